@@ -1,0 +1,1 @@
+"""Co-visitation and factorization machines for logs of shop events."""

@@ -1,0 +1,1 @@
+"""Co-visitation matrices and association measures."""

@@ -1,0 +1,1 @@
+"""Files become an EventLog and its import receipt."""

@@ -1,0 +1,1 @@
+"""Baselines, comparison, sweeps and tuning."""

@@ -1,0 +1,1 @@
+"""Submissions, tables and the report."""

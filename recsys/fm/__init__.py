@@ -1,0 +1,1 @@
+"""The factorization machine: features, kernel, training and model."""

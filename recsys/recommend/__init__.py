@@ -1,0 +1,1 @@
+"""Recipes, reranking and explanations."""

@@ -1,0 +1,1 @@
+"""The time split, labels and metrics."""
