@@ -1,1 +1,1 @@
-"""Files become an EventLog and its import receipt."""
+"""Files become an `EventLog` and its import receipt."""
