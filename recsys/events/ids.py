@@ -1,5 +1,7 @@
 """Ids as they were spelled: Arrow text arrays, in which a position is a code."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,6 +38,16 @@ def extended(ids: pa.Array, others: pa.Array) -> tuple[pa.Array, Ints]:
     is_new = codes < 0
     codes[is_new] = len(ids) + np.arange(is_new.sum())
     return (pa.concat_arrays([ids, others.filter(is_new)]) if is_new.any() else ids), codes
+
+
+def united(spaces: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
+    """The distinct ids of several arrays in `id_order`, and each array's codes in those."""
+    coded = pa.concat_arrays(spaces).dictionary_encode()
+    order = id_order(coded.dictionary)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    ends = np.cumsum([len(space) for space in spaces])
+    return coded.dictionary.take(order), list(np.split(rank[np.asarray(coded.indices)], ends[:-1]))
 
 
 def pack(ids: pa.Array) -> Array:

@@ -74,12 +74,12 @@ class EventLog:
     @cached_property
     def item_counts(self) -> Ints:
         """Events per item."""
-        return _count(self.item, self.n_items)
+        return count_codes(self.item, self.n_items)
 
     @cached_property
     def type_counts(self) -> Ints:
         """Events per type."""
-        return _count(self.type, len(EVENT_TYPES))
+        return count_codes(self.type, len(EVENT_TYPES))
 
     @cached_property
     def memo(self) -> Memo:
@@ -137,7 +137,8 @@ class EventLog:
         )
 
 
-def _count(codes: Ints, size: int) -> Ints:
+def count_codes(codes: Ints, size: int) -> Ints:
+    """How often each code below `size` occurs."""
     counts = np.zeros(size, np.int64)
     block = 1 << 23  # bincount copies its input to 64 bits.
     for start in range(0, len(codes), block):

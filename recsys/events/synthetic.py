@@ -176,4 +176,4 @@ def _otto_times(random: np.random.Generator, lengths: Ints) -> Ints:
     start = random.uniform(0, _DAYS * _DAY, len(lengths))
     squeeze = np.minimum(1, (_DAYS * _DAY - start) / elapsed[offsets[1:] - 1])
     seconds = _START + np.repeat(start, lengths) + elapsed * np.repeat(squeeze, lengths)
-    return (seconds * 1000).astype(np.int64) * 1000
+    return np.asarray(seconds * 1000, np.int64) * 1000
