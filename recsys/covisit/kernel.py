@@ -1,0 +1,245 @@
+"""Sum one item's windows into a dense accumulator, pick its top neighbours, and clear.
+
+Sums are fixed-point integers, so they do not depend on the order in which they are added.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array
+from recsys.compiled import kernel
+from recsys.covisit.index_kernel import Events, unpack_entry
+from recsys.ranking import key_score, key_tie, rank_key, select_top
+from recsys.vectors import prefetch
+
+ONE = 1 << 24
+
+
+class Weighting(NamedTuple):
+    """What a pair is worth."""
+
+    is_plain: bool  # Every pair in a window is worth 1.
+    once_per_session: bool
+    by_type: Array
+    by_gap: Array
+    by_length: Array
+    backward: float
+    time_decay: float  # halvings per microsecond between the two events
+    age_decay: float  # halvings per microsecond before `newest`
+    age_rise: float  # gain per microsecond after `oldest`
+    oldest: int
+    newest: int
+
+
+class Selection(NamedTuple):
+    """How sums become ranked weights."""
+
+    keep: int
+    sums_to_one: bool
+    row_scale: Array  # per item, or empty for none
+    column_scale: Array
+    popularity_rank: Array  # per item, or empty if ties go to the first pair
+    by_popularity: Array
+    sharpness: float  # 0 for none
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. `sums` is all zero between rows."""
+
+    sums: Array
+    touched: Array
+    counted_in: Array
+    keys: Array
+
+
+class Rows(NamedTuple):
+    """Sparse rows, one after another."""
+
+    lengths: Array
+    neighbour: Array
+    weight: Array
+
+
+@kernel
+def top_rows(
+    events: Events,
+    starts: Array,
+    entries: Array,
+    first: int,
+    stop: int,
+    weighting: Weighting,
+    selection: Selection,
+    scratch: Scratch,
+) -> Rows:
+    """The best neighbours of the items from `first` to `stop`."""
+    rows = _room(starts, entries, first, stop, selection.keep, np.float32)
+    best, size = np.empty(selection.keep, np.int64), 0
+    for source in range(first, stop):
+        count = _add_windows(events, starts, entries, source, weighting, scratch)
+        rows.lengths[source - first] = _take_top(
+            source, count, selection, scratch, best, rows, size
+        )
+        size += rows.lengths[source - first]
+    return Rows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
+
+
+@kernel
+def sum_rows(
+    events: Events,
+    starts: Array,
+    entries: Array,
+    first: int,
+    stop: int,
+    weighting: Weighting,
+    least: int,
+    scratch: Scratch,
+) -> Rows:
+    """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
+    sums, touched = scratch.sums, scratch.touched
+    rows, size = _room(starts, entries, first, stop, len(sums), np.int64), 0
+    for source in range(first, stop):
+        for at in range(_add_windows(events, starts, entries, source, weighting, scratch)):
+            if sums[touched[at]] >= least:
+                rows.neighbour[size], rows.weight[size] = touched[at], sums[touched[at]]
+                rows.lengths[source - first] += 1
+                size += 1
+            sums[touched[at]] = 0
+    return Rows(rows.lengths, rows.neighbour[:size].copy(), rows.weight[:size].copy())
+
+
+@kernel
+def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch: Scratch) -> Rows:
+    """`top_rows` from the joined `sum_rows` of consecutive parts of a log."""
+    sums, touched, n_rows = scratch.sums, scratch.touched, stop - first
+    ends, room = np.cumsum(parts.lengths), min(len(parts.neighbour), n_rows * selection.keep)
+    rows = Rows(np.zeros(n_rows, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
+    best, size = np.empty(selection.keep, np.int64), 0
+    for row in range(n_rows):
+        count = 0
+        for piece in range(row, len(ends), n_rows):
+            for at in range(ends[piece] - parts.lengths[piece], ends[piece]):
+                touched[count] = parts.neighbour[at]
+                count += sums[parts.neighbour[at]] == 0
+                sums[parts.neighbour[at]] += parts.weight[at]
+        rows.lengths[row] = _take_top(first + row, count, selection, scratch, best, rows, size)
+        size += rows.lengths[row]
+    return Rows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
+
+
+@kernel
+def _room(starts: Array, entries: Array, first: int, stop: int, keep: int, dtype: type) -> Rows:
+    room = 0
+    for source in range(first, stop):
+        pairs = 0
+        for at in range(starts[source], starts[source + 1]):
+            _, low, high, _ = unpack_entry(entries[at])
+            pairs += high - low - 1
+            if pairs >= keep:
+                break
+        room += min(pairs, keep)
+    return Rows(np.zeros(stop - first, np.int32), np.empty(room, np.int32), np.empty(room, dtype))
+
+
+@kernel
+def _add_windows(
+    events: Events,
+    starts: Array,
+    entries: Array,
+    source: int,
+    weighting: Weighting,
+    scratch: Scratch,
+) -> int:
+    """Add up one item's pairs. Return how many neighbours they touch."""
+    _, item, time, kind = events
+    sums, touched, counted_in, _ = scratch
+    by_type, by_gap = weighting.by_type, weighting.by_gap
+    is_plain, once = weighting.is_plain, weighting.once_per_session
+    count = visit = 0
+    sums[source] = 1  # Looks touched, so an item never becomes its own neighbour.
+    for at in range(starts[source], starts[source + 1]):
+        _, coming, coming_end, _ = unpack_entry(entries[min(at + 8, len(entries) - 1)])
+        prefetch(item, coming)
+        prefetch(item, coming_end - 1)
+        position, low, high, is_first = unpack_entry(entries[at])
+        visit = at + 1 if is_first else visit
+        if is_plain:
+            for other in range(low, high):
+                target = np.uint32(item[np.uint64(other)])
+                touched[np.uint64(count)] = target
+                count += sums[target] == 0
+                sums[target] += ONE * (counted_in[target] != visit) if once else ONE
+                if once:
+                    counted_in[target] = visit
+            continue
+
+        prefetch(kind, coming)
+        prefetch(time, coming)
+        prefetch(time, (coming + coming_end) >> 1)
+        prefetch(time, coming_end - 1)
+        now = time[position]
+        ahead = ONE * weighting.by_length[high - low - 1]
+        ahead *= 1 + weighting.age_rise * (now - weighting.oldest)
+        if weighting.age_decay:
+            ahead *= np.exp2(weighting.age_decay * (now - weighting.newest))
+        behind, step, previous = ahead * weighting.backward, 0, time[low]
+        for other in range(low, position):
+            step -= time[np.uint64(other)] != time[np.uint64(other + 1)]
+        for other in range(low, high):
+            target, then = np.uint32(item[np.uint64(other)]), time[np.uint64(other)]
+            step += then != previous
+            previous = then
+            weight = (behind if step < 0 else ahead) * by_gap[np.uint64(abs(step))]
+            type_weight = by_type[np.uint8(kind[np.uint64(other)])]
+            if weighting.time_decay:
+                weight *= np.exp2(-weighting.time_decay * abs(then - now))
+            # However far a pair decays, it still counts for the smallest unit.
+            amount = max(1, int(weight * type_weight + 0.5)) * (type_weight > 0)
+            if once and amount:
+                amount *= counted_in[target] != visit
+                counted_in[target] = visit
+            touched[np.uint64(count)] = target
+            count += (sums[target] == 0) & (amount > 0)
+            sums[target] += amount
+    sums[source] = 0
+    return count
+
+
+@kernel
+def _take_top(
+    source: int,
+    count: int,
+    selection: Selection,
+    scratch: Scratch,
+    best: Array,
+    rows: Rows,
+    size: int,
+) -> int:
+    """Append the best of the touched sums to `rows`, and clear the sums. Return how many."""
+    sums, touched, _, keys = scratch
+    _, sums_to_one, row_scale, column_scale, popularity_rank, by_popularity, sharpness = selection
+    scale = row_scale[source] / ONE if len(row_scale) else 1 / ONE
+    if sums_to_one:
+        total = 0
+        for at in range(count):
+            total += sums[np.uint32(touched[at])]
+        scale = 1 / total
+    for at in range(count):
+        target = np.uint32(touched[at])
+        weight = sums[target] * scale * (column_scale[target] if len(column_scale) else 1.0)
+        keys[at] = rank_key(weight, popularity_rank[target] if len(popularity_rank) else at)
+        sums[target] = 0
+    kept = select_top(keys, count, best)
+    item_of_tie = by_popularity if len(popularity_rank) else touched
+    for at in range(kept):
+        rows.neighbour[size + at] = item_of_tie[key_tie(best[at])]
+        rows.weight[size + at] = key_score(best[at])
+    if sharpness and kept:
+        weights, top, mass = rows.weight[size : size + kept], float(rows.weight[size]), 0.0
+        for at in range(kept):
+            ratio = weights[at] / top
+            weights[at] = ratio * ratio if sharpness == 2 else ratio**sharpness
+            mass += weights[at]
+        for at in range(kept):
+            weights[at] /= mass
+    return kept

@@ -1,0 +1,98 @@
+"""Turn a matrix's settings into the kernels' arguments."""
+
+import numpy as np
+
+from recsys.covisit.census import Census
+from recsys.covisit.index_kernel import Reach
+from recsys.covisit.kernel import Scratch, Selection, Weighting
+from recsys.covisit.settings import LONGEST_SESSION, Matrix, TypeWeights
+from recsys.events.types import EVENT_TYPES, MICROSECONDS
+
+DEFAULT_NEIGHBOURS = 20
+_FOREVER = 1 << 62
+
+
+def reach_of(matrix: Matrix) -> Reach:
+    window = (
+        _FOREVER if matrix.window is None else round(min(matrix.window * MICROSECONDS, _FOREVER))
+    )
+    return Reach(
+        last_events=matrix.last_events or LONGEST_SESSION,
+        before=window if matrix.direction == "both" and matrix.backward_weight else 0,
+        after=window,
+        max_gap=matrix.max_gap or LONGEST_SESSION,
+        source_types=type_bits(matrix.sources),
+    )
+
+
+def type_bits(types: tuple[str, ...]) -> int:
+    return sum(1 << code for code, name in enumerate(EVENT_TYPES) if name in types)
+
+
+def target_weights(matrix: Matrix, type_weights: TypeWeights) -> tuple[float, ...]:
+    """What an event of each type is worth as the second of a pair."""
+    return tuple(
+        (weight if matrix.weight_by_type else 1.0) * (name in matrix.targets)
+        for name, weight in zip(EVENT_TYPES, type_weights.by_code(), strict=True)
+    )
+
+
+def weighting_of(
+    matrix: Matrix, type_weights: TypeWeights, time_range: tuple[int, int]
+) -> Weighting:
+    """`matrix.age_half_life` must be set where age decays."""
+    oldest, newest = time_range
+    by_type = np.array(target_weights(matrix, type_weights))
+    sizes = np.maximum(1.0, np.arange(LONGEST_SESSION + 1))
+    backward = float(matrix.backward_weight) if matrix.direction == "both" else 1.0
+    time_decay = _halvings(matrix.time_half_life)
+    age_decay = _halvings(matrix.age_half_life) if matrix.age == "decay" else 0.0
+    age_rise = 3 / max(1, newest - oldest) if matrix.age == "rising" else 0.0
+    decays = (matrix.gap_decay, matrix.length_decay, time_decay, age_decay, age_rise)
+    return Weighting(
+        is_plain=bool((by_type == 1).all() and backward == 1 and not any(decays)),
+        once_per_session=matrix.once_per_session,
+        by_type=by_type,
+        by_gap=sizes**-matrix.gap_decay,
+        by_length=sizes**-matrix.length_decay,
+        backward=backward,
+        time_decay=time_decay,
+        age_decay=age_decay,
+        age_rise=age_rise,
+        oldest=oldest,
+        newest=newest,
+    )
+
+
+def needs_census(matrix: Matrix) -> bool:
+    return matrix.ties == "popular" or matrix.normalisation in ("cosine", "lift")
+
+
+def selection_of(matrix: Matrix, census: Census | None) -> Selection:
+    """`census` may be None unless the matrix `needs_census`."""
+    row_scale = column_scale = np.empty(0)
+    rank = by_popularity = np.empty(0, np.int32)
+    if census and matrix.normalisation == "cosine":
+        row_scale = column_scale = np.maximum(census.sessions, 1) ** -0.5
+    if census and matrix.normalisation == "lift":
+        column_scale = 1 / np.maximum(census.sessions, 1)
+        row_scale = census.n_sessions * column_scale
+    if census and matrix.ties == "popular":
+        rank, by_popularity = census.popularity_rank, census.by_popularity
+    keep = matrix.neighbours or DEFAULT_NEIGHBOURS
+    sums_to_one = matrix.normalisation == "probability"
+    sharpness = float(matrix.sharpness or 0)
+    return Selection(keep, sums_to_one, row_scale, column_scale, rank, by_popularity, sharpness)
+
+
+def new_scratch(n_items: int) -> Scratch:
+    return Scratch(
+        sums=np.zeros(n_items, np.int64),
+        touched=np.empty(n_items + 1, np.int32),
+        counted_in=np.zeros(n_items, np.uint32),
+        keys=np.empty(n_items, np.int64),
+    )
+
+
+def _halvings(half_life: float | None) -> float:
+    return 0.0 if half_life is None else 1 / max(1.0, half_life * MICROSECONDS)

@@ -1,0 +1,164 @@
+"""Describe each candidate of each session to a reranker."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.arrays import Array
+from recsys.compiled import kernel
+from recsys.covisit.index_kernel import Events
+from recsys.events.types import CART, MICROSECONDS, ORDER
+from recsys.ranking import key_score, key_tie, rank_key, select_top
+from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch
+from recsys.recommend.sum_kernel import Summing, weigh_history
+
+CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
+SESSION_FEATURES = ("session events", "session items", "last event type", "last item's sessions")
+SEEN_FEATURES = ("times seen", "times carted", "times ordered", "events since seen")
+SEEN_FEATURES += ("seconds since seen", "say in the history")
+CATALOGUE_FEATURES = ("id distance to the last item", "id distance to the history")
+PEER_FEATURES = ("similar sessions", "most similar sessions", "nearby in similar sessions")
+MATRIX_FEATURES = ("from the last item", "from the history", "mean", "best", "sources")
+
+_SESSION = len(CANDIDATE_FEATURES)
+_SEEN = _SESSION + len(SESSION_FEATURES)
+_CATALOGUE = _SEEN + len(SEEN_FEATURES)
+_PEER = _CATALOGUE + len(CATALOGUE_FEATURES)
+_MATRIX = _PEER + len(PEER_FEATURES)
+_PER_MATRIX = len(MATRIX_FEATURES)
+_FAR = 1e7
+_PEERS, _SESSIONS_PER_ITEM = 200, 500
+
+
+class Context(NamedTuple):
+    """What the features need from the training log."""
+
+    item_features: Array  # items × features; the first is the item's sessions
+    id_rank: Array  # per item: its place among the ids that have events
+    offsets: Array  # the latest sessions, as in an EventLog
+    item: Array
+    item_starts: Array  # per item: where its entries in `holders` and `positions` start
+    holders: Array  # the sessions that hold the item, newest first
+    positions: Array  # where in `item` each of those last has it
+
+
+@kernel
+def describe(
+    events: Events,
+    matrices: Matrices,
+    used: Array,
+    rule: Summing,
+    context: Context,
+    scratch: Scratch,
+    candidates: Output,
+    features: Array,
+) -> None:
+    """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
+    offsets, item, time, kind = events
+    score, place, touched, _, _ = scratch
+    n_items, first_item_feature = len(context.id_rank), _MATRIX + _PER_MATRIX * len(used)
+    say, types = np.empty(HISTORY), np.empty(HISTORY, np.int64)
+    likeness, anchor = np.zeros(len(context.offsets)), np.zeros(len(context.offsets), np.int64)
+    for session in range(len(offsets) - 1):
+        own, recent = weigh_history(events, session, rule, scratch, say, types)
+        for at in range(own):
+            score[touched[at]] = place[touched[at]] = 0
+        rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
+        last = touched[0]
+        for slot, candidate in enumerate(listed):
+            if candidate < 0:
+                break
+            place[candidate], row = slot + 1, rows[slot]
+            row[0], row[1] = slot, candidates.score[session, slot]
+            row[2] = row[1] / max(candidates.score[session, 0], 1e-30)
+            row[_SESSION], row[_SESSION + 1] = end - offsets[session], own
+            row[_SESSION + 2] = kind[end - 1]
+            row[_SESSION + 3] = context.item_features[last, 0] if last < n_items else 0
+            row[_SEEN + 3] = row[_SEEN + 4] = row[_CATALOGUE] = row[_CATALOGUE + 1] = _FAR
+            if candidate >= n_items:
+                continue
+            for feature in range(context.item_features.shape[1]):
+                row[first_item_feature + feature] = context.item_features[candidate, feature]
+            for at in range(recent):
+                if touched[at] < n_items:
+                    distance = abs(context.id_rank[candidate] - context.id_rank[touched[at]])
+                    row[_CATALOGUE + 1] = min(row[_CATALOGUE + 1], distance)
+                    if at == 0:
+                        row[_CATALOGUE] = distance
+
+        for at in range(max(offsets[session], end - HISTORY), end):
+            if place[item[at]]:
+                row = rows[place[item[at]] - 1]
+                row[_SEEN] += 1
+                row[_SEEN + 1] += kind[at] == CART
+                row[_SEEN + 2] += kind[at] == ORDER
+                row[_SEEN + 3] = end - 1 - at
+                row[_SEEN + 4] = (time[end - 1] - time[at]) / MICROSECONDS
+
+        for at in range(recent):
+            source = touched[at]
+            if place[source]:
+                rows[place[source] - 1, _SEEN + 5] = say[at]
+            for index, matrix in enumerate(used):
+                if source >= n_items or not types[at] & matrices.source_types[matrix]:
+                    continue
+                column, starts = _MATRIX + _PER_MATRIX * index, matrices.starts[matrix]
+                neighbour, weights = matrices.neighbour[matrix], matrices.weight[matrix]
+                for entry in range(starts[source], starts[source + 1]):
+                    slot, weight = place[neighbour[entry]] - 1, weights[entry]
+                    if slot >= 0:
+                        rows[slot, column] += weight * (at == 0)
+                        rows[slot, column + 1] += weight * say[at]
+                        rows[slot, column + 2] += weight / recent
+                        rows[slot, column + 3] = max(rows[slot, column + 3], weight)
+                        rows[slot, column + 4] += 1 / recent
+
+        _add_peers(context, scratch, recent, say, likeness, anchor, rows)
+        for candidate in listed:
+            if candidate >= 0:
+                place[candidate] = 0
+
+
+@kernel
+def _add_peers(
+    context: Context,
+    scratch: Scratch,
+    recent: int,
+    say: Array,
+    likeness: Array,
+    anchor: Array,
+    rows: Array,
+) -> None:
+    """Score candidates by the training sessions most like this one, as session-kNN does."""
+    _, _, offsets, item, starts, holders, positions = context
+    place, own = scratch.place, scratch.touched
+    peers, count = np.empty(min(recent * _SESSIONS_PER_ITEM, len(offsets)), np.int64), 0
+    for at in range(recent):
+        if own[at] >= len(starts) - 1 or not say[at]:
+            continue
+        first, stop = starts[own[at]], starts[own[at] + 1]
+        weight = say[at] * np.log(1 + len(offsets) / (1 + stop - first))
+        for entry in range(first, min(stop, first + _SESSIONS_PER_ITEM)):
+            if not likeness[holders[entry]]:
+                peers[count], anchor[holders[entry]] = holders[entry], positions[entry]
+                count += 1
+            likeness[holders[entry]] += weight
+    for at in range(count):
+        peer = peers[at]
+        cosine = likeness[peer] / np.sqrt(offsets[peer + 1] - offsets[peer])
+        peers[at], likeness[peer] = rank_key(cosine, peer), 0
+    best = np.empty(_PEERS, np.int64)
+    kept = select_top(peers, count, best)
+    total = sharp_total = 1e-30
+    for key in best[:kept]:
+        total += key_score(key)
+        sharp_total += key_score(key) ** 4
+    for key in best[:kept]:
+        peer = key_tie(key)
+        share, sharp_share = key_score(key) / total, key_score(key) ** 4 / sharp_total
+        for at in range(max(offsets[peer], offsets[peer + 1] - HISTORY), offsets[peer + 1]):
+            slot = place[item[at]] - 1
+            if slot >= 0:
+                rows[slot, _PEER] += share
+                rows[slot, _PEER + 1] += sharp_share
+                rows[slot, _PEER + 2] += share / (1 + abs(at - anchor[peer]))

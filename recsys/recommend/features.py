@@ -1,0 +1,87 @@
+"""The features of a reranker."""
+
+import numpy as np
+
+from recsys.arrays import Floats, offsets_of
+from recsys.covisit.census import census_of, recent_counts
+from recsys.covisit.index_kernel import Events
+from recsys.events.log import EventLog, count_codes
+from recsys.events.types import CART, ORDER
+from recsys.recommend import feature_kernel as kernel
+from recsys.recommend.feature_kernel import Context
+from recsys.recommend.history_kernel import Output
+from recsys.recommend.profile import popularity_half_life
+from recsys.recommend.rules import Rules, scratch_for
+
+_HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
+_ITEM_FEATURES = ("item's sessions", "item's events per session", "cart rate", "order rate")
+_ITEM_FEATURES += tuple(f"popularity, {name} term" for name in _HALF_LIVES)
+_ITEM_FEATURES += ("momentum", "item's mean age")
+_PEER_EVENTS = 5_000_000
+
+
+def feature_names(rules: Rules) -> list[str]:
+    matrices = [rules.recipe.matrices[index].name for index in rules.used]
+    return [
+        *kernel.CANDIDATE_FEATURES,
+        *kernel.SESSION_FEATURES,
+        *kernel.SEEN_FEATURES,
+        *kernel.CATALOGUE_FEATURES,
+        *kernel.PEER_FEATURES,
+        *(f"{matrix}: {name}" for matrix in matrices for name in kernel.MATRIX_FEATURES),
+        *_ITEM_FEATURES,
+    ]
+
+
+def features_of(
+    events: Events, target: int, n_items: int, rules: Rules, context: Context, candidates: Output
+) -> Floats:
+    """sessions × candidates × features."""
+    features = np.zeros((*candidates.item.shape, len(feature_names(rules))), np.float32)
+    rule, scratch = rules.by_target[target], scratch_for(n_items)
+    kernel.describe(
+        events, rules.matrices, rules.used, rule, context, scratch, candidates, features
+    )
+    return features
+
+
+def context_of(log: EventLog) -> Context:
+    return log.memo.get("context", lambda: _context(log))
+
+
+def _context(log: EventLog) -> Context:
+    census = census_of(log)
+    half_life, newest = popularity_half_life(census), log.time_range[1]
+    recent = [recent_counts(log, half_life * scale, newest) for scale in _HALF_LIVES.values()]
+    shares = [counts / counts.sum() for counts in recent]
+    item_features = [
+        census.sessions / log.n_sessions,
+        (census.events + 1) / (census.sessions + 1),
+        *(
+            count_codes(log.item[log.type == kind], log.n_items) / (census.events + 10)
+            for kind in (CART, ORDER)
+        ),
+        *shares,
+        (shares[1] * len(log) + 10) / (census.events + 10),
+        census.age_sums[:, 0] / np.maximum(census.events, 1),
+    ]
+
+    newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
+    lengths = log.lengths[newest_first]
+    lengths = lengths[: 1 + np.searchsorted(np.cumsum(lengths), _PEER_EVENTS)]
+    offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
+    item = log.item[
+        np.arange(offsets[-1]) + (log.offsets[newest_first[: len(lengths)]] - offsets[:-1])[session]
+    ]
+    order = np.argsort(item, kind="stable")
+    is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
+    positions = order[is_last]
+    return Context(
+        item_features=np.column_stack(item_features).astype(np.float32),
+        id_rank=np.cumsum(census.events > 0),
+        offsets=offsets,
+        item=item,
+        item_starts=offsets_of(np.bincount(item[positions], minlength=log.n_items)),
+        holders=session[positions].astype(np.int32),
+        positions=positions.astype(np.int32),
+    )

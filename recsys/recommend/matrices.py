@@ -1,0 +1,69 @@
+"""Build a recipe's matrices, reusing those that a change of settings leaves alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from recsys.covisit import plan
+from recsys.covisit.census import Census, census_of, recent_counts
+from recsys.covisit.matrix import NeighbourMatrix, build_matrix
+from recsys.covisit.settings import Matrix
+from recsys.events.log import EventLog
+from recsys.progress import Progress, silent
+from recsys.recommend.profile import age_half_life, profile_of
+from recsys.recommend.rules import Rules, matrices_needed
+from recsys.recommend.settings import Ingredient, Recipe
+
+
+def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:
+    """The ingredient's matrix, with the recipe's controls and the log's time scale filled in."""
+    values = {name: getattr(ingredient, name) for name in Matrix.model_fields}
+    for name in ("window", "last_events", "neighbours"):
+        if values[name] is None:
+            values[name] = getattr(recipe, name)
+    if ingredient.age == "decay" and ingredient.age_half_life is None:
+        values["age_half_life"] = age_half_life(census())
+    return Matrix(**values)
+
+
+def sampled(log: EventLog, recipe: Recipe) -> EventLog:
+    """The sessions that the recipe learns from."""
+    if recipe.sample == 1:
+        return log
+    key = ("sample", recipe.sample, recipe.seed)
+    return log.memo.get(key, lambda: log.sample(recipe.sample, recipe.seed))
+
+
+def settings_on(log: EventLog, recipe: Recipe, ingredient: Ingredient) -> Matrix:
+    matrix = resolve(recipe, ingredient, lambda: census_of(log))
+    return matrix if log.has_time else matrix.replace(window="unlimited", time_half_life=None)
+
+
+def rules_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Rules:
+    """The recipe's rule with its matrices, on a log that is already sampled."""
+    newest = log.time_range[1]
+    profile = profile_of(census_of(log), recipe, lambda life: recent_counts(log, life, newest))
+    matrices = {
+        at: matrix_of(log, recipe, recipe.matrices[at], progress)
+        for at in matrices_needed(recipe, profile)
+    }
+    return Rules(recipe, matrices, profile)
+
+
+def matrix_of(
+    log: EventLog, recipe: Recipe, ingredient: Ingredient, progress: Progress = silent
+) -> NeighbourMatrix:
+    """One of the recipe's matrices, on a log that is already sampled."""
+    matrix = settings_on(log, recipe, ingredient)
+    weights = plan.target_weights(matrix, recipe.type_weights)
+    felt = tuple(weight for weight, count in zip(weights, log.type_counts, strict=True) if count)
+
+    def build() -> NeighbourMatrix:
+        return build_matrix(
+            log,
+            matrix,
+            recipe.type_weights,
+            recipe.chunk_size,
+            lambda step: progress(replace(step, stage=f"{step.stage}: {ingredient.name}")),
+        )
+
+    return log.memo.get((matrix, felt, recipe.chunk_size), build)

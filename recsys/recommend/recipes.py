@@ -1,0 +1,95 @@
+"""The built-in recipes."""
+
+from pathlib import Path
+from typing import Any
+
+from recsys.errors import RecsysError
+from recsys.files import read_text
+from recsys.recommend.settings import Recipe
+
+_DAY = 86_400
+_PURCHASES = ("cart", "order")
+_ONCE = {"direction": "both", "once_per_session": True}
+_BUY_TO_BUY = {"name": "buy-to-buy", "window": 14 * _DAY, "neighbours": 15, **_ONCE} | {
+    "sources": _PURCHASES,
+    "targets": _PURCHASES,
+    "lists": ("carts", "orders"),
+}
+_NOTEBOOK = {"rule": "votes", "window": _DAY, "last_events": 30, "neighbours": 20}
+_BLEND = {
+    "window": "unlimited",
+    "matrices": [
+        {
+            "name": "interest",
+            "direction": "both",
+            "backward_weight": 0.8,
+            "max_gap": 8,
+            "gap_decay": 1,
+            "weight_by_type": True,
+            "age": "decay",
+            "normalisation": "probability",
+            "lists": ("carts", "orders"),
+        },
+        {
+            "name": "next",
+            "direction": "both",
+            "backward_weight": 0.8,
+            "max_gap": 5,
+            "gap_decay": 2,
+            "age": "decay",
+            "normalisation": "probability",
+            "lists": ("clicks",),
+        },
+        {"name": "together", **_ONCE, "max_gap": 5, "length_decay": 0.5}
+        | {"normalisation": "cosine", "sharpness": 2, "strength": 0.1},
+        _BUY_TO_BUY | {"length_decay": 0.5, "normalisation": "probability", "strength": 0.2},
+    ],
+}
+
+_DOCUMENTS: dict[str, dict[str, Any]] = {
+    "blend": _BLEND,
+    "classic": _NOTEBOOK | {"fill": False, "matrices": [{"name": "classic", "ties": "first"}]},
+    "otto": _NOTEBOOK
+    | {
+        "learn_from_test": True,
+        "matrices": [
+            {"name": "clicks", **_ONCE, "age": "rising", "lists": ("clicks",)},
+            {"name": "carts-orders", **_ONCE, "weight_by_type": True, "neighbours": 15}
+            | {"lists": ("carts", "orders")},
+            _BUY_TO_BUY,
+        ],
+    },
+    "ranked": _BLEND | {"rule": "lightgbm"},
+    "fm": _BLEND | {"rule": "fm"},
+    "history": _NOTEBOOK,
+    "popular": {"blending": {"seen_strength": 0, "half_life": "unlimited"}},
+}
+
+DESCRIPTIONS = {
+    "blend": "Several matrices, summed over the session's history. It adapts to the log.",
+    "classic": "The well-known Kaggle notebook: one matrix of counts, and votes.",
+    "otto": "The OTTO competition's three-matrix baseline.",
+    "ranked": "Blend's candidates, reranked by LightGBM. The most accurate, and slower.",
+    "fm": "Blend's candidates, reranked by the factorization machine.",
+    "history": "A baseline: the session's own items, then popular ones.",
+    "popular": "A baseline: the most popular items.",
+}
+BASELINES = ("popular", "history", "classic")
+
+
+def load_recipe(recipe: Recipe | str | Path = "blend", **controls: Any) -> Recipe:
+    """A built-in recipe or a TOML file, with some controls changed.
+
+    >>> load_recipe("classic", window="2h").window
+    7200.0
+    """
+    if isinstance(recipe, str) and recipe in _DOCUMENTS:
+        recipe = Recipe.model_validate({"name": recipe, **_DOCUMENTS[recipe]})
+    if not isinstance(recipe, Recipe):
+        if not Path(recipe).is_file():
+            names = ", ".join(_DOCUMENTS)
+            raise RecsysError(
+                f"There is no recipe '{recipe}'. Give a TOML file or one of: {names}."
+            )
+        recipe = Recipe.from_toml(read_text(Path(recipe)))
+    return recipe.with_controls(**controls)

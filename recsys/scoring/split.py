@@ -1,0 +1,73 @@
+"""OTTO's leak-free split by time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.scoring.labels import Labels, labels_after
+from recsys.scoring.settings import Holdout
+
+
+class TooFewSessions(RecsysError):
+    """A log has nothing to hold out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A recipe learns from `train`, is shown `visible`, and is scored on `labels`."""
+
+    train: EventLog
+    visible: EventLog
+    labels: Labels
+    cutoff: int
+    held_out: int  # sessions that could be scored, before any sampling
+    unknown_share: float  # of the held-out events: dropped, since training lacks their item
+
+    @property
+    def nbytes(self) -> int:
+        return self.train.nbytes + self.visible.nbytes
+
+
+def split_log(log: EventLog, holdout: Holdout = Holdout()) -> Split:
+    """Hold out the latest sessions, and cut each at a seeded random event."""
+    return log.memo.get(holdout, lambda: _split(log, holdout))
+
+
+def cutoff_for(log: EventLog, share: float) -> int:
+    """The time after which about `share` of the sessions start."""
+    starts = log.time[log.offsets[:-1]]
+    cutoff = int(np.quantile(starts, 1 - share, method="lower"))
+    earlier = starts[starts < cutoff]
+    # Where times are coarse, nothing may start after the quantile itself.
+    return int(earlier.max()) if cutoff == starts.max() and len(earlier) else cutoff
+
+
+def until(log: EventLog, cutoff: int) -> EventLog:
+    """Every session, trimmed at the cut-off."""
+    return log.memo.get(("until", cutoff), lambda: log.keep_events(log.time <= cutoff))
+
+
+def _split(log: EventLog, holdout: Holdout) -> Split:
+    cutoff = cutoff_for(log, holdout.share)
+    train, is_later = until(log, cutoff), log.time[log.offsets[:-1]] > cutoff
+    test = log.keep_sessions(is_later & (log.lengths >= 2))
+    is_known = train.item_counts[test.item] > 0
+    if is_known.any():
+        test = test.keep_events(is_known)
+        test = test.keep_sessions(test.lengths >= 2)
+    if not is_known.any() or not test.n_sessions:
+        raise TooFewSessions(
+            "There is nothing to score on: none of the latest sessions has two events on items "
+            "that earlier sessions hold. Use a longer log."
+        )
+    random, held_out = np.random.default_rng(holdout.seed), test.n_sessions
+    if holdout.most_sessions and held_out > holdout.most_sessions:
+        test = test.keep_sessions(random.permutation(held_out) < holdout.most_sessions)
+    visible = random.integers(1, test.lengths)
+    labels = labels_after(test, visible)
+    if not len(labels):
+        raise TooFewSessions("There is nothing to score on: no click, cart or order is held out.")
+    unknown_share = float(1 - is_known.mean())
+    return Split(train, test.keep_first(visible), labels, cutoff, held_out, unknown_share)
