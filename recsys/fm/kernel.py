@@ -14,9 +14,11 @@ _ROWS_AHEAD = 16
 _FEATURES_AHEAD = 4
 _ONE = np.float32(1)
 
+Row = int | np.uint32  # Unsigned indices spare numba its test for negative ones.
+
 
 @inline
-def _value(values: Floats | None, row: int, field: int) -> np.float32:
+def _value(values: Floats | None, row: Row, field: int) -> np.float32:
     return _ONE if values is None else np.float32(values[row, field])
 
 
@@ -24,7 +26,7 @@ def _value(values: Floats | None, row: int, field: int) -> np.float32:
 def _score(
     features: Ints,
     values: Floats | None,
-    row: int,
+    row: Row,
     weights: Floats,
     factors: Floats,
     floor: Floats,
@@ -81,9 +83,9 @@ def learn_rows(
         prefetch(labels, coming)
         prefetch(features, coming * fields)
         prefetch(features, coming * fields + fields - 1)
-        coming = np.uint32(order[min(position + _FEATURES_AHEAD, last)])
+        near = np.uint32(order[min(position + _FEATURES_AHEAD, last)])
         for field in range(fields):
-            feature = features[coming, field]
+            feature = features[near, field]
             prefetch(weights, feature)
             for lane in range(0, width, LANES):
                 prefetch(factors, feature * width + lane)

@@ -1,0 +1,87 @@
+"""A column of text, held as codes, so that work is done once per distinct value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Array, Flags, Floats, Ints
+
+_NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_NO_TEXT = pa.scalar(None, pa.string())
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    codes: Ints  # int32 positions in `values`
+    values: pa.Array  # distinct text, and last of all a null for what is missing
+
+    @classmethod
+    def of(cls, array: pa.Array | pa.ChunkedArray) -> "Column":
+        """From any Arrow array. Nulls, NaN and empty text are missing."""
+        is_coded = pa.types.is_dictionary(array.type)
+        coded = array if is_coded else array.dictionary_encode()
+        coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+        text = coded.dictionary.cast(pa.string())
+        is_missing = pc.or_kleene(pc.equal(text, ""), coded.dictionary.is_null(nan_is_null=True))
+        text = pa.concat_arrays([pc.if_else(is_missing, _NO_TEXT, text), pa.nulls(1, pa.string())])
+        indices = coded.indices.cast(pa.int32())
+        codes = np.asarray(indices.fill_null(len(text) - 1) if indices.null_count else indices)
+        column = cls(codes, text)
+        return column.relabelled(text) if is_coded or text.null_count > 1 else column
+
+    @classmethod
+    def of_text(cls, text: Sequence[str | None]) -> "Column":
+        return cls.of(pa.array(text, pa.string()))
+
+    def relabelled(self, text: pa.Array) -> "Column":
+        """The column with a new text, or null, for each of `values`. Equal texts are merged."""
+        coded = text.dictionary_encode()
+        new_codes = np.asarray(coded.indices.fill_null(len(coded.dictionary)))
+        values = pa.concat_arrays([coded.dictionary, pa.nulls(1, pa.string())])
+        return Column(new_codes.take(self.codes), values)
+
+    def take(self, rows: Array) -> "Column":
+        return Column(self.codes[rows], self.values)
+
+    def text(self) -> pa.Array:
+        return self.values.take(self.codes)
+
+    def counts(self) -> Ints:
+        """Rows per value."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def is_in(self, wanted: Sequence[str]) -> Flags:
+        """Flags the rows that hold one of some texts, where "" is a missing value."""
+        found = pc.is_in(self.values.fill_null(""), pa.array(wanted, pa.string()))
+        return np.asarray(found)[self.codes]
+
+    def follows(self, key: Ints) -> bool:
+        """Whether rows with the same key nearly always hold the same value."""
+        sample = last_rows(key)[key]
+        repeats = np.flatnonzero(sample != np.arange(len(key)))
+        agree = np.count_nonzero(self.codes[repeats] == self.codes[sample[repeats]])
+        # Measured against chance, since a column that is mostly one value agrees with any key.
+        chance = np.square(self.counts() / len(key)).sum()
+        return bool(len(repeats) - agree <= 0.2 * (1 - chance) * len(repeats))
+
+
+def last_rows(codes: Ints) -> Ints:
+    """The last row that holds each code, or -1."""
+    rows = np.full(int(codes.max(initial=0)) + 1, -1)
+    np.maximum.at(rows, codes, np.arange(len(codes)))
+    return rows
+
+
+def numbers_in(text: pa.Array) -> Floats:
+    """Each text as a number, or NaN.
+
+    >>> numbers_in(pa.array([" 1.5", "-2e3", "n/a", "1e999", None]))
+    array([ 1.5e+00, -2.0e+03,      nan,      nan,      nan])
+    """
+    text = pc.utf8_trim_whitespace(text)
+    readable = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, _NO_TEXT)
+    numbers = np.asarray(readable.cast(pa.float64()).fill_null(np.nan))
+    return np.where(np.abs(numbers) < 1e150, numbers, np.nan)  # Squares must stay finite.

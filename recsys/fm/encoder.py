@@ -1,0 +1,103 @@
+"""Columns become sparse rows, with one active feature per field."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.arrays import Array, Ints, offsets_of
+from recsys.events.ids import pack, unpack
+from recsys.fm.columns import Column
+from recsys.fm.fields import MISSING, Bins, Categories, Field, Scale
+from recsys.fm.rows import Rows
+
+_BLOCK = 8192  # Rows that stay in the cache while every field is written to them.
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Fields that were fitted on training rows. Field `f` owns features `offsets[f:f + 2]`."""
+
+    fields: Sequence[Field]
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(np.array([field.size for field in self.fields]))
+
+    @property
+    def n_features(self) -> int:
+        return int(self.offsets[-1])
+
+    def span(self, name: str) -> slice:
+        """A field's features."""
+        position = self.names.index(name)
+        return slice(*self.offsets[position : position + 2].tolist())
+
+    def labels(self) -> pa.Table:
+        """The field and value of each feature."""
+        owners = np.repeat(np.arange(len(self.fields)), np.diff(self.offsets))
+        values = pa.concat_arrays([field.labels() for field in self.fields])
+        return pa.table({"field": pa.array(self.names).take(owners), "value": values})
+
+    def encode(self, columns: Mapping[str, Column]) -> Rows:
+        """Rows of the fields that `columns` has, in the encoder's order."""
+        fields = [field for field in self.fields if field.name in columns]
+        codes = [columns[field.name].codes for field in fields]
+        parts = [field.encode(columns[field.name].values) for field in fields]
+        starts = [self.span(field.name).start for field in fields]
+        features = [
+            (part.slots + s).astype(np.int32) for part, s in zip(parts, starts, strict=True)
+        ]
+        values = None
+        if any(part.values is not None for part in parts):
+            ones = (np.ones(len(part.slots), np.float32) for part in parts)
+            lookups = [
+                o if p.values is None else p.values for p, o in zip(parts, ones, strict=True)
+            ]
+            values = _looked_up(lookups, codes)
+        return Rows(_looked_up(features, codes), self.n_features, values=values)
+
+    def gaps(self, columns: Mapping[str, Column]) -> dict[str, dict[str, int]]:
+        """Per field, how many rows hold a value that training never saw, and how many none."""
+        gaps = {}
+        for field in self.fields:
+            column = columns[field.name]
+            encoded, counts = field.encode(column.values), column.counts()
+            gaps[field.name] = {
+                "unseen": 0 if encoded.unseen is None else int(counts[encoded.unseen].sum()),
+                "missing": int(counts[encoded.slots == MISSING].sum()),
+            }
+        return gaps
+
+    def to_plain(self) -> tuple[list[dict[str, Any]], dict[str, Array]]:
+        """A description for JSON, and the arrays that go with it."""
+        described = [{"kind": field.kind, **vars(field)} for field in self.fields]
+        texts = {f"seen_{i}": d.pop("seen") for i, d in enumerate(described) if "seen" in d}
+        return described, {name: pack(text) for name, text in texts.items()}
+
+    @classmethod
+    def from_plain(cls, described: list[dict[str, Any]], arrays: Mapping[str, Array]) -> "Encoder":
+        kinds: dict[str, Any] = {kind.kind: kind for kind in (Categories, Bins, Scale)}
+        fields = []
+        for position, entry in enumerate(map(dict, described)):
+            if (packed := arrays.get(f"seen_{position}")) is not None:
+                entry["seen"] = unpack(packed)
+            fields.append(kinds[entry.pop("kind")](**entry))
+        return cls(fields)
+
+
+def _looked_up(lookups: Sequence[Array], codes: Sequence[Ints]) -> Array:
+    """The matrix whose column `f` is `lookups[f][codes[f]]`."""
+    matrix = np.empty((len(codes[0]), len(codes)), lookups[0].dtype)
+    for start in range(0, len(matrix), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        for position, (lookup, column) in enumerate(zip(lookups, codes, strict=True)):
+            matrix[block, position] = lookup.take(column[block])
+    return matrix

@@ -1,0 +1,202 @@
+"""Data becomes encoded examples: prepared once, then trained on as often as wanted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recsys.arrays import Flags, Ints
+from recsys.compiled import in_threads
+from recsys.errors import RecsysError
+from recsys.events.log import USER
+from recsys.fm.columns import Column
+from recsys.fm.derived import TIME_PARTS
+from recsys.fm.encoder import Encoder
+from recsys.fm.fields import Field, Scale
+from recsys.fm.kinds import fit_field
+from recsys.fm.labels import chosen_rows, label_name, positive_values, with_drawn_negatives
+from recsys.fm.leaks import leak_in
+from recsys.fm.report import FieldSummary, Preparation
+from recsys.fm.rows import Rows
+from recsys.fm.settings import Features, Task
+from recsys.fm.source import ITEM, Source
+from recsys.fm.split import Split, hold_out
+from recsys.fm.tables import Data, source_of
+from recsys.memory import require_memory
+from recsys.progress import Progress, Step, silent
+
+_FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
+_DATES = ("month", "day")  # The latest period's dates are new, so they are features only by choice.
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    task: Task
+    features: Features
+    encoder: Encoder
+    training: Rows
+    validation: Rows
+    test: Rows | None  # Later still than `validation`, for judging what was tuned on that.
+    preparation: Preparation
+
+    @property
+    def nbytes(self) -> int:
+        return sum(rows.nbytes for rows in (self.training, self.validation, self.test) if rows)
+
+
+def prepare(
+    data: Data,
+    task: Task | None = None,
+    features: Features | None = None,
+    progress: Progress = silent,
+    test_share: float = 0,
+) -> Examples:
+    """Label, split and encode. Only the training rows shape the encoder."""
+    task, features = task or Task(), features or Features()
+    progress(Step("Choosing rows"))
+    whole = source_of(data, task)
+    label = label_name(whole, task)
+    names = [name for name in features.columns or default_columns(whole) if name != label]
+    whole.require(label, *names, *features.as_categories, *features.as_numbers, *features.trusted)
+    source, outcome, positives, n_unlabelled = _labelled(whole, task, label)
+    require_memory(
+        source.size * (80 + 16 * len(names)),
+        f"Encoding {source.size:,} rows of {len(names)} columns",
+        "Sample the sessions, or choose fewer features.",
+    )
+    labels = outcome.is_in(positives)
+    parts, split = _parts(source, labels, task, test_share)
+
+    outcomes = {"the positive rows": labels[split.kept]}
+    if task.label is None:
+        trained = outcome.take(split.kept)
+        outcomes |= {f"{t} events": trained.is_in([t]) for t in ("order", "cart", "like")}
+    fields, columns, left_out = _fit_fields(
+        source, list(dict.fromkeys(names)), split.kept, outcomes, features, progress
+    )
+    encoder, rows = Encoder(fields), {}
+    for done, (part, positions) in enumerate(parts.items()):
+        progress(Step("Encoding", done, len(parts)))
+        encoded = encoder.encode({name: column.take(positions) for name, column in columns.items()})
+        rows[part] = replace(encoded, labels=labels[positions])
+
+    gaps = encoder.gaps({name: column.take(split.held_out) for name, column in columns.items()})
+    used = rows["training"].counts > 0
+    preparation = Preparation(
+        label=label,
+        positives=positives,
+        rows={part: len(each) for part, each in rows.items()},
+        positive_rows={part: int(each.labels.sum()) for part, each in rows.items()},
+        unlabelled=n_unlabelled,
+        past_cutoff=source.size - sum(map(len, rows.values())),
+        split=split.description,
+        time_zone=source.time_zone,
+        fields=[
+            FieldSummary(
+                name=field.name,
+                kind=field.kind,
+                group=source.origins.get(field.name, field.name),
+                features=int(used[encoder.span(field.name)].sum()),
+                **gaps[field.name],
+            )
+            for field in fields
+        ],
+        left_out={label: "It is the label, which is never a feature.", **left_out},
+    )
+    return Examples(
+        task, features, encoder, rows["training"], rows["validation"], rows.get("test"), preparation
+    )
+
+
+def default_columns(source: Source) -> list[str]:
+    return [name for name in source.names if name in source.readers or name not in _DATES]
+
+
+def _labelled(
+    source: Source, task: Task, label: str
+) -> tuple[Source, Column, tuple[str, ...], int]:
+    """The task's rows, their label column, its values that mean yes, and the unlabelled count."""
+    outcome, chosen = source.column(label), chosen_rows(source, task)
+    kept = chosen & ~outcome.is_in([""])
+    if not kept.any():
+        raise RecsysError("No labelled rows are left. Loosen the filters, or raise the sample.")
+    positives = positive_values(outcome, task)
+    if not kept.all():
+        source = source.take(np.flatnonzero(kept))
+    if task.drawn_negatives:
+        source = with_drawn_negatives(source, task)
+    return source, source.column(label), positives, int(chosen.sum() - kept.sum())
+
+
+def _parts(
+    source: Source, labels: Flags, task: Task, test_share: float
+) -> tuple[dict[str, Ints], Split]:
+    """The rows of each part, and the split between training and validation."""
+    if labels.all() or not labels.any():
+        raise RecsysError(_one_class(bool(labels.any()), task))
+    rows, parts = np.arange(source.size), {}
+    if test_share:
+        outer = hold_out(source, labels, rows, test_share, task.seed)
+        rows, parts["test"] = outer.kept, outer.held_out
+    split = hold_out(source, labels, rows, task.validation_share, task.seed)
+    parts = {"training": split.kept, "validation": split.held_out, **parts}
+    for part, positions in parts.items():
+        n_positive = int(labels[positions].sum())
+        count, kind = min((n_positive, "positive"), (len(positions) - n_positive, "negative"))
+        if count < _FEWEST[part]:
+            more = (
+                "count carts as positive too, " if task.label is None and kind == "positive" else ""
+            )
+            raise RecsysError(
+                f"Too few {kind}s: the {part} rows hold {count}, and at least {_FEWEST[part]} are "
+                f"needed. Validation is {split.description}. Use more data, {more}or change the "
+                "sample or the validation share."
+            )
+    return parts, split
+
+
+def _one_class(is_positive: bool, task: Task) -> str:
+    advice = "Check the label column, its positive values and the filters."
+    if task.label is None:
+        advice = "Choose other positive events, or loosen the filters."
+        if is_positive:
+            advice = "Choose fewer positive events, or draw random negatives (--drawn-negatives)."
+    kind = "positive" if is_positive else "negative"
+    return f"There is one class only: every row is {kind}, so there is nothing to learn. {advice}"
+
+
+def _fit_fields(
+    source: Source,
+    names: list[str],
+    rows: Ints,
+    outcomes: dict[str, Flags],
+    features: Features,
+    progress: Progress,
+) -> tuple[list[Field], dict[str, Column], dict[str, str]]:
+    """The usable fields, their whole columns, and the reason against each of the others."""
+    session = None if source.session is None else source.session[rows]
+    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if session is not None else ())}
+
+    def examine(name: str) -> tuple[Field, Column, str | None]:
+        column = source.column(name)
+        trained = column.take(rows)
+        field = fit_field(name, trained, session, features)
+        leak = None if name in trusted else leak_in(field, trained, outcomes)
+        return field, column, leak or _uselessness(field, trained)
+
+    examined = list(in_threads(examine, names, "Reading columns", progress))
+    left_out = {field.name: reason for field, _, reason in examined if reason}
+    usable = [(field, column) for field, column, reason in examined if not reason]
+    if not usable:
+        reasons = "".join(f" {name}: {reason}" for name, reason in left_out.items())
+        raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
+    return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
+
+
+def _uselessness(field: Field, column: Column) -> str | None:
+    is_seen = column.counts() > 0
+    if is_seen.sum() == 1:
+        return "It is the same in every training row."
+    slots = field.encode(column.values).slots[is_seen]
+    if not isinstance(field, Scale) and slots.min() == slots.max():
+        return "None of its values is common enough to learn from."
+    return None

@@ -1,0 +1,120 @@
+"""How one column becomes features. Each kind of field maps distinct texts to its slots."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Flags, Floats, Ints
+from recsys.events.ids import codes_in
+from recsys.fm.columns import numbers_in
+
+MISSING, OTHER, FIRST = range(3)
+"""A field's slots: no value, the pool of rare and unseen values, then its own values."""
+
+_SHARED_LABELS = pa.array(["(missing)", "(rare or unseen)"])
+_WIDEST_SCORE = 5.0  # In standard deviations, so that one outlier cannot wreck training.
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """What a field makes of each of some texts."""
+
+    slots: Ints
+    unseen: Flags | None = None
+    values: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    kind: ClassVar[str] = "categories"
+    name: str
+    seen: pa.Array  # Every text in the training rows; the first `n_common` have their own slot.
+    n_common: int
+
+    @classmethod
+    def fit(cls, name: str, text: pa.Array, counts: Ints, min_count: int) -> "Categories":
+        """`counts` has an entry for each text, of which the last is the missing value."""
+        is_common, text = counts[:-1] >= min_count, text[:-1]
+        common, rare = text.filter(is_common), text.filter((counts[:-1] > 0) & ~is_common)
+        return cls(name, pa.concat_arrays([common.sort(), rare.sort()]), len(common))
+
+    @property
+    def size(self) -> int:
+        return FIRST + self.n_common
+
+    def encode(self, text: pa.Array) -> Encoded:
+        codes, is_missing = codes_in(self.seen, text), np.asarray(pc.is_null(text))
+        slots = np.where((codes >= 0) & (codes < self.n_common), FIRST + codes, OTHER)
+        return Encoded(np.where(is_missing, MISSING, slots), (codes < 0) & ~is_missing)
+
+    def labels(self) -> pa.Array:
+        return pa.concat_arrays([_SHARED_LABELS, self.seen[: self.n_common]])
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    kind: ClassVar[str] = "binned number"
+    name: str
+    edges: list[float]  # The least number of each bin but the first.
+
+    @classmethod
+    def fit(cls, name: str, numbers: Floats, counts: Ints, bins: int) -> "Bins":
+        """Bins of about equal size. A very common number, often 0, gets a bin to itself."""
+        is_known = (counts > 0) & ~np.isnan(numbers)
+        distinct, inverse = np.unique(numbers[is_known], return_inverse=True)
+        if len(distinct) <= bins:
+            return cls(name, distinct[1:].tolist())
+        sizes = np.bincount(inverse, counts[is_known])
+        largest_first = np.sort(sizes)[::-1]
+        rest = sizes.sum() - np.concatenate([[0], np.cumsum(largest_first[: bins - 1])])
+        full = (rest / (bins - np.arange(bins))).min()  # A bin's size, once giants are set aside.
+        capped = np.minimum(sizes, full)
+        starts_bin = np.diff((np.cumsum(capped) - capped / 2) // full) > 0
+        starts_bin |= (sizes[1:] > full) | (sizes[:-1] > full)
+        return cls(name, distinct[1:][starts_bin].tolist())
+
+    @property
+    def size(self) -> int:
+        return FIRST + len(self.edges) + 1
+
+    def encode(self, text: pa.Array) -> Encoded:
+        numbers = numbers_in(text)
+        slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
+        return Encoded(np.where(np.isnan(numbers), MISSING, slots))
+
+    def labels(self) -> pa.Array:
+        edges = [f"{edge:,.6g}" for edge in self.edges]
+        between = [f"{low} to under {high}" for low, high in pairwise(edges)]
+        ranges = [f"under {edges[0]}", *between, f"{edges[-1]} or more"] if edges else ["any"]
+        return pa.concat_arrays([_SHARED_LABELS, pa.array(ranges)])
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    kind: ClassVar[str] = "scaled number"
+    size: ClassVar[int] = FIRST + 1
+    name: str
+    mean: float
+    deviation: float
+
+    @classmethod
+    def fit(cls, name: str, numbers: Floats, counts: Ints) -> "Scale":
+        is_known = (counts > 0) & ~np.isnan(numbers)
+        numbers, shares = numbers[is_known], counts[is_known] / counts[is_known].sum()
+        mean = float((numbers * shares).sum())
+        return cls(name, mean, float(np.sqrt((np.square(numbers - mean) * shares).sum())) or 1.0)
+
+    def encode(self, text: pa.Array) -> Encoded:
+        scores = (numbers_in(text) - self.mean) / self.deviation
+        values = np.nan_to_num(scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE), nan=1)
+        return Encoded(np.where(np.isnan(scores), MISSING, FIRST), None, values.astype(np.float32))
+
+    def labels(self) -> pa.Array:
+        return pa.concat_arrays([_SHARED_LABELS, pa.array([f"per {self.deviation:,.4g}"])])
+
+
+Field = Categories | Bins | Scale

@@ -1,0 +1,83 @@
+"""Decide whether a column holds amounts or codes, and fit its field."""
+
+import re
+
+import numpy as np
+
+from recsys.arrays import Floats, Ints
+from recsys.fm.columns import Column, numbers_in
+from recsys.fm.fields import Bins, Categories, Field, Scale
+from recsys.fm.settings import Features
+
+_CODE_WORDS = re.compile(
+    r"\b(\w?ids?|(user|item|visitor|session|category|customer|product|movie|transaction)id"
+    r"|no|code|key|sku|zip|zipcode|postcode|type)$"
+    r"|^(user|item|session|customer|visitor|product|category\d*|hour|day|month|weekday)$"
+)
+_AMOUNT_WORDS = re.compile(
+    r"\b(age|price|cost|amount|quantity|qty|count|num|total|duration|seconds|minutes|days|years?"
+    r"|income|score|rate|rank|length|size|weight|height)\b"
+)
+_FEW_VALUES = 12  # Up to this many whole numbers each keep a feature of their own.
+
+
+def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> Field:
+    """The field for a column of training rows."""
+    counts = column.counts()
+    if name not in features.as_categories and (name in features.as_numbers or not _is_code(name)):
+        numbers = numbers_in(column.values)
+        if name in features.as_numbers or _holds_amounts(name, numbers, counts):
+            if features.numbers == "scaled":
+                return Scale.fit(name, numbers, counts)
+            return Bins.fit(name, numbers, counts, features.bins or bins_for(len(column.codes)))
+    if session is not None and features.min_count > 1:
+        counts = _sessions_per_value(column, session)
+    return Categories.fit(name, column.values, counts, features.min_count)
+
+
+def bins_for(n_rows: int) -> int:
+    """More rows can fill more bins, and more pairs of bins.
+
+    >>> bins_for(500), bins_for(10_000), bins_for(2_000_000)
+    (4, 6, 18)
+    """
+    return max(4, 2 * round(float(n_rows**0.2) / 2))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+
+
+def _is_code(name: str) -> bool:
+    """
+    >>> [_is_code(name) for name in ("CustomerID", "user_no", "aid", "paid", "ProductRelated")]
+    [True, True, True, False, False]
+    """
+    return bool(_CODE_WORDS.search(_words(name)))
+
+
+def _holds_amounts(name: str, numbers: Floats, counts: Ints) -> bool:
+    """Fractions are amounts. Whole numbers are if the name or their spread says so."""
+    is_number = (counts > 0) & ~np.isnan(numbers)
+    n_texts = np.count_nonzero(counts[:-1]) - np.count_nonzero(is_number)
+    if not is_number.any() or n_texts > max(2, is_number.sum() / 50):  # Such as "NA" and "?".
+        return False
+    numbers, counts = numbers[is_number], counts[is_number]
+    if (numbers % 1).any() or _AMOUNT_WORDS.search(_words(name)):
+        return True
+    if len(numbers) <= _FEW_VALUES or np.abs(numbers).max() > 2**53:
+        return False
+    if counts.mean() < 3:  # Too rare to learn one by one.
+        return True
+    # An amount is about as common as the next larger one; a code's neighbours say nothing of it.
+    spread = np.log(counts[np.argsort(numbers)])
+    is_smooth = np.square(np.diff(spread)).mean() < 0.7 * spread.var()
+    return bool(is_smooth and spread.var() > 2 * (1 / counts).mean())  # Not flat but for chance.
+
+
+def _sessions_per_value(column: Column, session: Ints) -> Ints:
+    """Counted in rows, a buyer's one long visit would be common and the pool would never buy."""
+    pairs = session.astype(np.int64) * len(column.values) + column.codes
+    pairs = np.sort(pairs[np.diff(pairs, prepend=-1) != 0])
+    distinct = pairs[np.diff(pairs, prepend=-1) != 0]
+    return np.bincount(distinct % len(column.values), minlength=len(column.values))

@@ -1,0 +1,56 @@
+"""Find columns that give the label away."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from recsys.arrays import Array, Flags, Ints
+from recsys.fm.columns import Column, numbers_in
+from recsys.fm.fields import Bins, Field, Scale
+
+_TELLING_AUC = 0.985
+_PURE = 0.99
+_LEAST_COVER = 0.1  # The share of an outcome's rows that a marker must give away.
+_BY_CHANCE = 1e-6
+_FINE_BINS = 64
+
+
+def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str | None:
+    """Why a column of training rows cannot be trusted, if so. Outcomes are named for a sentence."""
+    if isinstance(field, Bins | Scale):
+        field = Bins.fit(field.name, numbers_in(column.values), column.counts(), _FINE_BINS)
+    slots, counts = field.encode(column.values).slots, column.counts()
+    totals = np.bincount(slots, counts)
+    for outcome, flags in outcomes.items():
+        hits = column.take(flags).counts()
+        if not 0 < hits.sum() < counts.sum():
+            continue
+        if _marks(hits, counts, len(counts) - 1):
+            return f"It is filled in only for {outcome}, so it gives the label away."
+        if _marks(hits, counts, int(counts.argmax())):
+            return (
+                f"It departs from its usual value only for {outcome}, so it gives the label away."
+            )
+        if (auc := _lone_auc(np.bincount(slots, hits), totals)) >= _TELLING_AUC:
+            return f"It alone picks out {outcome} (AUC {auc:.3f}), so it gives the label away."
+    return None
+
+
+def _marks(hits: Ints, counts: Ints, usual: int) -> bool:
+    """Whether any value but the `usual` one means the outcome, and not by chance."""
+    marked, right = counts.sum() - counts[usual], hits.sum() - hits[usual]
+    rate = hits.sum() / counts.sum()
+    is_telling = rate < 0.5 and right >= _PURE * marked and right >= _LEAST_COVER * hits.sum()
+    return bool(is_telling and rate**right < _BY_CHANCE)
+
+
+def _lone_auc(hits: Array, totals: Array) -> float:
+    """The AUC of guessing each row from the other rows of its value."""
+    misses, rate = totals - hits, hits.sum() / totals.sum()
+    # A trace of the base rate stands in where a value has no other row.
+    guess_of_hits = (hits - 1 + rate / 100) / np.maximum(totals - 0.99, 0.01)
+    guess_of_misses = (hits + rate / 100) / np.maximum(totals - 0.99, 0.01)
+    order = np.argsort(guess_of_misses)
+    below = np.concatenate([[0], np.cumsum(misses[order])])
+    beaten = below[guess_of_misses[order].searchsorted(guess_of_hits)]
+    return float((hits * beaten).sum() / hits.sum() / misses.sum())

@@ -1,0 +1,62 @@
+"""The numbers that a factorization machine learns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recsys.arrays import Floats
+from recsys.errors import RecsysError
+from recsys.fm.kernel import score_rows
+from recsys.fm.rows import Rows
+from recsys.vectors import LANES
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """A bias, and a weight and some factors per feature, all float32."""
+
+    bias: Floats  # of length 1, so that a kernel can change it
+    weights: Floats
+    padded_factors: Floats  # features × whole vectors, each on a cache line of its own
+    n_factors: int
+
+    @classmethod
+    def of(cls, bias: float, weights: Floats, factors: Floats) -> "Parameters":
+        """A copy of plain arrays, laid out for the kernels."""
+        count, n_factors = factors.shape
+        if weights.shape != (count,):
+            raise RecsysError("Give one weight and one row of factors for each feature.")
+        width = padded_width(n_factors)
+        memory = np.zeros(count * width + LANES, np.float32)
+        start = -memory.ctypes.data // memory.itemsize % LANES
+        padded = memory[start : start + count * width].reshape(count, width)
+        padded[:, :n_factors] = factors
+        return cls(np.full(1, bias, np.float32), weights.astype(np.float32), padded, n_factors)
+
+    @property
+    def factors(self) -> Floats:
+        return self.padded_factors[:, : self.n_factors]
+
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats]:
+        return self.bias, self.weights, self.padded_factors
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays)
+
+    def copy(self, bias_shift: float = 0) -> "Parameters":
+        return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
+
+    def score(self, rows: Rows) -> Floats:
+        """Each row's log-odds."""
+        if rows.n_features != len(self.weights):
+            raise RecsysError("These rows were encoded for another model.")
+        scores = np.empty(len(rows), np.float32)
+        score_rows(rows.features, rows.values, self.weights, self.padded_factors, scores)
+        scores += self.bias[0]
+        return scores
+
+
+def padded_width(n_factors: int) -> int:
+    return -(-n_factors // LANES) * LANES

@@ -1,0 +1,89 @@
+"""What is known of a trained model, as plain data that is saved with it."""
+
+from pydantic import BaseModel, ConfigDict
+
+from recsys.fm.settings import Training
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class FieldSummary(_Record):
+    name: str
+    kind: str
+    group: str  # The column that it comes from.
+    features: int
+    unseen: int  # Validation rows with a value that training never saw.
+    missing: int  # Validation rows with no value.
+
+
+class Preparation(_Record):
+    """How data became examples."""
+
+    label: str
+    positives: tuple[str, ...]
+    rows: dict[str, int]  # per part: training, validation and perhaps test
+    positive_rows: dict[str, int]
+    unlabelled: int
+    past_cutoff: int  # Rows of earlier sessions that ran into the held-out period.
+    split: str
+    time_zone: str
+    fields: list[FieldSummary]
+    left_out: dict[str, str]  # column: reason
+
+
+class Quality(_Record):
+    """How good some scores are on held-out rows. A chart is a list of (x, y) points."""
+
+    auc: float
+    log_loss: float
+    average_precision: float
+    roc: list[tuple[float, float]]
+    precision_recall: list[tuple[float, float]]
+    calibration: list[tuple[float, float]]
+
+
+class Report(_Record):
+    preparation: Preparation
+    training: Training  # with the rate and penalty that were used
+    curve: list[dict[str, float]]
+    epoch: float  # The point of the curve at which the parameters were taken.
+    model: Quality
+    linear: Quality
+    base_rate: Quality
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The headline figures, all on the validation rows."""
+        return {
+            "auc": self.model.auc,
+            "log_loss": self.model.log_loss,
+            "average_precision": self.model.average_precision,
+            "linear_auc": self.linear.auc,
+            "linear_log_loss": self.linear.log_loss,
+            "base_rate_log_loss": self.base_rate.log_loss,
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """Reasons for doubt. They hold no text from the data."""
+        rows, positives = self.preparation.rows, self.preparation.positive_rows
+        fewer = min(positives["validation"], rows["validation"] - positives["validation"])
+        best = min(self.curve, key=lambda point: point["validation_loss"])
+        doubts = {
+            f"Validation has only {fewer} rows of one class, so these figures are rough.": (
+                fewer < 50
+            ),
+            "The model does no better than always guessing the base rate.": (
+                self.model.log_loss >= self.base_rate.log_loss
+            ),
+            f"The model has overfitted: it was better at epoch {best['epoch']:.3g}. Stop early.": (
+                not self.training.early_stopping
+                and self.curve[-1]["validation_loss"] > 1.02 * best["validation_loss"]
+            ),
+            "The model is nearly perfect. Check that no columns together give the label away.": (
+                self.model.auc > 0.995
+            ),
+        }
+        return [doubt for doubt, applies in doubts.items() if applies]

@@ -1,0 +1,194 @@
+"""What the factorization machine predicts, from what, and how it learns."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from recsys.events.settings import Filter
+from recsys.settings import Settings
+
+_LARGEST_SEED = 2**32 - 1
+
+
+class Task(Settings, coerce_numbers_to_str=True):
+    """The rows, their labels, and which of them are held out."""
+
+    label: str | None = Field(
+        None, title="Label column", description="The column of a table that is to be predicted."
+    )
+    positives: tuple[str, ...] | None = Field(
+        None,
+        min_length=1,
+        title="Positive events",
+        description="The event types, or the label's values, that count as a yes.",
+    )
+    drawn_negatives: int = Field(
+        0,
+        ge=0,
+        le=20,
+        title="Random negatives per event",
+        description="Adds items that a session did not touch as a no, for logs of one event type.",
+    )
+    filters: tuple[Filter, ...] = Field(
+        (), title="Row filters", description="Rules that a row must pass to be used."
+    )
+    sample: float = Field(
+        1.0,
+        ge=0.001,
+        le=1,
+        title="Share of sessions",
+        description="Uses a random share of whole sessions, or of rows where there are none.",
+    )
+    validation_share: float = Field(
+        0.2,
+        ge=0.05,
+        le=0.5,
+        title="Validation share",
+        description="The share of rows that is held out to judge the model: the latest ones.",
+    )
+    time_column: str | None = Field(
+        None,
+        title="Time column",
+        description="The column that dates a table's rows; empty text for none.",
+    )
+    session_column: str | None = Field(
+        None,
+        title="Session column",
+        description="The column whose rows stay together when a table is split; empty for none.",
+    )
+    seed: int = Field(
+        0, ge=0, le=_LARGEST_SEED, title="Seed", description="Fixes the sample and a random split."
+    )
+
+
+class Features(Settings):
+    """Which columns the model sees, and how they are encoded."""
+
+    columns: tuple[str, ...] | None = Field(
+        None, min_length=1, title="Features", description="The columns that the model learns from."
+    )
+    numbers: Literal["binned", "scaled"] = Field(
+        "binned",
+        title="Numbers",
+        description="Binned numbers can have any shape of effect; scaled ones a straight line.",
+    )
+    bins: int | None = Field(
+        None,
+        ge=2,
+        le=256,
+        title="Bins per number",
+        description="How many ranges of about equal size a number is cut into.",
+    )
+    min_count: int = Field(
+        2,
+        ge=1,
+        le=1000,
+        title="Pool values rarer than",
+        description="Values seen in fewer training sessions (or rows) than this share a feature.",
+    )
+    as_categories: tuple[str, ...] = Field(
+        (), title="Read as categories", description="Columns whose numbers are codes, not amounts."
+    )
+    as_numbers: tuple[str, ...] = Field(
+        (), title="Read as numbers", description="Columns whose numbers are amounts, not codes."
+    )
+    trusted: tuple[str, ...] = Field(
+        (),
+        title="Trusted columns",
+        description="Columns to keep although they seem to give the label away.",
+    )
+
+
+class Training(Settings):
+    """How the parameters are learned.
+
+    A learning rate or factor penalty that is not set is chosen by a few trials on the validation
+    rows.
+    """
+
+    epochs: int = Field(
+        50, ge=1, le=1000, title="Epochs", description="The most passes over the training rows."
+    )
+    factors: int = Field(
+        32,
+        ge=0,
+        le=256,
+        title="Factors",
+        description="Numbers per feature that describe how it interacts; 0 is a linear model.",
+    )
+    learning_rate: float | None = Field(
+        None,
+        ge=0.0001,
+        le=2,
+        title="Learning rate",
+        description="The size of each step: larger learns sooner, and may overshoot.",
+    )
+    weight_penalty: float = Field(
+        0.001,
+        ge=0,
+        le=1,
+        title="Weight penalty",
+        description="Pulls each feature's own weight towards zero, against overfitting.",
+    )
+    factor_penalty: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        title="Factor penalty",
+        description="Pulls the factors towards zero, so that only strong interactions remain.",
+    )
+    optimiser: Literal["adagrad", "sgd"] = Field(
+        "adagrad",
+        title="Optimiser",
+        description="AdaGrad takes smaller steps for features it has seen often; SGD never adapts.",
+    )
+    early_stopping: bool = Field(
+        True,
+        title="Stop early",
+        description="Stops when the validation loss no longer falls, and restores the best epoch.",
+    )
+    patience: int = Field(
+        5,
+        ge=1,
+        le=100,
+        title="Patience",
+        description="How many epochs without a gain early stopping waits for.",
+    )
+    negative_share: float = Field(
+        1.0,
+        ge=0.01,
+        le=1,
+        title="Share of negatives",
+        description="Each epoch uses this share of the negatives; probabilities are corrected.",
+    )
+    seed: int = Field(
+        0,
+        ge=0,
+        le=_LARGEST_SEED,
+        title="Seed",
+        description="Fixes the first factors and the order of the rows.",
+    )
+
+
+class FmSettings(Settings):
+    """Everything that decides a model, given its data."""
+
+    task: Task = Field(default_factory=Task)
+    features: Features = Field(default_factory=Features)
+    training: Training = Field(default_factory=Training)
+    earlier: tuple[Training, ...] = Field(
+        (), title="Earlier training", description="The rounds of training that this one continues."
+    )
+
+
+def tutorial_training() -> Training:
+    """The well-known tutorial's settings."""
+    return Training(
+        epochs=10,
+        factors=10,
+        learning_rate=0.01,
+        weight_penalty=0.01,
+        factor_penalty=0.01,
+        optimiser="sgd",
+        early_stopping=False,
+    )

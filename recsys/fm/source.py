@@ -1,0 +1,90 @@
+"""One view of an event log or a table: named columns, and perhaps times and sessions."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.arrays import Ints
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES
+from recsys.fm.columns import Column
+from recsys.fm.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
+
+ITEM = "item"
+EVENT_TYPE = "event type"
+TIME = "time"
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Rows whose columns are read only when they are asked for."""
+
+    size: int
+    readers: Mapping[str, Callable[[], Column]]
+    time: Ints | None = None  # microseconds since 1970 in UTC
+    session: Ints | None = None  # codes
+    time_zone: str = "UTC"
+
+    @property
+    def names(self) -> list[str]:
+        """The source's own columns, then those that can be derived."""
+        return [*self.readers, *self.origins]
+
+    @property
+    def origins(self) -> dict[str, str]:
+        """What each derived column is worked out from. The source's own columns come first."""
+        ages = [name for name in self.readers if name.lower() == "age"]
+        origins = {AGE_BAND: ages[0]} if ages else {}
+        origins |= dict.fromkeys(TIME_PARTS if self.time is not None else (), TIME)
+        return {name: origin for name, origin in origins.items() if name not in self.readers}
+
+    def column(self, name: str) -> Column:
+        if name in self.readers:
+            column = self.readers[name]()
+            return known_ages(column) if name.lower() == "age" else column
+        self.require(name)
+        if name == AGE_BAND:
+            return age_band(self.column(self.origins[name]))
+        assert self.time is not None
+        return time_part(self.time, self.time_zone, name)
+
+    def require(self, *names: str) -> None:
+        if absent := [name for name in names if name not in self.names]:
+            raise RecsysError(
+                f"There is no column {', '.join(map(repr, absent))}. "
+                f"The columns are: {', '.join(self.names)}."
+            )
+
+    def take(self, rows: Ints) -> "Source":
+        def rows_of(read: Callable[[], Column]) -> Column:
+            return read().take(rows)
+
+        return replace(
+            self,
+            size=len(rows),
+            readers={name: partial(rows_of, read) for name, read in self.readers.items()},
+            time=None if self.time is None else self.time[rows],
+            session=None if self.session is None else self.session[rows],
+        )
+
+
+def log_source(log: EventLog) -> Source:
+    """One row per event."""
+
+    def coded(codes: Ints, text: pa.Array) -> Column:
+        return Column.of(pa.DictionaryArray.from_arrays(codes, text))
+
+    def extra(name: str) -> Column:
+        return Column.of(log.column(name))
+
+    readers: dict[str, Callable[[], Column]] = {
+        EVENT_TYPE: partial(coded, log.type, pa.array(EVENT_TYPES)),
+        ITEM: partial(coded, log.item, log.item_ids),
+    }
+    readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
+    session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
+    return Source(len(log), readers, log.time if log.has_time else None, session, log.time_zone)
