@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import Any, TypeVar, cast
 
 import numba
@@ -38,20 +39,30 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("RECSYS_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS))
 
 
-def in_threads(
-    work: Callable[[Task], Result], tasks: Sequence[Task], stage: str, progress: Progress
-) -> Iterator[Result]:
+def mapped_ahead(
+    work: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Generator[Result, None, None]:
     """Yield each task's result in order, with only a few tasks under way at a time."""
-    progress(Step(stage, 0, len(tasks)))
     threads = thread_count()
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[Result]] = deque()
     try:
-        for done in range(len(tasks)):
-            ahead = tasks[done + len(waiting) : done + 2 * threads]
-            waiting.extend(pool.submit(work, task) for task in ahead)
-            result = waiting.popleft().result()
-            progress(Step(stage, done + 1, len(tasks)))
-            yield result
+        for task in tasks:
+            waiting.append(pool.submit(work, task))
+            if len(waiting) == 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_threads(
+    work: Callable[[Task], Result], tasks: Sequence[Task], stage: str, progress: Progress
+) -> Iterator[Result]:
+    """`mapped_ahead`, with a step of progress for each task."""
+    progress(Step(stage, 0, len(tasks)))
+    with closing(mapped_ahead(work, tasks)) as results:
+        for done, result in enumerate(results, 1):
+            progress(Step(stage, done, len(tasks)))
+            yield result
