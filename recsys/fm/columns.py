@@ -46,6 +46,10 @@ class Column:
     def take(self, rows: Array) -> "Column":
         return Column(self.codes[rows], self.values)
 
+    def at(self, row: int) -> str | None:
+        text: str | None = self.values[self.codes[row]].as_py()
+        return text
+
     def text(self) -> pa.Array:
         return self.values.take(self.codes)
 

@@ -64,6 +64,9 @@ class Encoder:
             values = _looked_up(lookups, codes)
         return Rows(_looked_up(features, codes), self.n_features, values=values)
 
+    def encode_row(self, row: Mapping[str, str | None]) -> Rows:
+        return self.encode({name: Column.of_text([text]) for name, text in row.items()})
+
     def gaps(self, columns: Mapping[str, Column]) -> dict[str, dict[str, int]]:
         """Per field, how many rows hold a value that training never saw, and how many none."""
         gaps = {}

@@ -57,6 +57,13 @@ class Parameters:
         scores += self.bias[0]
         return scores
 
+    def sums(self, rows: Rows) -> Floats:
+        """Each row's Σ vᵢxᵢ: all that its interactions with further fields depend on."""
+        sums = np.zeros((len(rows), self.n_factors), np.float32)
+        for field, features in enumerate(rows.features.T):
+            sums += self.factors[features] * (1 if rows.values is None else rows.values[:, [field]])
+        return sums
+
 
 def padded_width(n_factors: int) -> int:
     return -(-n_factors // LANES) * LANES

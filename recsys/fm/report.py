@@ -32,6 +32,12 @@ class Preparation(_Record):
     fields: list[FieldSummary]
     left_out: dict[str, str]  # column: reason
 
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """Each column's field, together with the fields that were derived from it."""
+        names = dict.fromkeys(field.group for field in self.fields)
+        return {name: [f.name for f in self.fields if f.group == name] for name in names}
+
 
 class Quality(_Record):
     """How good some scores are on held-out rows. A chart is a list of (x, y) points."""

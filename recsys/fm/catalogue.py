@@ -1,0 +1,118 @@
+"""Every item as one vector: top items for a context, nearest items, and a map."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Floats, Ints
+from recsys.errors import RecsysError
+from recsys.fm.columns import Column, last_rows
+from recsys.fm.metrics import probability
+from recsys.fm.model import Model
+from recsys.fm.source import ITEM
+from recsys.fm.tables import Data, source_of
+
+Row = dict[str, str | None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalogue:
+    """The items of some data, most common first, each with the attributes of its last row.
+
+    A score is the context's own part, plus the item's own part, plus the product of their summed
+    factors. The items' parts are worked out once, so a ranking costs items × factors.
+    """
+
+    model: Model
+    columns: Mapping[str, Column]  # the data's, for each of the model's fields
+    item_fields: list[str]  # the item, and the columns that describe it
+    ids: pa.Array
+    rows: Ints  # each item's last row
+    own_scores: Floats
+    vectors: Floats
+
+    @classmethod
+    def of(cls, model: Model, data: Data, item: str = ITEM) -> "Catalogue":
+        source = source_of(data, model.settings.task)
+        columns, items = model.columns_of(source), source.column(item)
+        counts = items.counts()[:-1]
+        codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        rows = last_rows(items.codes)[codes]
+        fields = [name for name in columns if name == item or columns[name].follows(items.codes)]
+        if not fields:
+            raise RecsysError(f"The model cannot tell items apart. Add {item!r} to its features.")
+        encoded = model.encoder.encode({name: columns[name].take(rows) for name in fields})
+        own_scores, vectors = model.parameters.score(encoded), model.parameters.sums(encoded)
+        return cls(model, columns, fields, items.values.take(codes), rows, own_scores, vectors)
+
+    @property
+    def nbytes(self) -> int:
+        return self.vectors.nbytes + sum(column.codes.nbytes for column in self.columns.values())
+
+    @property
+    def context_fields(self) -> list[str]:
+        return [name for name in self.columns if name not in self.item_fields]
+
+    def context_of(self, field: str, value: str) -> Row:
+        """The context of the last row with that value, such as a user's latest event."""
+        if field not in self.context_fields:
+            raise RecsysError(
+                f"Choose one of the model's fields: {', '.join(self.context_fields)}."
+            )
+        if not len(rows := np.flatnonzero(self.columns[field].is_in([value]))):
+            raise RecsysError(f"No row has the {field} {value!r}. Check its spelling.")
+        return {name: self.columns[name].at(rows[-1]) for name in self.context_fields}
+
+    def attributes_of(self, item: str) -> Row:
+        return {
+            name: self.columns[name].at(self.rows[self._code(item)]) for name in self.item_fields
+        }
+
+    def top_items(self, context: Mapping[str, str | None], count: int = 20) -> pa.Table:
+        """The items most likely to get a yes. A field that `context` lacks counts as missing."""
+        scores, parameters = self.own_scores, self.model.parameters
+        if self.context_fields:
+            row = self.model.encoder.encode_row({n: context.get(n) for n in self.context_fields})
+            own_score = parameters.score(row)[0] - parameters.bias[0]
+            scores = scores + own_score + self.vectors @ parameters.sums(row)[0]
+        best = _highest(scores, count)
+        return self._ranking(best, probability=probability(scores[best]))
+
+    def nearest(self, item: str, count: int = 10) -> pa.Table:
+        """The items that the model treats most alike, by the cosine of their vectors."""
+        code, vectors = self._code(item), self.vectors - self.vectors.mean(axis=0)
+        lengths = np.maximum(np.linalg.norm(vectors, axis=1), 1e-12)
+        similarity = vectors @ vectors[code] / lengths / lengths[code]
+        similarity[code] = -np.inf
+        best = _highest(similarity, min(count, len(similarity) - 1))
+        return self._ranking(best, similarity=similarity[best])
+
+    def map(self, count: int = 1000, also: pa.Array | None = None) -> pa.Table:
+        """The commonest items, and `also` some others, on the two main axes of their vectors."""
+        centre = self.vectors[:count].mean(axis=0)
+        axes = np.linalg.svd(self.vectors[:count] - centre, full_matrices=False).Vh[:2]
+        shown = np.arange(len(self.ids)) < count
+        shown |= np.asarray(pc.is_in(self.ids, also)) if also else False
+        places = np.zeros((np.count_nonzero(shown), 2))
+        places[:, : len(axes)] = (self.vectors[shown] - centre) @ axes.T
+        return pa.table({"item": self.ids.filter(shown), "x": places[:, 0], "y": places[:, 1]})
+
+    def _code(self, item: str) -> int:
+        if (code := int(pc.index(self.ids, item).as_py())) < 0:
+            raise RecsysError(f"There is no item {item!r}. Check its spelling.")
+        return code
+
+    def _ranking(self, codes: Ints, **measure: Floats) -> pa.Table:
+        ranks = np.arange(1, len(codes) + 1)
+        return pa.table({"rank": ranks, "item": self.ids.take(codes), **measure})
+
+
+def _highest(scores: Floats, count: int) -> Ints:
+    """The positions of the highest scores, in linear time. Ties go to the more common item."""
+    count = min(count, len(scores))
+    least = np.partition(scores, -count)[-count] if count > 0 else np.inf
+    above, tied = np.flatnonzero(scores > least), np.flatnonzero(scores == least)
+    return np.concatenate([above[np.argsort(-scores[above], kind="stable")], tied])[:count]

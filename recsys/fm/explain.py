@@ -1,0 +1,87 @@
+"""What a model has learned, and why it made one prediction. All figures are in log-odds."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.arrays import Floats
+from recsys.fm.fields import FIRST, Scale
+from recsys.fm.model import Model
+
+
+def weights_table(model: Model) -> pa.Table:
+    """Each feature that training saw, strongest weight first.
+
+    `effect` adds to the weight what the feature's interactions give in an average row, and is
+    measured from the average of its field.
+    """
+    shares, factors = _mean_values(model), model.parameters.factors
+    spans = [model.encoder.span(name) for name in model.encoder.names]
+    average_row, effects = shares @ factors, np.zeros(len(shares))
+    for span, field in zip(spans, model.encoder.fields, strict=True):
+        others = average_row - shares[span] @ factors[span]
+        effects[span] = model.parameters.weights[span] + factors[span] @ others
+        if not isinstance(field, Scale):
+            effects[span] -= shares[span] @ effects[span]
+    table = _with(
+        model.encoder.labels(), rows=model.counts, weight=model.parameters.weights, effect=effects
+    )
+    order = np.argsort(-np.abs(model.parameters.weights), kind="stable")
+    return table.take(order[model.counts[order] > 0])
+
+
+def factors_table(model: Model) -> pa.Table:
+    """Every feature's weight and factors."""
+    factors = {f"factor_{f + 1}": column for f, column in enumerate(model.parameters.factors.T)}
+    labels = model.encoder.labels()
+    return _with(labels, rows=model.counts, weight=model.parameters.weights, **factors)
+
+
+def interaction_strengths(model: Model) -> Floats:
+    """Field × field: the standard deviation of a pair's term, were the two fields independent.
+
+    Each field's average is taken out first, since that part acts like a plain weight.
+    """
+    means, spreads = _mean_values(model), []
+    shares = model.counts / model.report.preparation.rows["training"]
+    for span in map(model.encoder.span, model.encoder.names):
+        factors = model.parameters.factors[span].astype(np.float64)
+        mean = means[span] @ factors
+        spreads.append(((factors.T * shares[span]) @ factors - np.outer(mean, mean)).ravel())
+    strengths: Floats = np.sqrt(np.maximum(np.array(spreads) @ np.array(spreads).T, 0))
+    np.fill_diagonal(strengths, 0)
+    return strengths
+
+
+def contributions(model: Model, row: Mapping[str, str | None]) -> pa.Table:
+    """The bias, each field's weight and each pair's interaction, which sum to the row's score."""
+    names = model.encoder.names
+    encoded = model.encoder.encode_row({name: row.get(name) for name in names})
+    features, parameters = encoded.features[0], model.parameters
+    values = np.ones(len(names)) if encoded.values is None else encoded.values[0].astype(float)
+    weights = parameters.weights[features] * values
+    factors = parameters.factors[features] * values[:, None]
+    texts = [row.get(name) or "(missing)" for name in names]
+    parts = [(names[i], texts[i], weight) for i, weight in enumerate(weights)]
+    parts += [
+        (f"{names[i]} × {names[j]}", f"{texts[i]} × {texts[j]}", factors[i] @ factors[j])
+        for i, j in combinations(range(len(names) if parameters.n_factors else 0), 2)
+    ]
+    parts.sort(key=lambda part: -abs(part[2]))
+    columns = zip(("bias", "", float(parameters.bias[0])), *parts, strict=True)
+    return pa.table(list(map(list, columns)), ["part", "value", "contribution"])
+
+
+def _mean_values(model: Model) -> Floats:
+    """Each feature's mean over the training rows. A scaled number's is zero."""
+    means = model.counts / model.report.preparation.rows["training"]
+    for field in model.encoder.fields:
+        if isinstance(field, Scale):
+            means[model.encoder.span(field.name).start + FIRST] = 0
+    return np.asarray(means)
+
+
+def _with(table: pa.Table, **columns: object) -> pa.Table:
+    return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
