@@ -25,6 +25,14 @@ def id_order(ids: pa.Array) -> Ints:
     return np.asarray(positions, np.int64)
 
 
+def in_id_order(ids: pa.Array) -> tuple[pa.Array, Ints]:
+    """Distinct ids in `id_order`, and the code that each of them has there."""
+    order = id_order(ids)
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return ids.take(order), rank
+
+
 def codes_in(ids: pa.Array, wanted: pa.Array) -> Ints:
     """The code of each wanted id, or -1 where `ids` lacks it."""
     return np.asarray(pc.index_in(wanted, ids).fill_null(-1), np.int32)
@@ -43,11 +51,9 @@ def extended(ids: pa.Array, others: pa.Array) -> tuple[pa.Array, Ints]:
 def united(spaces: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
     """The distinct ids of several arrays in `id_order`, and each array's codes in those."""
     coded = pa.concat_arrays(spaces).dictionary_encode()
-    order = id_order(coded.dictionary)
-    rank = np.empty(len(order), np.int32)
-    rank[order] = np.arange(len(order))
+    ids, rank = in_id_order(coded.dictionary)
     ends = np.cumsum([len(space) for space in spaces])
-    return coded.dictionary.take(order), list(np.split(rank[np.asarray(coded.indices)], ends[:-1]))
+    return ids, list(np.split(rank[np.asarray(coded.indices)], ends[:-1]))
 
 
 def pack(ids: pa.Array) -> Array:

@@ -82,6 +82,9 @@ class Reading(Settings):
         title="Encoding",
         description="How text files were saved, such as utf-8, cp949, utf-16 or windows-1252.",
     )
+    header: bool | None = Field(
+        None, title="Header", description="Whether the file has a row of column names."
+    )
     columns: Columns = Field(
         default_factory=Columns, title="Columns", description="The column that plays each role."
     )

@@ -1,0 +1,51 @@
+"""Small operations on columns of cells, which are text in some formats and typed in others."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Flags
+
+_EXACT_FLOATS = 2.0**53
+
+
+def text(cells: pa.Array) -> pa.Array:
+    """Cells as text without surrounding space. An empty cell is null.
+
+    >>> text(pa.array([17850.0, 2.5, float("nan")])).to_pylist()
+    ['17850', '2.5', None]
+    """
+    if pa.types.is_floating(cells.type):
+        cells = _spell_floats(cells)
+    trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    is_empty = pc.equal(trimmed, "")
+    return pc.if_else(is_empty, None, trimmed) if is_empty.true_count else trimmed
+
+
+def flags(values: pa.Array) -> Flags:
+    """Arrow's booleans as NumPy's. Null is false."""
+    return np.asarray(values.fill_null(False) if values.null_count else values, np.bool_)
+
+
+def matches(cells: pa.Array, pattern: str) -> Flags:
+    return flags(pc.match_substring_regex(cells, pattern))
+
+
+def missing(cells: pa.Array) -> Flags:
+    return flags(cells.is_null()) if cells.null_count else np.zeros(len(cells), np.bool_)
+
+
+def is_digits(cells: pa.Array) -> bool:
+    """Whether every cell is a whole number: the mark of a column that needs no cleaning."""
+    if pa.types.is_integer(cells.type):
+        return not cells.null_count
+    return pa.types.is_string(cells.type) and pc.ascii_is_decimal(cells).true_count == len(cells)
+
+
+def _spell_floats(cells: pa.Array) -> pa.Array:
+    """Whole numbers in full, because a missing id turns a frame's integer column into floats."""
+    numbers = np.asarray(cells.cast(pa.float64()).fill_null(np.nan))
+    is_whole = (np.abs(numbers) < _EXACT_FLOATS) & (numbers == np.floor(numbers))
+    whole = pa.array(np.where(is_whole, numbers, 0).astype(np.int64)).cast(pa.string())
+    spelled = pc.if_else(is_whole, whole, cells.cast(pa.string()))
+    return pc.if_else(np.isnan(numbers), None, spelled)

@@ -1,0 +1,89 @@
+"""Tell a quoted cell that spans lines from a quote that was never closed.
+
+Parsers take the second for the first, and swallow every row up to the next quote unreported.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Ints
+from recsys.events import limits
+from recsys.events.cells import matches
+from recsys.events.formats.blob import Block
+from recsys.events.formats.sheet import Broken
+from recsys.events.reasons import OPEN_QUOTE
+
+
+class Records(NamedTuple):
+    """Text in which every quote closes, and the line on which each of its rows starts."""
+
+    data: bytes
+    lines: Ints
+    done: float
+    broken: Sequence[Broken] = ()
+
+
+def whole_records(source: Iterator[Block], separator: str, width: int) -> Iterator[Records]:
+    held = None  # The lines from a quote that may close in the next block.
+    for block in source:
+        if held:
+            n_lines = held.n_lines + block.n_lines
+            block = Block(held.data + block.data, held.first_line, n_lines, block.done)
+        records, held = _split(block, separator, width, is_last=False)
+        yield records
+    if held:
+        yield _split(held, separator, width, is_last=True)[0]
+
+
+def _split(block: Block, separator: str, width: int, is_last: bool) -> tuple[Records, Block | None]:
+    numbers = block.first_line + np.arange(block.n_lines)
+    open_lines = _open_lines(block.data, separator)
+    if not len(open_lines):
+        return Records(block.data, numbers, block.done), None
+
+    lines = [line + "\n" for line in block.data.decode().split("\n")[:-1]]
+    starts_row, broken, held, end = np.ones(len(lines), np.bool_), [], None, 0
+    for start in open_lines.tolist():
+        if start < end:
+            continue
+        following = lines[start : start + limits.CELL_LINES]
+        span = _span(following, separator, width)
+        if span is None and not is_last and len(following) < limits.CELL_LINES:
+            held = Block("".join(following).encode(), int(numbers[start]), len(following), 1)
+            starts_row[start:] = False
+            del lines[start:]
+            break
+        if span:
+            end = start + span
+            starts_row[start + 1 : end] = False
+        else:
+            broken.append(Broken(int(numbers[start]), OPEN_QUOTE, lines[start][:-1]))
+            lines[start], starts_row[start] = "", False
+    return Records("".join(lines).encode(), numbers[starts_row], block.done, broken), held
+
+
+def _open_lines(data: bytes, separator: str) -> Ints:
+    """The lines that, read alone, end inside quotes."""
+    if b'"' not in data:
+        return np.arange(0)
+    bare = f'(?:[^"{separator}][^{separator}]*)?'
+    cell = f'(?:"(?:[^"]|"")*")?{bare}'
+    lines = pc.split_pattern(pa.array([data]), "\n").flatten()
+    return np.flatnonzero(~matches(lines, f"^{cell}(?:[{separator}]{cell})*$"))
+
+
+def _span(lines: list[str], separator: str, width: int) -> int | None:
+    """How many lines the first row takes: 0 if it is no sound row, None if the lines run out."""
+    reader = csv.reader(lines, delimiter=separator, strict=True)
+    try:
+        row = next(reader)
+    except csv.Error:
+        return None if reader.line_num == len(lines) else 0
+    inner = lines[1 : reader.line_num - 1]
+    swallowed_rows = sum(line.count(separator) >= max(1, width - 1) for line in inner)
+    return reader.line_num if len(row) == width and 2 * swallowed_rows <= len(inner) else 0

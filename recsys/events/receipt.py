@@ -1,0 +1,92 @@
+"""The account of an import: rows read = kept + ignored + rejected."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.errors import RecsysError
+from recsys.events import limits
+from recsys.events.log import EventLog
+from recsys.events.reasons import MENDS
+from recsys.events.types import EVENT_TYPES
+
+REJECTS = pa.schema(
+    {"file": "string", "line": "int64", "reason": "string", "value": "string", "text": "string"}
+)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    summary: dict[str, Any]  # Plain JSON values.
+    rejects: pa.Table  # The first rejected rows, in the columns of REJECTS.
+
+
+@dataclass
+class Tally:
+    """Counts rows as they go by."""
+
+    rows: int = 0
+    ignored: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    rejects: pa.Table = field(default_factory=REJECTS.empty_table)
+
+    def add(self, rows: int, ignored: Counter[str], rejects: pa.Table) -> None:
+        self.rows += rows
+        self.ignored += ignored
+        if len(rejects):
+            counts = pc.value_counts(rejects["reason"]).to_pylist()
+            self.rejected.update({entry["values"]: entry["counts"] for entry in counts})
+            if room := limits.LISTED_REJECTS - len(self.rejects):
+                self.rejects = pa.concat_tables([self.rejects, rejects[:room]])
+
+    def refuse_if_mostly_broken(self, file: str) -> None:
+        if not self.rejected or 2 * self.rejected.total() < self.rows:
+            return
+        listed = set(self.rejects["reason"].unique().to_pylist())
+        reason = max(listed, key=lambda reason: (self.rejected[reason], reason))
+        first = self.rejects.filter(pc.field("reason") == reason)[:1].to_pylist()[0]
+        raise RecsysError(
+            f"{self.rejected.total():,} of the {self.rows:,} rows read from {file} cannot be used. "
+            f"The main cause is: {reason}, as on line {first['line']:,}: "
+            f"{first['value'] or first['text']!r:.100}. {MENDS[reason]}"
+        )
+
+
+def make_receipt(log: EventLog, tally: Tally | None = None, **facts: Any) -> Receipt:
+    """The receipt of a log. Without a tally, as for a generated log, every row was kept."""
+    tally = tally or Tally(len(log))
+    first, last = map(iso_time, log.time_range) if log.has_time else (None, None)
+    counts = zip(EVENT_TYPES, log.type_counts.tolist(), strict=True)
+    summary = {
+        "events": len(log),
+        "sessions": log.n_sessions,
+        "items": int((log.item_counts > 0).sum()),
+        "first": first,
+        "last": last,
+        "types": {name: count for name, count in counts if count},
+        "rows": tally.rows,
+        "ignored": tally.ignored.total(),
+        "rejected": tally.rejected.total(),
+        "ignored_by_reason": dict(tally.ignored.most_common()),
+        "rejected_by_reason": dict(tally.rejected.most_common()),
+        "first_rejects": tally.rejects.select(["file", "line", "reason"])[:10].to_pylist(),
+        "time_unit": None,
+        "time_zone": log.time_zone,
+        "files": [],
+        "notes": [],
+    }
+    return Receipt(summary | facts, tally.rejects)
+
+
+def iso_time(time: int) -> str:
+    """
+    >>> iso_time(1_659_304_800_025_000), iso_time(0)
+    ('2022-07-31T22:00:00.025Z', '1970-01-01T00:00:00Z')
+    """
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=time)
+    precision = "milliseconds" if moment.microsecond and time % 1000 == 0 else "auto"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")

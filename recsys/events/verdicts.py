@@ -1,0 +1,53 @@
+"""What becomes of each row of a batch: kept, ignored or rejected. The first reason stands."""
+
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Flags
+from recsys.events.cells import text
+from recsys.events.formats.sheet import Rows
+from recsys.events.receipt import REJECTS
+
+_LISTED_CHARACTERS = 2_000
+
+
+class Verdicts:
+    def __init__(self, rows: Rows, file: str) -> None:
+        self._rows, self._file = rows, file
+        self.kept: Flags = np.ones(len(rows.lines), np.bool_)
+        self.n_rows = len(rows.lines) + len(rows.broken)
+        self.ignored: Counter[str] = Counter()
+        self._rejects = [REJECTS.empty_table()]
+        if rows.broken:
+            lines, reasons, texts = map(pa.array, zip(*rows.broken, strict=True))
+            self._list(lines, reasons, pa.nulls(len(lines), pa.string()), texts)
+
+    @property
+    def rejects(self) -> pa.Table:
+        return pa.concat_tables(self._rejects).sort_by("line")
+
+    def ignore(self, flagged: Flags, reason: str) -> None:
+        """Leave out sound rows that are not wanted."""
+        if len(found := self._remove(flagged)):
+            self.ignored[reason] += len(found)
+
+    def reject(self, flagged: Flags, reason: str, values: pa.Array) -> None:
+        """Leave out rows that cannot be read, and list each with the value at fault."""
+        if len(found := self._remove(flagged)):
+            cells = [text(column).fill_null("") for column in self._rows.cells.take(found).columns]
+            texts = pc.binary_join_element_wise(*cells, ",")
+            reasons = pa.repeat(reason, len(found))
+            self._list(self._rows.lines[found], reasons, text(values.take(found)), texts)
+
+    def _remove(self, flagged: Flags) -> np.ndarray:
+        found = np.flatnonzero(flagged & self.kept)
+        self.kept[found] = False
+        return found
+
+    def _list(self, lines: pa.Array, reasons: pa.Array, values: pa.Array, texts: pa.Array) -> None:
+        cut = [pc.utf8_slice_codeunits(cells, 0, _LISTED_CHARACTERS) for cells in (values, texts)]
+        files = pa.repeat(self._file, len(lines))
+        self._rejects.append(pa.table([files, lines, reasons, *cut], schema=REJECTS))
