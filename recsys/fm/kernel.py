@@ -1,7 +1,8 @@
 """Score rows, and learn from them one at a time.
 
 A row holds one feature index per field, and one value per field unless all are 1. Each feature's
-factors are contiguous, and padded with zeros to whole vectors.
+factors are contiguous, and padded with zeros to one or more whole vectors. The work per field is
+so small that loops cost as much as arithmetic, so the weights ride along with the first vector.
 """
 
 import numpy as np
@@ -10,15 +11,17 @@ from recsys.arrays import Array, Flags, Floats, Ints
 from recsys.compiled import inline, kernel
 from recsys.vectors import LANES, load, prefetch, root, spread, store, total
 
-_ROWS_AHEAD = 16
-_FEATURES_AHEAD = 4
+_ROWS_AHEAD = 32
+_FEATURES_AHEAD = 8
 _ONE = np.float32(1)
 
-Row = int | np.uint32  # Unsigned indices spare numba its test for negative ones.
+Index = int | np.uint64  # An unsigned index spares numba its test for a negative one.
+Triple = tuple[Floats, Floats, Floats]
+"""An array each for the bias, the weights and the factors."""
 
 
 @inline
-def _value(values: Floats | None, row: Row, field: int) -> np.float32:
+def _value(values: Floats | None, row: Index, field: int) -> np.float32:
     return _ONE if values is None else np.float32(values[row, field])
 
 
@@ -26,24 +29,26 @@ def _value(values: Floats | None, row: Row, field: int) -> np.float32:
 def _score(
     features: Ints,
     values: Floats | None,
-    row: Row,
+    row: Index,
+    coming: Index,
     weights: Floats,
     factors: Floats,
-    floor: Floats,
     sums: Floats,
+    floor: Floats,
 ) -> np.float32:
-    """A row's score without the bias. `sums` is left holding floor + Σ vᵢxᵢ."""
-    fields, width = features.shape[1], factors.shape[1]
-    linear = np.float32(0)
-    for field in range(fields):
-        linear += weights[np.uint32(features[row, field])] * _value(values, row, field)
-    pairs = spread(0)
-    for lane in range(0, width, LANES):
+    """A row's score without the bias. It leaves floor + Σ vᵢxᵢ in `sums`, and fetches `coming`."""
+    width, linear, pairs = factors.shape[1], np.float32(0), spread(0)
+    for block in range(width // LANES):
+        lane = block * LANES
         earlier = load(floor, lane)
-        for field in range(fields):
-            term = load(factors, features[row, field] * width + lane)
-            term = term * spread(_value(values, row, field))
+        for field in range(features.shape[1]):
+            at, value = np.uint32(features[row, field]), _value(values, row, field)
+            prefetch(factors, features[coming, field] * width + lane)
+            if block == 0:
+                prefetch(weights, features[coming, field])
+                linear += weights[at] * value
             # Each term times the sum before it: the pairs, with no difference of large squares.
+            term = load(factors, at * width + lane) * spread(value)
             pairs = pairs + term * earlier
             earlier = earlier + term
         store(sums, lane, earlier)
@@ -55,9 +60,10 @@ def score_rows(
     features: Ints, values: Floats | None, weights: Floats, factors: Floats, scores: Floats
 ) -> None:
     """Fill `scores` with each row's score without the bias."""
-    floor, sums = np.zeros(factors.shape[1], np.float32), np.zeros(factors.shape[1], np.float32)
+    sums, floor = np.zeros(factors.shape[1], np.float32), np.zeros(factors.shape[1], np.float32)
     for row in range(len(scores)):
-        scores[row] = _score(features, values, row, weights, factors, floor, sums)
+        coming = np.uint64(min(row + _FEATURES_AHEAD, len(scores) - 1))
+        scores[row] = _score(features, values, row, coming, weights, factors, sums, floor)
 
 
 @kernel
@@ -66,60 +72,64 @@ def learn_rows(
     features: Ints,
     values: Floats | None,
     labels: Flags,
-    bias: Floats,
-    weights: Floats,
-    factors: Floats,
-    squares: tuple[Floats, Floats, Floats] | None,
-    rates: Array,
+    parameters: Triple,
+    squares: Triple | None,
+    rates: Floats,
     floor: Floats,
     scores: Floats,
 ) -> None:
-    """Take one gradient step for each row of `order`, and note its score before the step."""
+    """Take a gradient step for each row of `order`, and note its score before the step.
+
+    With `squares`, the sums of squared gradients, the steps are AdaGrad's.
+    """
+    bias, weights, factors = parameters
     fields, width, last = features.shape[1], factors.shape[1], len(order) - 1
     rate, weight_decay, factor_decay = rates[0], rates[1], rates[2]
     sums = np.zeros(width, np.float32)
     for position in range(len(order)):
-        coming = np.int64(order[min(position + _ROWS_AHEAD, last)])
-        prefetch(labels, coming)
-        prefetch(features, coming * fields)
-        prefetch(features, coming * fields + fields - 1)
-        near = np.uint32(order[min(position + _FEATURES_AHEAD, last)])
-        for field in range(fields):
-            feature = features[near, field]
-            prefetch(weights, feature)
-            for lane in range(0, width, LANES):
-                prefetch(factors, feature * width + lane)
-            if squares is not None:
-                prefetch(squares[1], feature)
-                for lane in range(0, width, LANES):
-                    prefetch(squares[2], feature * width + lane)
+        far = order[min(position + _ROWS_AHEAD, last)]
+        prefetch(labels, far)
+        for start in (far * fields, far * fields + fields - 1):
+            prefetch(features, start)
+            if values is not None:
+                prefetch(values, start)
 
-        row = np.uint32(order[position])
-        score = bias[0] + _score(features, values, row, weights, factors, floor, sums)
+        row, near = np.uint64(order[position]), order[min(position + _FEATURES_AHEAD, last)]
+        coming = np.uint64(near)
+        score = bias[0] + _score(features, values, row, coming, weights, factors, sums, floor)
         scores[position] = score
         slope = _ONE / (_ONE + np.exp(-score)) - np.float32(labels[row])
 
-        if squares is None:
-            bias[0] -= rate * slope
-        else:
+        if squares is not None:
             squares[0][0] += slope * slope
-            bias[0] -= rate * slope / np.sqrt(squares[0][0])
-        for field in range(fields):
-            at = np.uint32(features[row, field])
-            gradient = slope * _value(values, row, field) + weight_decay * weights[at]
-            if squares is not None:
-                squares[1][at] += gradient * gradient
-                gradient /= np.sqrt(squares[1][at])
-            weights[at] -= rate * gradient
-        for lane in range(0, width, LANES):
+        bias[0] -= rate * (slope if squares is None else slope / np.sqrt(squares[0][0]))
+        for block in range(width // LANES):
+            lane = block * LANES
             summed = load(sums, lane)
             for field in range(fields):
-                start = features[row, field] * width + lane
-                factor, value = load(factors, start), spread(_value(values, row, field))
-                step = spread(slope) * value * (summed - factor * value)
-                step = step + spread(factor_decay) * factor
+                at, value = np.uint32(features[row, field]), _value(values, row, field)
+                if block == 0:
+                    change = slope * value + weight_decay * weights[at]
+                    if squares is not None:
+                        prefetch(squares[1], features[coming, field])
+                        squares[1][at] += change * change
+                        change /= np.sqrt(squares[1][at])
+                    weights[at] -= rate * change
+                # g·x·(s − v·x) + decay·v, arranged so that most of it is the same for every field.
+                start, own = at * width + lane, factor_decay - slope * value * value
+                factor = load(factors, start)
+                step = factor * spread(own) + spread(slope * value) * summed
                 if squares is not None:
+                    prefetch(squares[2], features[coming, field] * width + lane)
                     square = load(squares[2], start) + step * step
                     store(squares[2], start, square)
                     step = step / root(square)
                 store(factors, start, factor - spread(rate) * step)
+
+
+@kernel
+def shuffle(order: Ints, draws: Array) -> None:
+    """Fisher and Yates's shuffle from 32-bit draws. NumPy's would take a quarter of an epoch."""
+    for position in range(len(order)):
+        other = np.uint64(draws[position] * (position + 1) >> 32)
+        order[position], order[other] = order[other], order[position]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys.arrays import Floats, Ints
-from recsys.fm.kernel import learn_rows
+from recsys.fm.kernel import learn_rows, shuffle
 from recsys.fm.metrics import log_odds
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import Rows
@@ -62,17 +62,18 @@ class Learner:
     def order(self, epoch: int) -> Ints:
         """The rows of an epoch, shuffled. Each epoch draws its own share of the negatives."""
         random, labels = np.random.default_rng([self._training.seed, epoch]), self._rows.labels
-        if self._training.negative_share == 1:
-            return random.permutation(len(labels))
-        drawn = random.random(len(labels), np.float32) < self._training.negative_share
-        return random.permutation(np.flatnonzero(labels | drawn))
+        order, share = np.arange(len(labels), dtype=np.int32), self._training.negative_share
+        if share < 1:
+            order = order[labels | (random.random(len(labels), np.float32) < share)]
+        shuffle(order, random.integers(2**32, size=len(order), dtype=np.uint32))
+        return order
 
     def learn(self, order: Ints) -> Floats:
         """Step through some rows, and return the score that each had before its step."""
         rows, scores = self._rows, np.empty(len(order), np.float32)
         squares = self._squares.arrays if self._squares else None
         data = order, rows.features, rows.values, rows.labels
-        learn_rows(*data, *self._parameters.arrays, squares, self._rates, self._floor, scores)
+        learn_rows(*data, self._parameters.arrays, squares, self._rates, self._floor, scores)
         return scores - np.float32(self._shift)
 
     def score(self, rows: Rows) -> Floats:

@@ -66,4 +66,4 @@ class Parameters:
 
 
 def padded_width(n_factors: int) -> int:
-    return -(-n_factors // LANES) * LANES
+    return max(1, -(-n_factors // LANES)) * LANES

@@ -159,7 +159,7 @@ def _points(
         parts = min(len(order) // _ROWS_PER_POINT, _POINTS_PER_EPOCH)
         parts = max(parts, math.ceil(len(order) / _LONGEST_STRETCH))
         for part, stretch in enumerate(np.array_split(order, parts), 1):
-            scores, labels = learner.learn(stretch), rows.labels[stretch]
+            scores, labels = learner.learn(stretch), rows.labels.take(stretch)
             with np.errstate(all="ignore"):
                 point = {
                     "epoch": epoch + part / parts,
