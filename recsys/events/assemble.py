@@ -92,7 +92,7 @@ def _is_sorted(session: Ints, time: Ints) -> bool:
 def _sorted(session: Ints, time: Ints, offsets: Ints) -> tuple[Ints, Ints]:
     rows, times = np.empty(len(time), np.int32), np.empty_like(time)
     # Always writable and contiguous, so that the kernel compiles once.
-    session, time = (np.require(column, requirements="CW") for column in (session, time))
+    session, time = (np.require(column, requirements=["C", "W"]) for column in (session, time))
     sort_rows(session, time, offsets, rows, times)
     return rows, times
 

@@ -1,5 +1,7 @@
 """Small operations on columns of cells, which are text in some formats and typed in others."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +24,13 @@ def text(cells: pa.Array) -> pa.Array:
     return pc.if_else(is_empty, None, trimmed) if is_empty.true_count else trimmed
 
 
+def composed(names: pa.Array) -> pa.Array:
+    """Accents and Hangul joined as a keyboard types them; macOS may store them apart."""
+    is_apart = matches(names, r"[\pM\x{1100}-\x{11FF}]")
+    joined = [unicodedata.normalize("NFC", name) for name in names.filter(is_apart).to_pylist()]
+    return pc.replace_with_mask(names, is_apart, pa.array(joined, pa.string()))
+
+
 def flags(values: pa.Array) -> Flags:
     """Arrow's booleans as NumPy's. Null is false."""
     return np.asarray(values.fill_null(False) if values.null_count else values, np.bool_)
@@ -39,7 +48,9 @@ def is_digits(cells: pa.Array) -> bool:
     """Whether every cell is a whole number: the mark of a column that needs no cleaning."""
     if pa.types.is_integer(cells.type):
         return not cells.null_count
-    return pa.types.is_string(cells.type) and pc.ascii_is_decimal(cells).true_count == len(cells)
+    if not pa.types.is_string(cells.type):
+        return False
+    return bool(pc.ascii_is_decimal(cells).true_count == len(cells))
 
 
 def _spell_floats(cells: pa.Array) -> pa.Array:

@@ -11,6 +11,7 @@ from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.aliases import plain
 from recsys.events.assemble import assemble
+from recsys.events.cells import composed, text
 from recsys.events.coding import Growing, IdColumn, TextColumn
 from recsys.events.formats.sheet import UNNAMED
 from recsys.events.interpret import Events, interpret
@@ -74,7 +75,7 @@ class Collector:
                 columns[f"{name} (2)" if name == USER else name] = column
         names = None
         if not self._item_name.is_empty:
-            names = most_frequent(item, self._item_name(), len(item_ids)).dictionary_decode()
+            names = composed(text(most_frequent(item, self._item_name(), len(item_ids))))
         time = self._time.values if has_time else np.arange(length)
         return assemble(
             session, item, time, self._type.values, session_ids, item_ids, columns,

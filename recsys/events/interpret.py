@@ -16,11 +16,12 @@ from recsys.events.coding import as_dictionary, encode
 from recsys.events.formats.sheet import Rows
 from recsys.events.plan import Plan, RowFilter
 from recsys.events.time_style import time_cells, time_style
-from recsys.events.times import DAY, UNREADABLE, from_local, numbers_in, parse_times
+from recsys.events.times import DAY, UNREADABLE, from_local, parse_offsets, parse_times
 from recsys.events.types import CLICK, EVENT_TYPES, ORDER
 from recsys.events.verdicts import Verdicts
 
 _IGNORED, _UNKNOWN, _BLANK = -1, -2, -3  # Beside the codes of the event types.
+_CODES = {"ignored": _IGNORED} | {str(name): code for code, name in enumerate(EVENT_TYPES)}
 _NO_ITEM = pa.array(["(not set)"])
 _NOBODY = pa.array(["na", "n/a", "nan", "<na>", "null", "none", "undefined", "\\n", "(not set)"])
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
@@ -110,9 +111,8 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
         return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), [""])
     coded = cells[plan.roles.type].dictionary_encode(null_encoding="encode")
     names, meanings = text(coded.dictionary).fill_null(""), plan.meanings
-    codes = {"ignored": _IGNORED, **{name: code for code, name in enumerate(EVENT_TYPES)}}
     kinds = [
-        codes.get(meanings.get(plain(name), ""), _UNKNOWN if name else _BLANK)
+        _CODES.get(meanings.get(plain(name), ""), _UNKNOWN if name else _BLANK)
         for name in names.to_pylist()
     ]
     kind = np.array(kinds, np.int8).take(np.asarray(coded.indices))
@@ -153,11 +153,9 @@ def _times(cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts) -> Ints:
         verdicts.reject(is_unreadable & matches(spelled, _DAMAGED), reasons.DAMAGED_TIME, spelled)
         verdicts.reject(is_unreadable, reasons.BAD_TIME, spelled)
     if plan.roles.offset:
-        offset = cells[plan.roles.offset]
-        millis = np.asarray(numbers_in(text(offset)).cast(pa.float64()).fill_null(np.inf))
-        is_likely = millis < 366 * DAY / 1000
-        verdicts.reject(~is_likely, reasons.BAD_TIME, offset)
-        time += np.rint(np.where(is_likely, millis, 0) * 1000).astype(np.int64)
+        offsets = parse_offsets(cells[plan.roles.offset])
+        verdicts.reject(offsets == UNREADABLE, reasons.BAD_TIME, cells[plan.roles.offset])
+        time += offsets
     if reading.since:
         verdicts.ignore(time < _midnight(reading.since, 0, style.zone), "before the first day")
     if reading.until:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from recsys.arrays import Ints
 from recsys.errors import RecsysError
-from recsys.events.cells import missing
+from recsys.events.cells import composed, missing, text
 from recsys.events.formats.sheet import INDEX_COLUMNS
 from recsys.events.ids import codes_in, in_id_order
 from recsys.events.log import USER, EventLog
@@ -39,13 +39,9 @@ class SideTable:
     def notes(self, ids: pa.Array) -> list[str]:
         """What the user should know about the join with the log's distinct `ids`."""
         n_lacking = self.rows_of(ids).null_count
-        if len(ids) and n_lacking == len(ids):
-            raise RecsysError(
-                f"No id of the {self.title} is in the log. It has ids such as "
-                f"{self.ids[:1].to_pylist()}, and the log {ids[:1].to_pylist()}. "
-                "Spell them the same way in both."
-            )
         lacking = f"The {self.title} lacks {n_lacking:,} of the log's {len(ids):,} {self.role}s."
+        if len(ids) == n_lacking > 0 and len(self.ids):
+            lacking += f" It spells ids like '{self.ids[0]}', and the log like '{ids[0]}'."
         repeats = (
             f"The {self.title} repeats an id in {self.n_repeats:,} of its rows; "
             "each id takes its most frequent values."
@@ -101,7 +97,7 @@ def with_products(log: EventLog, table: SideTable) -> EventLog:
     rows = table.rows_of(log.item_ids)
     columns, names = dict(table.columns), log.item_names
     if title := find_column(list(columns), "name") or by_alias(list(columns), "item_name"):
-        listed = columns.pop(title).take(rows).dictionary_decode()
+        listed = composed(text(columns.pop(title).take(rows)))
         names = listed if names is None else pc.coalesce(listed, names)
     extras = {_free_name(name, log, table): partial(columns[name].take, rows) for name in columns}
     return replace(log, item_names=names, item_columns=extras)

@@ -8,13 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from recsys.errors import RecsysError
+from recsys.events.cells import matches
 from recsys.events.collect import Collector
 from recsys.events.joins import SideTable, read_side_table, with_products, with_users
 from recsys.events.log import USER, EventLog
 from recsys.events.plan import Plan, make_plans
 from recsys.events.receipt import Receipt, Tally, make_receipt
 from recsys.events.sessions import as_baskets, split_at_pauses, without_long_sessions
-from recsys.events.settings import Reading
+from recsys.events.settings import DATE_ORDER_NAMES, Reading
 from recsys.events.sources import Source, Sources
 from recsys.events.types import ORDER
 from recsys.progress import Progress, Step, silent
@@ -116,8 +117,13 @@ def _notes(plans: list[Plan], log: EventLog) -> list[str]:
     if not log.has_time:
         notes.append("There is no time column, so events are in the order of their rows.")
     if first.style.date_order:
-        parts = {"d": "day", "m": "month", "y": "year"}
-        notes.append(f"Dates were read as {', '.join(map(parts.get, first.style.date_order))}.")
+        notes.append(f"Dates were read as {DATE_ORDER_NAMES[first.style.date_order]}.")
+    for role, ids in {"Session": log.session_ids, "Item": log.item_ids}.items():
+        if matches(ids[:100], r"^\d+\.0$").all():
+            notes.append(
+                f"{role} ids such as {ids[0]} were saved as decimals. They stay as spelled, and so "
+                "differ from the same ids without '.0' in other files."
+            )
     for plan in plans:
         name, kind = plan.sheet.name, "an order" if plan.roles.order else "a click"
         if not plan.roles.type:

@@ -7,12 +7,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
+from recsys.errors import RecsysError
 from recsys.settings import Duration, Settings
 
 Meaning = Literal["click", "like", "cart", "order", "ignored"]
 MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
+DATE_ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
 TimeUnit = Literal["s", "ms", "us", "ns", "days"]
 
 
@@ -157,5 +159,5 @@ class Reading(Settings):
     @model_validator(mode="after")
     def _days_in_order(self) -> Self:
         if self.since and self.until and self.since > self.until:
-            raise ValueError("the first day is after the last day")
+            raise RecsysError("The first day is after the last day. Swap them.")
         return self

@@ -63,7 +63,7 @@ def open_sheets(source: Source, reading: Reading) -> list[Sheet]:
     path = Path(source)
     try:
         files = sorted(filter(_is_data_file, path.iterdir())) if path.is_dir() else [path]
-        blobs = [Blob(file.name, file.stat().st_size, partial(file.open, "rb")) for file in files]
+        blobs = [Blob(file.name, file.stat().st_size, partial(_file, file)) for file in files]
     except OSError as error:
         raise RecsysError(f"Cannot read {path}: {error.strerror}.") from None
     if path.exists() and not path.is_dir() and not path.is_file():
@@ -90,7 +90,7 @@ def _sheets(blob: Blob, reading: Reading, in_zip: bool = False) -> list[Sheet]:
         raise RecsysError(f"{blob.name} is one JSON array. Save it with one object on each line.")
     if re.match(r"(?i)<(!doctype|html|\?xml)", text):
         raise RecsysError(f"{blob.name} is a web page or XML. Save it as {_FORMATS}.")
-    if re.match(r'\{\s*["}]', text):
+    if re.match(r'(?:(?://|#|```).*\s+){0,5}\{\s*["}]', text):
         return [json_sheet(blob, reading.encoding)]
     return [delimited_sheet(blob, reading)]
 
@@ -115,6 +115,10 @@ def _zipped_sheets(blob: Blob, reading: Reading, in_zip: bool) -> list[Sheet]:
         if not member.is_dir() and _is_data_name(PurePosixPath(member.filename))
     ]
     return [sheet for inner in blobs for sheet in _sheets(inner, reading, in_zip=True)]
+
+
+def _file(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 @contextmanager

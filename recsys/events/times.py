@@ -24,7 +24,7 @@ _SPREADSHEET_1970 = 25_569  # Days.
 DIGIT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?$"
 # An exponent is fine as long as ten digits, which reach the second, are left.
 _NUMBER = r"^\d{1,19}(?:\.\d*)?$|^\d\.\d{9,}[eE]\+?\d\d?$"
-_GROUPED = r"^\d{1,3}(?:[,. ']\d{3}){2,}$"
+_GROUPED = r"^\d{1,3}(?:[,.'\pZ]\d{3}){2,}$|^\d{1,3}[,'\pZ]\d{3}$"
 _HALF_DAY = r"[ap]\.? ?m\.?|오전|오후|午前|午後"
 _STAMP = (
     rf"^(?P<date>.*?)(?:(?:[ t_:]| at )(?:(?P<before>{_HALF_DAY}) ?)?"
@@ -64,6 +64,16 @@ def numbers_in(cells: pa.Array) -> pa.Array:
     return pc.if_else(matches(cells, _NUMBER), cells, None)
 
 
+def parse_offsets(cells: pa.Array) -> Ints:
+    """Microseconds from a count of milliseconds of less than a year, or UNREADABLE."""
+    spelled = text(cells)
+    if not is_digits(spelled):
+        spelled = pc.replace_substring_regex(spelled, r"[,.'\pZ](\d{3})\b", r"\1")  # Thousands.
+        spelled = pc.if_else(matches(spelled, r"^\d+(?:\.\d+)?(?:[eE]\+?0?\d)?$"), spelled, None)
+    micros = np.asarray(spelled.cast(pa.float64()).fill_null(np.inf)) * 1000
+    return np.rint(np.where(micros < 366 * DAY, micros, UNREADABLE)).astype(np.int64)
+
+
 def stamp_parts(cells: pa.Array) -> dict[str, pa.Array]:
     """The date, the pieces of the time of day, and the zone of each text cell."""
     spaced = pc.replace_substring_regex(pc.utf8_lower(cells), r"[\s\pZ]+", " ")
@@ -87,7 +97,7 @@ def _from_text(cells: pa.Array, style: TimeStyle) -> Ints:
     times[is_text] = _from_stamps(distinct.dictionary.filter(is_text), style)
     if style.unit:
         times[~is_text] = _from_numbers(numbers.drop_null(), style)
-    return times[np.asarray(distinct.indices)]
+    return times.take(np.asarray(distinct.indices, np.int32))
 
 
 def _as_iso(cells: pa.Array) -> pa.Array | None:

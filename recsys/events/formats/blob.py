@@ -75,7 +75,7 @@ def opening(blob: Blob, encoding: str) -> str:
     """The first characters of a text file, after any white space."""
     with _decoded(blob, encoding) as (_, text):
         start = text.read(_FIRST_BLOCK)
-    if "\0" in start[:1000]:  # UTF-16 without a byte-order mark is valid UTF-8, with NULs.
+    if 4 * start.count("\0", 0, 100) > len(start[:100]):  # UTF-16 can pass for UTF-8 with NULs.
         raise WhichEncoding(blob.name, encoding)
     return start.lstrip()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from recsys.arrays import Ints
 from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.formats.blob import Blob, Block, blocks
@@ -16,20 +17,23 @@ from recsys.events.formats.nested import EVENT_LISTS, as_json, flatten, inner_na
 from recsys.events.formats.sheet import Broken, Piece, Rows, Sheet, column_names
 from recsys.events.reasons import MENDS, NOT_JSON
 
-_Parsed = tuple[dict[str, pa.Array], Any, list[Broken]]  # Columns, their lines, and the rest.
+_Parsed = tuple[dict[str, pa.Array], Ints, list[Broken]]  # Columns, their lines, and the rest.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
 def json_sheet(blob: Blob, encoding: str) -> Sheet:
-    """The keys of the first block are the sheet's columns."""
+    """The keys in the first block are the sheet's columns."""
     read = partial(blocks, blob, encoding, limits.JSON_LINE_CHARACTERS)
-    keys = list(_line_by_line(next(read()), blob.name)[0])
-    if not keys:
+    first = next(read())
+    found, sound_lines, _ = _line_by_line(first, blob.name)
+    if not (keys := list(found)):
         raise RecsysError(f"{blob.name} is not JSON Lines. {MENDS[NOT_JSON]}")
     columns = column_names(keys, blob.name)
+    every_line = first.data.split(b"\n")
+    schema = _exact_schema(b"\n".join(every_line[n - 1] for n in np.unique(sound_lines)))
 
     def parse(block: Block) -> Rows:
-        found, lines, broken = _at_once(block) or _line_by_line(block, blob.name)
+        found, lines, broken = _at_once(block, schema) or _line_by_line(block, blob.name)
         absent = pa.nulls(len(lines), pa.string())
         cells = pa.record_batch([found.get(key, absent) for key in keys], columns)
         return Rows(cells, lines, block.done, broken)
@@ -40,28 +44,45 @@ def json_sheet(blob: Blob, encoding: str) -> Sheet:
     return Sheet(blob.name, columns, pieces)
 
 
-def _at_once(block: Block) -> _Parsed | None:
-    """Arrow's reading of a block, unless it fails or may have respelled a value."""
-    # Arrow's parser recurses, so it never sees a run of brackets that could nest deeply.
-    if not block.data.startswith(b"{") or b"[[" in block.data:
-        return None
-    options = pa.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
+def _exact_schema(sound_lines: bytes) -> pa.Schema | None:
+    """The types with which Arrow reads lines like these without respelling a value, if any.
+
+    Arrow infers types only from lines that Python could read: endless nesting would crash it.
+    """
     try:
-        table = pa.json.read_json(pa.py_buffer(block.data), options)
-    except pa.ArrowException:
+        return pa.schema(_exact(pa.struct(_read(sound_lines).schema)))
+    except (ValueError, RecursionError):
         return None
-    if len(table) != block.n_lines or not all(map(_is_exact, table.schema.types)):
+
+
+def _exact(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct({field.name: _exact(field.type) for field in kind})
+    if pa.types.is_list(kind) and pa.types.is_struct(kind.value_type):
+        return pa.list_(_exact(kind.value_type))
+    if pa.types.is_floating(kind) or pa.types.is_list(kind):
+        raise ValueError
+    return pa.string() if pa.types.is_timestamp(kind) or pa.types.is_null(kind) else kind
+
+
+def _read(data: bytes, options: pa.json.ParseOptions | None = None) -> pa.Table:
+    whole = pa.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    return pa.json.read_json(pa.py_buffer(data), whole, options)
+
+
+def _at_once(block: Block, schema: pa.Schema | None) -> _Parsed | None:
+    """Arrow's reading, which is many times quicker, if every line fits the schema."""
+    if schema is None or not block.data.startswith(b"{"):
+        return None
+    options = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    try:
+        table = _read(block.data, options)
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != block.n_lines:
         return None
     columns, rows = flatten(table.combine_chunks().to_batches()[0])
     return columns, block.first_line + rows, []
-
-
-def _is_exact(kind: pa.DataType) -> bool:
-    if pa.types.is_list(kind):
-        return pa.types.is_struct(kind.value_type) and _is_exact(kind.value_type)
-    if pa.types.is_struct(kind):
-        return all(_is_exact(field.type) for field in kind)
-    return not (pa.types.is_floating(kind) or pa.types.is_timestamp(kind))
 
 
 def _line_by_line(block: Block, source: str) -> _Parsed:
