@@ -15,8 +15,8 @@ def rank_key(score: float, tie: int) -> int:
 
 
 @inline
-def key_score(key: int) -> np.float32:
-    return np.int32(key >> 32).view(np.float32)
+def key_score(key: int) -> float:
+    return float(np.int32(key >> 32).view(np.float32))
 
 
 @inline

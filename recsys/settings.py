@@ -4,7 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import tomli_w
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from recsys.errors import RecsysError
 
@@ -91,3 +92,38 @@ class Settings(BaseModel):
             return cls.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             raise RecsysError(f"The settings are not valid TOML: {error}.") from None
+
+    def at(self, path: str) -> Any:
+        """The value at a dotted path, such as "type_weights.cart" or "matrices.0.window"."""
+        value: Any = self
+        for name in filter(None, path.split(".")):
+            value = value[int(name)] if isinstance(value, tuple) else getattr(value, name)
+        return value
+
+    def field_at(self, path: str) -> FieldInfo:
+        owner, _, name = path.rpartition(".")
+        field: FieldInfo = type(self.at(owner)).model_fields[name]
+        return field
+
+    def replace_at(self, path: str, value: Any) -> Self:
+        """A validated copy with the value at a dotted path changed."""
+        owner, _, name = path.rpartition(".")
+        if not owner:
+            return self.replace(**{name: value})
+        old = self.at(owner)
+        if isinstance(old, tuple):
+            return self.replace_at(owner, (*old[: int(name)], value, *old[int(name) + 1 :]))
+        return self.replace_at(owner, old.replace(**{name: value}))
+
+
+def is_duration(field: FieldInfo) -> bool:
+    is_optional = Duration in get_args(field.annotation)
+    return is_optional or any(getattr(m, "func", None) is parse_duration for m in field.metadata)
+
+
+def bounds(field: FieldInfo) -> tuple[float | None, float | None]:
+    """The least and the greatest value that a number may have."""
+    found = {
+        name: getattr(m, name) for m in field.metadata for name in ("ge", "le") if hasattr(m, name)
+    }
+    return found.get("ge"), found.get("le")

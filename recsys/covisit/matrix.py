@@ -12,11 +12,13 @@ from recsys.compiled import in_threads, thread_count
 from recsys.covisit import plan
 from recsys.covisit.census import census_of, events_of
 from recsys.covisit.index_kernel import Reach, count_sources, write_entries
-from recsys.covisit.kernel import Rows, Scratch, top_rows
+from recsys.covisit.kernel import ONE, Rows, Scratch, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
 from recsys.memory import Cost, measured, require_memory
 from recsys.progress import Progress, silent
+
+_ALL_PAIRS_CHUNK_SIZE = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,24 @@ def build_matrix(
         starts, neighbour, weight = join_rows(index.each_step(work, chunk_size, progress), room)
     steps = len(index.steps(chunk_size))
     return NeighbourMatrix(starts, neighbour, weight, steps, working_bytes, cost)
+
+
+def all_pairs(
+    log: EventLog, matrix: Matrix, least: int = 0, progress: Progress = silent
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Item, neighbour and plain sum of every pair that sums to at least `least`, in parts."""
+    weighting = plan.weighting_of(matrix, TypeWeights(), log.time_range)
+    events, index = events_of(log), index_items(log, plan.reach_of(matrix), progress)
+
+    def work(first: int, stop: int, scratch: Scratch) -> Rows:
+        return sum_rows(
+            events, index.starts, index.entries, first, stop, weighting, least * ONE, scratch
+        )
+
+    first = 0
+    for rows in index.each_step(work, _ALL_PAIRS_CHUNK_SIZE, progress):
+        items = np.arange(first, first := first + len(rows.lengths))
+        yield np.repeat(items, rows.lengths), rows.neighbour, rows.weight / ONE
 
 
 def index_items(log: EventLog, reach: Reach, progress: Progress = silent) -> ItemIndex:

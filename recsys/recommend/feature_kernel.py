@@ -14,8 +14,14 @@ from recsys.recommend.sum_kernel import Summing, weigh_history
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
 SESSION_FEATURES = ("session events", "session items", "last event type", "last item's sessions")
-SEEN_FEATURES = ("times seen", "times carted", "times ordered", "events since seen")
-SEEN_FEATURES += ("seconds since seen", "say in the history")
+SEEN_FEATURES = (
+    "times seen",
+    "times carted",
+    "times ordered",
+    "events since seen",
+    "seconds since seen",
+    "say in the history",
+)
 CATALOGUE_FEATURES = ("id distance to the last item", "id distance to the history")
 PEER_FEATURES = ("similar sessions", "most similar sessions", "nearby in similar sessions")
 MATRIX_FEATURES = ("from the last item", "from the history", "mean", "best", "sources")

@@ -14,9 +14,15 @@ from recsys.recommend.profile import popularity_half_life
 from recsys.recommend.rules import Rules, scratch_for
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
-_ITEM_FEATURES = ("item's sessions", "item's events per session", "cart rate", "order rate")
-_ITEM_FEATURES += tuple(f"popularity, {name} term" for name in _HALF_LIVES)
-_ITEM_FEATURES += ("momentum", "item's mean age")
+_ITEM_FEATURES = (
+    "item's sessions",
+    "item's events per session",
+    "cart rate",
+    "order rate",
+    *(f"popularity, {name} term" for name in _HALF_LIVES),
+    "momentum",
+    "item's mean age",
+)
 _PEER_EVENTS = 5_000_000
 
 

@@ -46,15 +46,17 @@ def note_spread(spreads: Array, at: int, matrix: int, item: int, weight: float, 
 
 
 @kernel
-def lacks_new(events: Events, lists: Array, n_items: int) -> Array:
-    """Whether each session's lists hold nothing but its own items."""
+def lacks_new(events: Events, lists: Array, place: Array) -> Array:
+    """Whether each session's list holds nothing but its own items."""
     offsets, item = events.offsets, events.item
-    lacks, seen_in = np.ones(len(lists), np.bool_), np.full(n_items, -1, np.int32)
+    lacks = np.ones(len(lists), np.bool_)
     for session in range(len(lists)):
         for at in range(offsets[session], offsets[session + 1]):
-            seen_in[item[at]] = session
-        for listed in lists[session].flat:
-            if listed >= 0 and seen_in[listed] != session:
+            place[item[at]] = 1
+        for listed in lists[session]:
+            if listed >= 0 and not place[listed]:
                 lacks[session] = False
                 break
+        for at in range(offsets[session], offsets[session + 1]):
+            place[item[at]] = 0
     return lacks

@@ -2,16 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
 
 from recsys.covisit import plan
 from recsys.covisit.census import Census, census_of, recent_counts
 from recsys.covisit.matrix import NeighbourMatrix, build_matrix
 from recsys.covisit.settings import Matrix
+from recsys.covisit.tables import neighbour_tables
+from recsys.events.assemble import concat
+from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.progress import Progress, silent
 from recsys.recommend.profile import age_half_life, profile_of
+from recsys.recommend.recipes import load_recipe
 from recsys.recommend.rules import Rules, matrices_needed
 from recsys.recommend.settings import Ingredient, Recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:
@@ -31,6 +42,14 @@ def sampled(log: EventLog, recipe: Recipe) -> EventLog:
         return log
     key = ("sample", recipe.sample, recipe.seed)
     return log.memo.get(key, lambda: log.sample(recipe.sample, recipe.seed))
+
+
+def learning_log(log: EventLog, recipe: Recipe, test: EventLog | None = None) -> EventLog:
+    """The events that a recipe's matrices count."""
+    train = sampled(log, recipe)
+    if test is None or test is log or not recipe.learn_from_test:
+        return train
+    return train.memo.get(("with", test), lambda: concat([train, test]))
 
 
 def settings_on(log: EventLog, recipe: Recipe, ingredient: Ingredient) -> Matrix:
@@ -67,3 +86,13 @@ def matrix_of(
         )
 
     return log.memo.get((matrix, felt, recipe.chunk_size), build)
+
+
+def neighbours(
+    log: EventLog, recipe: Recipe | str | Path = "blend", matrix: str | None = None, **controls: Any
+) -> "pd.DataFrame":
+    """The long table (item, neighbour, rank, weight) of a recipe's main or named matrix."""
+    recipe = load_recipe(recipe, **controls)
+    built = matrix_of(sampled(log, recipe), recipe, recipe.matrix_named(matrix))
+    frame: pd.DataFrame = pa.concat_tables(neighbour_tables(built, Catalogue.of(log))).to_pandas()
+    return frame

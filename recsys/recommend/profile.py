@@ -46,7 +46,8 @@ def popularity_half_life(census: Census) -> float:
 
 def profile_of(census: Census, recipe: Recipe, recent_counts: Callable[[float], Floats]) -> Profile:
     """`recent_counts` gives the items' decayed counts for a half-life."""
-    priors, popular = np.empty((0, 4)), census.by_popularity
+    priors: Floats = np.empty((0, 4))
+    popular = census.by_popularity
     if recipe.rule != "votes":
         half_life = recipe.blending.half_life
         recent = recent_counts(

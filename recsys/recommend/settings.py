@@ -92,11 +92,11 @@ class Reranking(Settings):
         description="How many periods at the end of the training log give examples.",
     )
     most_sessions: int = Field(
-        30_000,
+        20_000,
         ge=100,
-        le=1_000_000,
+        le=200_000,
         title="Sessions to learn from",
-        description="Examples come from a seeded sample of at most this many sessions.",
+        description="Each target learns from a seeded sample of at most this many sessions.",
     )
     fall_back: bool = Field(
         True,
@@ -139,7 +139,7 @@ class Recipe(Settings):
         description="Sessions per step. It sets working memory, and never changes a result.",
     )
     seed: int = Field(
-        0, ge=0, lt=2**31, title="Seed", description="Decides every sample and random cut."
+        0, ge=0, lt=2**30, title="Seed", description="Decides every sample and random cut."
     )
     hide_seen: bool = Field(
         False, title="Hide seen items", description="Leave a session's own items out of its lists."

@@ -30,6 +30,10 @@ class Hits:
         pairs = zip(TARGETS, self.found.sum(axis=0), self.possible.sum(axis=0), strict=True)
         return {name: float(found / most) if most else None for name, found, most in pairs}
 
+    def notes(self) -> list[str]:
+        absent = " or ".join(name for name, recall in self.recalls.items() if recall is None)
+        return [f"There are no {absent} labels, so the score weighs only the rest."] * bool(absent)
+
 
 def weighted_recall(found: Array, possible: Array) -> Floats:
     """The OTTO score along the last axis, renormalised over the targets that have labels."""
@@ -39,8 +43,8 @@ def weighted_recall(found: Array, possible: Array) -> Floats:
 
 
 def ranks_of(labels: Labels, lists: Ints) -> Ints:
-    """Each label's place in its list (sessions × targets × places), from 0; -1 if absent."""
-    matches = lists[labels.session, labels.target] == labels.item[:, None]
+    """Each label's place in its list (targets × sessions × places), from 0; -1 if absent."""
+    matches = lists[labels.target, labels.session] == labels.item[:, None]
     return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
 
 

@@ -1,0 +1,24 @@
+"""Recsys Explorer. Start it with `streamlit run app.py`."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from recsys.ui.gate import Gate
+from recsys.ui.shell import ROUTES, run_page, warm_up
+
+
+def main() -> None:
+    st.set_page_config("Recsys Explorer", "🛒", layout="wide")
+    pages = [
+        st.Page("pages/data.py", title="Data"),
+        st.Page("pages/overview.py", title="Overview", default=True),
+        st.Page("pages/neighbours.py", title="Neighbours"),
+        st.Page("pages/recommendations.py", title="Recommendations"),
+        st.Page("pages/fm.py", title="Factorization machine"),
+        st.Page("pages/experiments.py", title="Experiments"),
+        st.Page("pages/export.py", title="Export"),
+    ]
+    run_page(st.navigation(pages, position="top").run)
+
+
+app = st.App(main, routes=ROUTES, middleware=[Middleware(Gate)], lifespan=warm_up)

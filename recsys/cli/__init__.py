@@ -1,0 +1,27 @@
+"""The command line. Commands import heavy libraries inside, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from recsys.cli import fm, reading, recipes, scores, serve
+from recsys.errors import RecsysError
+
+app = typer.Typer(
+    help="Co-visitation and factorization machines for logs of shop events.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serve, reading, recipes, scores):
+    app.add_typer(module.commands)
+app.add_typer(fm.commands, name="fm")
+
+
+def main() -> None:
+    try:
+        app()
+    except RecsysError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

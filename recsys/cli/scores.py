@@ -1,0 +1,56 @@
+"""The commands that score and tune."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recsys.cli.reading import Inputs, inputs
+from recsys.cli.recipes import recipe_options
+from recsys.cli.terminal import AsJson, option, progress_bar, report, shared
+from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Holdout
+
+commands = typer.Typer()
+
+
+def holdout_options(
+    held_out: Annotated[float, option(Holdout, "share", show_default=True)] = Holdout().share,
+    most_sessions: Annotated[int | None, option(Holdout, "most_sessions")] = None,
+    split_seed: Annotated[int, option(Holdout, "seed")] = Holdout().seed,
+) -> Holdout:
+    return Holdout(share=held_out, most_sessions=most_sessions, seed=split_seed)
+
+
+@commands.command()
+def score(
+    submission: Path,
+    labels: Annotated[Path, typer.Option(help="The truth, as OTTO's JSON Lines.")],
+    as_json: AsJson = False,
+) -> None:
+    """Score a submission against labels."""
+    from recsys.scoring.submissions import score_submission
+
+    report(score_submission(submission, labels).summary, as_json)
+
+
+@commands.command()
+@shared("source", inputs)
+@shared("chosen", recipe_options)
+@shared("holdout", holdout_options)
+def evaluate(source: Inputs, chosen: Recipe, holdout: Holdout, as_json: AsJson = False) -> None:
+    """Score a recipe on the log's latest sessions, beside the baselines."""
+    from recsys.experiments import evaluation
+    from recsys.experiments.comparison import compare, interval
+
+    with progress_bar() as progress:
+        log = source.log(progress)
+        result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
+        others = evaluation.baselines(log, holdout, progress)
+    baselines = {
+        name: {"score": other.score, "verdict": compare(result.hits, other.hits).verdict}
+        for name, other in others.items()
+    }
+    spread = interval(result.hits)
+    extra = {"interval": {"low": spread.low, "high": spread.high}, "baselines": baselines}
+    report(result.summary() | extra, as_json)

@@ -1,0 +1,66 @@
+"""Start the app."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recsys.errors import RecsysError
+
+commands = typer.Typer()
+
+_LEAST_PASSWORD = 8
+
+
+@commands.command("app")
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but this machine's needs a password.")
+    ] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default 8501.")] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="The folder of large files; else ./data."),
+    ] = None,
+) -> None:
+    """Open Recsys Explorer in the browser."""
+    from streamlit.web.cli import main as streamlit
+
+    from recsys.ui.gate import is_loopback
+
+    if not is_loopback(host):
+        os.environ["RECSYS_PASSWORD"] = _password()
+    if data:
+        os.environ["RECSYS_DATA"] = str(data)
+    flags = ["--server.address", host, *(["--server.port", str(port)] if port else [])]
+    if os.environ.get("RECSYS_PASSWORD"):
+        # The password guards every request, so any name may lead here. Naming this machine
+        # keeps Streamlit from asking a public service for its address.
+        flags += ["--server.allowedHosts", "*", "--browser.serverAddress", _shown(host)]
+    streamlit(["run", str(_script()), *flags])
+
+
+def _script() -> Path:
+    package = Path(__file__).parents[1]
+    installed = package / "site" / "app.py"
+    return installed if installed.exists() else package.parent / "app.py"
+
+
+def _shown(host: str) -> str:
+    import socket
+
+    return socket.gethostname() if host in ("0.0.0.0", "::") else host
+
+
+def _password() -> str:
+    password = os.environ.get("RECSYS_PASSWORD", "")
+    if not password and sys.stdin.isatty():
+        password = typer.prompt("Choose a password", hide_input=True, confirmation_prompt=True)
+    if len(password) < _LEAST_PASSWORD:
+        raise RecsysError(
+            f"Serving to other machines needs a password of {_LEAST_PASSWORD} or more characters. "
+            "Set it in RECSYS_PASSWORD."
+        )
+    return password

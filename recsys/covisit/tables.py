@@ -1,0 +1,106 @@
+"""A matrix as a table, and what its window left out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.covisit import plan
+from recsys.covisit.matrix import NeighbourMatrix, all_pairs
+from recsys.covisit.settings import Matrix, TypeWeights
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES, MICROSECONDS
+
+VERDICTS = (
+    "counted",
+    "goes back in time",
+    "before the last events",
+    "outside the time window",
+    "too many steps apart",
+    "event type left out",
+    "already counted",
+)
+COUNTED = VERDICTS[0]
+PAIRED_EVENTS_SHOWN = 60
+_SAMPLED_EVENTS = 100_000
+
+
+def neighbour_tables(
+    matrix: NeighbourMatrix, catalogue: Catalogue, items_at_once: int = 30_000
+) -> Iterator[pa.Table]:
+    """The long table (item, neighbour, rank, weight, and any names), in parts."""
+    for first in range(0, len(catalogue), items_at_once):
+        starts = matrix.starts[first : first + items_at_once + 1]
+        lengths, places = np.diff(starts), slice(starts[0], starts[-1])
+        item = catalogue.columns("item", first + np.repeat(np.arange(len(lengths)), lengths))
+        neighbour = catalogue.columns("neighbour", matrix.neighbour[places])
+        rank = np.arange(starts[0], starts[-1]) - np.repeat(starts[:-1], lengths) + 1
+        columns = {"item": item.pop("item"), "neighbour": neighbour.pop("neighbour")}
+        yield pa.table(columns | {"rank": rank, "weight": matrix.weight[places]} | item | neighbour)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Shares of what could have been counted."""
+
+    pairs_by_time: float
+    events_by_last: float
+    is_sampled: bool
+
+
+def left_out(log: EventLog, matrix: Matrix) -> LeftOut:
+    """What the two limits of the window cost. Pairs are counted on a sample of a large log."""
+    share = _SAMPLED_EVENTS / len(log)
+    sample = log if share > 0.5 else log.memo.get("pair sample", lambda: log.sample(share, 0))
+    limits = ("last_events", "direction", "max_gap", "sources", "targets")
+    counting = Matrix(**{name: getattr(matrix, name) for name in limits})
+
+    def pairs(window: float | None) -> float:
+        settings = counting.replace(window=window)
+        return sample.memo.get(
+            ("pairs", settings), lambda: sum(w.sum() for *_, w in all_pairs(sample, settings))
+        )
+
+    last = plan.reach_of(matrix).last_events
+    beyond = log.memo.get(("beyond", last), lambda: np.maximum(log.lengths - last, 0).sum())
+    by_time = 1 - pairs(matrix.window) / pairs(None) if pairs(None) else 0.0
+    return LeftOut(float(by_time), float(beyond / len(log)), sample is not log)
+
+
+def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeights) -> pa.Table:
+    """Each pair of a session's last events on different items, and why it counts or does not."""
+    start, end = log.offsets[session : session + 2]
+    shown = np.arange(max(start, end - PAIRED_EVENTS_SHOWN), end)
+    reach, kept = plan.reach_of(matrix), log.time[start:end]
+    step = np.cumsum(np.diff(kept, prepend=kept[0]) != 0)
+    a, b = (grid.ravel() for grid in np.meshgrid(shown, shown, indexing="ij"))
+    a, b = (side[log.item[a] != log.item[b]] for side in (a, b))
+    gap = log.time[b] - log.time[a]
+    is_target = np.array(plan.target_weights(matrix, weights))[log.type[b]] > 0
+    exclusions = [  # In the order of VERDICTS.
+        (gap < 0) & (reach.before == 0),
+        np.minimum(a, b) < end - reach.last_events,
+        abs(gap) > reach.after,
+        abs(step[a - start] - step[b - start]) > reach.max_gap,
+        ~is_target | (reach.source_types >> log.type[a] & 1 == 0),
+    ]
+    verdict = np.select(exclusions, VERDICTS[1:-1], COUNTED).astype(object)
+    if matrix.once_per_session:
+        counted = np.flatnonzero(verdict == COUNTED)
+        pair = log.item[a[counted]].astype(np.int64) << 31 | log.item[b[counted]]
+        verdict[np.delete(counted, np.unique(pair, return_index=True)[1])] = VERDICTS[-1]
+    types = pa.array(EVENT_TYPES)
+    return pa.table(
+        {
+            "from_event": a - start + 1,
+            **Catalogue.of(log).columns("from", log.item[a]),
+            "from_type": types.take(log.type[a]),
+            "to_event": b - start + 1,
+            **Catalogue.of(log).columns("to", log.item[b]),
+            "to_type": types.take(log.type[b]),
+            "seconds": gap / MICROSECONDS,
+            "verdict": pa.array(verdict, pa.string()),
+        }
+    )

@@ -1,0 +1,123 @@
+"""Score a recipe on a log's held-out sessions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recsys.arrays import Flags
+from recsys.covisit.census import census_of
+from recsys.events.ids import codes_in
+from recsys.events.log import EventLog
+from recsys.progress import Progress, silent
+from recsys.recommend.model import fit
+from recsys.recommend.recipes import BASELINES, load_recipe
+from recsys.recommend.settings import Recipe
+from recsys.scoring.labels import Labels
+from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
+from recsys.scoring.settings import LIST_SIZE, Holdout
+from recsys.scoring.split import Split, split_log
+
+_LENGTHS = {"1": (1, 1), "2": (2, 2), "3–5": (3, 5), "6–10": (6, 10), "11–19": (11, 19)}
+_LENGTHS["20+"] = (20, 2**62)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    recipe: Recipe
+    hits: Hits
+    metrics: dict[str, float | None]  # score, recall per target, mrr, ndcg, coverage, best_sellers
+    by_length: list[dict[str, Any]]  # the score by the number of visible events
+    by_novelty: list[dict[str, Any]]  # recall on items that the session had seen, and new ones
+    sessions: int
+    held_out: int
+    unknown_share: float
+
+    @property
+    def score(self) -> float:
+        return self.hits.score
+
+    def notes(self) -> list[str]:
+        """How to read the score."""
+        sample = f"a seeded sample of {self.sessions:,} of " * (self.sessions < self.held_out)
+        return [
+            f"Scored on {sample}the {self.held_out:,} latest sessions, learning only from before.",
+            f"{self.unknown_share:.1%} of their events were dropped: training lacks the item.",
+            *self.hits.notes(),
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "recipe": self.recipe.name,
+            **self.metrics,
+            "sessions": self.sessions,
+            "held_out": self.held_out,
+            "unknown_share": self.unknown_share,
+            "by_length": self.by_length,
+            "by_novelty": self.by_novelty,
+            "notes": self.notes(),
+        }
+
+
+def evaluate(
+    log: EventLog,
+    recipe: Recipe | str | Path = "blend",
+    *,
+    holdout: Holdout = Holdout(),
+    progress: Progress = silent,
+    **controls: Any,
+) -> Evaluation:
+    """Learn from the earlier sessions, and score the lists for the latest."""
+    return evaluate_on(split_log(log, holdout), load_recipe(recipe, **controls), progress)
+
+
+def baselines(
+    log: EventLog, holdout: Holdout = Holdout(), progress: Progress = silent
+) -> dict[str, Evaluation]:
+    """What simpler recipes score on the same sessions."""
+
+    def score_all() -> dict[str, Evaluation]:
+        return {name: evaluate(log, name, holdout=holdout, progress=progress) for name in BASELINES}
+
+    return log.memo.get(("baselines", holdout), score_all)
+
+
+def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Evaluation:
+    train, visible, labels = split.train, split.visible, split.labels
+    lists = fit(train, recipe, test=visible, progress=progress).recommend(visible, progress)
+    item = lists.item
+    if lists.catalogue.ids is not train.item_ids:
+        item = np.append(codes_in(train.item_ids, lists.catalogue.ids), -1)[item]
+    ranks = ranks_of(labels, item)
+    hits = hits_of(labels, ranks, visible.n_sessions)
+
+    listings = np.bincount(item[item >= 0], minlength=train.n_items)
+    best_sellers = census_of(train).by_popularity[:LIST_SIZE]
+    metrics = {"score": hits.score, **hits.recalls, **rank_metrics(labels, ranks, hits)}
+    metrics["coverage"] = float((listings > 0).sum() / (train.item_counts > 0).sum())
+    metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, listings.sum()))
+
+    def by_novelty(name: str, kept: Flags) -> dict[str, Any]:
+        part = Labels(labels.session[kept], labels.target[kept], labels.item[kept])
+        score = hits_of(part, ranks[kept], visible.n_sessions).score
+        return {"items": name, "labels": len(part), "score": score}
+
+    def by_length(name: str, kept: Flags) -> dict[str, Any]:
+        score = Hits(hits.found[kept], hits.possible[kept]).score
+        return {"events": name, "sessions": int(kept.sum()), "score": score}
+
+    is_seen = visible.memo.get("seen labels", lambda: labels.among(visible))
+    lengths = {
+        name: (visible.lengths >= a) & (visible.lengths <= b) for name, (a, b) in _LENGTHS.items()
+    }
+    return Evaluation(
+        recipe,
+        hits,
+        metrics,
+        [by_length(name, kept) for name, kept in lengths.items() if kept.any()],
+        [by_novelty(*part) for part in (("seen", is_seen), ("new", ~is_seen)) if part[1].any()],
+        visible.n_sessions,
+        split.held_out,
+        split.unknown_share,
+    )

@@ -1,0 +1,125 @@
+"""The Kaggle OTTO submission: `session_type,labels`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Flags, offsets_of
+from recsys.compiled import in_threads
+from recsys.covisit.settings import DEFAULT_CHUNK_SIZE
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.events.types import TARGETS
+from recsys.export.tables import csv_field, format_of, write_lines, writing
+from recsys.progress import Progress, silent
+from recsys.recommend.lists import Lists
+from recsys.recommend.model import Model
+
+HEADER = b"session_type,labels\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """Lists that have passed the format's checks."""
+
+    lists: Lists
+    unrestricted: Lists  # before ids with white space gave up their places
+    replaced: Mapping[str, int]  # ids with white space, and how often each gave up its place
+    chunk_size: int = DEFAULT_CHUNK_SIZE
+
+    def __post_init__(self) -> None:
+        for first in range(0, len(self.lists), DEFAULT_CHUNK_SIZE):
+            ordered = np.sort(self.lists.item[:, first : first + DEFAULT_CHUNK_SIZE])
+            if ((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] >= 0)).any():
+                raise RecsysError("The submission failed its check: a list repeats an item.")
+
+    @property
+    def rows(self) -> int:
+        return len(TARGETS) * len(self.lists)
+
+    @property
+    def nbytes(self) -> int:
+        return self.lists.nbytes
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "sessions": len(self.lists),
+            "rows": self.rows,
+            "without_candidates": self.lists.without_candidates,
+            "without_new": self.lists.without_new,
+            "replaced": dict(self.replaced),
+        }
+
+    def notes(self) -> list[str]:
+        """What a user should know before handing it in."""
+        lists = self.lists
+        notes = [
+            f"{lists.without_candidates:,} of {len(lists):,} sessions had no neighbours to draw "
+            f"on, and {lists.without_new:,} gained nothing new."
+        ]
+        if self.replaced:
+            shown = ", ".join(f"'{id_}' ({n:,}×)" for id_, n in list(self.replaced.items())[:20])
+            more = f" and {len(self.replaced) - 20:,} more" if len(self.replaced) > 20 else ""
+            notes.append(
+                "A submission cannot hold ids with white space, so the next-best item took the "
+                f"place of {shown}{more}. The long table of recommendations keeps them."
+            )
+        return notes
+
+    def write(self, path: str | Path, progress: Progress = silent) -> None:
+        """Write .csv or .csv.gz: every session's clicks row, then the carts, then the orders."""
+        format_of(Path(path), ("csv",))
+        firsts = range(0, len(self.lists), self.chunk_size)
+        parts = [(target, first) for target in range(len(TARGETS)) for first in firsts]
+        with writing(Path(path)) as file:
+            file.write(HEADER)
+            for name, labels in in_threads(self._fields, parts, "Writing rows", progress):
+                write_lines(file, name, ",", labels)
+
+    def preview(self, count: int = 5) -> pa.Table:
+        """The first rows."""
+        names, labels = self._fields((0, 0), count)
+        return pa.table({"session_type": names, "labels": labels})
+
+    def _fields(self, part: tuple[int, int], count: int | None = None) -> tuple[pa.Array, pa.Array]:
+        target, first = part
+        sessions = slice(first, first + (count or self.chunk_size))
+        item = self.lists.item[target, sessions]
+        offsets = offsets_of((item >= 0).sum(axis=1)).astype(np.int32)
+        ids = pa.ListArray.from_arrays(offsets, self.lists.catalogue.ids.take(item[item >= 0]))
+        names = pc.binary_join_element_wise(self.lists.session_ids[sessions], TARGETS[target], "_")
+        return csv_field(names), csv_field(pc.binary_join(ids, " "))
+
+
+def submit(model: Model, test: EventLog, progress: Progress = silent) -> Submission:
+    """The submission for the test sessions."""
+    lists, replaced = model.recommend(test, progress), {}
+    barred = unwritable(lists.catalogue.ids)
+    if barred.all():
+        raise RecsysError(
+            "Every item id holds white space, which a submission cannot. Use a column of codes "
+            "as the item, or export the long table of recommendations."
+        )
+    if barred.any():
+        replaced = times_listed(lists, barred)
+    writable = model.recommend(test, progress, barred=barred) if replaced else lists
+    return Submission(writable, lists, replaced, model.recipe.chunk_size)
+
+
+def unwritable(ids: pa.Array) -> Flags:
+    return np.array(pc.match_substring_regex(ids, r"[\s\pZ\x0b\x1c-\x1f\x85]"))
+
+
+def times_listed(lists: Lists, flagged: Flags) -> dict[str, int]:
+    """How many lists hold each of the flagged items, most first."""
+    codes, counts = np.unique(
+        lists.item[flagged[lists.item] & (lists.item >= 0)], return_counts=True
+    )
+    order = np.argsort(-counts, kind="stable")
+    return dict(
+        zip(lists.catalogue.ids.take(codes[order]).to_pylist(), counts[order].tolist(), strict=True)
+    )

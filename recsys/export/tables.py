@@ -1,0 +1,132 @@
+"""Tables as CSV, xlsx or Parquet."""
+
+import gzip
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import IO, TypeAlias, cast
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.errors import RecsysError
+from recsys.files import atomic
+
+FORMATS = ("csv", "xlsx", "parquet")
+XLSX_ROWS = 1_048_575
+_FORMULA = r"^[=+\-@\t\r]"
+_NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+
+Tables: TypeAlias = pa.Table | Iterable[pa.Table]
+"""A table, or its consecutive parts."""
+
+
+def write_table(tables: Tables, path: str | Path) -> None:
+    """Write in the format that the path ends in."""
+    path = Path(path)
+    file_format = format_of(path, FORMATS)
+    with writing(path) as file:
+        _write(tables, file_format, file)
+
+
+def table_bytes(tables: Tables, file_format: str) -> bytes:
+    file = io.BytesIO()
+    _write(tables, file_format, file)
+    return file.getvalue()
+
+
+def format_of(path: Path, formats: tuple[str, ...]) -> str:
+    """The format that a path to write to ends in. CSV may be gzipped."""
+    name = path.name.lower()
+    suffix = "csv" if name.endswith(".csv.gz") else name.rpartition(".")[2]
+    if suffix not in formats:
+        endings = ", ".join(f".{ending}" for ending in (*formats, "csv.gz"))
+        raise RecsysError(f"Cannot write {path.name}: end its name in one of {endings}.")
+    if not path.parent.is_dir():
+        raise RecsysError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    return suffix
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that appears once it is whole, gzipped if its name says so."""
+    with atomic(path) as draft, draft.open("wb") as file:
+        if path.suffix.lower() != ".gz":
+            yield file
+            return
+        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+            yield cast(IO[bytes], packed)
+
+
+def csv_field(text: pa.Array) -> pa.Array:
+    """Text in quotes where CSV needs them."""
+    needs_quotes = pc.match_substring_regex(text, r'[",\r\n]')
+    if not pc.any(needs_quotes).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs_quotes, quoted, text)
+
+
+def write_lines(file: IO[bytes], *pieces: pa.Array | str) -> None:
+    """Write one line for each row of the pieces."""
+    lines = pc.binary_join_element_wise(*pieces, "\n", "", null_handling="replace")
+    if len(lines):
+        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+
+
+def _write(tables: Tables, file_format: str, file: IO[bytes]) -> None:
+    parts = iter([tables] if isinstance(tables, pa.Table) else tables)
+    first = next(parts)
+    writer = {"csv": _write_csv, "xlsx": _write_xlsx, "parquet": _write_parquet}[file_format]
+    writer(first.schema, chain([first], parts), file)
+
+
+def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
+    file.write(b"\xef\xbb\xbf")  # Without this mark, Excel garbles all but ASCII.
+    file.write(",".join(_cells(pa.array(schema.names)).to_pylist()).encode() + b"\n")
+    for part in parts:
+        for batch in part.to_batches(500_000):
+            pieces = chain.from_iterable((",", _cells(column)) for column in batch.columns)
+            write_lines(file, *list(pieces)[1:])
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    text = pc.cast(column, pa.string())
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return text
+    is_formula = pc.match_substring_regex(text, _FORMULA)
+    if pc.any(is_formula).as_py():  # An apostrophe stops a spreadsheet from running it.
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _NEGATIVE_NUMBER))
+        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+    return csv_field(text)
+
+
+def _write_xlsx(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(
+        file, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    ) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # The same table, the same bytes.
+        sheet, row = book.add_worksheet(), 0
+        sheet.add_write_handler(str, type(sheet).write_string)  # Never a formula or a link.
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(schema) - 1, 18)
+        sheet.write_row(0, 0, schema.names, book.add_format({"bold": True}))
+        for part in parts:
+            if row + len(part) > XLSX_ROWS:
+                raise RecsysError(f"A sheet holds {XLSX_ROWS:,} rows. Write CSV or Parquet.")
+            for values in zip(*(column.to_pylist() for column in part.columns), strict=True):
+                sheet.write_row(row := row + 1, 0, values)
+
+
+def _write_parquet(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(file, schema) as writer:
+        for part in parts:
+            writer.write_table(part)

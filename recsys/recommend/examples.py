@@ -1,0 +1,129 @@
+"""Labelled candidates for a reranker, from periods at the end of the training log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from recsys.arrays import Flags, Floats, Ints
+from recsys.covisit.census import events_of
+from recsys.events.log import EventLog
+from recsys.progress import Progress, Step
+from recsys.recommend.features import context_of, features_of
+from recsys.recommend.matrices import learning_log, rules_of
+from recsys.recommend.rules import new_output
+from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import LIST_SIZE, Holdout
+from recsys.scoring.split import Split, TooFewSessions, split_log
+
+_PERIOD_SHARE = 0.1
+_MOST_CUTS = 3  # A small log's sessions are cut at several places, for more labels.
+_MOST_EVENTS = 50_000_000  # No further period is begun once the matrices have counted so many.
+_VALIDATION_SHARE = 0.15
+_NEGATIVES_KEPT = 0.3
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Candidates, list after list, in the order of the rule 'sum'. Each list has a hit."""
+
+    features: Floats
+    is_hit: Flags
+    sizes: Ints
+
+    @classmethod
+    def joined(cls, parts: list["Examples"]) -> "Examples":
+        return cls(*(np.concatenate(arrays) for arrays in zip(*map(_arrays, parts), strict=True)))
+
+    def found(self, scores: Floats | None = None) -> tuple[int, float]:
+        """The hits in the first 20 places, and their reciprocal ranks, when ordered by `scores`."""
+        lists = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        is_hit = self.is_hit if scores is None else self.is_hit[np.lexsort((-scores, lists))]
+        places = (np.arange(len(lists)) - (np.cumsum(self.sizes) - self.sizes)[lists])[is_hit]
+        return int((places < LIST_SIZE).sum()), float((1 / (1 + places)).sum())
+
+
+@dataclass
+class Harvest:
+    """What one target has gathered so far."""
+
+    training: list[Examples] = field(default_factory=list)
+    validation: list[Examples] = field(default_factory=list)
+    sessions: int = 0
+    reachable: int = 0  # labels among the candidates, at most 20 a list
+    possible: int = 0
+    possible_in_validation: int = 0
+
+
+def gather(
+    log: EventLog, recipe: Recipe, targets: set[int], progress: Progress
+) -> dict[int, Harvest]:
+    """Examples per target. Their features come only from events before their period."""
+    harvests = {target: Harvest() for target in sorted(targets)}
+    most = recipe.reranking.most_sessions
+    for number, splits in enumerate(_periods(log, recipe)):
+        for target, harvest in harvests.items():
+            for cut, split in enumerate(splits):
+                progress(Step("Gathering examples", number, recipe.reranking.periods))
+                if not cut or harvest.sessions < most * (number + 1) / recipe.reranking.periods:
+                    _reap(split, recipe, target, harvest, progress)
+        if all(harvest.sessions >= most for harvest in harvests.values()):
+            break
+    return harvests
+
+
+def _periods(log: EventLog, recipe: Recipe) -> Iterator[list[Split]]:
+    """Latest first: each period, cut in one or several ways."""
+    counted = 0
+    for _ in range(recipe.reranking.periods):
+        log = replace(log)  # Without the old memo, so that a finished period is freed.
+        cuts = _MOST_CUTS if log.n_sessions * _PERIOD_SHARE < recipe.reranking.most_sessions else 1
+        holdouts = [Holdout(share=_PERIOD_SHARE, seed=recipe.seed + cut) for cut in range(cuts)]
+        try:
+            splits = [split_log(log, holdout) for holdout in holdouts]
+        except TooFewSessions:
+            return
+        yield splits
+        log, counted = splits[0].train, counted + len(log)
+        if counted > _MOST_EVENTS:
+            return
+
+
+def _reap(split: Split, recipe: Recipe, target: int, harvest: Harvest, progress: Progress) -> None:
+    labels, random = split.labels, np.random.default_rng([recipe.seed, target])
+    n_sessions, is_target = split.visible.n_sessions, labels.target == target
+    truths = np.bincount(labels.session[is_target], minlength=n_sessions)
+    # Every cut of a period draws alike, so no session is in both training and validation.
+    in_validation = random.random(n_sessions) < _VALIDATION_SHARE
+    room = recipe.reranking.most_sessions - harvest.sessions
+    chosen = np.sort(random.permutation(np.flatnonzero(truths))[:room])
+    if not len(chosen):
+        return
+
+    learned = learning_log(split.train, recipe, split.visible)
+    rules = rules_of(learned, recipe, progress)
+    events = events_of(split.visible.keep_sessions(np.isin(np.arange(n_sessions), chosen)))
+    candidates = new_output(len(chosen), recipe.reranking.candidates)
+    rules.run(events, target, learned.n_items, candidates)
+    features = features_of(events, target, learned.n_items, rules, context_of(learned), candidates)
+    keys = labels.session[is_target] << 31 | labels.item[is_target]
+    is_listed = candidates.item >= 0
+    is_hit = np.isin(chosen[:, None] << 31 | candidates.item, keys) & is_listed
+
+    in_validation, possible = in_validation[chosen], np.minimum(truths[chosen], LIST_SIZE)
+    is_drawn = is_hit | (random.random(is_hit.shape) < _NEGATIVES_KEPT)
+    for parts, kept in (
+        (harvest.training, is_listed & is_drawn & ~in_validation[:, None]),
+        (harvest.validation, is_listed & in_validation[:, None]),
+    ):
+        kept &= is_hit.any(axis=1, keepdims=True)
+        sizes = kept.sum(axis=1)
+        parts.append(Examples(features[kept], is_hit[kept], sizes[sizes > 0]))
+    harvest.sessions += len(chosen)
+    harvest.reachable += int(np.minimum(is_hit.sum(axis=1), LIST_SIZE).sum())
+    harvest.possible += int(possible.sum())
+    harvest.possible_in_validation += int(possible[in_validation].sum())
+
+
+def _arrays(examples: Examples) -> tuple[Floats, Flags, Ints]:
+    return examples.features, examples.is_hit, examples.sizes

@@ -1,0 +1,167 @@
+"""The two models that can reorder candidates: LightGBM, and the factorization machine."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+
+from recsys.arrays import Array, Floats
+from recsys.compiled import thread_count
+from recsys.errors import RecsysError
+from recsys.fm.parameters import Parameters
+from recsys.fm.rows import Rows
+from recsys.fm.settings import Training
+from recsys.fm.training import fit
+from recsys.progress import Step
+from recsys.recommend.examples import Examples
+
+if TYPE_CHECKING:
+    import lightgbm
+
+Report = Callable[[float, float, str, float], None]
+"""Takes the round, the most rounds, the name of a validation measure and its value."""
+
+
+class Ranker(Protocol):
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self: ...
+
+    def arrays(self) -> dict[str, Array]: ...
+
+    def score(self, features: Floats) -> Floats: ...
+
+    def contributions(self, features: Floats) -> Floats:
+        """Per row, what each feature adds, and last a constant. They sum to the row's score."""
+
+
+@dataclass(frozen=True)
+class Trees:
+    booster: "lightgbm.Booster"
+
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+        lightgbm, rounds = _lightgbm(), 400
+        parameters = {
+            "objective": "rank_xendcg",
+            "eval_at": [20],
+            "learning_rate": 0.08,
+            "num_leaves": 15,
+            "min_data_in_leaf": 100,
+            "feature_fraction": 0.5,
+            "lambda_l2": 10,
+            "max_bin": 63,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": thread_count(),
+            "verbose": -1,
+        }
+        learned, watched = (
+            lightgbm.Dataset(part.features, part.is_hit, group=part.sizes)
+            for part in (training, validation)
+        )
+
+        def after_round(state: Any) -> None:
+            report(state.iteration + 1, rounds, "NDCG@20", state.evaluation_result_list[0][2])
+
+        callbacks = [after_round, lightgbm.early_stopping(40, verbose=False)]
+        return cls(lightgbm.train(parameters, learned, rounds, [watched], callbacks=callbacks))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        return cls(_lightgbm().Booster(model_str=arrays["text"].tobytes().decode()))
+
+    def arrays(self) -> dict[str, Array]:
+        return {"text": np.frombuffer(self.booster.model_to_string().encode(), np.uint8)}
+
+    def score(self, features: Floats) -> Floats:
+        return np.asarray(self.booster.predict(features, raw_score=True, num_threads=1))
+
+    def contributions(self, features: Floats) -> Floats:
+        return np.asarray(self.booster.predict(features, pred_contrib=True, num_threads=1))
+
+
+@dataclass(frozen=True)
+class Machine:
+    """An FM over the features' quantile bins, one field per feature."""
+
+    edges: Floats  # features × inner edges; unused ones are infinite
+    parameters: Parameters
+
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+        edges = _edges(training)
+        settings = Training(
+            epochs=20, factors=8, learning_rate=0.02, factor_penalty=0.01, patience=3, seed=seed
+        )
+
+        def progress(step: Step) -> None:
+            if step.point:
+                report(step.done, step.total, "log loss", float(step.point["validation_loss"]))
+
+        # Validation keeps the share of negatives that training has, so that the losses compare.
+        share = (training.is_hit.mean() ** -1 - 1) / (validation.is_hit.mean() ** -1 - 1)
+        kept = validation.is_hit | (
+            np.random.default_rng(seed).random(len(validation.is_hit)) < share
+        )
+        watched = _rows(edges, validation.features[kept], validation.is_hit[kept])
+        learned = _rows(edges, training.features, training.is_hit)
+        return cls(edges, fit(learned, watched, settings, progress).parameters)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        bias = float(arrays["bias"][0])
+        return cls(arrays["edges"], Parameters.of(bias, arrays["weights"], arrays["factors"]))
+
+    def arrays(self) -> dict[str, Array]:
+        names = ("bias", "weights", "factors")
+        return {"edges": self.edges} | {name: getattr(self.parameters, name) for name in names}
+
+    def score(self, features: Floats) -> Floats:
+        return self.parameters.score(_rows(self.edges, features))
+
+    def contributions(self, features: Floats) -> Floats:
+        active = _rows(self.edges, features).features
+        factors = self.parameters.factors[active]
+        # Each interaction is shared equally between its two features.
+        shared = 0.5 * (factors * (factors.sum(axis=1, keepdims=True) - factors)).sum(axis=2)
+        bias = np.full(len(active), self.parameters.bias[0])
+        return np.column_stack([self.parameters.weights[active] + shared, bias])
+
+
+RANKERS: dict[str, type[Ranker]] = {"lightgbm": Trees, "fm": Machine}
+_BINS = 16
+
+
+def _edges(examples: Examples) -> Floats:
+    """Quantiles over hits and others alike, so that the bins are fine where the hits are."""
+    hits = examples.features[examples.is_hit][:50_000]
+    others = examples.features[:: max(1, len(examples.features) // len(hits))]
+    edges = np.full((hits.shape[1], _BINS - 1), np.inf, np.float32)
+    for row, values in zip(edges, np.concatenate([hits, others]).T, strict=True):
+        found = np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS, method="lower"))
+        row[: len(found)] = found
+    return edges
+
+
+def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> Rows:
+    active = np.zeros(features.shape, np.int8)
+    for edge in edges.T:
+        active += features > edge
+    indices = active + np.arange(len(edges), dtype=np.int32) * _BINS
+    return Rows(indices, len(edges) * _BINS, np.zeros(0, bool) if labels is None else labels)
+
+
+def _lightgbm() -> Any:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise RecsysError(
+            "LightGBM needs the OpenMP runtime: install libgomp1 on Debian, or run "
+            "`brew install libomp` on macOS. The recipes blend and fm work without it."
+        ) from error
+    return lightgbm

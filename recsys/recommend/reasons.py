@@ -1,0 +1,141 @@
+"""Where each recommendation came from, as contributions that sum to its score."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from recsys.covisit.census import events_of
+from recsys.covisit.index_kernel import Events
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.events.types import TARGETS, Target
+from recsys.recommend.features import feature_names
+from recsys.recommend.history_kernel import HISTORY
+from recsys.recommend.model import Model
+from recsys.recommend.rules import Rules, new_output, scratch_for
+from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
+from recsys.scoring.settings import LIST_SIZE
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: Literal["seen", "neighbour", "two hops", "popular", "feature"]
+    amount: float
+    source: str = ""  # the item whose neighbour it is, or the reranker's feature
+    matrix: str = ""
+
+    def __str__(self) -> str:
+        return {
+            "seen": "Seen earlier",
+            "neighbour": f"Neighbour of {self.source} ({self.matrix})",
+            "two hops": f"Neighbour of the candidate {self.source} ({self.matrix})",
+            "popular": "Popular",
+            "feature": f"Reranker: {self.source}",
+        }[self.kind]
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    item: str
+    label: str
+    score: float
+    origin: Reason  # the main reason why it was a candidate
+    reasons: list[Reason]  # largest first; their amounts sum to the score
+
+
+def explain(model: Model, session: EventLog, target: Target = "clicks") -> list[Recommendation]:
+    """The list of a log's first session, with reasons."""
+    session, at = session.session_range(0, 1), TARGETS.index(target)
+    catalogue, codes = model.catalogue.joined(Catalogue.of(session))
+    events = events_of(replace(session, item=codes[session.item]))
+    final = new_output(1, LIST_SIZE)
+    model.fill(events, at, len(catalogue), final)
+    listed = final.item[0][final.item[0] >= 0]
+
+    ranker = model.reranker.ranker_for(model.rules, at) if model.reranker else None
+    size = model.recipe.reranking.candidates if ranker else LIST_SIZE
+    origins = _origins(model.rules, events, at, catalogue, size)
+    reasons = origins
+    if ranker and model.reranker:
+        candidates, features = model.reranker.candidates(model.rules, events, at, len(catalogue))
+        slots = [candidates.item[0].tolist().index(item) for item in listed]
+        names = [*feature_names(model.rules), "starting score"]
+        reasons = {
+            item: [
+                Reason("feature", *pair)
+                for pair in zip(row.tolist(), names, strict=True)
+                if pair[0]
+            ]
+            for item, row in zip(listed, ranker.contributions(features[0, slots]), strict=True)
+        }
+    return [
+        Recommendation(
+            catalogue.ids[item].as_py(),
+            label,
+            float(score),
+            max(origins[item], key=lambda reason: reason.amount, default=Reason("popular", 0)),
+            sorted(reasons[item], key=lambda reason: -abs(reason.amount)),
+        )
+        for item, label, score in zip(
+            listed, catalogue.labels(listed), final.score[0], strict=False
+        )
+    ]
+
+
+def _origins(
+    rules: Rules, events: Events, target: int, catalogue: Catalogue, size: int
+) -> dict[int, list[Reason]]:
+    """The reasons of the rule's own list, from the rows that its kernel added up."""
+    out, rule = new_output(1, size), rules.by_target[target]
+    spreads = rules.run(events, target, len(catalogue), out).spreads
+    spreads = spreads[: np.argmax(spreads[:, 0] < 0)].copy()
+    scores = dict(zip(out.item[0].tolist(), out.score[0].tolist(), strict=True))
+    scores.pop(-1, None)
+    own = set(events.item.tolist())
+
+    reached: dict[int, list[Reason]] = defaultdict(list)
+    sources = catalogue.labels(spreads[:, 1].astype(int))
+    for (position, source, say, hop), label in zip(spreads.tolist(), sources, strict=True):
+        neighbours, weights = rules.by_position[int(position)].row(int(source))
+        name = rules.recipe.matrices[int(position)].name
+        for item, weight in zip(
+            neighbours[: HOP_WIDTH if hop else None].tolist(), weights.tolist(), strict=False
+        ):
+            if item in scores:
+                amount = say * weight if isinstance(rule, Summing) else 1.0
+                reached[item].append(
+                    Reason("two hops" if hop else "neighbour", amount, label, name)
+                )
+
+    if not isinstance(rule, Summing):
+        return {
+            item: [Reason("seen", score)]
+            if item in own
+            else reached[item] or [Reason("popular", score)]
+            for item, score in scores.items()
+        }
+    says = _says(events, rule, len(catalogue))
+    return {
+        item: [r for r in _summed(item, reached[item], item in own, says, rule) if r.amount]
+        for item in scores
+    }
+
+
+def _summed(
+    item: int, reached: list[Reason], is_own: bool, says: dict[int, float], rule: Summing
+) -> Iterator[Reason]:
+    yield Reason("seen", rule.seen * says.get(item, 0))
+    if item < len(rule.priors):
+        scale = rule.priors[item, BOOST] * (rule.return_rate if is_own else 1)
+        yield from (replace(reason, amount=float(reason.amount * scale)) for reason in reached)
+        yield Reason("popular", float(rule.priors[item, FILL]))
+
+
+def _says(events: Events, rule: Summing, n_items: int) -> dict[int, float]:
+    say, scratch = np.empty(HISTORY), scratch_for(n_items)
+    own, recent = weigh_history(events, 0, rule, scratch, say, np.empty(HISTORY, np.int64))
+    scratch.score[scratch.touched[:own]] = scratch.place[scratch.touched[:own]] = 0
+    return dict(zip(scratch.touched[:recent].tolist(), say[:recent].tolist(), strict=True))

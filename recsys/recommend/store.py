@@ -1,0 +1,101 @@
+"""A fitted recipe as one file of plain arrays."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from recsys.arrays import Array
+from recsys.covisit.matrix import NeighbourMatrix
+from recsys.errors import RecsysError
+from recsys.events.catalogue import Catalogue
+from recsys.events.ids import pack, unpack
+from recsys.files import load_arrays, save_arrays
+from recsys.recommend.feature_kernel import Context
+from recsys.recommend.model import Model
+from recsys.recommend.profile import Profile
+from recsys.recommend.rankers import RANKERS
+from recsys.recommend.reranker import Report, Reranker
+from recsys.recommend.rules import Rules
+from recsys.recommend.settings import Recipe
+
+_KIND = "recipe model"
+_MATRIX_ARRAYS = ("starts", "neighbour", "weight")
+
+
+def save_model(model: Model, path: Path) -> None:
+    texts = {name: pack(text) for name, text in vars(model.catalogue).items() if text is not None}
+    groups: dict[str, Mapping[str, Array]] = {
+        "catalogue": texts,
+        "profile": vars(model.rules.profile),
+    }
+    for at, matrix in model.rules.by_position.items():
+        groups[f"matrix {at}"] = {name: getattr(matrix, name) for name in _MATRIX_ARRAYS}
+    reports = []
+    if model.reranker:
+        groups["context"] = model.reranker.context._asdict()
+        groups |= {f"ranker {at}": ranker.arrays() for at, ranker in model.reranker.rankers.items()}
+        reports = [asdict(report) for report in model.reranker.reports]
+    header = {"recipe": model.recipe.model_dump(mode="json"), "reports": reports}
+    arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
+    save_arrays(path, _KIND, header, arrays)
+
+
+def load_model(path: str | Path) -> Model:
+    """Read what `Model.save` wrote. No code in the file is ever run."""
+    header, arrays = load_arrays(Path(path), _KIND)
+    groups: dict[str, dict[str, Array]] = {}
+    for key, array in arrays.items():
+        group, _, name = key.partition("/")
+        groups.setdefault(group, {})[name] = array
+
+    def numbered(kind: str) -> dict[int, dict[str, Array]]:
+        return {int(g.split()[1]): part for g, part in groups.items() if g.startswith(kind)}
+
+    try:
+        recipe, reranker = Recipe.model_validate(header["recipe"]), None
+        catalogue = Catalogue(**{name: unpack(a) for name, a in groups["catalogue"].items()})
+        matrices = {
+            at: NeighbourMatrix(part["starts"], part["neighbour"], part["weight"])
+            for at, part in numbered("matrix").items()
+        }
+        if recipe.reranks:
+            from_arrays = RANKERS[recipe.rule].from_arrays
+            rankers = {at: from_arrays(part) for at, part in numbered("ranker").items()}
+            reports = [Report(**report) for report in header["reports"]]
+            reranker = Reranker(Context(**groups["context"]), rankers, reports)
+        model = Model(Rules(recipe, matrices, Profile(**groups["profile"])), catalogue, reranker)
+        _check(model)
+    except (KeyError, TypeError, ValueError, IndexError):
+        raise RecsysError(f"{Path(path).name} is damaged. Fit and save the recipe again.") from None
+    return model
+
+
+def _check(model: Model) -> None:
+    """The kernels check no bounds, so a file's indices are checked here."""
+    n_items, profile = len(model.catalogue), model.rules.profile
+    bounded: list[tuple[Array, int]] = [
+        (profile.popular, n_items),
+        (profile.by_popularity, n_items),
+    ]
+    bounded += [(profile.priors[:, 3], n_items), (model.rules.used, len(model.recipe.matrices))]
+    sized: list[tuple[Array, int]] = [(profile.by_popularity, n_items)]
+    sized += [(profile.priors, 0 if model.recipe.rule == "votes" else n_items)]
+    for matrix in model.rules.by_position.values():
+        bounded += [(matrix.neighbour, n_items), (matrix.starts, len(matrix.neighbour) + 1)]
+        sized += [(matrix.starts, n_items + 1), (matrix.weight, len(matrix.neighbour))]
+    if model.reranker:
+        context = model.reranker.context
+        n_events, n_entries = len(context.item), len(context.holders)
+        bounded += [(context.item, n_items), (context.offsets, n_events + 1)]
+        bounded += [
+            (context.holders, len(context.offsets) - 1),
+            (context.item_starts, n_entries + 1),
+        ]
+        sized += [(context.item_features, n_items), (context.id_rank, n_items)]
+        sized += [(context.item_starts, n_items + 1), (context.positions, n_entries)]
+    if any(len(array) != size for array, size in sized) or not all(
+        np.all((array >= 0) & (array < limit)) for array, limit in bounded
+    ):
+        raise ValueError

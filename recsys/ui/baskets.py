@@ -1,0 +1,125 @@
+"""The views of whole sessions as baskets: the strongest rules, and R = C·p."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import streamlit as st
+
+from recsys.covisit import associations
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.ui import links, pickers
+from recsys.ui.tables import download_table
+from recsys.ui.text import plain
+from recsys.ui.widgets import held, linked
+from recsys.ui.work import computed
+from recsys.workspace.datasets import Dataset
+
+_number = st.column_config.NumberColumn
+MEASURE_COLUMNS: dict[str, Any] = {
+    "count": _number("Sessions", format="%,d", help="Sessions that hold both items."),
+    "support": _number("Support", format="percent", help="Their share of all sessions."),
+    "confidence": _number("Confidence", format="percent", help="Their share of the item's."),
+    "lift": _number("Lift", format="%,.1f", help="How many times more than by chance."),
+    "surprise": _number("Surprise", format="%,.0f", help="Dunning's log-likelihood ratio."),
+}
+_MOST_IN_BASKET = 8
+
+
+def min_sessions(default: int) -> int:
+    text = links.get("support")
+    least = st.number_input(
+        "Minimum support",
+        min_value=1,
+        help="Leave out pairs that fewer sessions than this hold.",
+        width=160,
+        **held(
+            "support",
+            max(1, int(text[:9])) if text.isdecimal() else default,
+            lambda value: links.put(support=str(value)),
+        ),
+    )
+    return int(least)
+
+
+def rules(dataset: Dataset) -> None:
+    orders = ["surprise", "lift", "confidence", "count"]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        order: Any = st.segmented_control("Sort by", orders, required=True, **linked("by", orders))
+        least = min_sessions(int(np.clip(dataset.log.n_sessions // 1000, 2, 100)))
+    table = computed(
+        "rules",
+        (dataset.id, order, least),
+        lambda progress: associations.strongest_rules(dataset.log, order, least, progress=progress),
+    )
+    if not len(table):
+        st.info("No pair of items is in that many sessions. Lower the minimum support.")
+        return
+    st.caption(f"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
+    frame = table.to_pandas()
+    for role, title in (("neighbour", "Partner"), ("item", "Item")):
+        names = frame.pop(f"{role}_name") + " · " if f"{role}_name" in frame else ""
+        ids = frame.pop(role)
+        frame.insert(0, title, (names + ids).fillna(ids))
+    st.dataframe(frame, hide_index=True, height=420, column_config=MEASURE_COLUMNS)
+    download_table("bought-together", lambda: table)
+
+
+def builder(dataset: Dataset) -> None:
+    log, catalogue = dataset.log, Catalogue.of(dataset.log)
+    preferences = _preferences(log)
+
+    def change(code: int, weight: float | None) -> None:
+        changed = {**preferences, code: weight}
+        ids = {log.item_ids[at].as_py(): p for at, p in changed.items() if p is not None}
+        links.put(basket=json.dumps(ids))
+
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        if len(preferences) < _MOST_IN_BASKET:
+            pickers.choose_item(
+                log, "Add an item", "add", None, lambda id_: change(pickers.code_of(log, id_), 1.0)
+            )
+        labels = catalogue.labels(np.array(list(preferences), int))
+        for number, (code, label) in enumerate(zip(preferences, labels, strict=True), 1):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                state = held(f"p {code}", preferences[code], lambda p, at=code: change(at, p))  # type: ignore[misc]
+                st.slider(plain(f"p{number}: {label}"), -5.0, 5.0, step=0.5, format="%.1f", **state)
+                st.button(
+                    "Remove", f"remove {code}", on_click=change, args=(code, None), type="tertiary"
+                )
+    with right:
+        _worked_out(associations.basket(log, preferences), catalogue)
+
+
+def _preferences(log: EventLog) -> dict[int, float]:
+    """The basket in the address, or else two popular items."""
+    try:
+        given = list(json.loads(links.get("basket")).items())[:_MOST_IN_BASKET]
+        codes = {pickers.code_of(log, id_): max(-5.0, min(5.0, float(p))) for id_, p in given}
+    except (ValueError, TypeError, AttributeError):
+        codes = dict(zip(pickers.matches(log).tolist(), (2.0, 1.0), strict=False))
+    return {code: weight for code, weight in codes.items() if code >= 0}
+
+
+def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
+    if not len(basket.best):
+        st.info("Add an item that others are bought with, and give it a preference above 0.")
+        return
+    labels = catalogue.labels(basket.best)
+    st.success(f"Best item not yet chosen: **{plain(labels[0])}**")
+    sums = [
+        " + ".join(f"{count:,} × {p:g}" for count, p in zip(row, basket.preferences, strict=True))
+        for row in basket.counts
+    ]
+    st.dataframe(
+        pa.table({"Item": labels, "C · p": sums, "R": basket.totals}),
+        column_config={"R": _number(format="%,.1f")},
+    )
+    st.caption("C counts the sessions that hold both items; p is your preference. R = C · p.")
+    counts = dict(zip(catalogue.labels(basket.chosen), basket.counts.T, strict=True))
+    columns = {f"sessions with {label}": column for label, column in counts.items()}
+    table = pa.table(catalogue.columns("item", basket.best) | columns | {"R": basket.totals})
+    download_table("basket", lambda: table)

@@ -1,0 +1,27 @@
+"""Colours and chart shapes that pages share."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import pandas as pd
+
+BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
+    "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C",
+)  # fmt: skip
+"""Okabe and Ito's palette, which is safe for colour-blind eyes."""
+
+
+def ranked_bars(
+    labels: Sequence[str], values: Sequence[float], title: str, number_format: str = ",.3~r"
+) -> alt.Chart:
+    """Horizontal bars in the order given."""
+    bars = alt.Chart(pd.DataFrame({"label": labels, "value": values})).mark_bar(color=BLUE)
+    chart: alt.Chart = bars.encode(
+        alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),
+        alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=240, labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("label:N", title="Name"),
+            alt.Tooltip("value:Q", title=title, format=number_format),
+        ],
+    )
+    return chart.properties(height=alt.Step(22))

@@ -1,0 +1,90 @@
+"""State that lives in the page's address, so that a refresh or a shared link restores it."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+import streamlit as st
+
+from recsys.errors import RecsysError
+from recsys.settings import Settings
+from recsys.ui.text import plain
+
+Value = TypeVar("Value", bound=Settings)
+
+
+def open_link() -> None:
+    """Read the address when a session starts. Write it back after that: a page switch clears it."""
+    state = st.session_state.setdefault("link", st.query_params.to_dict())
+    if st.query_params.to_dict() != state:
+        st.query_params.from_dict(state)
+
+
+def get(name: str, default: str = "") -> str:
+    return _state().get(name, default)
+
+
+def put(**values: str | None) -> None:
+    """Set some names. None or empty text removes one."""
+    state = _state()
+    state.update({name: value or "" for name, value in values.items()})
+    for name in [name for name, value in state.items() if not value]:
+        del state[name]
+    open_link()
+
+
+@dataclass(frozen=True)
+class Slot(Generic[Value]):
+    """Settings in the address, as their differences from a default."""
+
+    name: str
+    default: Callable[[], Value]
+
+    def get(self) -> Value:
+        try:
+            value: Value = _decode(self.default(), get(self.name, "{}"))
+        except (ValueError, RecursionError, RecsysError) as error:
+            st.toast(plain(f"The link's settings could not be used. {error}"))
+            self.reset()
+            return self.default()
+        return value
+
+    def set(self, value: Value) -> None:
+        changes = _changes(self.default().model_dump(mode="json"), value.model_dump(mode="json"))
+        put(**{self.name: json.dumps(changes, separators=(",", ":")) if changes else None})
+
+    def reset(self) -> None:
+        put(**{self.name: None})
+
+
+def _state() -> dict[str, str]:
+    if "link" not in st.session_state:  # A page run on its own would get round the password.
+        st.error("Start Recsys Explorer with `recsys app` or `streamlit run app.py`.")
+        st.stop()
+    state: dict[str, str] = st.session_state["link"]
+    return state
+
+
+def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _changes(old[name], value) if _are_tables(old.get(name), value) else value
+        for name, value in new.items()
+        if value != old.get(name)
+    }
+
+
+def _merged(old: Any, changes: Any) -> Any:
+    if not _are_tables(old, changes):
+        return changes
+    return old | {name: _merged(old.get(name), value) for name, value in changes.items()}
+
+
+def _are_tables(*values: object) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+@lru_cache(256)
+def _decode(default: Settings, text: str) -> Any:
+    return default.model_validate(_merged(default.model_dump(mode="json"), json.loads(text)))

@@ -1,0 +1,223 @@
+"""The views of one matrix: an item's neighbours, their graph, and a session's pairs."""
+
+from functools import partial
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import streamlit as st
+
+from recsys.covisit import associations, tables
+from recsys.covisit.matrix import NeighbourMatrix
+from recsys.events.catalogue import Catalogue
+from recsys.events.ids import codes_in
+from recsys.events.log import EventLog
+from recsys.memory import format_bytes
+from recsys.progress import Progress
+from recsys.recommend.matrices import matrix_of, sampled, settings_on
+from recsys.recommend.settings import Ingredient, Recipe
+from recsys.ui import charts, links, pickers
+from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
+from recsys.ui.graph import neighbour_graph
+from recsys.ui.tables import download_table
+from recsys.ui.text import Halt, about, plain
+from recsys.ui.widgets import linked
+from recsys.ui.work import computed
+from recsys.workspace.datasets import Dataset
+
+_CHARTED = 15
+_VERDICT_COLOURS = (
+    charts.SKY,
+    "#DDDDDD",
+    charts.PINK,
+    charts.ORANGE,
+    "#F0E442",
+    charts.GREY,
+    charts.GREEN,
+)
+
+
+def built_matrix(dataset: Dataset, recipe: Recipe, ingredient: Ingredient) -> NeighbourMatrix:
+    def build(progress: Progress) -> NeighbourMatrix:
+        return matrix_of(sampled(dataset.log, recipe), recipe, ingredient, progress)
+
+    return computed("matrix", (dataset.id, recipe, ingredient), build)
+
+
+def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -> None:
+    matrix, log = built_matrix(dataset, recipe, ingredient), sampled(dataset.log, recipe)
+    catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
+    facts, orders = st.container(), ["weight", *associations.MEASURES]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        order = st.segmented_control(
+            "Sort by",
+            orders,
+            required=True,
+            help="Weight is the matrix's own. The others count the sessions that hold both.",
+            **linked("sort", orders),
+        )
+        least = min_sessions(3) if order != "weight" else 0
+    with facts:
+        _build_facts(log, recipe, ingredient, matrix)
+
+    if order == "weight":
+        source = catalogue.columns("item", np.full(len(codes), item))
+        table = pa.table(source | catalogue.columns("neighbour", codes) | {"weight": weights})
+    else:
+        table = associations.associates(log, item, order, least, recipe.neighbours or 20)
+        company = associations.company_of(log, item).items
+        codes = company[codes_in(log.item_ids.take(company), table["neighbour"].combine_chunks())]
+    table = table.add_column(0, "rank", pa.array(np.arange(1, len(table) + 1)))
+    _require_neighbours(len(table))
+
+    left, right = st.columns([5, 4])
+    labels = catalogue.labels(codes)
+    shown = table.select([n for n in table.column_names if not n.startswith(("item", "neigh"))])
+    columns = {"rank": st.column_config.NumberColumn("#", width=40), **MEASURE_COLUMNS}
+    columns["weight"] = st.column_config.NumberColumn("Weight", format=_format_for(weights))
+    left.dataframe(
+        shown.add_column(1, "Neighbour", pa.array(labels)), height=388, column_config=columns
+    )
+    values = table[order].to_pylist()[:_CHARTED]
+    right.altair_chart(charts.ranked_bars(labels[:_CHARTED], values, order.capitalize()))
+    download_table("item-neighbours", lambda: table)
+    with st.expander("The sessions behind a neighbour", key="behind", on_change="rerun") as part:
+        if part.open:
+            _sessions_behind(log, item, dict(zip(labels, codes.tolist(), strict=True)))
+
+
+def graph(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -> None:
+    matrix, catalogue = built_matrix(dataset, recipe, ingredient), Catalogue.of(dataset.log)
+    _require_neighbours(len(matrix.row(item)[0]))
+    key = f"graph {item}"
+
+    def move() -> None:
+        for point in st.session_state[key].selection.points[:1]:
+            links.put(item=catalogue.ids[int(np.ravel(point["customdata"])[0])].as_py())
+
+    figure = neighbour_graph(matrix, catalogue, item)
+    options = {"displayModeBar": False}
+    st.plotly_chart(figure, key=key, on_select=move, selection_mode="points", config=options)
+    st.caption("Click an item to move to it. Thicker lines are stronger.")
+    _heat_map(matrix, dataset.log, item)
+
+
+def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
+    log = dataset.log
+    with st.container(horizontal=True):
+        session, ingredient = pickers.session(log), pickers.matrix(recipe)
+    settings = settings_on(sampled(log, recipe), recipe, ingredient)
+    table = tables.session_pairs(log, session, settings, recipe.type_weights)
+    if not len(table):
+        st.info("This session holds one item, so it has no pairs. Choose another session.")
+        return
+    pairs = table.to_pandas()
+    for side in ("from", "to"):
+        name = pairs.get(f"{side}_name", pairs[side]).fillna(pairs[side])
+        number, kind = pairs[f"{side}_event"].astype(str), pairs[f"{side}_type"]
+        pairs[side.title()] = number + ". " + name + " (" + kind + ")"
+    pairs["Time gap"] = pairs["seconds"].map(about) if log.has_time else "unknown"
+    counted = int((pairs["verdict"] == tables.COUNTED).sum())
+    is_cut = log.lengths[session] > tables.PAIRED_EVENTS_SHOWN
+    among = f", among its last {tables.PAIRED_EVENTS_SHOWN} events" * bool(is_cut)
+    st.write(f"**{counted:,} of {len(pairs):,} pairs counted** in this session{among}.")
+    st.altair_chart(_pair_grid(pairs))
+    shown = pairs[["From", "To", "Time gap", "verdict"]].rename(columns={"verdict": "Verdict"})
+    st.dataframe(shown, hide_index=True)
+    download_table("session-pairs", lambda: table)
+
+
+def _build_facts(
+    log: EventLog, recipe: Recipe, ingredient: Ingredient, matrix: NeighbourMatrix
+) -> None:
+    lost = tables.left_out(log, settings_on(log, recipe, ingredient))
+    metric = partial(st.metric, width="content")
+    with st.container(horizontal=True, gap="large"):
+        metric("Built in", about(matrix.cost.seconds))
+        metric("Steps", f"{matrix.steps:,}", help="Chunk size sets this, and never the result.")
+        memory_help = "The event index, the finished matrix and each thread's accumulator."
+        metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
+        metric(
+            "Pairs outside the window",
+            f"{'≈ ' * lost.is_sampled}{lost.pairs_by_time:.1%}",
+            help="Of the pairs that would count without a time limit; on a large log, in a sample.",
+        )
+        last_help = "Events that lie before their session's last events, and so never pair up."
+        metric("Events left out", f"{lost.events_by_last:.1%}", help=last_help)
+
+
+def _require_neighbours(count: int) -> None:
+    if not count:
+        st.info("This item has no neighbours here. Loosen the limits, or choose another item.")
+        raise Halt
+
+
+def _format_for(weights: np.ndarray) -> str:
+    return "%,d" if (weights % 1 == 0).all() else "%.4f" if weights.max() <= 1 else "%,.2f"
+
+
+def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> None:
+    label = st.selectbox("Neighbour", neighbours)
+    sessions = associations.sessions_behind(log, item, neighbours[label])
+    latest, catalogue = sessions[::-1][:100], Catalogue.of(log)
+    paths = [log.item[log.offsets[at] : log.offsets[at + 1]][:30] for at in latest]
+    table = pa.table(
+        {
+            "Session": log.session_ids.take(latest),
+            "Events": log.offsets[latest + 1] - log.offsets[latest],
+            "First items": [" → ".join(dict.fromkeys(catalogue.labels(path))) for path in paths],
+        }
+    )
+    more = " These are the last 100." * (len(sessions) > 100)
+    st.caption(plain(f"{len(sessions):,} sessions hold both items.{more}"))
+    st.dataframe(table)
+    every = log.session_ids.take(sessions)
+    download_table("sessions", lambda: pa.table({"session": every}), len(sessions))
+
+
+def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
+    st.subheader("The matrix among chosen items")
+    near = [item, *matrix.row(item)[0].tolist()]
+    offered = np.array(list(dict.fromkeys([*near, *pickers.matches(log).tolist()])))
+    codes = dict(zip(Catalogue.of(log).labels(offered), offered.tolist(), strict=True))
+    chosen = st.multiselect("Items", codes, list(codes)[: min(8, len(near))], max_selections=25)
+    rows = {a: dict(zip(*(x.tolist() for x in matrix.row(codes[a])), strict=True)) for a in chosen}
+    cells = [(a, b, rows[a].get(codes[b], 0.0)) for a in chosen for b in chosen]
+    frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])
+    if len(frame):
+        heat = (
+            alt.Chart(frame)
+            .mark_rect()
+            .encode(
+                alt.X(
+                    "neighbour:N",
+                    sort=None,
+                    title="Neighbour",
+                    axis=alt.Axis(labelAngle=-30, labelLimit=200),
+                ),
+                alt.Y("item:N", sort=None, title=None, axis=alt.Axis(labelLimit=240)),
+                alt.Color("weight:Q", title="Weight", scale=alt.Scale(scheme="blues")),
+                tooltip=["item", "neighbour", alt.Tooltip("weight:Q", format=",.3~r")],
+            )
+        )
+        st.altair_chart(heat.properties(height=alt.Step(30)))
+        download_table("matrix", lambda: pa.Table.from_pandas(frame))
+
+
+def _pair_grid(pairs: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
+    events = pairs["from_event"].nunique()
+    grid = alt.Chart(pairs[["From", "To", "to_event", "Time gap", "verdict"]]).encode(
+        alt.X("to_event:O", title="To event", axis=alt.Axis(labelAngle=0, orient="top")),
+        alt.Y("From:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
+        tooltip=["From", "To", "Time gap", "verdict"],
+    )
+    verdicts = [verdict for verdict in tables.VERDICTS if verdict in set(pairs["verdict"])]
+    colours = dict(zip(tables.VERDICTS, _VERDICT_COLOURS, strict=True))
+    scale = alt.Scale(domain=verdicts, range=[colours[verdict] for verdict in verdicts])
+    legend = alt.Legend(title=None, orient="bottom", labelLimit=0)
+    cells = grid.mark_rect(stroke="white").encode(
+        alt.Color("verdict:N", scale=scale, legend=legend)
+    )
+    gaps = grid.mark_text(color="black", opacity=int(events <= 14)).encode(text="Time gap:N")
+    return alt.layer(cells, gaps).properties(height=alt.Step(26 if events <= 20 else 14))

@@ -1,0 +1,85 @@
+"""The current recipe's score, which follows its controls."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from recsys.experiments.comparison import compare
+from recsys.experiments.evaluation import Evaluation, evaluate
+from recsys.files import load_arrays, save_arrays
+from recsys.progress import Progress
+from recsys.recommend.settings import Recipe
+from recsys.scoring.metrics import Hits
+from recsys.scoring.settings import Holdout
+from recsys.ui import work
+from recsys.ui.text import plain
+from recsys.workspace.datasets import Dataset
+from recsys.workspace.jobs import Job
+from recsys.workspace.runs import Run, record_run
+
+HOLDOUT = Holdout(most_sessions=5000)
+"""The pages score a sample, so that a moved slider is answered at once."""
+
+LARGE_LOG = 20_000_000
+"""Above this many events, scoring waits until it is asked for."""
+
+_PURPOSE = "score"
+
+
+def scoring_job(dataset: Dataset, recipe: Recipe) -> Job[Evaluation]:
+    def score(progress: Progress) -> Evaluation:
+        evaluation = evaluate(dataset.log, recipe, holdout=HOLDOUT, progress=progress)
+        record(dataset, evaluation)
+        return evaluation
+
+    return work.watch(_PURPOSE, (dataset.id, recipe), score)
+
+
+def current_evaluation(dataset: Dataset, recipe: Recipe) -> Evaluation:
+    """Wait for the score that the sidebar shows."""
+    return work.wait_for(scoring_job(dataset, recipe), _PURPOSE, (dataset.id, recipe))
+
+
+def record(dataset: Dataset, evaluation: Evaluation) -> Run:
+    def write(path: Path) -> None:
+        save_arrays(path, "hits", {}, vars(evaluation.hits))
+
+    recipe = evaluation.recipe
+    return record_run(
+        "recipe",
+        recipe.name,
+        dataset.listing,
+        recipe,
+        evaluation.metrics,
+        files={"hits.npz": write},
+    )
+
+
+def hits_of_run(run: Run) -> Hits:
+    return Hits(**load_arrays(run.file("hits.npz"), "hits")[1])
+
+
+def show(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
+    if not job.wait(2 * work.PATIENCE):
+        work.follow(job, "sidebar score")
+        return
+    now = work.outcome(job, _PURPOSE, (dataset.id, recipe), key="sidebar score")
+    trail = st.session_state.get("scores", {}).get(dataset.id, [])
+    if not trail or trail[-1].recipe != recipe:
+        trail = [*trail[-1:], now]
+        st.session_state["scores"] = {dataset.id: trail}
+    change = compare(now.hits, trail[0].hits) if len(trail) == 2 else None
+    sample = "a sample of " * (now.sessions < now.held_out)
+    st.metric(
+        f"Score on {sample}{now.sessions:,} sessions",
+        f"{now.score:.4f}",
+        f"{change.value:+.4f}" if change else None,
+        delta_color="off" if change and change.verdict == "too close to call" else "normal",
+        delta_arrow="off" if change and not change.value else "auto",
+        delta_description=(change.verdict if change.value else "no change") if change else None,
+        help=plain(
+            " ".join(
+                ["OTTO's weighted recall@20, and its change since the last setting.", *now.notes()]
+            )
+        ),
+    )

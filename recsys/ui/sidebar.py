@@ -1,0 +1,116 @@
+"""The dataset and the recipe's main controls."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from recsys.covisit.census import census_of
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES
+from recsys.recommend.recipes import DESCRIPTIONS
+from recsys.recommend.settings import Recipe
+from recsys.scoring.split import TooFewSessions
+from recsys.ui import score, state
+from recsys.ui.state import RECIPE
+from recsys.ui.text import plain, show_errors
+from recsys.ui.widgets import control, held
+from recsys.workspace.datasets import DEMO, Dataset, list_datasets
+
+
+def draw() -> Callable[[], None]:
+    """Draw the controls and start scoring. Returns what draws the score, after the page."""
+    try:
+        dataset = _choose_dataset()
+    except RecsysError as error:
+        st.error(plain(error))
+        return lambda: None
+    recipe = RECIPE.get()
+    st.selectbox(
+        "Recipe",
+        DESCRIPTIONS,
+        help=DESCRIPTIONS[state.recipe_name()],
+        **held("recipe", state.recipe_name(), state.switch_recipe),
+    )
+    place = st.container()
+    _controls(dataset.log, recipe)
+
+    wanted = st.session_state.get("score wanted") == (dataset.id, recipe)
+    if len(dataset.log) > score.LARGE_LOG and not wanted:
+        ask = {"score wanted": (dataset.id, recipe)}
+        place.button("Score these settings", on_click=st.session_state.update, args=[ask])
+        return lambda: None
+    job = score.scoring_job(dataset, recipe)
+
+    def draw_score() -> None:
+        with place, show_errors():
+            try:
+                score.show(job, dataset, recipe)
+            except TooFewSessions as error:
+                st.caption(plain(error))
+
+    if not job.is_done:
+        return draw_score
+    draw_score()
+    return lambda: None
+
+
+def _choose_dataset() -> Dataset:
+    listings = list_datasets()
+    if state.dataset_id() not in [listing.id for listing in listings]:
+        st.warning("The link's dataset is not in this workspace, so this is the demo shop.")
+        state.use_dataset(DEMO)
+    names = [listing.name for listing in listings]
+    labels = {
+        each.id: f"{each.name} · {each.id[:6]}" if names.count(each.name) > 1 else each.name
+        for each in listings
+    }
+    st.selectbox(
+        "Dataset",
+        labels,
+        format_func=labels.__getitem__,
+        help="The log that every page works on. Add your own on the Data page.",
+        **held("dataset", state.dataset_id(), state.use_dataset),
+    )
+    return state.dataset()
+
+
+def _controls(log: EventLog, recipe: Recipe) -> None:
+    timeless = _why_no_window(log)
+    control(RECIPE, "window", disabled=timeless, unset=None)
+    if timeless:
+        st.caption(timeless)
+    control(RECIPE, "last_events", unset=None)
+
+    is_one_type = (log.type_counts > 0).sum() == 1
+    for pair in (EVENT_TYPES[:2], EVENT_TYPES[2:]):
+        for column, name in zip(st.columns(2), pair, strict=True):
+            reason = "This log has one event type." if is_one_type else ""
+            if not log.type_counts[EVENT_TYPES.index(name)]:
+                reason = f"This log has no {name}s."
+            with column:
+                label = f"{name.title()} weight"
+                control(RECIPE, f"type_weights.{name}", label=label, disabled=reason)
+    if is_one_type:
+        st.caption("This log has one event type, so type weights cannot matter.")
+    elif recipe.rule == "votes" and not any(m.weight_by_type for m in recipe.matrices):
+        st.caption("Here type weights only rank the own items of sessions with 20 or more events.")
+
+    control(RECIPE, "chunk_size")
+    with st.expander("More settings"):
+        control(RECIPE, "neighbours", unset=None)
+        for path in ("sample", "hide_seen", "learn_from_test", "fill", "seed"):
+            control(RECIPE, path)
+    st.button("Reset the recipe", on_click=RECIPE.reset, disabled=recipe == RECIPE.default())
+
+
+def _why_no_window(log: EventLog) -> str:
+    if not log.has_time:
+        return "This log has no times, so the window cannot matter."
+
+    def is_instant() -> bool:
+        return bool((log.time[log.offsets[:-1]] == log.time[log.offsets[1:] - 1]).mean() > 0.99)
+
+    if log.memo.get("is instant", is_instant) and census_of(log).simultaneous_share > 0.99:
+        return "A session's events share one time here, so the window cannot matter."
+    return ""

@@ -1,0 +1,46 @@
+"""Users' text stays text: Streamlit reads Markdown in most of what it shows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from recsys.errors import RecsysError
+
+_WORD_JOINER = "\u2060"
+
+
+class Halt(Exception):
+    """Ends a page or a part of one, like `st.stop`, but lets the sidebar finish."""
+
+
+def plain(text: object) -> str:
+    """Markdown that shows the text as it is, on one line."""
+    # Icons, emoji and links are found after unescaping, so an invisible mark splits them.
+    split = re.sub(
+        r"(:|\bwww|\w@)(?=[A-Za-z/.])", rf"\1{_WORD_JOINER}", " ".join(str(text).split())
+    )
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", split)
+
+
+@contextmanager
+def show_errors() -> Iterator[None]:
+    """Show an error that the user can mend in place of the rest of the block."""
+    try:
+        yield
+    except RecsysError as error:
+        st.error(plain(error))
+    except Halt:
+        pass
+
+
+def about(seconds: float) -> str:
+    """
+    >>> about(0.0312), about(42), about(-5400), about(200_000)
+    ('31 ms', '42 s', '-1.5 h', '2.3 d')
+    """
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
+        if abs(seconds) >= size:
+            return f"{seconds / size:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{seconds * 1000:.0f} ms" if seconds else "0 s"

@@ -1,0 +1,120 @@
+"""Widgets made from the fields of `Settings`, and widgets that live in the address."""
+
+import math
+from collections.abc import Callable, Sequence
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import streamlit as st
+from pydantic.fields import FieldInfo
+
+from recsys.errors import RecsysError
+from recsys.settings import bounds, format_duration, is_duration, parse_duration
+from recsys.ui import links
+from recsys.ui.text import plain
+
+_DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
+DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
+_FINE, _COARSE = (1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9), (1, 2, 3, 5, 7)
+
+
+def control(
+    slot: links.Slot[Any],
+    path: str,
+    *,
+    label: str | None = None,
+    disabled: str = "",
+    unset: str | None = "automatic",
+    stops: Sequence[float] | None = None,
+) -> None:
+    """The widget for the setting at a dotted path. Moving it changes the slot.
+
+    `disabled` is the reason why it cannot matter. `unset` is what None is called, where a field
+    allows it; None does not offer it.
+    """
+    settings = slot.get()
+    field, value = settings.field_at(path), settings.at(path)
+    kind, is_optional = _kind_of(field)
+
+    def commit(new: Any) -> None:
+        try:
+            slot.set(slot.get().replace_at(path, None if new == unset else new))
+        except RecsysError as error:
+            st.toast(plain(error))
+
+    def common(shown: Any) -> dict[str, Any]:
+        name = {"label": label or field.title, "help": plain(disabled or field.description)}
+        return name | {"disabled": bool(disabled)} | held(f"{slot.name}.{path}", shown, commit)
+
+    if kind is bool:
+        st.toggle(**common(value))
+    elif kind is str:
+        st.text_input(**common(value or ""))
+    elif get_origin(kind) is Literal:
+        st.selectbox(options=get_args(kind), **common(value))
+    elif get_origin(kind) is tuple:
+        st.multiselect(options=get_args(get_args(kind)[0]), **common(list(value)))
+    elif not is_duration(field) and bounds(field)[1] is None:
+        st.number_input(min_value=bounds(field)[0], step=1, **common(value))
+    else:
+        spell = format_duration if is_duration(field) else "{:,.10g}".format
+        options: list[Any] = sorted({*(stops or stops_of(field)), value} - {None})
+        options = [unset] * (is_optional and (unset is not None or value is None)) + options
+        st.select_slider(
+            options=options,
+            format_func=lambda stop: spell(stop) if isinstance(stop, int | float) else str(stop),
+            **common(unset if value is None else value),
+        )
+
+
+def held(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+    """Arguments that make a widget show `value`, and hand the user's change to `on_change`."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+def linked(name: str, options: Sequence[str]) -> dict[str, Any]:
+    """Arguments that keep a widget's choice in the address. The first option is the default."""
+    value = links.get(name) if links.get(name) in options else options[0]
+
+    def keep(new: str) -> None:
+        links.put(**{name: None if new == options[0] else new})
+
+    return held(f"link.{name}", value, keep)
+
+
+def view(name: str, options: Sequence[str]) -> str:
+    """Tabs of which only the chosen one is worked out."""
+    chosen = st.segmented_control(
+        "View", options, required=True, label_visibility="collapsed", **linked(name, options)
+    )
+    return str(chosen)
+
+
+def stops_of(field: FieldInfo) -> list[float]:
+    """Round values across a number's range: evenly spaced if it is narrow, else by magnitude."""
+    if is_duration(field):
+        return DURATION_STOPS
+    low, high = (bound or 0 for bound in bounds(field))
+    is_whole = _kind_of(field)[0] is int
+    if is_whole and high - low <= 30:
+        return list(range(int(low), int(high) + 1))
+    if not is_whole and high - low <= 5 and (low <= 0 or high / low < 100):
+        step = 0.05 if high - low <= 2 else 0.1
+        inner = range(math.ceil(low / step), math.floor(high / step) + 1)
+        return sorted({low, high, *(round(at * step, 2) for at in inner)})
+    least = math.floor(math.log10(low)) if low > 0 else -1 + is_whole
+    powers = range(least, math.ceil(math.log10(high)) + 1)
+    values = [
+        float(f"{m}e{power}") for power in powers for m in (_FINE if len(powers) < 6 else _COARSE)
+    ]
+    found = sorted({low, high, *(value for value in values if low <= value <= high)})
+    return [int(value) for value in found if value % 1 == 0] if is_whole else found
+
+
+def _kind_of(field: FieldInfo) -> tuple[Any, bool]:
+    """A field's type without None, and whether it allows None."""
+    if get_origin(field.annotation) not in (Union, UnionType):
+        return field.annotation, False
+    return next(kind for kind in get_args(field.annotation) if kind is not NoneType), True

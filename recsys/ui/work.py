@@ -1,0 +1,109 @@
+"""Run work in the background, with progress and a Stop button once it takes a moment."""
+
+import uuid
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from recsys.progress import Progress
+from recsys.ui.text import Halt, plain
+from recsys.workspace.jobs import Job, find_job, forget_job, start_job
+
+Result = TypeVar("Result")
+
+PATIENCE = 0.6
+"""Seconds that work may take before it shows progress."""
+
+
+def computed(
+    purpose: str,
+    inputs: Hashable,
+    work: Callable[[Progress], Result],
+    live: Callable[[Job[Result]], None] | None = None,
+) -> Result:
+    """The result of `work`, which `inputs` must decide. The page waits here until it is ready.
+
+    `work` runs on another thread, so it must not call Streamlit. `live` draws it while it runs.
+    """
+    return wait_for(watch(purpose, inputs, work), purpose, inputs, live)
+
+
+def wait_for(
+    job: Job[Result],
+    purpose: str,
+    inputs: Hashable,
+    live: Callable[[Job[Result]], None] | None = None,
+) -> Result:
+    """The result of a job that `watch` returned."""
+    place = st.empty()
+    if not job.wait(PATIENCE):
+        with place.container():
+            bar, extra, drawn = progress_row(job, purpose), st.empty(), 0
+        while not job.wait(0.2):
+            show_progress(job, bar)
+            if live and len(job.points) > drawn:
+                drawn = len(job.points)
+                with extra.container():
+                    live(job)
+        place.empty()
+    return outcome(job, purpose, inputs)
+
+
+def watch(purpose: str, inputs: Hashable, work: Callable[[Progress], Result]) -> Job[Result]:
+    """Start or join a job. This browser's last one for the purpose stops, if nobody waits on it."""
+    watcher, key = st.session_state.setdefault("watcher", uuid.uuid4()), (purpose, inputs)
+    watched = st.session_state.setdefault("watched", {})
+    if watched.get(purpose, key) != key and (old := find_job(watched[purpose])):
+        old.watchers.discard(watcher)
+        if not old.watchers and (not old.is_done or old.error):
+            forget_job(watched[purpose])
+    watched[purpose] = key
+    job = start_job(key, work)
+    job.watchers.add(watcher)
+    return job
+
+
+def outcome(job: Job[Result], purpose: str, inputs: Hashable, key: str = "") -> Result:
+    """A finished job's result. If it was stopped, offer to start it again."""
+    if job.is_stopped:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.write("Stopped.")
+            st.button(
+                "Start again",
+                f"again {key or purpose}",
+                on_click=forget_job,
+                args=[(purpose, inputs)],
+            )
+        raise Halt
+    if job.error:
+        forget_job((purpose, inputs))  # The cause, such as a full disk, may pass.
+    return job.result()
+
+
+def progress_row(job: Job[Any], key: str) -> Any:
+    """A progress bar beside a Stop button. Returns the bar, for `show_progress`."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        bar = st.progress(0.0)
+        st.button("Stop", f"stop {key}", on_click=job.cancel, icon=":material/stop:")
+    show_progress(job, bar)
+    return bar
+
+
+def show_progress(job: Job[Any], bar: Any) -> None:
+    step = job.step
+    bar.progress(min(1.0, max(0.0, step.done / (step.total or 1))), plain(f"{step.stage}…"))
+
+
+def follow(job: Job[Any], key: str, live: Callable[[], None] | None = None) -> None:
+    """Show a running job without holding up the page. The page runs again when the job ends."""
+
+    @st.fragment(run_every=0.4)
+    def poll() -> None:
+        if job.is_done:
+            st.rerun()
+        progress_row(job, key)
+        if live:
+            live()
+
+    poll()

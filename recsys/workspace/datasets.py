@@ -1,0 +1,144 @@
+"""Imported logs, kept until the user deletes them."""
+
+import hashlib
+import re
+import threading
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.events.read import Imported
+from recsys.events.settings import Reading
+from recsys.events.store import open_log, save_log
+from recsys.events.synthetic import demo_shop
+from recsys.files import UNFINISHED, atomic, read_text, remove, stamp, unstamp
+from recsys.workspace.home import discard, folder
+
+DEMO = "demo"
+_KIND = "dataset"
+_MOST_OPEN = 8
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What is known of a dataset without opening it."""
+
+    id: str  # a fingerprint of the events, so equal imports are one dataset
+    name: str
+    created: str
+    events: int
+    reading: dict[str, Any]
+    receipts: dict[str, dict[str, Any]]  # for "log", and for "test" if there is a test file
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    listing: Listing
+    log: EventLog
+    test: EventLog | None = None
+
+    @property
+    def id(self) -> str:
+        return self.listing.id
+
+    @property
+    def name(self) -> str:
+        return self.listing.name
+
+    def rejects(self, part: str = "log") -> pa.Table:
+        """The lines that the import of "log" or "test" rejected."""
+        import pyarrow.parquet as pq
+
+        return pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
+
+
+def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | None = None) -> str:
+    """Store an import, whole or not at all. Return its id."""
+    import pyarrow.parquet as pq
+
+    parts = {"log": log} | ({"test": test} if test else {})
+    staged = folder("datasets") / f"{UNFINISHED}{uuid.uuid4().hex}"
+    try:
+        with atomic(staged) as draft:
+            for part, imported in parts.items():
+                save_log(imported.log, draft / part)
+                pq.write_table(imported.receipt.rejects, draft / f"{part}-rejects.parquet")
+            listing = Listing(
+                id=_fingerprint(draft),
+                name=name,
+                created=datetime.now(UTC).isoformat(),
+                events=len(log.log),
+                reading=reading.model_dump(mode="json", exclude_none=True),
+                receipts={part: imported.receipt.summary for part, imported in parts.items()},
+            )
+            (draft / "dataset.json").write_text(stamp(_KIND, vars(listing)), encoding="utf-8")
+        with _lock:
+            if not dataset_folder(listing.id).exists():
+                staged.rename(dataset_folder(listing.id))
+    finally:
+        remove(staged)
+    return listing.id
+
+
+def list_datasets() -> list[Listing]:
+    """The demo, then the imports from newest to oldest."""
+    listings = []
+    for path in folder("datasets").glob("[!.]*"):
+        with suppress(RecsysError):  # Opening it says what is wrong.
+            listings.append(_listing(path))
+    return [_demo().listing, *sorted(listings, key=lambda listing: listing.created, reverse=True)]
+
+
+def open_dataset(dataset_id: str) -> Dataset:
+    """Instant at any size. A few datasets stay open, with what was worked out from them."""
+    if dataset_id == DEMO:
+        return _demo()
+    if not dataset_folder(dataset_id).is_dir():
+        raise RecsysError(f"The workspace has no dataset '{dataset_id}'. Import its files again.")
+    with _lock:
+        return _open(dataset_folder(dataset_id))
+
+
+def delete_dataset(dataset_id: str) -> None:
+    with _lock:
+        _open.cache_clear()
+        discard(dataset_folder(dataset_id))
+
+
+def dataset_folder(dataset_id: str) -> Path:
+    if not re.fullmatch("[0-9a-f]{12}", dataset_id):
+        raise RecsysError(f"'{dataset_id}' is not the id of an imported dataset.")
+    return folder("datasets") / dataset_id
+
+
+@cache
+def _demo() -> Dataset:
+    log = demo_shop()
+    return Dataset(Listing(DEMO, "Demo shop (synthetic)", "", len(log), {}, {}), log)
+
+
+@lru_cache(_MOST_OPEN)
+def _open(path: Path) -> Dataset:
+    listing = _listing(path)
+    return Dataset(listing, *(open_log(path / part) for part in listing.receipts))
+
+
+def _listing(path: Path) -> Listing:
+    return Listing(**unstamp(_KIND, read_text(path / "dataset.json"), path))
+
+
+def _fingerprint(path: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(file for file in path.rglob("*") if file.is_file()):
+        with file.open("rb") as content:
+            digest.update(hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,65 @@
+"""Factorization machines as runs: trained once, then read back from the history."""
+
+from contextlib import suppress
+
+import pyarrow as pa
+
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.fm.api import train_on
+from recsys.fm.examples import Examples, prepare
+from recsys.fm.model import Model
+from recsys.fm.settings import FmSettings
+from recsys.memo import Memo
+from recsys.progress import Progress
+from recsys.workspace.datasets import Listing, open_dataset
+from recsys.workspace.runs import Run, list_runs, record_run
+from recsys.workspace.tables import TABLE, open_table
+
+MODEL_FILE = "model.npz"
+
+_examples = Memo(1_000_000_000)
+
+
+def open_data(data_id: str) -> EventLog | pa.Table:
+    """A dataset's log, or a stored table."""
+    return open_table(data_id) if data_id.startswith(TABLE) else open_dataset(data_id).log
+
+
+def examples_of(data_id: str, settings: FmSettings, progress: Progress) -> Examples:
+    """Kept, so that a change of the training settings encodes nothing again."""
+    task, features = settings.task, settings.features
+    return _examples.get(
+        (data_id, task, features), lambda: prepare(open_data(data_id), task, features, progress)
+    )
+
+
+def find_run(data_id: str, settings: FmSettings) -> Run | None:
+    values = settings.model_dump(mode="json", exclude_none=True)
+    return next((run for run in list_runs("fm", data_id) if run.settings == values), None)
+
+
+def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> Model:
+    """The history's model for these settings, or else a new one, which joins the history."""
+    if run := find_run(data.id, settings):
+        with suppress(RecsysError):  # A damaged file is made good by training again.
+            return Model.load(run.file(MODEL_FILE))
+    start = None
+    if settings.earlier:
+        *earlier, last = settings.earlier
+        start = trained_model(data, settings.replace(training=last, earlier=earlier), progress)
+    model = train_on(examples_of(data.id, settings, progress), settings.training, progress, start)
+    report, files = model.report, {MODEL_FILE: model.save}
+    record_run("fm", run_name(model), data, settings, report.metrics, report.curve, files)
+    return model
+
+
+def run_name(model: Model) -> str:
+    used = model.report.training
+    return f"{used.factors} factors, rate {used.learning_rate:g}, epoch {model.report.epoch:.3g}"
+
+
+def command_for(data_id: str, settings_file: str = "fm.toml") -> str:
+    """The command that trains the same model, byte for byte, from a run's settings."""
+    source = data_id if data_id.startswith(TABLE) else f"dataset:{data_id}"
+    return f"recsys fm train {source} --settings {settings_file} -o {MODEL_FILE}"

@@ -1,0 +1,106 @@
+"""Start the real app, and drive it in Chromium. The benchmarks use this too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+expect.set_options(timeout=90_000)  # The first run compiles the kernels.
+
+
+class Server:
+    def __init__(self, process, port, home):
+        self.process, self.home, self.url = process, home, f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def serving(home, command=("-m", "recsys.cli", "app", "--port"), **environment):
+    """The app on a free loopback port, with `home` as its workspace."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    home.mkdir(parents=True, exist_ok=True)
+    settings = {"RECSYS_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true", **environment}
+    with (home / "server.log").open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, *command, str(port)],
+            cwd=ROOT,
+            env=os.environ | settings,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        while not _answers(port):
+            assert process.poll() is None, (home / "server.log").read_text()
+            time.sleep(0.02)
+        yield Server(process, port, home)
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _answers(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        yield browser
+        browser.close()
+
+
+def new_page(browser, **options):
+    page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
+    page.set_default_timeout(90_000)
+    return page
+
+
+def settle(page):
+    """Wait until the app has finished drawing."""
+    idle = page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]')
+    page.locator('h1, [data-testid="stException"]').first.wait_for()
+    for _ in range(2):
+        page.wait_for_timeout(250)
+        idle.wait_for()
+    expect(page.get_by_test_id("stException")).to_have_count(0, timeout=1000)
+
+
+def go_to(page, title):
+    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    settle(page)
+
+
+def choose(page, label, option):
+    box = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True))
+    box.get_by_role("combobox").click()
+    box.get_by_role("combobox").fill(option)
+    page.get_by_role("option").filter(has_text=option).first.click()
+    settle(page)
+
+
+def slide(page, label, steps):
+    """Move a slider by some stops, with the keyboard."""
+    slider = page.get_by_role("slider", name=label, exact=True)
+    slider.focus()
+    for _ in range(abs(steps)):
+        page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
+
+
+def download(page, button):
+    with page.expect_download() as event:
+        button.click()
+    return Path(event.value.path()).read_bytes()

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from recsys.workspace import jobs
+
+ROOT = Path(__file__).parents[2]
+
+
+def _script(page):
+    import runpy
+
+    from recsys.ui.shell import run_page
+
+    run_page(lambda: runpy.run_path(page))
+
+
+@pytest.fixture
+def open_page():
+    """open_page("neighbours", item="1001") runs a page in the shell, from such an address."""
+    jobs._jobs.clear()
+
+    def run(name, **address):
+        app = AppTest.from_function(
+            _script, args=[str(ROOT / "pages" / f"{name}.py")], default_timeout=120
+        )
+        app.query_params.update(address)
+        app.run()
+        assert not app.exception
+        assert app.title, "the page drew nothing"
+        return app
+
+    return run
