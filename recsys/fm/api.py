@@ -16,15 +16,21 @@ from recsys.fm.training import fit
 from recsys.progress import Progress, silent
 
 
-def train(data: Data, settings: FmSettings | None = None, progress: Progress = silent) -> Model:
-    """Train on an event log or a labelled table. The same data and settings give the same bytes."""
-    settings = settings or FmSettings()
+def train(
+    data: Data,
+    settings: FmSettings | None = None,
+    progress: Progress = silent,
+    start: Model | None = None,
+) -> Model:
+    """Train on an event log or a labelled table, going on from `start` if it is given.
+
+    The same data and settings give the same bytes.
+    """
+    settings = settings or (start.settings if start else FmSettings())
     examples = prepare(data, settings.task, settings.features, progress)
-    model = None
-    for training in (*settings.earlier, settings.training):
-        model = train_on(examples, training, progress, model)
-    assert model is not None
-    return model
+    for training in () if start else settings.earlier:
+        start = train_on(examples, training, progress, start)
+    return train_on(examples, settings.training, progress, start)
 
 
 def train_on(

@@ -36,6 +36,11 @@ class Column:
     def of_text(cls, text: Sequence[str | None]) -> "Column":
         return cls.of(pa.array(text, pa.string()))
 
+    @property
+    def missing(self) -> int:
+        """The code of a missing value."""
+        return len(self.values) - 1
+
     def relabelled(self, text: pa.Array) -> "Column":
         """The column with a new text, or null, for each of `values`. Equal texts are merged."""
         coded = text.dictionary_encode()
@@ -56,6 +61,14 @@ class Column:
     def counts(self) -> Ints:
         """Rows per value."""
         return np.bincount(self.codes, minlength=len(self.values))
+
+    def ranking(self) -> Ints:
+        """The codes that occur, commonest first, without the missing value's."""
+        counts = self.counts()[:-1]
+        return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+    def commonest(self, count: int) -> list[str]:
+        return list(self.values.take(self.ranking()[:count]).to_pylist())
 
     def is_in(self, wanted: Sequence[str]) -> Flags:
         """Flags the rows that hold one of some texts, where "" is a missing value."""

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Ints
+from recsys.events.times import UNREADABLE
 from recsys.events.types import MICROSECONDS
 from recsys.fm.columns import Column, numbers_in
 
@@ -14,15 +15,14 @@ TIME_PARTS = {"month": "%m", "day": "%d", "hour": "%H", "weekday": "%a"}
 _QUARTER_HOUR = 900 * MICROSECONDS  # Every time zone's hours begin on one.
 _BAND_STARTS = [0, 18, 25, 36, 45, 55, 121]
 _BANDS = pa.array([None, "to 17", "18-24", "25-35", "36-44", "45-54", "55 up", None])
-UNKNOWN_TIME = np.iinfo(np.int64).min
 
 
 def time_part(time: Ints, zone: str, part: str) -> Column:
     """
-    >>> time_part(np.array([0, UNKNOWN_TIME]), "Asia/Seoul", "hour").text().to_pylist()
+    >>> time_part(np.array([0, UNREADABLE]), "Asia/Seoul", "hour").text().to_pylist()
     ['09', None]
     """
-    coded = pa.array(time // _QUARTER_HOUR, mask=time == UNKNOWN_TIME).dictionary_encode()
+    coded = pa.array(time // _QUARTER_HOUR, mask=time == UNREADABLE).dictionary_encode()
     moments = pc.multiply(coded.dictionary, _QUARTER_HOUR).cast(pa.timestamp("us", zone))
     text = pc.strftime(moments, TIME_PARTS[part], "C")
     return Column.of(pa.DictionaryArray.from_arrays(coded.indices, text))

@@ -13,8 +13,9 @@ from recsys.fm.derived import TIME_PARTS
 from recsys.fm.encoder import Encoder
 from recsys.fm.fields import Field, Scale
 from recsys.fm.kinds import fit_field
-from recsys.fm.labels import chosen_rows, label_name, positive_values, with_drawn_negatives
+from recsys.fm.labels import chosen_rows, label_name, positive_values
 from recsys.fm.leaks import leak_in
+from recsys.fm.negatives import with_drawn_negatives
 from recsys.fm.report import FieldSummary, Preparation
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Features, Task
@@ -56,7 +57,8 @@ def prepare(
     whole = source_of(data, task)
     label = label_name(whole, task)
     names = [name for name in features.columns or default_columns(whole) if name != label]
-    whole.require(label, *names, *features.as_categories, *features.as_numbers, *features.trusted)
+    whole.require(label, *whole.keys, *names)
+    whole.require(*features.as_categories, *features.as_numbers, *features.trusted)
     source, outcome, positives, n_unlabelled = _labelled(whole, task, label)
     require_memory(
         source.size * (80 + 16 * len(names)),
@@ -100,7 +102,11 @@ def prepare(
             )
             for field in fields
         ],
-        left_out={label: "It is the label, which is never a feature.", **left_out},
+        left_out={
+            label: "It is the label, which is never a feature.",
+            **{key: "It decides the split." for key in source.keys if key not in names},
+            **left_out,
+        },
     )
     return Examples(
         task, features, encoder, rows["training"], rows["validation"], rows.get("test"), preparation
@@ -108,7 +114,8 @@ def prepare(
 
 
 def default_columns(source: Source) -> list[str]:
-    return [name for name in source.names if name in source.readers or name not in _DATES]
+    unused = {*source.keys, *(name for name in _DATES if name not in source.readers)}
+    return [name for name in source.names if name not in unused]
 
 
 def _labelled(
@@ -174,7 +181,7 @@ def _fit_fields(
 ) -> tuple[list[Field], dict[str, Column], dict[str, str]]:
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
-    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if session is not None else ())}
+    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
 
     def examine(name: str) -> tuple[Field, Column, str | None]:
         column = source.column(name)

@@ -7,6 +7,7 @@ import numpy as np
 from recsys.arrays import Array, Flags, Ints
 from recsys.fm.columns import Column, numbers_in
 from recsys.fm.fields import Bins, Field, Scale
+from recsys.fm.report import LEAK
 
 _TELLING_AUC = 0.985
 _PURE = 0.99
@@ -25,14 +26,12 @@ def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str 
         hits = column.take(flags).counts()
         if not 0 < hits.sum() < counts.sum():
             continue
-        if _marks(hits, counts, len(counts) - 1):
-            return f"It is filled in only for {outcome}, so it gives the label away."
+        if _marks(hits, counts, column.missing):
+            return f"It is filled in only for {outcome}, {LEAK}"
         if _marks(hits, counts, int(counts.argmax())):
-            return (
-                f"It departs from its usual value only for {outcome}, so it gives the label away."
-            )
+            return f"It departs from its usual value only for {outcome}, {LEAK}"
         if (auc := _lone_auc(np.bincount(slots, hits), totals)) >= _TELLING_AUC:
-            return f"It alone picks out {outcome} (AUC {auc:.3f}), so it gives the label away."
+            return f"It alone picks out {outcome} (AUC {auc:.3f}), {LEAK}"
     return None
 
 
@@ -40,7 +39,7 @@ def _marks(hits: Ints, counts: Ints, usual: int) -> bool:
     """Whether any value but the `usual` one means the outcome, and not by chance."""
     marked, right = counts.sum() - counts[usual], hits.sum() - hits[usual]
     rate = hits.sum() / counts.sum()
-    is_telling = rate < 0.5 and right >= _PURE * marked and right >= _LEAST_COVER * hits.sum()
+    is_telling = rate < 0.9 and right >= _PURE * marked and right >= _LEAST_COVER * hits.sum()
     return bool(is_telling and rate**right < _BY_CHANCE)
 
 

@@ -1,11 +1,12 @@
 """A trained factorization machine, with its encoder and its report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from recsys.arrays import Floats, Ints
+from recsys.compiled import in_threads
 from recsys.errors import RecsysError
 from recsys.files import load_arrays, save_arrays
 from recsys.fm.columns import Column
@@ -15,8 +16,11 @@ from recsys.fm.metrics import probability
 from recsys.fm.parameters import Parameters
 from recsys.fm.report import Report
 from recsys.fm.settings import FmSettings
+from recsys.fm.source import Source
 from recsys.fm.tables import Data, source_of
 from recsys.fm.training import Fit
+from recsys.memory import require_memory
+from recsys.progress import Progress, silent
 
 _KIND = "factorization machine"
 
@@ -25,6 +29,14 @@ _KIND = "factorization machine"
 class Prediction:
     probability: Floats  # one for each row, in order
     gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
+
+    @property
+    def gap_counts(self) -> dict[str, dict[str, int]]:
+        """For "unseen" and "missing", the rows of each field that has any."""
+        return {
+            kind: {name: gaps[kind] for name, gaps in self.gaps.items() if gaps[kind]}
+            for kind in ("unseen", "missing")
+        }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,15 +60,23 @@ class Model:
         state = State(self.parameters, self.squares, self.report.epoch)
         return Fit(state, self.report.training, self.report.curve)
 
-    def columns_of(self, data: Data) -> dict[str, Column]:
-        """The columns of a log or table that the model reads."""
-        source = source_of(data, self.settings.task)
-        source.require(*self.encoder.names)
-        return {name: source.column(name) for name in self.encoder.names}
+    def source_of(self, data: Data) -> Source:
+        """A log or table, with hours and weekdays in the zone that the model learned them in."""
+        zone = self.report.preparation.time_zone
+        return replace(source_of(data, self.settings.task, zone), time_zone=zone)
 
-    def predict(self, data: Data) -> Prediction:
+    def columns_of(self, data: Data, progress: Progress = silent) -> dict[str, Column]:
+        """The columns of a log or table that the model reads."""
+        source, names = self.source_of(data), self.encoder.names
+        source.require(*names)
+        size, work = source.size * (40 + 12 * len(names)), f"Scoring {source.size:,} rows"
+        require_memory(size, work, "Score a part of them at a time.")
+        columns = in_threads(source.column, names, "Reading columns", progress)
+        return dict(zip(names, columns, strict=True))
+
+    def predict(self, data: Data, progress: Progress = silent) -> Prediction:
         """The chance of a yes for each row of a table, or each event of a log."""
-        columns = self.columns_of(data)
+        columns = self.columns_of(data, progress)
         scores = self.parameters.score(self.encoder.encode(columns))
         return Prediction(probability(scores), self.encoder.gaps(columns))
 

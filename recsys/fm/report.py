@@ -1,8 +1,13 @@
 """What is known of a trained model, as plain data that is saved with it."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict
 
 from recsys.fm.settings import Training
+
+LEAK = "so it gives the label away."
+"""How the reason against a leaking column ends."""
 
 
 class _Record(BaseModel):
@@ -31,6 +36,10 @@ class Preparation(_Record):
     time_zone: str
     fields: list[FieldSummary]
     left_out: dict[str, str]  # column: reason
+
+    @property
+    def leaks(self) -> dict[str, str]:
+        return {name: why for name, why in self.left_out.items() if why.endswith(LEAK)}
 
     @property
     def groups(self) -> dict[str, list[str]]:
@@ -72,6 +81,23 @@ class Report(_Record):
         }
 
     @property
+    def summary(self) -> dict[str, Any]:
+        """The metrics, and what they were measured on."""
+        preparation = self.preparation
+        return self.metrics | {
+            "epoch": self.epoch,
+            "learning_rate": self.training.learning_rate,
+            "factor_penalty": self.training.factor_penalty,
+            "positives": ", ".join(preparation.positives),
+            "validation": preparation.split,
+            **preparation.model_dump(
+                include={"rows", "positive_rows", "unlabelled", "past_cutoff"}
+            ),
+            "fields": [field.model_dump(exclude={"group"}) for field in preparation.fields],
+            "left_out": [{"column": c, "because": why} for c, why in preparation.left_out.items()],
+        }
+
+    @property
     def warnings(self) -> list[str]:
         """Reasons for doubt. They hold no text from the data."""
         rows, positives = self.preparation.rows, self.preparation.positive_rows
@@ -81,8 +107,8 @@ class Report(_Record):
             f"Validation has only {fewer} rows of one class, so these figures are rough.": (
                 fewer < 50
             ),
-            "The model does no better than always guessing the base rate.": (
-                self.model.log_loss >= self.base_rate.log_loss
+            "The model does hardly better than always guessing the base rate.": (
+                self.model.log_loss >= 0.998 * self.base_rate.log_loss
             ),
             f"The model has overfitted: it was better at epoch {best['epoch']:.3g}. Stop early.": (
                 not self.training.early_stopping

@@ -7,8 +7,6 @@ from pydantic import Field
 from recsys.events.settings import Filter
 from recsys.settings import Settings
 
-_LARGEST_SEED = 2**32 - 1
-
 
 class Task(Settings, coerce_numbers_to_str=True):
     """The rows, their labels, and which of them are held out."""
@@ -56,9 +54,7 @@ class Task(Settings, coerce_numbers_to_str=True):
         title="Session column",
         description="The column whose rows stay together when a table is split; empty for none.",
     )
-    seed: int = Field(
-        0, ge=0, le=_LARGEST_SEED, title="Seed", description="Fixes the sample and a random split."
-    )
+    seed: int = Field(0, ge=0, title="Seed", description="Fixes the sample and a random split.")
 
 
 class Features(Settings):
@@ -164,7 +160,6 @@ class Training(Settings):
     seed: int = Field(
         0,
         ge=0,
-        le=_LARGEST_SEED,
         title="Seed",
         description="Fixes the first factors and the order of the rows.",
     )

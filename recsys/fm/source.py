@@ -28,6 +28,11 @@ class Source:
     time: Ints | None = None  # microseconds since 1970 in UTC
     session: Ints | None = None  # codes
     time_zone: str = "UTC"
+    keys: tuple[str, ...] = ()  # The columns that `time` and `session` were read from.
+
+    @property
+    def is_log(self) -> bool:
+        return self.session is not None and not self.keys
 
     @property
     def names(self) -> list[str]:
@@ -54,8 +59,9 @@ class Source:
 
     def require(self, *names: str) -> None:
         if absent := [name for name in names if name not in self.names]:
+            hint = " Times of day and dates need a time column." * bool(TIME_PARTS.keys() & absent)
             raise RecsysError(
-                f"There is no column {', '.join(map(repr, absent))}. "
+                f"There is no column {', '.join(map(repr, absent))}.{hint} "
                 f"The columns are: {', '.join(self.names)}."
             )
 

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from recsys.arrays import Flags, Ints
-from recsys.fm.derived import UNKNOWN_TIME
 from recsys.fm.source import Source
+
+_LEAST_USED = 0.2  # Where sessions overlap so much that a cut leaves less, time cannot part them.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def hold_out(source: Source, labels: Flags, rows: Ints, share: float, seed: int)
         starts = np.full(groups.max() + 1, np.iinfo(np.int64).max)
         np.minimum.at(starts, groups, time)
         starts = starts[groups]
-        cutoff = _cutoff(starts, share)
+        cutoff = _cutoff(time, starts, share)
         if cutoff is not None:
             moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=cutoff)
             description = f"the {unit} from {moment:%Y-%m-%d %H:%M} UTC on"
@@ -38,14 +39,17 @@ def hold_out(source: Source, labels: Flags, rows: Ints, share: float, seed: int)
     return Split(rows[~is_held], rows[is_held], description)
 
 
-def _cutoff(starts: Ints, share: float) -> int | None:
-    """The time from which about `share` of the rows start, with some rows on either side."""
-    position = min(int(len(starts) * (1 - share)), len(starts) - 1)
-    cutoff = np.partition(starts, position)[position]
-    if cutoff > starts.min() and cutoff != UNKNOWN_TIME:
-        return int(cutoff)
-    later = starts[starts > cutoff]
-    return int(later.min()) if len(later) >= share * len(starts) / 4 else None
+def _cutoff(time: Ints, starts: Ints, share: float) -> int | None:
+    """The start from which the held-out rows are closest to `share` of those that stay in use."""
+    starts = np.sort(starts)
+    firsts = np.flatnonzero(starts[1:] != starts[:-1]) + 1
+    if not len(firsts):
+        return None
+    held, kept = len(starts) - firsts, np.sort(time).searchsorted(starts[firsts])
+    shares = held / (held + kept)
+    best = np.abs(shares - share).argmin()
+    is_fair = share / 4 < shares[best] < 0.8 and held[best] + kept[best] > _LEAST_USED * len(time)
+    return int(starts[firsts[best]]) if is_fair else None
 
 
 def _stratified(groups: Ints, labels: Flags, share: float, seed: int) -> Flags:

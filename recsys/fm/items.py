@@ -13,13 +13,13 @@ from recsys.fm.columns import Column, last_rows
 from recsys.fm.metrics import probability
 from recsys.fm.model import Model
 from recsys.fm.source import ITEM
-from recsys.fm.tables import Data, source_of
+from recsys.fm.tables import Data
 
 Row = dict[str, str | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Catalogue:
+class ItemSpace:
     """The items of some data, most common first, each with the attributes of its last row.
 
     A score is the context's own part, plus the item's own part, plus the product of their summed
@@ -35,11 +35,10 @@ class Catalogue:
     vectors: Floats
 
     @classmethod
-    def of(cls, model: Model, data: Data, item: str = ITEM) -> "Catalogue":
-        source = source_of(data, model.settings.task)
+    def of(cls, model: Model, data: Data, item: str = ITEM) -> "ItemSpace":
+        source = model.source_of(data)
         columns, items = model.columns_of(source), source.column(item)
-        counts = items.counts()[:-1]
-        codes = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        codes = items.ranking()
         rows = last_rows(items.codes)[codes]
         fields = [name for name in columns if name == item or columns[name].follows(items.codes)]
         if not fields:

@@ -1,0 +1,167 @@
+"""The controls that decide a model."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from recsys.events.settings import Filter
+from recsys.events.types import EVENT_TYPES
+from recsys.fm.examples import default_columns
+from recsys.fm.labels import label_name
+from recsys.fm.settings import FmSettings, Training, tutorial_training
+from recsys.fm.source import EVENT_TYPE, Source
+from recsys.ui.fm import sources
+from recsys.ui.fm.state import FM, Subject
+from recsys.ui.text import plain, show_errors
+from recsys.ui.widgets import control, held
+
+_AUTOMATIC, _NONE = "(automatic)", "(none)"
+_PENALTIES = [0, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1]
+_RATES = [1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.07, 0.1, 0.2, 0.5, 1, 2]
+
+
+def toolbar(subject: Subject) -> None:
+    """Rare settings, folded away. Each is only worked out while it is open."""
+    for title, draw in (("Data", _data), ("Rows", _rows), ("Features", _features), ("More", _more)):
+        popover = st.popover(title, key=f"fm {title}", on_change="rerun")
+        if popover.open:
+            with popover, st.container(width=560), show_errors():
+                draw(subject)
+
+
+def training(subject: Subject) -> None:
+    """The main controls."""
+    settings = subject.settings
+    fixed = "Training continues, so the factors are fixed." * bool(settings.earlier)
+    control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
+    control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
+    for name in ("learning_rate", "weight_penalty", "factor_penalty"):
+        control(FM, f"training.{name}", stops=_RATES if name == "learning_rate" else _PENALTIES)
+    if settings.earlier:
+        help_text = f"This is round {len(settings.earlier) + 1}. Forgets the rounds before it."
+        st.button("Start afresh", help=help_text, on_click=_set, args=["earlier", ()])
+
+
+def continue_button(settings: FmSettings) -> None:
+    continued = settings.replace(earlier=(*settings.earlier, settings.training))
+    help_text = "Trains this model for more epochs. The controls then apply to the new round."
+    st.button("Continue training", help=help_text, on_click=FM.set, args=[continued])
+
+
+def label_choice(subject: Subject, key: str) -> None:
+    def choose(label: str) -> None:
+        settings = FM.get()
+        FM.set(settings.replace(task=settings.task.replace(label=label, positives=None)))
+
+    names, field = subject.rows.column_names, subject.settings.field_at("task.label")
+    label = subject.settings.task.label
+    chosen = held(key, label if label in names else None, choose)
+    st.selectbox(str(field.title), names, None, help=field.description, **chosen)
+
+
+def _data(subject: Subject) -> None:
+    sources.choose(subject)
+    if subject.log is None:
+        label_choice(subject, "fm label")
+        for path in ("task.time_column", "task.session_column"):
+            _column_choice(path, subject.rows.column_names)
+
+
+def _rows(subject: Subject) -> None:
+    source, task = sources.source_of(subject), subject.settings.task
+    if subject.log is None:
+        values = sources.common_values(subject, label_name(source, task))
+        _names("task.positives", values, "1, true or yes")
+    else:
+        counts = subject.log.type_counts
+        present = [name for name, count in zip(EVENT_TYPES, counts, strict=True) if count]
+        _names("task.positives", present, "The deepest one: orders, if there are any")
+    left, right = st.columns(2)
+    with left:
+        control(FM, "task.sample", stops=[0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1])
+        control(FM, "task.validation_share")
+    with right:
+        control(FM, "training.negative_share", stops=[0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1])
+        control(FM, "task.drawn_negatives", disabled="A table has no items." * (not subject.log))
+    _filters(subject, source)
+
+
+def _filters(subject: Subject, source: Source) -> None:
+    filters = subject.settings.task.filters
+    for at, rule in enumerate(filters):
+        text = f"{'Drop' if rule.drop else 'Keep only'} {rule.column}: {', '.join(rule.values)}"
+        others = filters[:at] + filters[at + 1 :]
+        st.button(
+            plain(text),
+            f"fm filter {at}",
+            "Removes this filter.",
+            partial(_set, "task.filters", others),
+            icon=":material/close:",
+        )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Filter rows by", source.names, None, help="A column to filter on.")
+        offered = sources.common_values(subject, name) if name else []
+        values = st.multiselect("Values", offered, key=f"fm values {name}", accept_new_options=True)
+        for title, drop in (("Keep", False), ("Drop", True)):
+            added = (
+                [Filter(column=name, values=tuple(values), drop=drop)] if name and values else []
+            )
+            add = partial(_set, "task.filters", tuple(dict.fromkeys((*filters, *added))))
+            st.button(title, on_click=add, disabled=not added)
+
+
+def _features(subject: Subject) -> None:
+    source = sources.source_of(subject)
+    names = [name for name in source.names if name != (subject.settings.task.label or EVENT_TYPE)]
+    usual = [name for name in default_columns(source) if name in names]
+    _names("features.columns", names, shown=usual)
+    for column, name in zip(st.columns(3), ("numbers", "bins", "min_count"), strict=True):
+        with column:
+            control(FM, f"features.{name}")
+    for column, name in zip(st.columns(3), ("as_categories", "as_numbers", "trusted"), strict=True):
+        with column:
+            _names(f"features.{name}", names, "None")
+
+
+def _more(subject: Subject) -> None:
+    left, right = st.columns(2)
+    with left:
+        control(FM, "training.optimiser")
+        control(FM, "training.early_stopping")
+        is_waiting = subject.settings.training.early_stopping
+        control(FM, "training.patience", disabled="Early stopping is off." * (not is_waiting))
+    with right:
+        control(FM, "training.seed", label="Seed of the training")
+        control(FM, "task.seed", label="Seed of the sample and split")
+    with st.container(horizontal=True):
+        for title, preset in (("Default", Training()), ("Tutorial's", tutorial_training())):
+            chosen = subject.settings.replace(training=preset, earlier=())
+            st.button(f"{title} training settings", on_click=FM.set, args=[chosen])
+
+
+def _set(path: str, value: Any) -> None:
+    FM.set(FM.get().replace_at(path, value))
+
+
+def _names(
+    path: str, options: Sequence[str], placeholder: str = "", shown: Sequence[str] = ()
+) -> None:
+    """Some of the data's own names. With none chosen, the setting has its default."""
+    field, chosen = FM.get().field_at(path), FM.get().at(path) or shown
+    st.multiselect(
+        str(field.title),
+        list(dict.fromkeys([*options, *chosen])),
+        help=field.description,
+        placeholder=placeholder,
+        **held(f"fm.{path}", list(chosen), lambda new: _set(path, new or field.default)),
+    )
+
+
+def _column_choice(path: str, names: Sequence[str]) -> None:
+    field, value = FM.get().field_at(path), FM.get().at(path)
+    options = {_AUTOMATIC: None, _NONE: "", **{name: name for name in names}}
+    shown = next((label for label, each in options.items() if each == value), _AUTOMATIC)
+    chosen = held(f"fm.{path}", shown, lambda label: _set(path, options[label]))
+    st.selectbox(str(field.title), options, help=field.description, **chosen)

@@ -1,0 +1,88 @@
+"""Loss and AUC against the epoch: live, or as they ended."""
+
+import html
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+from plotly.subplots import make_subplots
+
+from recsys.fm.model import Model
+from recsys.ui.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from recsys.ui.fm.state import Subject
+from recsys.workspace.jobs import Job
+from recsys.workspace.runs import list_runs
+
+Curve = Sequence[Mapping[str, Any]]
+
+_EARLIER_COLOURS = (GREEN, PINK, SKY)
+_MEASURES = {"loss": "Log loss (lower is better)", "auc": "AUC (higher is better)"}
+
+
+def live(subject: Subject, job: Job[Model]) -> None:
+    if not (points := list(job.points)):
+        return
+    trial = points[-1]["trial"]
+    # A replayed round of training starts its trials again, and goes on from the chosen one.
+    curve = sorted({p["epoch"]: p for p in points if p["trial"] == trial}.values(), key=_epoch)
+    figure = _figure(subject, curve, float(points[-1]["base_rate_loss"]))
+    for earlier in range(1, int(trial)):
+        tried = [point for point in points if point["trial"] == earlier]
+        _add(figure, tried, "validation", f"Trial {earlier}", color=GREY, width=1)
+    st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
+
+
+def finished(subject: Subject, model: Model) -> None:
+    report = model.report
+    figure = _figure(subject, report.curve, report.base_rate.log_loss)
+    kept = [point for point in report.curve if point["epoch"] == report.epoch]
+    for column, measure in enumerate(_MEASURES, 1):
+        marker = {"color": ORANGE, "size": 13, "symbol": "circle-open", "line": {"width": 3}}
+        x, y = [report.epoch], [kept[0][f"validation_{measure}"]]
+        options = {"name": "Kept", "legendgroup": "Kept", "showlegend": column == 1}
+        figure.add_scatter(x=x, y=y, mode="markers", marker=marker, **options, row=1, col=column)
+    st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
+
+
+def _epoch(point: Mapping[str, Any]) -> float:
+    return float(point["epoch"])
+
+
+def _figure(subject: Subject, curve: Curve, base_rate_loss: float) -> go.Figure:
+    figure = make_subplots(cols=2, subplot_titles=list(_MEASURES.values()), horizontal_spacing=0.1)
+    _add(figure, curve, "training", "Training", color=BLUE, width=2)
+    _add(figure, curve, "validation", "Validation", color=ORANGE, width=3)
+    ends = [
+        {"epoch": epoch, "validation_loss": base_rate_loss, "validation_auc": 0.5}
+        for epoch in (0, curve[-1]["epoch"])
+    ]
+    _add(figure, ends, "validation", "Base rate", color=GREY, dash="dash")
+    # Only runs that were judged on the same rows can be compared.
+    own = subject.settings.model_dump(mode="json", exclude_none=True)
+    runs = list_runs("fm", subject.listing.id)
+    others = [run for run in runs if run.settings != own and run.settings["task"] == own["task"]]
+    for run, colour in zip(others, _EARLIER_COLOURS, strict=False):
+        name = html.escape(f"Earlier: {run.name[:40]}", quote=False)
+        _add(figure, run.curve, "validation", name, color=colour, width=1.5, dash="dot")
+    figure.update_xaxes(title="Epoch", rangemode="tozero")
+    figure.update_annotations(font_size=14)
+    legend = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
+    margin = {"l": 0, "r": 0, "t": 30, "b": 0}
+    return figure.update_layout(height=370, margin=margin, legend=legend, uirevision="kept")
+
+
+def _add(figure: go.Figure, curve: Curve, part: str, name: str, **line: Any) -> None:
+    for column, measure in enumerate(_MEASURES, 1):
+        figure.add_scatter(
+            x=[point["epoch"] for point in curve],
+            y=[point[f"{part}_{measure}"] for point in curve],
+            mode="lines" if len(curve) > 1 else "markers",
+            name=name,
+            line=line,
+            legendgroup=name,
+            showlegend=column == 1,
+            hovertemplate="epoch %{x:.3~g}: %{y:.4f}",
+            row=1,
+            col=column,
+        )

@@ -1,0 +1,82 @@
+"""Take the model, its predictions and its factors away, or load one that was saved."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import streamlit as st
+
+from recsys.events.log import EventLog
+from recsys.export.predictions import PROBABILITY, predictions_table
+from recsys.fm.explain import factors_table
+from recsys.fm.model import Model
+from recsys.ui.fm.state import Subject
+from recsys.ui.fm.uploads import uploaded, uploaded_table
+from recsys.ui.tables import download_table
+from recsys.ui.text import plain
+from recsys.ui.work import computed
+from recsys.workspace.fm_runs import MODEL_FILE, command_for
+from recsys.workspace.home import SCRATCH, folder
+
+_SHOWN_ROWS = 100
+
+
+def save(subject: Subject, model: Model) -> None:
+    st.subheader("The model")
+    st.write("The file holds the encoder too, and works with `recsys fm predict`.")
+    with st.container(horizontal=True):
+        button = partial(st.download_button, on_click="ignore", icon=":material/download:")
+        button("Model", partial(_bytes_of, model), MODEL_FILE, type="primary")
+        button("Settings", subject.settings.to_toml(), "fm.toml")
+    st.write("With the settings, this command trains the same model, byte for byte:")
+    st.code(command_for(subject.listing.id), "bash")
+    st.subheader("Weights and factors")
+    st.write(f"One row for each of the {model.encoder.n_features:,} features.")
+    download_table("factors", partial(factors_table, model), model.encoder.n_features)
+
+
+def predict(subject: Subject, current: Callable[[], Model]) -> None:
+    """Score the page's data or another table, with the page's model or a saved one."""
+    left, right = st.columns(2)
+    with left:
+        saved = uploaded("A saved model, instead of this one", "fm model", Model.load)
+    with right:
+        other = uploaded_table("A table to score, instead of this data", "fm rows")
+    model = saved.content if saved else current()
+    rows: EventLog | pa.Table = other.content if other else subject.rows
+    inputs = (saved.id if saved else subject.key, other.id if other else subject.listing.id)
+    prediction = computed("fm predictions", inputs, partial(model.predict, rows))
+
+    chances = prediction.probability
+    notes = [
+        f"Scored {len(rows):,} rows with a model of validation AUC {model.report.model.auc:.3f}."
+    ]
+    if not (saved or other):
+        notes.append("They include the rows that it was trained on.")
+    for kind, counts in prediction.gap_counts.items():
+        if counts:
+            notes.append(
+                f"{kind.title()} values: {', '.join(f'{n} {c:,}' for n, c in counts.items())}."
+            )
+    st.write(plain(" ".join(notes)))
+    head = (
+        rows.session_range(0, min(_SHOWN_ROWS, rows.n_sessions))
+        if isinstance(rows, EventLog)
+        else rows[:_SHOWN_ROWS]
+    )
+    shown = predictions_table(head, chances[: len(head)])[:_SHOWN_ROWS]
+    st.dataframe(
+        shown,
+        height=248,
+        column_order=[PROBABILITY, *shown.column_names[:-1]],
+        column_config={PROBABILITY: st.column_config.NumberColumn(format="percent")},
+    )
+    download_table("predictions", partial(predictions_table, rows, chances), len(rows))
+
+
+def _bytes_of(model: Model) -> bytes:
+    with TemporaryDirectory(dir=folder(SCRATCH)) as scratch:
+        model.save(path := Path(scratch) / MODEL_FILE)
+        return path.read_bytes()

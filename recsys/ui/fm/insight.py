@@ -1,0 +1,141 @@
+"""What a model has learned: its weights and interactions, one prediction, and a feature study."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import streamlit as st
+
+from recsys.fm import explain
+from recsys.fm.model import Model
+from recsys.fm.study import Method, study_features
+from recsys.progress import Progress
+from recsys.ui.charts import BLUE, ORANGE
+from recsys.ui.fm.items import item_labels
+from recsys.ui.fm.state import Subject
+from recsys.ui.tables import download_table
+from recsys.ui.text import Halt
+from recsys.ui.widgets import linked
+from recsys.ui.work import computed
+from recsys.workspace.fm_runs import examples_of
+
+_CHARTED = 18
+_METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
+_LABELS = alt.Axis(labelLimit=260, labelOverlap=False)
+
+
+def weights(subject: Subject, model: Model) -> None:
+    table = explain.weights_table(model)[:_CHARTED].to_pandas()
+    is_item = table["field"] == "item"
+    table.loc[is_item, "value"] = item_labels(subject, list(table["value"][is_item]))
+    table["label"] = table["field"] + ": " + table["value"]
+    left, right = st.columns(2)
+    left.subheader("Strongest weights")
+    tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
+    tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
+    left.altair_chart(signed_bars(table, "weight", "Weight (log-odds)", tips))
+    left.caption("What a value adds by itself. Blue raises the chance, and orange lowers it.")
+    right.subheader("Interaction strength")
+    if not model.parameters.n_factors or len(model.encoder.names) < 2:
+        right.info("Interactions need at least one factor and two features.")
+        return
+    right.altair_chart(_heat_map(model), height=440)
+    right.caption("How much each pair moves the log-odds, beyond what the two do on their own.")
+
+
+def study(subject: Subject, model: Model) -> None:
+    groups = model.report.preparation.groups
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        method: Method = st.selectbox(
+            "Method",
+            get_args(Method),
+            format_func=_METHODS.__getitem__,
+            help="Adding shows what a group gives to those before it; leaving out, to all others.",
+            width=190,
+            **linked("fm_study", get_args(Method)),
+        )
+        help_text = "A column with what is derived from it. They are added in this order."
+        names = st.multiselect("Groups", list(groups), list(groups), help=help_text)
+    if not names:
+        st.info("Choose at least one group.")
+        return
+    inputs = (subject.key, method, tuple(names))
+
+    def work(progress: Progress) -> pa.Table:
+        examples = examples_of(*subject.key, progress)
+        chosen = {name: groups[name] for name in names}
+        return study_features(examples, model.report.training, method, chosen, progress)
+
+    if subject.is_large and st.session_state.get("fm study") != inputs:
+        ask = {"fm study": inputs}
+        st.button(f"Train {len(names)} models", on_click=st.session_state.update, args=[ask])
+        raise Halt
+    table = computed("fm study", inputs, work)
+    title = "AUC gained by adding it" if method == "add" else "AUC lost without it"
+    left, right = st.columns([3, 2])
+    left.altair_chart(
+        signed_bars(table.to_pandas().rename(columns={"group": "label"}), "gain", title)
+    )
+    left.caption(
+        "Each row is a model trained afresh, with this model's rate and penalties. A group that "
+        "repeats another, as a category repeats its items, gives little."
+    )
+    formats = {"auc": ("AUC", "%.3f"), "log_loss": ("Log loss", "%.4f"), "gain": ("Gain", "%+.3f")}
+    columns = {n: st.column_config.NumberColumn(t, format=f) for n, (t, f) in formats.items()}
+    with right:
+        st.dataframe(
+            table, height=_table_height(len(table)), column_config={"group": "Group", **columns}
+        )
+        download_table("feature-study", lambda: table)
+
+
+def _table_height(n_rows: int) -> int:
+    return 38 + 35 * min(n_rows, 10)
+
+
+def signed_bars(
+    table: pd.DataFrame, value: str, title: str, tips: Sequence[alt.Tooltip] = ()
+) -> alt.Chart:
+    colour = alt.when(alt.datum[value] > 0).then(alt.value(BLUE)).otherwise(alt.value(ORANGE))
+    chart: alt.Chart = (
+        alt.Chart(table)
+        .mark_bar()
+        .encode(
+            alt.X(f"{value}:Q", title=title, axis=alt.Axis(tickCount=5)),
+            alt.Y("label:N", sort=None, title=None, axis=_LABELS),
+            color=colour,
+            tooltip=[
+                alt.Tooltip("label:N", title="Name"),
+                alt.Tooltip(f"{value}:Q", title=title, format="+.3f"),
+                *tips,
+            ],
+        )
+    )
+    return chart.properties(height=alt.Step(21))
+
+
+def _heat_map(model: Model) -> alt.Chart:
+    strengths, names = explain.interaction_strengths(model), model.encoder.names
+    shown = np.sort(np.argsort(-strengths.max(axis=0), kind="stable")[:_CHARTED])
+    cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if a != b]
+    order = [names[field] for field in shown]
+    axis = partial(alt.Axis, labelLimit=130, labelOverlap=False, title=None)
+    chart: alt.Chart = (
+        alt.Chart(pd.DataFrame(cells, columns=["a", "b", "strength"]))
+        .mark_rect()
+        .encode(
+            alt.X("b:N", scale=alt.Scale(domain=order), axis=axis(labelAngle=-45)),
+            alt.Y("a:N", scale=alt.Scale(domain=order), axis=axis()),
+            alt.Color("strength:Q", title=None, scale=alt.Scale(scheme="blues", zero=True)),
+            tooltip=[
+                alt.Tooltip("a:N", title="Field"),
+                alt.Tooltip("b:N", title="With"),
+                alt.Tooltip("strength:Q", title="Strength (log-odds)", format=".3f"),
+            ],
+        )
+    )
+    return chart

@@ -1,0 +1,173 @@
+"""Items as the model sees them: a map, and the best ones for a user."""
+
+import altair as alt
+import numpy as np
+import pyarrow as pa
+import streamlit as st
+
+from recsys.events.catalogue import Catalogue
+from recsys.events.ids import codes_in
+from recsys.events.log import USER
+from recsys.events.mapping import by_alias
+from recsys.fm.derived import AGE_BAND
+from recsys.fm.fields import Categories
+from recsys.fm.items import ItemSpace, Row
+from recsys.fm.model import Model
+from recsys.fm.source import ITEM
+from recsys.ui import links, pickers
+from recsys.ui.charts import GREY
+from recsys.ui.fm.prediction import waterfall
+from recsys.ui.fm.state import Subject
+from recsys.ui.tables import download_table
+from recsys.ui.text import Halt, plain
+from recsys.ui.widgets import held, linked
+from recsys.ui.work import computed
+
+_OFFERED = 200
+_MOST_CHOICES = 60  # Values of a field that is offered as context.
+_MOST_COLOURS = 12
+_RANK = st.column_config.NumberColumn("#", width=36)
+
+
+def item_labels(subject: Subject, ids: list[str]) -> list[str]:
+    """Names instead of ids, where the log has them."""
+    if subject.log is None or not ids:
+        return ids
+    codes = codes_in(subject.log.item_ids, pa.array(ids, pa.string()))
+    labels = Catalogue.of(subject.log).labels(np.maximum(codes, 0))
+    return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
+
+
+def item_map(subject: Subject, model: Model) -> None:
+    if not model.parameters.n_factors:
+        st.info("A linear model has no factors to draw. Give it some under Training.")
+        return
+    left, right = st.columns([3, 2])
+    with right:
+        space = _space(subject, model)
+        if subject.log:
+            item = subject.log.item_ids[pickers.item(subject.log)].as_py()
+        else:
+            item = _pick("Item", "fm_item", space.ids[:_OFFERED].to_pylist())
+        nearest = space.nearest(item)
+        similarity = st.column_config.NumberColumn("Similarity", format="%.2f", width=80)
+        st.dataframe(
+            _named(subject, nearest),
+            height=353,
+            column_config={"rank": _RANK, "item": "Nearest items", "similarity": similarity},
+        )
+        download_table("nearest-items", lambda: nearest)
+    with left:
+        st.altair_chart(_map(subject, space, item, nearest["item"].to_pylist()), height=450)
+        st.caption(
+            "Items lie close when the same people and contexts raise their chance. The ring marks "
+            "the chosen item, and large dots its nearest. At most the 1,000 commonest are drawn."
+        )
+
+
+def top_items(subject: Subject, model: Model) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        space = _space(subject, model)
+        context = _context(space)
+    table = space.top_items(context)
+    left, right = st.columns([2, 3])
+    with left:
+        chance = st.column_config.NumberColumn("Chance", format="percent", width=70)
+        chosen = st.dataframe(
+            _named(subject, table),
+            height=353,
+            column_config={"rank": _RANK, "item": "Item", "probability": chance},
+            on_select="rerun",
+            selection_mode="single-row-required",
+        ).selection.rows
+        download_table("top-items", lambda: table)
+    with right:
+        item = table["item"][chosen[0] if chosen else 0].as_py()
+        waterfall(model, context | space.attributes_of(item))
+
+
+def _space(subject: Subject, model: Model) -> ItemSpace:
+    field = ITEM
+    if subject.log is None:
+        names = [f.name for f in model.encoder.fields if isinstance(f, Categories)]
+        if not names:
+            st.info("No feature of this model is a category that could stand for an item.")
+            raise Halt
+        names = list(dict.fromkeys([by_alias(names, "item") or names[0], *names]))
+        help_text = "The column whose values are treated as the items."
+        field = st.selectbox("Item column", names, help=help_text, **linked("fm_field", names))
+    return computed(
+        "fm items", (subject.key, field), lambda _: ItemSpace.of(model, subject.rows, field)
+    )
+
+
+def _context(space: ItemSpace) -> Row:
+    """A user's latest row, or else the data's, with a few of its values open to change."""
+    fields = space.context_fields
+    user = USER if USER in fields else by_alias(fields, "user")
+    context = {name: space.columns[name].at(-1) for name in fields}
+    if user:
+        context = space.context_of(
+            user, _pick("User", "fm_user", space.columns[user].commonest(_OFFERED))
+        )
+    offered = {
+        field.name: field.seen[: field.n_common].to_pylist()
+        for field in space.model.encoder.fields
+        if isinstance(field, Categories) and field.n_common <= _MOST_CHOICES
+        if field.name in fields and field.name not in (user, AGE_BAND)
+    }
+    names = sorted(offered, key=lambda name: name not in ("platform", "hour", "weekday"))
+    more = st.popover("More context") if names[3:] else st.container()
+    for place, name in enumerate(names):
+        values = list(dict.fromkeys([*offered[name], context[name] or ""]))
+        context[name] = (st if place < 3 else more).selectbox(
+            plain(name),
+            values,
+            values.index(context[name] or ""),
+            key=f"fm context {name} {context.get(user or '')}",
+            help="Starts as in the latest row. Change it to see how the list would change.",
+        )
+    return context
+
+
+def _pick(label: str, link: str, offered: list[str]) -> str:
+    """One of the commonest values, or any other that is typed."""
+    chosen = links.get(link, offered[0])
+    st.selectbox(
+        label,
+        list(dict.fromkeys([chosen, *offered])),
+        accept_new_options=True,
+        help="Pick one of the commonest, or type any other and press Enter.",
+        **held(link, chosen, lambda new: links.put(**{link: new})),
+    )
+    return chosen
+
+
+def _named(subject: Subject, table: pa.Table) -> pa.Table:
+    labels = item_labels(subject, table["item"].to_pylist())
+    return table.set_column(1, "item", pa.array(labels, pa.string()))
+
+
+def _map(subject: Subject, space: ItemSpace, item: str, nearest: list[str]) -> alt.LayerChart:
+    places = space.map(also=pa.array([item, *nearest])).to_pandas()
+    places["label"] = item_labels(subject, list(places["item"]))
+    places["size"] = np.where(places["item"].isin([item, *nearest]), 170, 35)
+    base = alt.Chart(places).encode(
+        alt.X("x:Q", title="First main axis of the factors", axis=alt.Axis(labels=False)),
+        alt.Y("y:Q", title="Second main axis", axis=alt.Axis(labels=False)),
+        tooltip=alt.Tooltip("label:N", title="Item"),
+    )
+    dots = base.mark_circle(opacity=0.75).encode(alt.Size("size:Q", scale=None))
+    for name in space.item_fields:
+        if 1 < len(space.columns[name].values) - 1 <= _MOST_COLOURS:
+            rows = space.rows[codes_in(space.ids, pa.array(places["item"], pa.string()))]
+            places["group"] = space.columns[name].take(rows).text().to_pylist()
+            dots = dots.encode(
+                alt.Color("group:N", legend=alt.Legend(orient="bottom", title=None, columns=4))
+            )
+            break
+    ring = base.transform_filter(alt.datum.is_chosen).mark_point(
+        size=450, color=GREY, strokeWidth=3
+    )
+    places["is_chosen"] = places["item"] == item
+    return alt.LayerChart(layer=[dots, ring])

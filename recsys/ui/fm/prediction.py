@@ -1,0 +1,69 @@
+"""One prediction, broken into the parts that sum to it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import altair as alt
+import numpy as np
+import streamlit as st
+
+from recsys.fm.explain import contributions
+from recsys.fm.metrics import probability
+from recsys.fm.model import Model
+from recsys.fm.source import Source
+from recsys.progress import Progress
+from recsys.ui.charts import BLUE, GREY, ORANGE
+from recsys.ui.fm.state import Subject
+from recsys.ui.tables import download_table
+from recsys.ui.work import computed
+
+_STEPS = 10
+
+
+def of_a_row(subject: Subject, model: Model) -> None:
+    left, right = st.columns([1, 2])
+    size, unit = len(subject.rows), "Event" if subject.log else "Row"
+    number = left.number_input(
+        f"{unit} number", 1, size, size, help=f"Which of the {size:,} to explain, counted from 1."
+    )
+    source = model.source_of(subject.rows).take(np.array([number - 1]))
+    label = model.report.preparation.label
+    row = computed(
+        "fm row", (subject.key, number), partial(_values, source, [label, *model.encoder.names])
+    )
+    left.dataframe({"Column": list(row), "Value": list(row.values())}, height=400)
+    with right:
+        waterfall(model, row)
+
+
+def _values(source: Source, names: list[str], progress: Progress) -> dict[str, str | None]:
+    return {name: source.column(name).at(0) for name in names}
+
+
+def waterfall(model: Model, row: Mapping[str, str | None]) -> None:
+    table = contributions(model, row)
+    parts, score = table.to_pandas(), float(np.sum(table["contribution"].to_numpy()))
+    steps, rest = parts[: 1 + _STEPS].copy(), parts["contribution"][1 + _STEPS :]
+    if len(rest):
+        steps.loc[len(steps)] = [f"{len(rest)} smaller parts", "", rest.sum()]
+    steps["end"] = steps["contribution"].cumsum()
+    steps["start"] = steps["end"] - steps["contribution"]
+    steps["colour"] = np.where(steps["contribution"] > 0, BLUE, ORANGE)
+    steps.loc[0, "colour"] = GREY
+    steps.loc[len(steps)] = ["total", "", score, score, 0, GREY]
+    steps["label"] = steps["part"] + (": " + steps["value"]).where(steps["value"] != "", "")
+    base = alt.Chart(steps).encode(
+        alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=270, labelOverlap=False)),
+        tooltip=[
+            alt.Tooltip("label:N", title="Part"),
+            alt.Tooltip("contribution:Q", title="Log-odds", format="+.3f"),
+        ],
+    )
+    bars = base.mark_bar().encode(
+        alt.X("start:Q", title="Log-odds, adding up from the top", axis=alt.Axis(tickCount=5)),
+        alt.X2("end:Q"),
+        alt.Color("colour:N", scale=None),
+    )
+    st.markdown(f"**Chance {probability(np.array(score)):.1%}**, which is log-odds {score:+.2f}")
+    st.altair_chart(bars.properties(height=alt.Step(22)))
+    download_table("contributions", lambda: table)

@@ -1,0 +1,129 @@
+"""How good a model is, and what it was trained on."""
+
+import altair as alt
+import pandas as pd
+import streamlit as st
+
+from recsys.fm.model import Model
+from recsys.fm.report import Report
+from recsys.ui.charts import BLUE, GREY, ORANGE
+from recsys.ui.fm.state import Subject
+from recsys.ui.text import plain
+
+_NAMES = {"model": "This model", "linear": "Linear model", "base_rate": "Base rate"}
+_CHARTS = {
+    "roc": ("ROC", "Share of negatives picked", "Share of positives found"),
+    "precision_recall": ("Precision and recall", "Share of positives found", "Precision"),
+    "calibration": ("Calibration", "Predicted chance", "Observed share of positives"),
+}
+_MEASURES = {
+    "auc": ("AUC", "The chance that a positive row scores above a negative one; 0.5 is a guess."),
+    "log_loss": ("Log loss", "How far the probabilities are from the truth; lower is better."),
+    "average_precision": ("Average precision", "The mean share of positives among the top rows."),
+}
+
+
+def headline(report: Report) -> None:
+    for column, (name, (title, help_text)) in zip(st.columns(3), _MEASURES.items(), strict=True):
+        own, linear = getattr(report.model, name), getattr(report.linear, name)
+        column.metric(
+            title,
+            f"{own:.3f}",
+            f"{own - linear:+.3f} vs linear" if report.training.factors else None,
+            delta_color="inverse" if name == "log_loss" else "normal",
+            help=f"{help_text} Measured on the validation rows.",
+        )
+
+
+def notes(report: Report) -> None:
+    """What was predicted and how, and every reason for doubt."""
+    preparation, used = report.preparation, report.training
+    rows = preparation.rows
+    st.caption(
+        plain(
+            f"Predicts {preparation.label} = {' or '.join(preparation.positives)}. Learned from "
+            f"{rows['training']:,} rows with rate {used.learning_rate:g} and factor penalty "
+            f"{used.factor_penalty:g}; kept epoch {report.epoch:.4g}. Judged on "
+            f"{rows['validation']:,} rows: {preparation.split}."
+        )
+    )
+    for warning in report.warnings:
+        st.warning(warning)
+    for name, reason in preparation.leaks.items():
+        st.warning(plain(f"'{name}' was left out. {reason}"), icon=":material/shield:")
+
+
+def quality(subject: Subject, model: Model) -> None:
+    report = model.report
+    headline(report)
+    for column, name in zip(st.columns(3), _CHARTS, strict=True):
+        column.altair_chart(_chart(report, name), height=370)
+    st.caption(
+        "All on the validation rows. The linear model has no factors, so the gap to it is what "
+        "interactions give. A calibration point is a tenth of the rows; the dashed line is ideal."
+    )
+
+
+def fields(subject: Subject, model: Model) -> None:
+    preparation = model.report.preparation
+    table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
+    counts = {
+        "features": "How many distinct values or bins it has.",
+        "unseen": "Validation rows with a value that training never saw. They still score.",
+        "missing": "Validation rows with no value. They still score.",
+    }
+    columns = {
+        name: st.column_config.NumberColumn(name.title(), help=help_text, format="localized")
+        for name, help_text in counts.items()
+    }
+    left, right = st.columns([3, 2])
+    left.subheader("Columns in the model")
+    left.dataframe(
+        table, hide_index=True, column_config={"name": "Column", "kind": "Read as", **columns}
+    )
+    right.subheader("Left out")
+    for name, reason in preparation.left_out.items():
+        right.markdown(f"**{plain(name)}**: {plain(reason)}")
+    right.subheader("Rows")
+    for part, count in preparation.rows.items():
+        positives = preparation.positive_rows[part]
+        right.write(f"{part.title()}: {count:,}, of which {positives / count:.1%} are positive.")
+    if count := preparation.past_cutoff:
+        right.write(
+            f"Not used: {count:,} of training sessions that ran into the validation period."
+        )
+    if count := preparation.unlabelled:
+        right.write(f"Not used: {count:,} without a label.")
+
+
+def _chart(report: Report, name: str) -> alt.LayerChart:
+    title, x_title, y_title = _CHARTS[name]
+    points = pd.DataFrame(
+        [
+            (label, *xy)
+            for key, label in _NAMES.items()
+            for xy in getattr(getattr(report, key), name)
+        ],
+        columns=["model", "x", "y"],
+    ).reset_index()
+    colours = alt.Scale(domain=list(_NAMES.values()), range=[ORANGE, BLUE, GREY])
+    is_calibration = name == "calibration"
+    lines = alt.Chart(points).mark_line(point=is_calibration, strokeWidth=2.5)
+    layers = [
+        lines.encode(
+            alt.X("x:Q", title=x_title, axis=alt.Axis(format="~%", tickCount=5)),
+            alt.Y("y:Q", title=y_title, axis=alt.Axis(format="~%", tickCount=5)),
+            alt.Color("model:N", scale=colours, legend=alt.Legend(orient="bottom", title=None)),
+            order="index:Q",
+            tooltip=[
+                alt.Tooltip("model:N", title="Model"),
+                alt.Tooltip("x:Q", title=x_title, format=".1%"),
+                alt.Tooltip("y:Q", title=y_title, format=".1%"),
+            ],
+        )
+    ]
+    if is_calibration:
+        ends = [0, points[["x", "y"]].to_numpy().max()]
+        ideal = alt.Chart(pd.DataFrame({"x": ends, "y": ends}))
+        layers.append(ideal.mark_line(color=GREY, strokeDash=[5, 4]).encode(x="x:Q", y="y:Q"))
+    return alt.LayerChart(layer=layers, title=title)

@@ -1,0 +1,54 @@
+"""Choose what to learn from: the sidebar's log, or an uploaded table."""
+
+import streamlit as st
+
+from recsys.fm import tables
+from recsys.fm.labels import likely_label
+from recsys.fm.settings import FmSettings, Task
+from recsys.fm.source import Source
+from recsys.ui import links, state
+from recsys.ui.fm.state import FM, Subject, restore
+from recsys.ui.fm.uploads import uploaded_table
+from recsys.ui.widgets import held
+from recsys.workspace.tables import add_table, delete_table, list_tables, open_table
+
+_OFFERED = 200
+_UPLOAD = "fm labelled"
+
+
+def choose(subject: Subject) -> None:
+    names = {"": f"The sidebar's log: {state.dataset().name}"}
+    names |= {
+        each.id: f"{each.name} ({each.events:,} rows, {each.id[-6:]})" for each in list_tables()
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Learn from",
+            names,
+            format_func=names.__getitem__,
+            help="The event log that every page works on, or a labelled table of your own.",
+            **held("fm table", "" if subject.log else subject.listing.id, _use_table),
+        )
+        if subject.log is None:
+            st.button("Delete table", on_click=delete_table, args=[subject.listing.id])
+    if upload := uploaded_table("Upload a labelled table", _UPLOAD):
+        del st.session_state[_UPLOAD]
+        _use_table(add_table(upload.name, upload.content))
+        st.rerun()
+
+
+def source_of(subject: Subject) -> Source:
+    return tables.source_of(subject.rows, subject.settings.task)
+
+
+def common_values(subject: Subject, name: str) -> list[str]:
+    """The commonest values of a column, in order: never a whole catalogue."""
+    return sorted(source_of(subject).column(name).commonest(_OFFERED))
+
+
+def _use_table(table_id: str) -> None:
+    if not table_id:
+        links.put(fm_table=None)
+        return
+    task = Task(label=likely_label(open_table(table_id)))
+    restore(table_id, FmSettings(task=task, training=FM.get().training))

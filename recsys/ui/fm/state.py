@@ -1,0 +1,79 @@
+"""The page's data and settings, which live in the address, and the model that follows from them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+import streamlit as st
+
+from recsys.events.log import EventLog
+from recsys.fm.model import Model
+from recsys.fm.settings import FmSettings
+from recsys.ui import links, state
+from recsys.ui.text import Halt
+from recsys.ui.work import PATIENCE, follow, outcome, watch
+from recsys.workspace.datasets import DEMO, Listing
+from recsys.workspace.fm_runs import find_run, open_data, trained_model
+from recsys.workspace.jobs import Job, find_job
+from recsys.workspace.tables import TABLE, list_tables
+
+FM = links.Slot("fm", FmSettings)
+
+_PURPOSE = "fm"
+_LARGE = 1_000_000  # Rows above which training waits to be asked for.
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What the page works on: the sidebar's log, or a stored table."""
+
+    listing: Listing
+    rows: EventLog | pa.Table
+    settings: FmSettings
+
+    @property
+    def log(self) -> EventLog | None:
+        return self.rows if isinstance(self.rows, EventLog) else None
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.rows) * self.settings.task.sample > _LARGE
+
+    @property
+    def key(self) -> tuple[str, FmSettings]:
+        return self.listing.id, self.settings
+
+
+def subject() -> Subject:
+    tables = {table.id: table for table in list_tables()}
+    listing = tables.get(links.get("fm_table")) or state.dataset().listing
+    if links.get("fm_data", DEMO) != listing.id:  # The old data's columns mean nothing here.
+        restore(listing.id, FmSettings(training=FM.get().training))
+    return Subject(listing, open_data(listing.id), FM.get())
+
+
+def restore(data_id: str, settings: FmSettings) -> None:
+    """Put a run's data and settings on the page."""
+    is_table = data_id.startswith(TABLE)
+    if not is_table:
+        state.use_dataset(data_id)
+    links.put(fm_table=data_id if is_table else None, fm_data=None if data_id == DEMO else data_id)
+    links.put(fm_user=None, fm_item=None, fm_row=None)
+    FM.set(settings)
+
+
+def current_model(subject: Subject, live: Callable[[Job[Model]], None]) -> Model:
+    """The model for the page's settings. While it trains, `live` is drawn and the page halts."""
+    if subject.is_large and not (find_job((_PURPOSE, subject.key)) or find_run(*subject.key)):
+        place = st.empty()
+        with place.container():
+            st.info(f"With {len(subject.rows):,} rows, training waits until you have set it up.")
+            if not st.button("Train", type="primary"):
+                raise Halt
+        place.empty()
+    job = watch(_PURPOSE, subject.key, partial(trained_model, subject.listing, subject.settings))
+    if not job.wait(PATIENCE / 2):
+        follow(job, _PURPOSE, partial(live, job))
+        raise Halt
+    return outcome(job, _PURPOSE, subject.key)

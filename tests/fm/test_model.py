@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss, roc_auc_score
+
+from recsys.errors import RecsysError
+from recsys.files import load_arrays, save_arrays
+from recsys.fm.api import train, train_on
+from recsys.fm.examples import prepare
+from recsys.fm.model import Model
+from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
+
+BY_Y = FmSettings(task=Task(label="y"))
+
+
+def saved(model, path):
+    model.save(path)
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("optimiser", ["adagrad", "sgd"])
+def test_a_pure_interaction_is_found_where_a_linear_model_finds_nothing(interaction, optimiser):
+    model = train(interaction[:5000], BY_Y.replace(training=Training(optimiser=optimiser)))
+    later = interaction[5000:]
+    assert roc_auc_score(later["y"], model.predict(later).probability) >= 0.99
+    linear = train(interaction[:5000], BY_Y.replace(training=Training(factors=0)))
+    linear_auc = roc_auc_score(later["y"], linear.predict(later).probability)
+    assert linear_auc == pytest.approx(0.5, abs=0.05)
+    assert model.report.linear == linear.report.model
+
+
+@pytest.mark.parametrize("numbers", ["binned", "scaled"])
+def test_an_interaction_of_numbers_is_found(numbers):
+    table = pd.DataFrame(np.random.default_rng(0).normal(500, 99, (4000, 3)), columns=[*"abc"])
+    table["y"] = (table["a"] > 500) == (table["b"] > 500)
+    assert train(table, BY_Y.replace(features=Features(numbers=numbers))).report.model.auc >= 0.95
+
+
+def test_shuffled_labels_teach_nothing(interaction):
+    labels = np.random.default_rng(0).permutation(interaction["y"])
+    report = train(interaction.assign(y=labels), BY_Y).report
+    assert report.model.auc == pytest.approx(0.5, abs=0.05)
+    assert "hardly better than" in report.warnings[0]
+
+
+def test_the_demo_shop_has_interactions_to_find(shop_model):
+    report = shop_model.report
+    assert report.model.auc > report.linear.auc + 0.1
+    assert report.model.log_loss < report.base_rate.log_loss
+
+
+def test_the_tutorials_preset_runs_its_ten_epochs(shop):
+    report = train(shop, FmSettings(training=tutorial_training())).report
+    assert [point["epoch"] for point in report.curve] == list(range(1, 11))
+
+
+def test_online_shoppers_with_default_settings(shared):
+    table = pd.read_csv(shared / "data" / "online_shoppers.csv", sep=";")
+    held_out = table[4::5]
+    model = train(table.drop(held_out.index), FmSettings(task=Task(label="Revenue")))
+    chances = model.predict(held_out).probability
+    assert roc_auc_score(held_out["Revenue"], chances) >= 0.925
+    assert log_loss(held_out["Revenue"], chances) <= 0.232
+
+
+def test_unseen_and_missing_values_score_and_are_counted(interaction):
+    rows = pd.DataFrame({"b": ["1", "2", "3"], "a": ["1", "new", None], "noise": "1", "more": "x"})
+    prediction = train(interaction, BY_Y).predict(rows)
+    assert prediction.gaps["a"] == {"unseen": 1, "missing": 1}
+    assert abs(prediction.probability[0] - 0.5) > 0.45
+    np.testing.assert_allclose(prediction.probability[1:], 0.5, atol=0.25)
+
+
+def test_a_table_without_one_of_the_models_columns_is_explained(interaction):
+    with pytest.raises(RecsysError, match="no column 'b'"):
+        train(interaction, BY_Y).predict(interaction.drop(columns="b"))
+
+
+@pytest.mark.parametrize("numbers", ["binned", "scaled"])
+def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
+    model = train(shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2)))
+    content = saved(model, tmp_path / "first")
+    loaded = Model.load(tmp_path / "first")
+    assert np.array_equal(loaded.predict(shop).probability, model.predict(shop).probability)
+    assert saved(loaded, tmp_path / "second") == content
+
+
+def test_the_settings_of_a_continued_model_reproduce_its_bytes(shop, tmp_path, monkeypatch):
+    training = Training(epochs=2, early_stopping=False)
+    train(shop, FmSettings(training=training)).save(tmp_path / "start")
+    continued = train_on(prepare(shop), training, start=Model.load(tmp_path / "start"))
+    assert continued.report.epoch == 4
+    monkeypatch.setenv("RECSYS_THREADS", "1")
+    again = train(shop, FmSettings.from_toml(continued.settings.to_toml()))
+    assert saved(again, tmp_path / "again") == saved(continued, tmp_path / "continued")
+
+
+def test_continuing_on_other_rows_is_refused(shop, shop_model):
+    with pytest.raises(RecsysError, match="same data"):
+        train_on(prepare(shop, Task(sample=0.5)), Training(factors=8), start=shop_model)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda header, arrays: arrays.pop("weights"),
+        lambda header, arrays: arrays.update(factors=arrays["factors"][:5]),
+        lambda header, arrays: arrays.update(bias=np.array([np.nan])),
+        lambda header, arrays: arrays.update(seen_0=arrays["seen_0"][:40]),
+        lambda header, arrays: header["fields"].pop(),
+        lambda header, arrays: header.update(report={}),
+    ],
+)
+def test_a_damaged_model_is_refused(shop_model, damage, tmp_path):
+    path = tmp_path / "model.npz"
+    shop_model.save(path)
+    header, arrays = load_arrays(path, "factorization machine")
+    damage(header, arrays)
+    save_arrays(path, "factorization machine", header, arrays)
+    with pytest.raises(RecsysError, match="damaged"):
+        Model.load(path)
