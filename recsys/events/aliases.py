@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from recsys.events.settings import Meaning
+from recsys.events.settings import Meaning, Reading
 
 
 def plain(name: str) -> str:
@@ -80,3 +80,8 @@ _EVENT_ALIASES: dict[Meaning, tuple[str, ...]] = {
     ),
 }
 EVENT_MEANINGS = {name: meaning for meaning, names in _EVENT_ALIASES.items() for name in names}
+
+
+def meanings_of(reading: Reading) -> dict[str, Meaning]:
+    """The meaning of each `plain` event name. The user's own come before the known ones."""
+    return EVENT_MEANINGS | {plain(name): meaning for name, meaning in reading.events}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recsys.arrays import Flags, Ints
 from recsys.events import reasons
-from recsys.events.aliases import plain
+from recsys.events.aliases import meanings_of, plain
 from recsys.events.cells import flags, is_digits, matches, missing, text
 from recsys.events.coding import as_dictionary, encode
 from recsys.events.formats.sheet import Rows
@@ -110,7 +110,7 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
             kind[~missing(_ids(cells[plan.roles.order], _NOBODY))] = ORDER
         return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), [""])
     coded = cells[plan.roles.type].dictionary_encode(null_encoding="encode")
-    names, meanings = text(coded.dictionary).fill_null(""), plan.meanings
+    names, meanings = text(coded.dictionary).fill_null(""), meanings_of(plan.reading)
     kinds = [
         _CODES.get(meanings.get(plain(name), ""), _UNKNOWN if name else _BLANK)
         for name in names.to_pylist()

@@ -1,6 +1,7 @@
 """Which column of a sheet plays which role."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from recsys.events.aliases import COLUMN_ALIASES, plain
 from recsys.events.formats.sheet import Sheet
@@ -8,6 +9,13 @@ from recsys.events.questions import WhichColumn
 from recsys.events.settings import Columns, Reading
 
 _SHOWN_COLUMNS = 20
+
+
+class Table(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def columns(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -44,7 +52,7 @@ def by_alias(columns: list[str], role: str) -> str | None:
     return next(filter(None, (find_column(columns, name) for name in COLUMN_ALIASES[role])), None)
 
 
-def propose_roles(sheet: Sheet, chosen: Columns) -> Roles:
+def propose_roles(sheet: Table, chosen: Columns) -> Roles:
     """The chosen columns, and for each other role the one that the header suggests, if any."""
     roles = {role: _chosen(sheet, role, name) for role, name in chosen if name is not None}
     is_open = {role: name is None for role, name in chosen}
@@ -89,7 +97,7 @@ def column_list(columns: list[str]) -> str:
     return f"The columns are: {', '.join(name[:60] for name in columns[:_SHOWN_COLUMNS])}{more}"
 
 
-def _chosen(sheet: Sheet, role: str, wanted: str) -> str | None:
+def _chosen(sheet: Table, role: str, wanted: str) -> str | None:
     found = find_column(sheet.columns, wanted)
     if wanted and not found:
         raise WhichColumn(

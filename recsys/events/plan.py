@@ -1,17 +1,17 @@
 """Everything that is settled before the pass over the rows, so that a mistake shows at once."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from recsys.errors import RecsysError
-from recsys.events.aliases import EVENT_MEANINGS, plain
+from recsys.events.aliases import plain
 from recsys.events.formats.sheet import INDEX_COLUMNS, Sheet
 from recsys.events.joins import SideTable
 from recsys.events.mapping import Roles, column_list, find_column, find_roles
 from recsys.events.questions import WhichColumn
-from recsys.events.settings import Filter, Meaning, Reading
+from recsys.events.settings import Filter, Reading
 from recsys.events.sources import Sources, listed, open_sheets
 from recsys.events.time_style import (
     find_date_order,
@@ -40,10 +40,6 @@ class Plan:
     roles: Roles
     style: TimeStyle
     filters: Sequence[RowFilter] = ()
-
-    @property
-    def meanings(self) -> Mapping[str, Meaning]:
-        return EVENT_MEANINGS | {plain(name): meaning for name, meaning in self.reading.events}
 
     @property
     def has_sessions_per_user(self) -> bool:

@@ -1,6 +1,7 @@
 """The account of an import: rows read = kept + ignored + rejected."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -12,6 +13,7 @@ from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.log import EventLog
 from recsys.events.reasons import MENDS
+from recsys.events.settings import Reading
 from recsys.events.types import EVENT_TYPES
 
 REJECTS = pa.schema(
@@ -80,6 +82,14 @@ def make_receipt(log: EventLog, tally: Tally | None = None, **facts: Any) -> Rec
         "notes": [],
     }
     return Receipt(summary | facts, tally.rejects)
+
+
+def mapping_of(reading: Reading, summary: Mapping[str, Any]) -> Reading:
+    """The reading to save, with the columns that were proposed if all the files had the same."""
+    used = [file["columns"] for file in summary["files"]]
+    if not used or any(columns != used[0] for columns in used):
+        return reading
+    return reading.replace(columns=reading.columns.replace(**used[0]))
 
 
 def iso_time(time: int) -> str:

@@ -138,6 +138,10 @@ class Reading(Settings):
         description="Ignore sessions of more events than this, which are often bots.",
     )
 
+    def for_test_file(self) -> Self:
+        """Without the filters, since every test session needs its lists."""
+        return self.replace(filters=(), since=None, until=None, longest_session=None)
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str) -> str:

@@ -11,11 +11,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from recsys.errors import RecsysError
 from recsys.events.log import EventLog
 from recsys.events.read import Imported
+from recsys.events.receipt import Receipt, make_receipt
 from recsys.events.settings import Reading
 from recsys.events.store import open_log, save_log
 from recsys.events.synthetic import demo_shop
@@ -54,11 +53,18 @@ class Dataset:
     def name(self) -> str:
         return self.listing.name
 
-    def rejects(self, part: str = "log") -> pa.Table:
-        """The lines that the import of "log" or "test" rejected."""
+    @property
+    def reading(self) -> Reading:
+        return Reading.model_validate(self.listing.reading)
+
+    def receipt(self, part: str = "log") -> Receipt:
+        """The receipt of the import of "log" or "test"."""
         import pyarrow.parquet as pq
 
-        return pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
+        if self.id == DEMO:
+            return make_receipt(self.log)
+        rejects = pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
+        return Receipt(self.listing.receipts[part], rejects)
 
 
 def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | None = None) -> str:

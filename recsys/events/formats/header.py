@@ -32,7 +32,7 @@ def find_header(grid: Sequence[Sequence[str]], reading: Reading) -> Header:
     if not sizes:
         return Header(0, False, 0)
     chosen = {plain(name) for _, name in reading.columns if name}
-    positions = {name for name in chosen if name.isdecimal()}
+    positions = {name for name in chosen if name.removeprefix("column").isdecimal()}
     names = COLUMN_NAMES | (chosen - positions)
     usual = median_high(sizes.values())
     wide = [number for number, size in sizes.items() if 2 * size > usual]

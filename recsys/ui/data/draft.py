@@ -1,0 +1,67 @@
+"""The import that this browser is preparing."""
+
+import re
+from typing import Any
+
+import streamlit as st
+
+from recsys.errors import RecsysError
+from recsys.ui import links
+from recsys.ui.text import plain
+from recsys.ui.widgets import held
+from recsys.workspace.drafts import Choices, Draft
+from recsys.workspace.jobs import forget_job
+
+
+def current() -> Draft:
+    """The address names a draft until it is imported; after that, only this tab knows it."""
+    draft = Draft.of(links.get("draft") or st.session_state.get("draft", ""))
+    st.session_state["draft"] = draft.id
+    return draft
+
+
+def job_key() -> tuple[str, str]:
+    return "import", current().id
+
+
+def start_afresh() -> None:
+    forget_job(job_key())
+    links.put(draft=None)
+    del st.session_state["draft"]
+
+
+class _ChoicesSlot(links.Slot[Choices]):
+    """Kept with the uploads, since a list of files is too long for the address."""
+
+    def get(self) -> Choices:
+        return current().choices()
+
+    def set(self, value: Choices) -> None:
+        forget_job(job_key())  # Its error was about the old choices.
+        current().choose(value)
+        links.put(draft=current().id)
+
+
+CHOICES = _ChoicesSlot("choices", Choices)
+
+
+def change(path: str, value: Any) -> None:
+    try:
+        CHOICES.set(CHOICES.get().replace_at(path, value))
+    except RecsysError as error:
+        st.toast(worded(error))
+
+
+def bound(path: str, value: Any) -> dict[str, Any]:
+    """Arguments that make a widget show `value` and change the choice at a dotted path."""
+    return held(f"choices.{path}", value, lambda new: change(path, new))
+
+
+def described(path: str) -> dict[str, Any]:
+    field = CHOICES.default().field_at(path)
+    return {"label": field.title, "help": plain(field.description)}
+
+
+def worded(error: Exception) -> str:
+    """An error without its hints for the command line."""
+    return plain(re.sub(r" \(--.*?\)(?=[ ,.;]|$)", "", str(error)))

@@ -1,0 +1,131 @@
+"""From the chosen files to a dataset, in the background."""
+
+from datetime import date, timedelta
+from functools import partial
+
+import streamlit as st
+
+from recsys.errors import Cancelled, RecsysError
+from recsys.events.dates import readings
+from recsys.events.questions import WhichDateOrder, WhichEvents, WhichTimeUnit
+from recsys.events.settings import DATE_ORDER_NAMES
+from recsys.ui import links, state
+from recsys.ui.data import draft, files, mapping, options
+from recsys.ui.data.draft import CHOICES, bound, change
+from recsys.ui.work import PATIENCE, follow
+from recsys.workspace.jobs import find_job, forget_job, start_job
+
+
+def take_result() -> None:
+    """Once an import has finished, switch to its dataset and its receipt."""
+    job = find_job(draft.job_key())
+    if not job or not job.wait(PATIENCE):
+        return
+    if not job.error:
+        forget_job(draft.job_key())
+        state.use_dataset(job.result())
+        links.put(draft=None, data="Receipt")
+        st.rerun()  # The sidebar was drawn for the old dataset.
+    if isinstance(job.error, WhichEvents):
+        change("unknown_events", list(job.error.counts))
+
+
+def form() -> None:
+    job = find_job(draft.job_key())
+    if job and not job.error:
+        follow(job, "import")
+        st.caption("You can use the other pages meanwhile.")
+        return
+    files.choose()
+    if CHOICES.get().log:
+        _mapping(job.error if job else None)
+    else:
+        st.caption(
+            "A log needs a row for each event, with an item and a session or a user. "
+            "A time, an event type and item names are used if they are there."
+        )
+
+
+def _mapping(failure: Exception | None) -> None:
+    choices = CHOICES.get()
+    try:
+        shown = mapping.preview_of(choices.log[0], choices.reading)
+    except RecsysError as error:
+        st.error(draft.worded(error))
+        _actions(is_ready=False)
+        return
+    roles = mapping.proposed(shown)
+    controls, rows = st.columns([2, 3])
+    for pair in (mapping.MAIN_ROLES[:2], mapping.MAIN_ROLES[2:4], mapping.MAIN_ROLES[4:]):
+        for column, name in zip(controls.columns(2), pair, strict=True):
+            with column:
+                mapping.role(shown, roles, name)
+    with rows:
+        mapping.table(shown, height=236)
+
+    if lacking := mapping.lacking(shown, roles):
+        st.info(lacking)
+    known, unknown = mapping.event_names(shown, roles)
+    is_answered = mapping.ask_about(unknown) if unknown else True
+    if failure:
+        _explain(failure)
+    _actions(is_ready=is_answered and not lacking)
+    with st.expander("Times, sessions and other columns"):
+        options.more_settings(shown, roles, known)
+    with st.expander("Filters"):
+        options.filters(shown, roles)
+
+
+def _actions(is_ready: bool) -> None:
+    choices = CHOICES.get()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(width=170):
+            mapping.encoding()
+        st.text_input(
+            "Name",
+            placeholder=choices.title,
+            max_chars=80,
+            help="What the list of datasets calls it.",
+            **bound("name", choices.name),
+        )
+        st.button("Import", type="primary", on_click=_start, disabled=not is_ready, width=120)
+        st.button("Start over", on_click=files.start_over)
+
+
+def _start() -> None:
+    choices = CHOICES.get()
+    CHOICES.set(choices)  # Clears the last attempt, and lets a refresh find this one.
+    start_job(draft.job_key(), partial(draft.current().run, choices))
+
+
+def _explain(failure: Exception) -> None:
+    if isinstance(failure, WhichDateOrder):
+        days = readings(failure.example)
+        answers = {
+            DATE_ORDER_NAMES[order].capitalize() + _spelled(days.get(order)): str(order)
+            for order in failure.orders
+        }
+        _ask(failure, "reading.date_order", answers)
+    elif isinstance(failure, WhichTimeUnit):
+        _ask(failure, "reading.time_unit", {"A spreadsheet's days": "days", "Seconds": "s"})
+    elif isinstance(failure, Cancelled):
+        st.info("The import was stopped, and nothing was added.")
+    elif isinstance(failure, RecsysError):
+        st.error(draft.worded(failure))
+    else:
+        raise failure
+
+
+def _ask(question: Exception, path: str, answers: dict[str, str]) -> None:
+    def answer(value: str) -> None:
+        change(path, value)
+        _start()
+
+    st.warning(draft.worded(question))
+    with st.container(horizontal=True):
+        for label, value in answers.items():
+            st.button(label, on_click=answer, args=[value])
+
+
+def _spelled(day: int | None) -> str:
+    return "" if day is None else f": {date(1970, 1, 1) + timedelta(day):%d %B %Y}"

@@ -1,0 +1,113 @@
+"""Say how to read the chosen files, beside a preview."""
+
+from functools import partial
+
+import streamlit as st
+
+from recsys.events.aliases import EVENT_MEANINGS, meanings_of
+from recsys.events.aliases import plain as plain_name
+from recsys.events.mapping import Roles
+from recsys.events.preview import Preview, preview
+from recsys.events.questions import WhichColumn
+from recsys.events.settings import MEANINGS, Columns, Reading
+from recsys.ui.data import draft
+from recsys.ui.data.draft import CHOICES, bound, change, described
+from recsys.ui.text import plain
+from recsys.ui.widgets import held
+from recsys.ui.work import computed
+
+MAIN_ROLES = ("session", "user", "item", "time", "type", "item_name")
+_ENCODINGS = ("utf-8", "cp949", "utf-16", "windows-1252", "cp932", "gb18030", "windows-1251")
+_SHOWN_ROWS = 100
+_MOST_NAMES = 24
+
+
+def preview_of(name: str, reading: Reading, part: str = "log") -> Preview:
+    [path] = draft.current().paths((name,))
+    reading = Reading(encoding=reading.encoding, header=reading.header, columns=reading.columns)
+    inputs = (path, path.stat().st_mtime_ns, reading)
+    return computed(f"preview of the {part}", inputs, lambda _: preview(path, reading))
+
+
+def encoding() -> None:
+    chosen = CHOICES.get().reading.encoding
+    st.selectbox(
+        options=dict.fromkeys([*_ENCODINGS, chosen]),
+        accept_new_options=True,
+        **described("reading.encoding"),
+        **bound("reading.encoding", chosen),
+    )
+
+
+def proposed(shown: Preview) -> Roles:
+    """The roles. A chosen column that this file lacks is reported, and can be chosen again."""
+    try:
+        return shown.roles(CHOICES.get().reading.columns)
+    except WhichColumn as question:
+        st.error(draft.worded(question))
+        st.button(
+            "Propose the columns afresh", on_click=change, args=["reading.columns", Columns()]
+        )
+        return Roles()
+
+
+def role(shown: Preview, roles: Roles, name: str) -> None:
+    path = f"reading.columns.{name}"
+    st.selectbox(
+        options=["", *shown.columns],
+        format_func=lambda column: column or "none",
+        **described(path),
+        **bound(path, getattr(roles, name) or ""),
+    )
+
+
+def table(shown: Preview, height: int) -> None:
+    st.dataframe(shown.rows[:_SHOWN_ROWS], height=height, placeholder="")
+
+
+def lacking(shown: Preview, roles: Roles) -> str:
+    """What must be chosen before the file can be imported, if anything."""
+    needed = ["the item"] * (not roles.item)
+    needed += ["the session or the user"] * (not roles.session and not roles.user)
+    cause = "" if shown.has_header else "This file has no header. "
+    return f"{cause}Choose the column of {' and of '.join(needed)}." if needed else ""
+
+
+def event_names(shown: Preview, roles: Roles) -> tuple[list[str], list[str]]:
+    """The event names that are known, and those that only the user can explain."""
+    if not roles.type:
+        return [], []
+    found = [*shown.common_values(roles.type, beside=roles.item), *CHOICES.get().unknown_events]
+    names = {plain_name(name): name for name in reversed(found)}
+    known = [name for key, name in reversed(names.items()) if key in EVENT_MEANINGS]
+    return known, [name for key, name in reversed(names.items()) if key not in EVENT_MEANINGS]
+
+
+def ask_about(names: list[str]) -> bool:
+    """Whether every one of the unknown event names now has a meaning."""
+    answers = meanings_of(CHOICES.get().reading)
+    unanswered = [name for name in names if plain_name(name) not in answers]
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown("**What do these event names mean?**", width="stretch")
+            if unanswered:
+                label = f"Ignore the {len(unanswered):,} unanswered"
+                st.button(label, on_click=_answer, args=[unanswered, "ignored"], type="tertiary")
+        if len(names) > _MOST_NAMES:
+            st.caption(f"There are {len(names):,}. Is the event type the right column?")
+        meanings(names[:_MOST_NAMES])
+    return not unanswered
+
+
+def meanings(names: list[str]) -> None:
+    answers = meanings_of(CHOICES.get().reading)
+    with st.container(horizontal=True):
+        for name in names:
+            state = held(f"event {name}", answers.get(plain_name(name)), partial(_answer, [name]))
+            st.selectbox(plain(name[:60]), MEANINGS, None, placeholder="Choose", width=140, **state)
+
+
+def _answer(names: list[str], meaning: str | None) -> None:
+    answered = set(map(plain_name, names))
+    others = {n: m for n, m in CHOICES.get().reading.events if plain_name(n) not in answered}
+    change("reading.events", others | dict.fromkeys(names if meaning else (), meaning))

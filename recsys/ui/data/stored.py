@@ -1,0 +1,43 @@
+"""The datasets in the workspace."""
+
+import streamlit as st
+
+from recsys.memory import format_bytes
+from recsys.ui import state
+from recsys.ui.text import plain
+from recsys.workspace.datasets import DEMO, Listing, dataset_folder, delete_dataset, list_datasets
+from recsys.workspace.home import size_of
+
+
+def show() -> None:
+    for listing in list_datasets():
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(f"**{plain(listing.name)}**  \n:small[{_facts(listing)}]", width="stretch")
+            is_loaded = listing.id == state.dataset_id()
+            st.button(
+                "Loaded" if is_loaded else "Load",
+                f"load {listing.id}",
+                on_click=state.use_dataset,
+                args=[listing.id],
+                disabled=is_loaded,
+                width=90,
+            )
+            with st.popover("Delete", disabled=listing.id == DEMO, key=f"menu {listing.id}"):
+                st.write("This removes it for everyone who uses this workspace.")
+                key = f"delete {listing.id}"
+                st.button("Delete for good", key, on_click=_delete, args=[listing.id])
+
+
+def _facts(listing: Listing) -> str:
+    facts = [f"{listing.events:,} events"] + ["with a test file"] * ("test" in listing.receipts)
+    if listing.id != DEMO:
+        facts += [format_bytes(size_of(dataset_folder(listing.id))), listing.created[:10]]
+    return " · ".join([*facts, f"`dataset:{listing.id}`"])
+
+
+def _delete(dataset_id: str) -> None:
+    if dataset_id == DEMO:
+        return
+    if dataset_id == state.dataset_id():
+        state.use_dataset(DEMO)
+    delete_dataset(dataset_id)
