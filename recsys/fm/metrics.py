@@ -17,9 +17,14 @@ def log_odds(rate: float) -> float:
     return float(np.log(rate / (1 - rate)))
 
 
+@np.errstate(all="ignore")  # The scores of a diverged model give NaN, which training looks for.
+def row_losses(labels: Flags, scores: Floats) -> Floats:
+    """log(1 + e^(−y·score)), in a form that cannot overflow."""
+    return np.asarray(np.log1p(np.exp(-np.abs(scores))) + np.maximum(scores, 0) - scores * labels)
+
+
 def log_loss(labels: Flags, scores: Floats, negative_weight: float = 1) -> float:
-    """The mean of log(1 + e^(−y·score)), in a form that cannot overflow."""
-    losses = np.log1p(np.exp(-np.abs(scores))) + np.maximum(scores, 0) - scores * labels
+    losses = row_losses(labels, scores)
     of_positives, positives = float((losses * labels).sum()), np.count_nonzero(labels)
     total = of_positives + negative_weight * (float(losses.sum()) - of_positives)
     return float(total / (positives + negative_weight * (len(labels) - positives)))
