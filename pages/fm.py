@@ -11,7 +11,7 @@ VIEWS = {
     "Columns": results.fields,
     "Weights": insight.weights,
     "Feature study": insight.study,
-    "Item map": items.item_map,
+    "Map": items.item_map,
     "Top items": items.top_items,
     "Explain": prediction.of_a_row,
     "Save": exports.save,
@@ -33,9 +33,10 @@ elif shown == "Training":
         controls.training(subject)
     with left, show_errors():
         model = current_model()
+        results.warnings(model.report)
         results.headline(model.report)
         curves.finished(subject, model)
-        results.notes(model.report)
+        results.footnote(model)
         with right:
             controls.continue_button(subject.settings)
 elif shown == "Predict":

@@ -1,3 +1,20 @@
 import streamlit as st
 
+from recsys.ui import recipe_editor, recommendations, reranking, state
+from recsys.ui.widgets import view
+
 st.title("Recommendations")
+dataset, recipe = state.dataset(), state.RECIPE.get()
+shown = view("recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"])
+
+if shown == "Edit the recipe":
+    recipe_editor.edit(dataset.log)
+elif shown == "Reranker":
+    reranking.show(dataset, recipe)
+else:
+    model = reranking.fitted(dataset, recipe)
+    session = recommendations.choose_session(dataset, model)
+    if shown == "Lists":
+        recommendations.lists(model, session)
+    else:
+        recommendations.reasons(model, session)

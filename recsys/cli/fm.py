@@ -9,10 +9,14 @@ import typer
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
 from recsys.errors import RecsysError
+from recsys.events.settings import Reading
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
+from recsys.progress import Progress
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from recsys.events.log import EventLog
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
 
@@ -20,6 +24,7 @@ Names = list[str] | None
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `recsys fm train`.")]
 
 
+_LOGS_ONLY = ("events", "idle_gap", "since", "until", "longest_session")
 _FIELD_OF_FLAG = {
     "positive": "positives",
     "feature": "columns",
@@ -58,8 +63,6 @@ def chosen_settings(
     drawn_negatives: Annotated[int | None, option(Task, "drawn_negatives")] = None,
     sample: Annotated[float | None, option(Task, "sample")] = None,
     validation_share: Annotated[float | None, option(Task, "validation_share")] = None,
-    time_column: Annotated[str | None, option(Task, "time_column")] = None,
-    session_column: Annotated[str | None, option(Task, "session_column")] = None,
     feature: Annotated[Names, option(Features, "columns", metavar="COLUMN")] = None,
     numbers: Annotated[str | None, option(Features, "numbers", metavar="binned|scaled")] = None,
     bins: Annotated[int | None, option(Features, "bins")] = None,
@@ -106,9 +109,12 @@ def train(
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
     with progress_bar() as progress:
         if settings.task.label is None or source.dataset():
-            data: Any = source.log(progress)
+            data: Any = _log(source, progress)
         else:
-            data = table_source(_table(source), settings.task, source.reading)
+            settings = settings.replace(task=_with_reading(settings.task, source.reading))
+            data = table_source(
+                _table(source), settings.task, source.reading, source.products, source.users
+            )
         model = api.train(data, settings, progress, earlier)
     model.save(output)
     note(*model.report.warnings)
@@ -131,7 +137,7 @@ def predict(model_file: ModelFile, source: Inputs, output: Output, as_json: AsJs
     else:
         reading = source.reading.replace(time_zone=model.report.preparation.time_zone)
         rows = _table(source)
-        data = table_source(rows, model.settings.task, reading)
+        data = table_source(rows, model.settings.task, reading, source.products, source.users)
     with progress_bar() as progress:
         prediction = model.predict(data, progress)
     write_table(predictions_table(rows, prediction.probability), output)
@@ -146,6 +152,26 @@ def factors(model_file: ModelFile, output: Output) -> None:
     from recsys.fm.model import Model
 
     write_table(factors_table(Model.load(model_file)), output)
+
+
+def _log(source: Inputs, progress: Progress) -> "EventLog":
+    from recsys.events.questions import WhichColumn
+
+    try:
+        return source.log(progress)
+    except WhichColumn as error:
+        raise RecsysError(f"{error} For a table that is not a log, give --label.") from None
+
+
+def _with_reading(task: Task, reading: Reading) -> Task:
+    """A table's task with what the reading options ask for, so that none is silently ignored."""
+    for name in _LOGS_ONLY:
+        if reading.at(name) != Reading().at(name):
+            title = reading.field_at(name).title
+            raise RecsysError(f"'{title}' applies to event logs only. Leave it out with --label.")
+    chosen = {"time_column": reading.columns.time, "session_column": reading.columns.session}
+    filters = tuple(dict.fromkeys((*task.filters, *reading.filters)))
+    return task.replace(filters=filters, **{k: v for k, v in chosen.items() if v is not None})
 
 
 def _table(source: Inputs) -> "pa.Table":

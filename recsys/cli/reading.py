@@ -46,11 +46,11 @@ class Inputs:
         """The log, or `test` files that are read the same way."""
         from recsys.events.read import import_log
 
-        files, reading = (
-            (test, self.reading.for_test_file()) if test else (self.files, self.reading)
-        )
+        if test:
+            reading = self.reading.for_test_file()
+            return import_log(test, reading, products=self.products, progress=progress)
         return import_log(
-            files, reading, products=self.products, users=self.users, progress=progress
+            self.files, self.reading, products=self.products, users=self.users, progress=progress
         )
 
     def log(self, progress: Progress, test: list[Path] | None = None) -> "EventLog":
@@ -58,6 +58,7 @@ class Inputs:
         if not test and (dataset := self.dataset()):
             return dataset.log
         imported = self.imported(progress, test)
+        note(*imported.receipt.summary["notes"])
         for verdict in ("ignored", "rejected"):
             for reason, count in imported.receipt.summary[f"{verdict}_by_reason"].items():
                 note(f"Rows {verdict}{' in the test file' * bool(test)}: {count:,} ({reason}).")

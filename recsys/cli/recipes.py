@@ -1,16 +1,30 @@
 """The options that choose a recipe, and the commands that run one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.terminal import AsJson, Output, note, option, pairs, progress_bar, report, shared
+from recsys.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 
+if TYPE_CHECKING:
+    from recsys.cluster import Cluster
+    from recsys.export.submission import Submission
+
+_OWN_SESSIONS = "There is no --test, so this submission is for the log's own sessions."
+
 commands = typer.Typer()
+
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, from Parquet files."),
+]
 
 
 def recipe_options(
@@ -50,6 +64,7 @@ def neighbours(
     chosen: Recipe,
     output: Output,
     matrix: Annotated[str | None, typer.Option(help="A matrix other than the first.")] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Write each item's neighbours as .csv, .parquet or .xlsx."""
@@ -61,11 +76,18 @@ def neighbours(
     format_of(output, FORMATS)
     ingredient = chosen.matrix_named(matrix)
     with progress_bar() as progress:
-        log = source.log(progress)
-        built = matrix_of(sampled(log, chosen), chosen, ingredient, progress)
-        write_table(neighbour_tables(built, Catalogue.of(log)), output)
-    summary = {"matrix": ingredient.name, "rows": len(built.neighbour), "steps": built.steps}
-    report({"output": str(output), **summary, "seconds": built.cost.seconds}, as_json)
+        if scheduler:
+            with _cluster(scheduler, progress) as cluster:
+                spread = cluster.read(source.files, source.reading)
+                built = cluster.matrix(spread, chosen, ingredient).result()
+            catalogue, facts = spread.catalogue, {"shuffled_bytes": cluster.shuffled.total()}
+        else:
+            log = source.log(progress)
+            built = matrix_of(sampled(log, chosen), chosen, ingredient, progress)
+            catalogue, facts = Catalogue.of(log), {"steps": built.steps}
+        write_table(neighbour_tables(built, catalogue), output)
+    summary = {"output": str(output), "matrix": ingredient.name, "rows": len(built.neighbour)}
+    report(summary | facts, as_json)
 
 
 @commands.command()
@@ -82,27 +104,23 @@ def submit(
     table: Annotated[
         Path | None, typer.Option(help="Also write the long table, with ranks and scores, here.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a Kaggle OTTO submission as .csv or .csv.gz."""
-    from recsys.export import submission, tables
-    from recsys.recommend.model import fit
+    from recsys.export import tables
 
     tables.format_of(output, ("csv",))
     if table:
         tables.format_of(table, tables.FORMATS)
     with progress_bar() as progress:
-        dataset = source.dataset()
-        sessions = source.log(progress, test) if test else dataset.test if dataset else None
-        log = source.log(progress)
-        if not sessions:
-            note("There is no --test, so this submission is for the log's own sessions.")
-        model = fit(log, chosen, test=sessions, progress=progress)
-        made = submission.submit(model, sessions or log, progress)
+        if scheduler:
+            made = _submit_on_cluster(scheduler, source, test or [], chosen, progress)
+        else:
+            made = _submit_here(source, test, chosen, progress)
         made.write(output, progress)
         if table:
             tables.write_table(made.unrestricted.tables(chosen.chunk_size), table)
-    note(*(each.note for each in (model.reranker.reports if model.reranker else ())))
     note(*made.notes())
     report({"output": str(output), **made.summary()}, as_json)
 
@@ -112,3 +130,46 @@ def submit(
 def print_recipe(chosen: Recipe) -> None:
     """Print a recipe as TOML, to edit and pass to --recipe."""
     print(chosen.to_toml(), end="")
+
+
+def _submit_here(
+    source: Inputs, test: list[Path] | None, recipe: Recipe, progress: Progress
+) -> "Submission":
+    from recsys.export.submission import submit
+    from recsys.recommend.model import fit
+
+    dataset = source.dataset()
+    sessions = source.log(progress, test) if test else dataset.test if dataset else None
+    log = source.log(progress)
+    if not sessions:
+        note(_OWN_SESSIONS)
+    model = fit(log, recipe, test=sessions, progress=progress)
+    if model.reranker:
+        note(*(each.note for each in model.reranker.reports))
+    sessions = sessions or log
+    del log  # On a large log, this makes room for the lists.
+    return submit(model, sessions, progress)
+
+
+def _submit_on_cluster(
+    address: str, source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
+) -> "Submission":
+    from recsys.export.submission import submit
+
+    with _cluster(address, progress) as cluster:
+        log = cluster.read(
+            [*source.files, *(test if recipe.learn_from_test else ())], source.reading
+        )
+        if not test:
+            note(_OWN_SESSIONS)
+        sessions = cluster.read(test, source.reading.for_test_file()) if test else log
+        return submit(cluster.fit(log, recipe), sessions, progress)
+
+
+@contextmanager
+def _cluster(address: str, progress: Progress) -> Iterator["Cluster"]:
+    from recsys.cluster import connect
+
+    with connect(address, progress) as cluster:
+        yield cluster
+    note(*(f"Rows left out: {count:,} ({reason})." for reason, count in cluster.left_out.items()))

@@ -1,13 +1,14 @@
 """The commands that score and tune."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import recipe_options
-from recsys.cli.terminal import AsJson, option, progress_bar, report, shared
+from recsys.cli.terminal import AsJson, Output, option, progress_bar, report, shared
+from recsys.experiments.settings import Tuning
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 
@@ -54,3 +55,44 @@ def evaluate(source: Inputs, chosen: Recipe, holdout: Holdout, as_json: AsJson =
     spread = interval(result.hits)
     extra = {"interval": {"low": spread.low, "high": spread.high}, "baselines": baselines}
     report(result.summary() | extra, as_json)
+
+
+@commands.command()
+@shared("source", inputs)
+@shared("chosen", recipe_options)
+@shared("holdout", holdout_options)
+def tune(
+    source: Inputs,
+    chosen: Recipe,
+    holdout: Holdout,
+    output: Output,
+    budget: Annotated[str, option(Tuning, "budget", show_default=True)] = "30s",
+    most_trials: Annotated[int, option(Tuning, "most_trials")] = Tuning().most_trials,
+    fm: Annotated[bool, typer.Option("--fm", help="Tune the factorization machine.")] = False,
+    label: Annotated[
+        str | None, typer.Option(help="Tune the FM on a table that has this label column.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for better settings with Optuna, and write them as TOML."""
+    from recsys.events.tables import read_table
+    from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
+    from recsys.export.tables import format_of, writing
+    from recsys.fm.settings import FmSettings, Task
+
+    format_of(output, ("toml",))
+    tuning = Tuning.model_validate(
+        {"budget": budget, "most_trials": most_trials, "seed": chosen.seed}
+    )
+    tuned: Tuned[Any]
+    with progress_bar() as progress:
+        data = (
+            read_table(source.files[0], source.reading.encoding) if label else source.log(progress)
+        )
+        if fm or label:
+            tuned = tune_fm(data, FmSettings(task=Task(label=label)), tuning, progress)
+        else:
+            tuned = tune_recipe(data, chosen, tuning, holdout, progress)
+    with writing(output) as file:
+        file.write(tuned.best.to_toml().encode())
+    report({"output": str(output), **tuned.summary()}, as_json)

@@ -24,7 +24,8 @@ from recsys.events.receipt import Tally
 from recsys.memory import require_memory
 from recsys.progress import Progress, Step
 
-_EVENT_BYTES = 20
+_EVENT_BYTES = 22
+_MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
 
 
 class Collector:
@@ -79,7 +80,7 @@ class Collector:
         time = self._time.values if has_time else np.arange(length)
         return assemble(
             session, item, time, self._type.values, session_ids, item_ids, columns,
-            item_names=names, has_time=has_time, time_zone=time_zone,
+            in_place=True, item_names=names, has_time=has_time, time_zone=time_zone,
         )  # fmt: skip
 
     def _extra_names(self, columns: list[str]) -> dict[str, str]:
@@ -93,6 +94,8 @@ class Collector:
         if not len(events.type):
             return
         self._unknown_names += events.unknown_names
+        if len(self._unknown_names) > _MOST_UNKNOWN_NAMES:
+            raise WhichEvents(dict(self._unknown_names.most_common(_MOST_UNKNOWN_NAMES)))
         extras = [(self._extras[names[name]], batch) for name, batch in events.extras.items()]
         for column, batch in [
             (self._user, events.user),

@@ -67,13 +67,13 @@ def overview_of(log: EventLog, progress: Progress = silent) -> Overview:
 
 
 def conversion(
-    log: EventLog, column: pa.DictionaryArray, goal: int, progress: Progress = silent
-) -> pd.DataFrame:
+    log: EventLog, column: pa.DictionaryArray, goal: int | None, progress: Progress = silent
+) -> pa.Table:
     """For each value of a column: the sessions that have it, and those that reach `goal` with it.
 
-    The events without a value come last, under None. Values that no event has are left out.
+    The events without a value come last. Values that no event has are left out.
     """
-    values, start = pa.concat_arrays([column.dictionary, pa.nulls(1, pa.string())]), 0
+    values, start = pa.concat_arrays([column.dictionary, pa.array(["(missing)"])]), 0
     sessions, converted = np.zeros((2, len(values)), np.int64)
     for part in _parts(log, progress):
         codes = np.asarray(column.indices.slice(start, len(part)).fill_null(len(values) - 1))
@@ -81,9 +81,10 @@ def conversion(
         for counts, keys in ((sessions, visits), (converted, visits[part.type == goal])):
             counts += np.bincount(_distinct(keys) % len(values), minlength=len(values))
         start += len(part)
-    table = pa.table({"value": values, "sessions": sessions, "converted": converted})
-    frame: pd.DataFrame = table.filter(sessions > 0).to_pandas()
-    return frame
+    columns = {"value": values, "sessions": sessions}
+    if goal is not None:
+        columns |= {"converted": converted, "rate": converted / np.maximum(sessions, 1)}
+    return pa.table(columns).filter(sessions > 0)
 
 
 def in_bands(column: pa.DictionaryArray) -> pa.DictionaryArray | None:

@@ -101,7 +101,8 @@ def _join(log: EventLog, table: SideTable, notes: list[str]) -> EventLog:
         notes += table.notes(log.item_ids)
         return with_products(log, table)
     if USER not in log.event_columns:
-        raise RecsysError("No event has a known user, so leave the user table out.")
+        notes.append("No event has a known user, so the user table was not used.")
+        return log
     notes += table.notes(log.column(USER).dictionary)
     return with_users(log, table)
 

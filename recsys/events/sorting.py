@@ -1,21 +1,55 @@
-"""The kernel that puts events in order."""
+"""Put events in order of session and time, in place, with four spare bytes for each."""
 
 import numpy as np
 
-from recsys.arrays import Ints
-from recsys.compiled import kernel
+from recsys.arrays import Array, Ints
+from recsys.compiled import kernel, mapped_ahead
 
+_BLOCK = 1 << 20
+_SESSIONS = 1 << 16
 _SHORT = 48  # Up to here, insertion beats a merge sort and its allocations.
 
 
+def is_sorted(session: Ints, time: Ints) -> bool:
+    for start in range(0, len(session), _BLOCK):
+        sessions, times = session[start : start + _BLOCK + 1], time[start : start + _BLOCK + 1]
+        goes_back = (sessions[1:] == sessions[:-1]) & (times[1:] < times[:-1])
+        if goes_back.any() or (sessions[1:] < sessions[:-1]).any():
+            return False
+    return True
+
+
+def sort_events(session: Ints, item: Ints, time: Ints, type: Ints, offsets: Ints) -> Ints:
+    """Sort stably, and give the row that each event came from. `session` is used up as scratch."""
+    rows = np.empty(len(session), np.int32)
+    _group_rows(session, offsets, rows)
+    for half in time.view(np.int32).reshape(-1, 2).T:  # A whole time would not fit the scratch.
+        _reorder(half, rows, session)
+    parts = (offsets[first : first + _SESSIONS + 1] for first in range(0, len(offsets), _SESSIONS))
+    list(mapped_ahead(lambda part: _sort_each_session(part, time, rows), parts))
+    _reorder(item, rows, session)
+    _reorder(type, rows, session)
+    return rows
+
+
+def _reorder(column: Array, rows: Ints, scratch: Ints) -> None:
+    def gather(start: int) -> None:
+        scratch[start : start + _BLOCK] = column[rows[start : start + _BLOCK]]
+
+    list(mapped_ahead(gather, range(0, len(rows), _BLOCK)))
+    column[:] = scratch
+
+
 @kernel
-def sort_rows(session: Ints, time: Ints, offsets: Ints, rows: Ints, times: Ints) -> None:
-    """Fill `rows` with the stable order by session and time, and `times` with their times."""
+def _group_rows(session: Ints, offsets: Ints, rows: Ints) -> None:
     free = offsets[:-1].copy()
     for row in range(len(session)):
-        place = free[session[row]]
+        rows[free[session[row]]] = row
         free[session[row]] += 1
-        rows[place], times[place] = row, time[row]
+
+
+@kernel
+def _sort_each_session(offsets: Ints, times: Ints, rows: Ints) -> None:
     for s in range(len(offsets) - 1):
         start, stop = offsets[s], offsets[s + 1]
         if stop - start > _SHORT:

@@ -40,6 +40,12 @@ def compare(hits: Hits, other: Hits) -> Interval:
     return _around(hits.score - other.score, scores - other_scores)
 
 
+def mean_interval(values: Floats) -> Interval:
+    """Of a mean over many rows, by the normal approximation."""
+    mean, error = float(values.mean()), 1.96 * float(values.std()) / len(values) ** 0.5
+    return Interval(mean, mean - error, mean + error)
+
+
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The settings that differ, by their dotted names."""
     a, b = dict(flattened(first)), dict(flattened(second))

@@ -1,5 +1,6 @@
 """Score a recipe on a log's held-out sessions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from recsys.arrays import Flags
 from recsys.covisit.census import census_of
 from recsys.events.ids import codes_in
 from recsys.events.log import EventLog
+from recsys.experiments.comparison import compare
 from recsys.progress import Progress, silent
 from recsys.recommend.model import fit
 from recsys.recommend.recipes import BASELINES, load_recipe
@@ -19,6 +21,16 @@ from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
 from recsys.scoring.settings import LIST_SIZE, Holdout
 from recsys.scoring.split import Split, split_log
 
+METRIC_TITLES = {
+    "score": "Score",
+    "clicks": "Clicks",
+    "carts": "Carts",
+    "orders": "Orders",
+    "mrr": "MRR",
+    "ndcg": "NDCG",
+    "coverage": "Coverage",
+    "best_sellers": "Best sellers",
+}
 _LENGTHS = {"1": (1, 1), "2": (2, 2), "3–5": (3, 5), "6–10": (6, 10), "11–19": (11, 19)}
 _LENGTHS["20+"] = (20, 2**62)
 
@@ -81,6 +93,17 @@ def baselines(
         return {name: evaluate(log, name, holdout=holdout, progress=progress) for name in BASELINES}
 
     return log.memo.get(("baselines", holdout), score_all)
+
+
+def scoreboard(ours: Evaluation, others: Mapping[str, Evaluation]) -> list[dict[str, Any]]:
+    """A row of metrics for a recipe, and for each other one with the verdict on ours against it."""
+
+    def row(name: str, each: Evaluation, verdict: str) -> dict[str, Any]:
+        metrics = {metric: value for metric, value in each.metrics.items() if value is not None}
+        return {"recipe": name, **metrics, "verdict": verdict}
+
+    rows = [row(name, each, compare(ours.hits, each.hits).verdict) for name, each in others.items()]
+    return [row(f"{ours.recipe.name} (yours)", ours, ""), *rows]
 
 
 def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Evaluation:

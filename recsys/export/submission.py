@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +13,26 @@ from recsys.arrays import Flags, offsets_of
 from recsys.compiled import in_threads
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE
 from recsys.errors import RecsysError
-from recsys.events.log import EventLog
 from recsys.events.types import TARGETS
 from recsys.export.tables import csv_field, format_of, write_lines, writing
 from recsys.progress import Progress, silent
 from recsys.recommend.lists import Lists
-from recsys.recommend.model import Model
+from recsys.recommend.settings import Recipe
 
 HEADER = b"session_type,labels\n"
+
+Sessions = TypeVar("Sessions", contravariant=True)
+
+
+class Recommender(Protocol[Sessions]):
+    """A model on this machine, or on a cluster."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    def recommend(
+        self, sessions: Sessions, progress: Progress = ..., *, barred: Flags = ...
+    ) -> Lists: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +108,7 @@ class Submission:
         return csv_field(names), csv_field(pc.binary_join(ids, " "))
 
 
-def submit(model: Model, test: EventLog, progress: Progress = silent) -> Submission:
+def submit(model: Recommender[Sessions], test: Sessions, progress: Progress = silent) -> Submission:
     """The submission for the test sessions."""
     lists, replaced = model.recommend(test, progress), {}
     barred = unwritable(lists.catalogue.ids)

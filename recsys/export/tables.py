@@ -43,7 +43,7 @@ def format_of(path: Path, formats: tuple[str, ...]) -> str:
     name = path.name.lower()
     suffix = "csv" if name.endswith(".csv.gz") else name.rpartition(".")[2]
     if suffix not in formats:
-        endings = ", ".join(f".{ending}" for ending in (*formats, "csv.gz"))
+        endings = ", ".join(f".{ending}" for ending in formats).replace(".csv", ".csv, .csv.gz")
         raise RecsysError(f"Cannot write {path.name}: end its name in one of {endings}.")
     if not path.parent.is_dir():
         raise RecsysError(f"Cannot write {path}: the folder {path.parent} does not exist.")

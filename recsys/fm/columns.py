@@ -77,12 +77,17 @@ class Column:
 
     def follows(self, key: Ints) -> bool:
         """Whether rows with the same key nearly always hold the same value."""
-        sample = last_rows(key)[key]
-        repeats = np.flatnonzero(sample != np.arange(len(key)))
-        agree = np.count_nonzero(self.codes[repeats] == self.codes[sample[repeats]])
-        # Measured against chance, since a column that is mostly one value agrees with any key.
-        chance = np.square(self.counts() / len(key)).sum()
-        return bool(len(repeats) - agree <= 0.2 * (1 - chance) * len(repeats))
+        return bool(follow(self.codes, key))
+
+
+def follow(values: Array, key: Ints) -> Array:
+    """`Column.follows`, for each column of a matrix."""
+    twins = last_rows(key)[key]
+    repeats = np.flatnonzero(twins != np.arange(len(key)))
+    differences = (values[repeats] != values[twins[repeats]]).sum(axis=0)
+    # Measured against unrelated rows, since a column that is mostly one value agrees with any key.
+    by_chance = (values != values[::-1]).mean(axis=0) * len(repeats)
+    return np.asarray(differences <= 0.2 * by_chance)
 
 
 def last_rows(codes: Ints) -> Ints:

@@ -5,21 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recsys.arrays import Flags, Ints
-from recsys.compiled import in_threads
 from recsys.errors import RecsysError
-from recsys.events.log import USER
 from recsys.fm.columns import Column
-from recsys.fm.derived import TIME_PARTS
 from recsys.fm.encoder import Encoder
-from recsys.fm.fields import Field, Scale
-from recsys.fm.kinds import fit_field
 from recsys.fm.labels import chosen_rows, label_name, positive_values
-from recsys.fm.leaks import leak_in
 from recsys.fm.negatives import with_drawn_negatives
 from recsys.fm.report import FieldSummary, Preparation
 from recsys.fm.rows import Rows
-from recsys.fm.settings import Features, Task
-from recsys.fm.source import ITEM, Source
+from recsys.fm.screening import nested_pairs, usable_fields
+from recsys.fm.settings import Features, FmSettings, Task
+from recsys.fm.source import Source
 from recsys.fm.split import Split, hold_out
 from recsys.fm.tables import Data, source_of
 from recsys.memory import require_memory
@@ -57,8 +52,7 @@ def prepare(
     whole = source_of(data, task)
     label = label_name(whole, task)
     names = [name for name in features.columns or default_columns(whole) if name != label]
-    whole.require(label, *whole.keys, *names)
-    whole.require(*features.as_categories, *features.as_numbers, *features.trusted)
+    whole.require(*FmSettings(task=task, features=features).named_columns)
     source, outcome, positives, n_unlabelled = _labelled(whole, task, label)
     require_memory(
         source.size * (80 + 16 * len(names)),
@@ -72,7 +66,7 @@ def prepare(
     if task.label is None:
         trained = outcome.take(split.kept)
         outcomes |= {f"{t} events": trained.is_in([t]) for t in ("order", "cart", "like")}
-    fields, columns, left_out = _fit_fields(
+    fields, columns, left_out = usable_fields(
         source, list(dict.fromkeys(names)), split.kept, outcomes, features, progress
     )
     encoder, rows = Encoder(fields), {}
@@ -102,6 +96,7 @@ def prepare(
             )
             for field in fields
         ],
+        nested=nested_pairs(rows["training"], encoder.names),
         left_out={
             label: "It is the label, which is never a feature.",
             **{key: "It decides the split." for key in source.keys if key not in names},
@@ -169,41 +164,3 @@ def _one_class(is_positive: bool, task: Task) -> str:
             advice = "Choose fewer positive events, or draw random negatives (--drawn-negatives)."
     kind = "positive" if is_positive else "negative"
     return f"There is one class only: every row is {kind}, so there is nothing to learn. {advice}"
-
-
-def _fit_fields(
-    source: Source,
-    names: list[str],
-    rows: Ints,
-    outcomes: dict[str, Flags],
-    features: Features,
-    progress: Progress,
-) -> tuple[list[Field], dict[str, Column], dict[str, str]]:
-    """The usable fields, their whole columns, and the reason against each of the others."""
-    session = None if source.session is None else source.session[rows]
-    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
-
-    def examine(name: str) -> tuple[Field, Column, str | None]:
-        column = source.column(name)
-        trained = column.take(rows)
-        field = fit_field(name, trained, session, features)
-        leak = None if name in trusted else leak_in(field, trained, outcomes)
-        return field, column, leak or _uselessness(field, trained)
-
-    examined = list(in_threads(examine, names, "Reading columns", progress))
-    left_out = {field.name: reason for field, _, reason in examined if reason}
-    usable = [(field, column) for field, column, reason in examined if not reason]
-    if not usable:
-        reasons = "".join(f" {name}: {reason}" for name, reason in left_out.items())
-        raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
-    return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
-
-
-def _uselessness(field: Field, column: Column) -> str | None:
-    is_seen = column.counts() > 0
-    if is_seen.sum() == 1:
-        return "It is the same in every training row."
-    slots = field.encode(column.values).slots[is_seen]
-    if not isinstance(field, Scale) and slots.min() == slots.max():
-        return "None of its values is common enough to learn from."
-    return None

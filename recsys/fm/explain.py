@@ -42,7 +42,8 @@ def factors_table(model: Model) -> pa.Table:
 def interaction_strengths(model: Model) -> Floats:
     """Field × field: the standard deviation of a pair's term, were the two fields independent.
 
-    Each field's average is taken out first, since that part acts like a plain weight.
+    Each field's average is taken out first, since that part acts like a plain weight. So does
+    all of a pair in which one field decides the other, such as an item and its category: it is 0.
     """
     means, spreads = _mean_values(model), []
     shares = model.counts / model.report.preparation.rows["training"]
@@ -52,6 +53,9 @@ def interaction_strengths(model: Model) -> Floats:
         spreads.append(((factors.T * shares[span]) @ factors - np.outer(mean, mean)).ravel())
     strengths: Floats = np.sqrt(np.maximum(np.array(spreads) @ np.array(spreads).T, 0))
     np.fill_diagonal(strengths, 0)
+    for pair in model.report.preparation.nested:
+        a, b = map(model.encoder.names.index, pair)
+        strengths[a, b] = strengths[b, a] = 0
     return strengths
 
 

@@ -28,6 +28,7 @@ class ItemSpace:
 
     model: Model
     columns: Mapping[str, Column]  # the data's, for each of the model's fields
+    item_field: str
     item_fields: list[str]  # the item, and the columns that describe it
     ids: pa.Array
     rows: Ints  # each item's last row
@@ -45,7 +46,8 @@ class ItemSpace:
             raise RecsysError(f"The model cannot tell items apart. Add {item!r} to its features.")
         encoded = model.encoder.encode({name: columns[name].take(rows) for name in fields})
         own_scores, vectors = model.parameters.score(encoded), model.parameters.sums(encoded)
-        return cls(model, columns, fields, items.values.take(codes), rows, own_scores, vectors)
+        ids = items.values.take(codes)
+        return cls(model, columns, item, fields, ids, rows, own_scores, vectors)
 
     @property
     def nbytes(self) -> int:

@@ -35,6 +35,7 @@ class Preparation(_Record):
     split: str
     time_zone: str
     fields: list[FieldSummary]
+    nested: list[tuple[str, str]]  # Pairs of fields of which the first decides the second.
     left_out: dict[str, str]  # column: reason
 
     @property

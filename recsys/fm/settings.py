@@ -175,6 +175,14 @@ class FmSettings(Settings):
         (), title="Earlier training", description="The rounds of training that this one continues."
     )
 
+    @property
+    def named_columns(self) -> list[str]:
+        """Every column that the data must have."""
+        task, features = self.task, self.features
+        names = [task.label, task.time_column, task.session_column, *(features.columns or ())]
+        names += [*features.as_categories, *features.as_numbers, *features.trusted]
+        return [name for name in (*names, *(rule.column for rule in task.filters)) if name]
+
 
 def tutorial_training() -> Training:
     """The well-known tutorial's settings."""

@@ -54,18 +54,21 @@ def table_source(
     readers: dict[str, Callable[[], Column]] = {
         name: partial(Column.of, table[name]) for name in table.column_names
     }
-    if task.label is not None:
-        return _with_split_keys(table, readers, task, reading)
     sheet = frame_sheet(table)
-    roles = settle_date_column(sheet, propose_roles(sheet, reading.columns))
+    roles = propose_roles(sheet, reading.columns)
     for role, key, joined in ((ITEM, roles.item, products), (USER, roles.user, users)):
-        readers |= {role: readers[key]} if key else {}
+        if key and task.label is None:
+            readers[role] = readers[key]
         if joined is not None:
             side = read_side_table(joined, role, key, reading.encoding)
-            rows = side.rows_of(table[key].combine_chunks())
+            ids = table[key].combine_chunks()
+            side.notes(ids.unique())  # Refuses a table that shares no id.
             for name, column in side.columns.items():
                 free_name = f"{name} ({side.title})" if name in readers else name
-                readers[free_name] = partial(Column.of, column.take(rows))
+                readers[free_name] = partial(Column.of, column.take(side.rows_of(ids)))
+    if task.label is not None:
+        return _with_split_keys(table, readers, task, reading)
+    roles = settle_date_column(sheet, roles)
     time = _times(table, roles, reading) if roles.time else None
     return Source(len(table), readers, time, time_zone=reading.time_zone)
 

@@ -82,6 +82,7 @@ def fit(
             live = {**point, "trial": number, "base_rate_loss": baseline}
             progress(Step(stage, done, training.epochs, live))
 
+        progress(Step(stage))
         try:
             result = _descend(rows, validation, trial, first, report)
         except Diverged:
@@ -154,23 +155,27 @@ def _points(
     learner: Learner, rows: Rows, validation: Rows | None, training: Training, done: int
 ) -> Iterator[Point]:
     """Learn a stretch of rows at a time, and measure after each."""
+    recent: list[tuple[float, float]] = []
     for epoch in range(done, done + training.epochs):
         order = learner.order(epoch)
         parts = min(len(order) // _ROWS_PER_POINT, _POINTS_PER_EPOCH)
         parts = max(parts, math.ceil(len(order) / _LONGEST_STRETCH))
         for part, stretch in enumerate(np.array_split(order, parts), 1):
             scores, labels = learner.learn(stretch), rows.labels.take(stretch)
-            with np.errstate(all="ignore"):
-                point = {
-                    "epoch": epoch + part / parts,
-                    "training_loss": log_loss(labels, scores, 1 / training.negative_share),
-                    "training_auc": auc(labels[-_RANKED_ROWS:], scores[-_RANKED_ROWS:]),
-                }
-                if validation:
-                    scores = learner.score(validation)
-                    point["validation_loss"] = log_loss(validation.labels, scores)
-                    point["validation_auc"] = auc(validation.labels, scores)
-            if not all(point[name] < _DIVERGED_LOSS for name in point if name.endswith("loss")):
+            # Training figures span an epoch's worth of rows: within one they rise and fall.
+            ranking = auc(labels[-_RANKED_ROWS:], scores[-_RANKED_ROWS:])
+            loss = log_loss(labels, scores, 1 / training.negative_share)
+            recent = [*recent, (loss, ranking)][-parts:]
+            loss, ranking = np.mean(recent, axis=0).tolist()
+            point = {"epoch": epoch + part / parts, "training_loss": loss, "training_auc": ranking}
+            if validation:
+                scores = learner.score(validation)
+                point["validation_loss"] = log_loss(validation.labels, scores)
+                point["validation_auc"] = auc(validation.labels, scores)
+            # Mere overfitting can take the validation loss far up too, so it has more room.
+            if not (
+                loss < _DIVERGED_LOSS and point.get("validation_loss", 0) < 20 * _DIVERGED_LOSS
+            ):
                 raise _diverged(training, point["epoch"])
             yield point
 

@@ -1,5 +1,6 @@
 """The two models that can reorder candidates: LightGBM, and the factorization machine."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -157,6 +158,8 @@ def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> Rows:
 
 
 def _lightgbm() -> Any:
+    # Threads that spin while they wait crawl as soon as two jobs share the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         import lightgbm
     except OSError as error:

@@ -31,7 +31,7 @@ class Reason:
         return {
             "seen": "Seen earlier",
             "neighbour": f"Neighbour of {self.source} ({self.matrix})",
-            "two hops": f"Neighbour of the candidate {self.source} ({self.matrix})",
+            "two hops": f"Two hops, by way of {self.source} ({self.matrix})",
             "popular": "Popular",
             "feature": f"Reranker: {self.source}",
         }[self.kind]

@@ -1,7 +1,7 @@
 """Run a recipe's rule on sessions."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,6 @@ class Rules:
         self.recipe, self.profile, self.by_position = recipe, profile, matrices
         self.used = np.array(sorted(matrices), np.int64)
         self.matrices = _pack(recipe, matrices, len(profile.by_popularity))
-        self.kernel: Callable[..., None] = vote if recipe.rule == "votes" else blend
         make = _voting if recipe.rule == "votes" else _summing
         self.by_target: list[Any] = [make(recipe, profile, at) for at in range(len(TARGETS))]
         keys = [_identity(rule) for rule in self.by_target]
@@ -45,7 +44,8 @@ class Rules:
     ) -> Scratch:
         """Fill `out`, whose items start at -1. `n_items` counts the sessions' unknown items too."""
         scratch = scratch_for(n_items)
-        self.kernel(events, self.matrices, self.by_target[target], barred, scratch, out)
+        kernel = vote if self.recipe.rule == "votes" else blend
+        kernel(events, self.matrices, self.by_target[target], barred, scratch, out)
         return scratch
 
 

@@ -12,13 +12,23 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
 
 
 def ranked_bars(
-    labels: Sequence[str], values: Sequence[float], title: str, number_format: str = ",.3~r"
+    labels: Sequence[str],
+    values: Sequence[float],
+    title: str,
+    number_format: str = ",.3~r",
+    *,
+    label_width: int = 240,
 ) -> alt.Chart:
     """Horizontal bars in the order given."""
     bars = alt.Chart(pd.DataFrame({"label": labels, "value": values})).mark_bar(color=BLUE)
     chart: alt.Chart = bars.encode(
         alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),
-        alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=240, labelOverlap=False)),
+        alt.Y(
+            "label:N",
+            sort=None,
+            title=None,
+            axis=alt.Axis(labelLimit=label_width, labelOverlap=False),
+        ),
         tooltip=[
             alt.Tooltip("label:N", title="Name"),
             alt.Tooltip("value:Q", title=title, format=number_format),

@@ -38,11 +38,13 @@ _VERDICT_COLOURS = (
 )
 
 
-def built_matrix(dataset: Dataset, recipe: Recipe, ingredient: Ingredient) -> NeighbourMatrix:
+def built_matrix(
+    dataset: Dataset, recipe: Recipe, ingredient: Ingredient, purpose: str = "matrix"
+) -> NeighbourMatrix:
     def build(progress: Progress) -> NeighbourMatrix:
         return matrix_of(sampled(dataset.log, recipe), recipe, ingredient, progress)
 
-    return computed("matrix", (dataset.id, recipe, ingredient), build)
+    return computed(purpose, (dataset.id, recipe, ingredient), build)
 
 
 def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -> None:
@@ -178,12 +180,10 @@ def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> No
 
 def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
     st.subheader("The matrix among chosen items")
-    near = [item, *matrix.row(item)[0].tolist()]
-    offered = np.array(list(dict.fromkeys([*near, *pickers.matches(log).tolist()])))
-    codes = dict(zip(Catalogue.of(log).labels(offered), offered.tolist(), strict=True))
-    chosen = st.multiselect("Items", codes, list(codes)[: min(8, len(near))], max_selections=25)
-    rows = {a: dict(zip(*(x.tolist() for x in matrix.row(codes[a])), strict=True)) for a in chosen}
-    cells = [(a, b, rows[a].get(codes[b], 0.0)) for a in chosen for b in chosen]
+    chosen = pickers.items(log, "Items", [item, *matrix.row(item)[0].tolist()], 8)
+    labels = dict(zip(chosen, Catalogue.of(log).labels(np.array(chosen, int)), strict=True))
+    rows = {a: dict(zip(*(part.tolist() for part in matrix.row(a)), strict=True)) for a in chosen}
+    cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]
     frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])
     if len(frame):
         heat = (
@@ -194,7 +194,7 @@ def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
                     "neighbour:N",
                     sort=None,
                     title="Neighbour",
-                    axis=alt.Axis(labelAngle=-30, labelLimit=200),
+                    axis=alt.Axis(labelAngle=-30, labelLimit=200, labelOverlap=False),
                 ),
                 alt.Y("item:N", sort=None, title=None, axis=alt.Axis(labelLimit=240)),
                 alt.Color("weight:Q", title="Weight", scale=alt.Scale(scheme="blues")),

@@ -1,11 +1,11 @@
 """The parts of the Overview page."""
 
-from collections.abc import Callable, Hashable
+from copy import deepcopy
 from functools import partial
+from typing import Any
 
 import altair as alt
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import streamlit as st
@@ -18,9 +18,8 @@ from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND, age_band
 from recsys.progress import Progress
 from recsys.ui import overview_charts as shapes
-from recsys.ui.charts import ranked_bars
 from recsys.ui.tables import download_table
-from recsys.ui.text import about, plain
+from recsys.ui.text import about
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.ui.zones import time_zones
@@ -30,19 +29,35 @@ _SHOWN_VALUES = 12
 _LIKELY_COLUMNS = ("gender", "category", "brand", "platform", "country")
 
 
+def time_zone(log: EventLog) -> str:
+    zones = time_zones(log.time_zone)
+    why = "The zone of the days and hours shown." if log.has_time else "This log has no times."
+    state = linked("zone", zones)
+    return str(
+        st.selectbox("Time zone", zones, help=why, disabled=not log.has_time, width=220, **state)
+    )
+
+
 def facts_of(dataset: Dataset) -> Overview:
-    return computed("overview", dataset.id, partial(overview_of, dataset.log))
+    log = dataset.log
+    return computed(
+        "overview",
+        dataset.id,
+        lambda tell: log.memo.get("overview", lambda: overview_of(log, tell)),
+    )
 
 
 def totals(dataset: Dataset, facts: Overview) -> None:
     log = dataset.log
     first, last = log.time_range
+    seconds = (last - first) / MICROSECONDS
+    span = f"{seconds / 86_400:,.0f} days" if seconds > 2 * 86_400 else about(seconds)
     figures = {
         "Events": f"{len(log):,}",
         "Sessions": f"{log.n_sessions:,}",
         "Items": f"{len(facts.popularity):,}",
         "Events a session": f"{len(log) / log.n_sessions:,.1f}",
-        "Time span": about((last - first) / MICROSECONDS) if log.has_time else "unknown",
+        "Time span": span if log.has_time else "unknown",
     }
     for column, (label, figure) in zip(st.columns(5), figures.items(), strict=True):
         column.metric(label, figure)
@@ -63,38 +78,27 @@ def verdict(dataset: Dataset, facts: Overview) -> None:
     st.caption(text + demo * (dataset.id == DEMO))
 
 
-def charts(dataset: Dataset, facts: Overview) -> None:
-    log, zones = dataset.log, time_zones(dataset.log.time_zone)
-    zone_choice = linked("zone", zones)
-    zone = st.session_state[zone_choice["key"]]
+def charts(log: EventLog, facts: Overview, zone: str) -> None:
+    # Kept, because Altair takes longer to check the charts than the rest of the page takes.
+    specs = log.memo.get(("overview charts", zone), partial(_chart_specs, log, facts, zone))
+    for row in (specs[start : start + 2] for start in range(0, len(specs), 2)):
+        for column, (title, spec) in zip(st.columns(len(row), gap="medium"), row, strict=True):
+            column.markdown(f"**{title}**")
+            column.vega_lite_chart(spec=deepcopy(spec), width="stretch")
 
-    def draw(title: str, make: Callable[..., alt.TopLevelMixin], *details: Hashable) -> None:
-        # Altair takes longer to check a chart than the rest of the page takes.
-        spec = log.memo.get(("overview", title, details), lambda: make(facts, *details).to_dict())
-        st.markdown(f"**{title}**")
-        st.vega_lite_chart(spec=dict(spec), width="stretch")
 
-    parts = []
+def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, dict[str, Any]]]:
+    drawn: dict[str, alt.TopLevelMixin] = {}
     if log.has_time:
-        parts.append(partial(draw, "Events over time", shapes.over_time, zone))
+        drawn["Events over time"] = shapes.over_time(facts, zone)
     if np.count_nonzero(facts.sessions_with[: ORDER + 1]) > 1:
-        parts.append(partial(draw, "From click to order", shapes.funnel, log.n_sessions))
-    parts += [
-        partial(draw, "Top items", partial(shapes.top_items, log=log)),
-        partial(draw, f"The long tail: {_head_share(facts)}", shapes.long_tail),
-        partial(draw, "Session lengths", shapes.session_lengths),
-    ]
+        drawn["From click to order"] = shapes.funnel(facts, log.n_sessions)
+    drawn["Top items"] = shapes.top_items(facts, log)
+    drawn[f"The long tail: {_head_share(facts)}"] = shapes.long_tail(facts)
+    drawn["Session lengths"] = shapes.session_lengths(facts)
     if log.has_time:
-        parts.append(partial(draw, "Hour and weekday", shapes.by_hour_and_weekday, zone))
-    for start in range(0, len(parts), 2):
-        for column, part in zip(st.columns(2, gap="medium"), parts[start:], strict=False):
-            with column:
-                part()
-    if log.has_time:
-        with column:
-            st.selectbox("Time zone", zones, help="Of the days and hours shown.", **zone_choice)
-    else:
-        st.caption("This log has no times, so there are no charts of days and hours.")
+        drawn["Hour and weekday"] = shapes.by_hour_and_weekday(facts, zone)
+    return [(title, chart.to_dict(validate=False)) for title, chart in drawn.items()]
 
 
 def conversion_by_column(dataset: Dataset) -> None:
@@ -102,26 +106,32 @@ def conversion_by_column(dataset: Dataset) -> None:
     if not (columns := _columns(log)):
         st.caption("Add a product or user table on the Data page to see conversion by its columns.")
         return
-    goals = [goal for goal in (ORDER, CART) if 0 < log.type_counts[goal] < len(log)]
-    st.subheader("Conversion" if goals else "Sessions by column")
+    goal = next((goal for goal in (ORDER, CART) if 0 < log.type_counts[goal] < len(log)), None)
+    options = [""] * _is_id(columns[0]) + columns  # Ids make a dull first sight.
     name = st.selectbox(
-        "By",
-        columns,
+        "**Sessions by**" if goal is None else "**Conversion by**",
+        options,
+        format_func=lambda option: option or "Choose a column",
         help="Any column of the log or its tables.",
         width=300,
-        **linked("by", columns),
+        **linked("by", options),
     )
-    table = computed("conversion", (dataset.id, name), partial(_breakdown, log, name, goals))
-    shown = table[:_SHOWN_VALUES]
-    labels = shown["value"].tolist()
-    left, right = st.columns(2, gap="medium")
-    left.altair_chart(ranked_bars(labels, shown["sessions"].tolist(), "Sessions", ","))
-    if goals:
-        title = f"% of those sessions with {'an order' if goals[0] == ORDER else 'a cart'}"
-        right.altair_chart(ranked_bars(labels, (100 * shown["rate"]).tolist(), title))
-    rest = f" These are the {len(shown)} largest of {len(table):,}." * (len(table) > len(shown))
-    st.caption(plain(f"A session counts under every value that its events have.{rest}"))
-    download_table("conversion", lambda: pa.table(table), len(table))
+    if not name:
+        return
+    table = computed("conversion", (dataset.id, name), partial(_breakdown, log, name, goal))
+    shown = table[:_SHOWN_VALUES].to_pydict()
+    drawn = [shapes.bars(shown["value"], shown["sessions"], "Sessions", ",")]
+    if goal is not None:
+        title = f"% of those sessions with {'an order' if goal == ORDER else 'a cart'}"
+        drawn.append(shapes.bars(shown["value"], [100 * r for r in shown["rate"]], title, ".1f"))
+    for column, chart in zip(st.columns(len(drawn), gap="medium"), drawn, strict=True):
+        column.altair_chart(chart)
+    rest = f" These are the {_SHOWN_VALUES} largest of {len(table):,}."
+    st.caption(
+        "A session counts under each value that its events have."
+        + rest * (len(table) > _SHOWN_VALUES)
+    )
+    download_table("conversion", lambda: table, len(table))
 
 
 def _head_share(facts: Overview) -> str:
@@ -155,15 +165,11 @@ def _age_column(log: EventLog) -> str | None:
     return None if AGE_BAND in log.column_names else next(ages, None)
 
 
-def _breakdown(log: EventLog, name: str, goals: list[int], progress: Progress) -> pd.DataFrame:
+def _breakdown(log: EventLog, name: str, goal: int | None, progress: Progress) -> pa.Table:
+    """Bands stay in their order; other values go from the most sessions to the fewest."""
     if name == AGE_BAND and (age := _age_column(log)):
-        bands = _age_bands(log.column(age))
-    else:
-        bands = None if _is_id(name) else in_bands(log.column(name))
-    table = conversion(log, log.column(name) if bands is None else bands, [*goals, -1][0], progress)
-    table = table.fillna({"value": "(missing)"})
-    if bands is None:
-        table = table.sort_values("sessions", ascending=False, kind="stable", ignore_index=True)
-    if not goals:
-        return table.drop(columns="converted")
-    return table.assign(rate=table["converted"] / table["sessions"])
+        return conversion(log, _age_bands(log.column(age)), goal, progress)
+    column = log.column(name)
+    if not _is_id(name) and (bands := in_bands(column)) is not None:
+        return conversion(log, bands, goal, progress)
+    return conversion(log, column, goal, progress).sort_by([("sessions", "descending")])

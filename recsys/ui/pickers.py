@@ -68,6 +68,22 @@ def choose_item(
     )
 
 
+def items(log: EventLog, label: str, first: list[int], count: int) -> list[int]:
+    """Several items. `first` are offered before the popular ones, and `count` start out chosen."""
+    offered = np.array(list(dict.fromkeys([*first, *matches(log).tolist()])))
+    codes = dict(zip(Catalogue.of(log).labels(offered), offered.tolist(), strict=True))
+    chosen = st.multiselect(
+        label,
+        codes,
+        list(codes)[:count],
+        help="Pick popular items, or type any id or name and press Enter.",
+        max_selections=25,
+        accept_new_options=True,
+    )
+    found = ([codes[text]] if text in codes else matches(log, text)[:1].tolist() for text in chosen)
+    return list(dict.fromkeys(code for each in found for code in each))
+
+
 def session(log: EventLog) -> int:
     """The session in the address, or else a recent one that is worth looking at."""
     samples = log.memo.get("sample sessions", lambda: _worth_showing(log))

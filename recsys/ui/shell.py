@@ -13,10 +13,14 @@ from recsys.ui import links, sidebar
 from recsys.ui.text import show_errors
 from recsys.workspace.home import tidy
 
+# The theme has no setting for the side margins, which take a sixth of a projector's width.
+_STYLE = "<style>.stMainBlockContainer { padding-inline: 2rem !important }</style>"
+
 
 def run_page(page: Callable[[], None]) -> None:
     """Draw the sidebar and the page. An error that the user can mend shows in place."""
     links.open_link()
+    st.html(_STYLE)
     with st.sidebar:
         draw_score = sidebar.draw()
     with show_errors():

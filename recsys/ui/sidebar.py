@@ -15,6 +15,7 @@ from recsys.ui import score, state
 from recsys.ui.state import RECIPE
 from recsys.ui.text import plain, show_errors
 from recsys.ui.widgets import control, held
+from recsys.ui.work import is_asked
 from recsys.workspace.datasets import DEMO, Dataset, list_datasets
 
 
@@ -35,11 +36,10 @@ def draw() -> Callable[[], None]:
     place = st.container()
     _controls(dataset.log, recipe)
 
-    wanted = st.session_state.get("score wanted") == (dataset.id, recipe)
-    if len(dataset.log) > score.LARGE_LOG and not wanted:
-        ask = {"score wanted": (dataset.id, recipe)}
-        place.button("Score these settings", on_click=st.session_state.update, args=[ask])
-        return lambda: None
+    if len(dataset.log) > score.LARGE_LOG:
+        with place:
+            if not is_asked("Score these settings", (dataset.id, recipe)):
+                return lambda: None
     job = score.scoring_job(dataset, recipe)
 
     def draw_score() -> None:

@@ -92,6 +92,17 @@ def view(name: str, options: Sequence[str]) -> str:
     return str(chosen)
 
 
+def values_of(field: FieldInfo) -> list[Any]:
+    """The values that a field's widget offers; none for text, lists and seeds."""
+    kind = _kind_of(field)[0]
+    if kind is bool:
+        return [False, True]
+    if get_origin(kind) is Literal:
+        return list(get_args(kind))
+    is_bounded = kind in (int, float) and bounds(field)[1] is not None and field.title != "Seed"
+    return stops_of(field) if is_bounded or is_duration(field) else []
+
+
 def stops_of(field: FieldInfo) -> list[float]:
     """Round values across a number's range: evenly spaced if it is narrow, else by magnitude."""
     if is_duration(field):

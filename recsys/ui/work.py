@@ -81,6 +81,21 @@ def outcome(job: Job[Result], purpose: str, inputs: Hashable, key: str = "") -> 
     return job.result()
 
 
+def is_asked(label: str, inputs: Hashable) -> bool:
+    """Whether the user has asked for the long work on these inputs. If not, offer a button."""
+    asked = {f"asked {label}": inputs}
+    if st.session_state.get(f"asked {label}") == inputs:
+        return True
+    st.button(label, type="primary", on_click=st.session_state.update, args=[asked])
+    return False
+
+
+def ask(label: str, inputs: Hashable) -> None:
+    """Go no further until the work `is_asked` for."""
+    if not is_asked(label, inputs):
+        raise Halt
+
+
 def progress_row(job: Job[Any], key: str) -> Any:
     """A progress bar beside a Stop button. Returns the bar, for `show_progress`."""
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -3,6 +3,7 @@
 import re
 import uuid
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -105,16 +106,12 @@ class Draft:
         products, users = (
             self.paths((name,))[0] if name else None for name in (choices.products, choices.users)
         )
-        parts = [(choices.log, choices.reading), (choices.test, choices.reading.for_test_file())]
-        imports = [
-            import_log(
-                self.paths(names), reading, products=products, users=users, progress=progress
-            )
-            for names, reading in parts
-            if names
-        ]
+        read = partial(import_log, products=products, progress=progress)
+        log, test = read(self.paths(choices.log), choices.reading, users=users), None
+        if choices.test:
+            test = read(self.paths(choices.test), choices.reading.for_test_file())
         progress(Step("Saving the dataset", 1))
-        return add_dataset(choices.title, choices.reading, *imports)
+        return add_dataset(choices.title, choices.reading, log, test)
 
 
 def data_files() -> dict[str, Path]:

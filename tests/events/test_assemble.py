@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from recsys.errors import RecsysError
-from recsys.events import coding
+from recsys.events import coding, sorting
 from recsys.events.assemble import assemble, concat
 from recsys.events.read import read_log
 from recsys.events.store import open_log, save_log
@@ -43,12 +43,17 @@ def test_reading_and_joining_sort_as_python_does(small_batches, monkeypatch, eve
 
 
 @pytest.mark.parametrize("n_sessions", [2, 300])
-def test_the_sort_is_stable_in_long_and_short_sessions(n_sessions):
+def test_the_sort_is_stable_in_long_and_short_sessions(n_sessions, monkeypatch):
+    monkeypatch.setattr(sorting, "_BLOCK", 64)
+    monkeypatch.setattr(sorting, "_SESSIONS", 30)
     session, time = np.random.default_rng(0).integers([[n_sessions], [9]], size=(2, 2000))
+    time = time * 3**21  # Both halves of the 64 bits matter.
     row, names = np.arange(2000), pa.array(map(str, range(2000)))
     log = assemble(session, row, time, row % 4, names, names, {"row": lambda: names})
     expected = np.lexsort((time, session))
     assert log.item.tolist() == expected.tolist()
+    assert log.time.tolist() == time[expected].tolist()
+    assert log.type.tolist() == (expected % 4).tolist()
     assert log.column("row").to_pylist() == list(map(str, expected))
     assert log.session_ids.to_pylist() == list(map(str, np.unique(session)))
 

@@ -87,6 +87,9 @@ SPELLINGS = {
     "no last line end": CLEAN.rstrip(),
     "byte-order mark": "\ufeff" + CLEAN,
     "quoted": delimited([f'"{cell}"' for cell in row] for row in [HEADER, *ROWS]),
+    "spaced and quoted": delimited(
+        ([f'"{cell}"' for cell in row] for row in [HEADER, *ROWS]), ", "
+    ),
     "titles": "Report\nMade on,2024-01-01\n\n" + CLEAN,
     "excel's hint": "sep=;\n" + delimited([HEADER, *ROWS], ";"),
     "blank rows": delimited([[], HEADER, [], *ROWS[:2], [" "], [""] * 4, *ROWS[2:], [""] * 9]),
@@ -211,6 +214,14 @@ def test_a_first_row_of_words_is_data_if_mapped_by_position_unless_said_otherwis
 def test_what_cannot_be_read_names_the_cause(content, cause, load):
     with pytest.raises(RecsysError, match=cause):
         load(content)
+
+
+def test_a_workbook_has_rounded_a_long_number_but_not_a_long_text(load):
+    long, micros = 12345678901234567890, 1659304800025000
+    log = load(workbook([["Title"], HEADER[:3], [1, str(long), micros]])).log
+    assert (log.item_ids.to_pylist(), log.time.tolist()) == ([str(long)], [micros])
+    with pytest.raises(RecsysError, match=r"id damaged by a spreadsheet, as on line 3: '1\.234"):
+        load(workbook([["Title"], HEADER[:3], [1, long, micros]]))
 
 
 def test_a_missing_file_is_named(tmp_path):

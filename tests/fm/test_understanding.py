@@ -78,6 +78,15 @@ def test_the_heat_map_is_the_spread_of_each_pairs_own_term(interaction):
     assert strengths[0, 1] > 10 * strengths[:2, 2].max()
 
 
+def test_the_heat_map_finds_the_demos_planted_pairs_and_blanks_nested_ones(shop_model):
+    names = shop_model.encoder.names
+    strengths = pd.DataFrame(interaction_strengths(shop_model), names, names)
+    assert strengths["platform"].idxmax() == "price"
+    assert strengths["age band"].idxmax().startswith("category")
+    assert strengths["category1_name"]["category2_name"] == strengths["item"]["price"] == 0
+    assert (strengths["hour"].drop("hour") > 0).all()
+
+
 def test_the_strongest_weight_is_the_planted_one(interaction):
     chances = np.where(interaction["a"] == 7, 0.9, 0.2)
     model = train(interaction.assign(y=np.random.default_rng(1).random(6000) < chances), BY_Y)

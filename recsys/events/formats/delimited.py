@@ -1,6 +1,7 @@
 """CSV and its kin, with any usual separator."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -40,8 +41,14 @@ def delimited_sheet(blob: Blob, reading: Reading) -> Sheet:
     layout = max(layouts, key=lambda layout: layout.evidence)
     columns = column_names(layout.header, blob.name)
 
+    # Arrow takes a quote after a space for part of the text.
+    spaced_quote = re.compile(f'(?<=[{layout.separator}]) (?="[^"])'.encode())
+    has_spaced_quotes = any(spaced_quote.search(line.encode()) for line in lines[:SEARCHED_ROWS])
+
     def pieces() -> Iterator[Piece]:
         data = _below(read(), layout.lines_above_data)
+        if has_spaced_quotes:
+            data = (block._replace(data=spaced_quote.sub(b"", block.data)) for block in data)
         for records in whole_records(data, layout.separator, len(columns)):
             yield partial(_parse, records, layout.separator, columns)
 

@@ -1,14 +1,18 @@
 """Excel workbooks. Each visible worksheet that has cells is a sheet."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.errors import RecsysError
 from recsys.events import limits
+from recsys.events.cells import matches
 from recsys.events.formats.blob import Blob, check_unpacked, damaged
 from recsys.events.formats.header import SEARCHED_ROWS, filled, find_header, position_names
 from recsys.events.formats.sheet import Piece, Rows, Sheet, column_names
@@ -30,13 +34,18 @@ def workbook_sheets(blob: Blob, archive: ZipFile, reading: Reading) -> list[Shee
             for name in book.sheet_names
         ]
         tables = {page.name: page.to_arrow() for page in pages if page.visible == "visible"}
+        tables = {name: cells for name, cells in tables.items() if len(cells)}
+        return [
+            _sheet(
+                f"{blob.name}/{name}" if len(tables) > 1 else blob.name,
+                cells,
+                reading,
+                partial(book.load_sheet, name, header_row=None),
+            )
+            for name, cells in tables.items()
+        ]
     except fastexcel.FastExcelError:
         raise damaged(blob.name) from None
-    tables = {name: cells for name, cells in tables.items() if len(cells)}
-    return [
-        _sheet(f"{blob.name}/{name}" if len(tables) > 1 else blob.name, cells, reading)
-        for name, cells in tables.items()
-    ]
 
 
 def _check_size(blob: Blob, archive: ZipFile) -> None:
@@ -55,16 +64,30 @@ def _check_size(blob: Blob, archive: ZipFile) -> None:
                 )
 
 
-def _sheet(name: str, cells: pa.RecordBatch, reading: Reading) -> Sheet:
+def _sheet(name: str, cells: pa.RecordBatch, reading: Reading, load: Callable[..., Any]) -> Sheet:
     grid = [[cell or "" for cell in row.values()] for row in cells[:SEARCHED_ROWS].to_pylist()]
     found = find_header(grid, reading)
     header = grid[found.row] if found.is_present else position_names(cells.num_columns)
     columns = column_names(header, name)
     first = found.row + found.is_present
-    rows = Rows(cells[first:].rename_columns(columns), 1 + np.arange(first, len(cells)), 1)
+    data = _show_rounding(cells[first:], lambda: load(skip_rows=first).to_arrow())
+    rows = Rows(pa.record_batch(data, columns), 1 + np.arange(first, len(cells)), 1)
 
     def pieces() -> Iterator[Piece]:
         yield lambda: rows
 
     titles = sum(bool(filled(row)) for row in grid[: found.row])
     return Sheet(name, columns, pieces, found.is_present, titles)
+
+
+def _show_rounding(cells: pa.RecordBatch, typed: Callable[[], pa.RecordBatch]) -> list[pa.Array]:
+    """A cell keeps 15 digits of a number. Longer ones get an exponent, to be seen as damaged."""
+    columns = list(cells.columns)
+    is_long = [matches(column, r"^\d{16,}$") for column in columns]
+    if any(flags.any() for flags in is_long):
+        for at, kind in enumerate(typed().schema.types):
+            if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+                long = columns[at].filter(is_long[at]).to_pylist()
+                spelled = pa.array([f"{float(number):.14E}" for number in long], pa.string())
+                columns[at] = pc.replace_with_mask(columns[at], is_long[at], spelled)
+    return columns

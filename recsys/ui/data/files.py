@@ -69,7 +69,11 @@ def _receive(key: str) -> None:
         _keep(uploads)
     except RecsysError as error:
         st.session_state["upload problem"] = draft.worded(error)
-    # Streamlit would hold every upload in memory until the tab closes.
+    release(uploads)
+
+
+def release(uploads: list[UploadedFile]) -> None:
+    """Streamlit would hold every upload in memory until the tab closes."""
     context = get_script_run_ctx()
     if context and (remove := getattr(context.uploaded_file_mgr, "remove_file", None)):
         for upload in uploads:

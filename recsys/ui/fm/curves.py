@@ -69,7 +69,7 @@ def _figure(subject: Subject, curve: Curve, base_rate_loss: float) -> go.Figure:
     figure.update_annotations(font_size=14)
     legend = {"orientation": "h", "y": 0, "yref": "container", "yanchor": "bottom"}
     margin = {"l": 0, "r": 0, "t": 30, "b": 0}
-    return figure.update_layout(height=370, margin=margin, legend=legend, uirevision="kept")
+    return figure.update_layout(height=350, margin=margin, legend=legend, uirevision="kept")
 
 
 def _add(figure: go.Figure, curve: Curve, part: str, name: str, **line: Any) -> None:

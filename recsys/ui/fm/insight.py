@@ -12,6 +12,7 @@ import streamlit as st
 
 from recsys.fm import explain
 from recsys.fm.model import Model
+from recsys.fm.source import ITEM
 from recsys.fm.study import Method, study_features
 from recsys.progress import Progress
 from recsys.ui.charts import BLUE, ORANGE
@@ -23,28 +24,48 @@ from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.workspace.fm_runs import examples_of
 
-_CHARTED = 18
+_CHARTED = 17
+_EVERY_FIELD = "Top of each field"
 _METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
 _LABELS = alt.Axis(labelLimit=260, labelOverlap=False)
 
 
 def weights(subject: Subject, model: Model) -> None:
-    table = explain.weights_table(model)[:_CHARTED].to_pandas()
-    is_item = table["field"] == "item"
-    table.loc[is_item, "value"] = item_labels(subject, list(table["value"][is_item]))
-    table["label"] = table["field"] + ": " + table["value"]
     left, right = st.columns(2)
-    left.subheader("Strongest weights")
-    tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
-    tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
-    left.altair_chart(signed_bars(table, "weight", "Weight (log-odds)", tips))
-    left.caption("What a value adds by itself. Blue raises the chance, and orange lowers it.")
+    with left:
+        _strongest(subject, model)
     right.subheader("Interaction strength")
     if not model.parameters.n_factors or len(model.encoder.names) < 2:
         right.info("Interactions need at least one factor and two features.")
         return
-    right.altair_chart(_heat_map(model), height=440)
-    right.caption("How much each pair moves the log-odds, beyond what the two do on their own.")
+    right.altair_chart(_heat_map(model), height=420)
+    right.caption(
+        "How much each pair moves the log-odds, beyond what the two do on their own. "
+        "A blank is a pair in which one field decides the other."
+    )
+
+
+def _strongest(subject: Subject, model: Model) -> None:
+    options = [_EVERY_FIELD, *model.encoder.names]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Strongest weights")
+        choice = linked("fm_weights", options)
+        field = st.selectbox("Field", options, label_visibility="collapsed", width=170, **choice)
+    table = explain.weights_table(model).to_pandas()
+    # Thousands of users would crowd out every other field.
+    table = (
+        table.groupby("field").head(max(3, _CHARTED // len(model.encoder.names)))
+        if field == _EVERY_FIELD
+        else table[table["field"] == field]
+    )
+    table = table.head(_CHARTED)
+    is_item = table["field"] == ITEM
+    table.loc[is_item, "value"] = item_labels(subject, list(table["value"][is_item]))
+    table["label"] = table["field"] + ": " + table["value"]
+    tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
+    tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
+    st.altair_chart(_signed_bars(table, "weight", "Weight (log-odds)", tips))
+    st.caption("What a value adds by itself: blue raises the chance, and orange lowers it.")
 
 
 def study(subject: Subject, model: Model) -> None:
@@ -78,7 +99,7 @@ def study(subject: Subject, model: Model) -> None:
     title = "AUC gained by adding it" if method == "add" else "AUC lost without it"
     left, right = st.columns([3, 2])
     left.altair_chart(
-        signed_bars(table.to_pandas().rename(columns={"group": "label"}), "gain", title)
+        _signed_bars(table.to_pandas().rename(columns={"group": "label"}), "gain", title)
     )
     left.caption(
         "Each row is a model trained afresh, with this model's rate and penalties. A group that "
@@ -97,7 +118,7 @@ def _table_height(n_rows: int) -> int:
     return 38 + 35 * min(n_rows, 10)
 
 
-def signed_bars(
+def _signed_bars(
     table: pd.DataFrame, value: str, title: str, tips: Sequence[alt.Tooltip] = ()
 ) -> alt.Chart:
     colour = alt.when(alt.datum[value] > 0).then(alt.value(BLUE)).otherwise(alt.value(ORANGE))
@@ -121,7 +142,7 @@ def signed_bars(
 def _heat_map(model: Model) -> alt.Chart:
     strengths, names = explain.interaction_strengths(model), model.encoder.names
     shown = np.sort(np.argsort(-strengths.max(axis=0), kind="stable")[:_CHARTED])
-    cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if a != b]
+    cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if strengths[a, b]]
     order = [names[field] for field in shown]
     axis = partial(alt.Axis, labelLimit=130, labelOverlap=False, title=None)
     chart: alt.Chart = (

@@ -9,6 +9,7 @@ from recsys.events.catalogue import Catalogue
 from recsys.events.ids import codes_in
 from recsys.events.log import USER
 from recsys.events.mapping import by_alias
+from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND
 from recsys.fm.fields import Categories
 from recsys.fm.items import ItemSpace, Row
@@ -48,7 +49,7 @@ def item_map(subject: Subject, model: Model) -> None:
         if subject.log:
             item = subject.log.item_ids[pickers.item(subject.log)].as_py()
         else:
-            item = _pick("Item", "fm_item", space.ids[:_OFFERED].to_pylist())
+            item = _pick("Item", "fm_item", space.columns[space.item_field])
         nearest = space.nearest(item)
         similarity = st.column_config.NumberColumn("Similarity", format="%.2f", width=80)
         st.dataframe(
@@ -106,10 +107,11 @@ def _context(space: ItemSpace) -> Row:
     fields = space.context_fields
     user = USER if USER in fields else by_alias(fields, "user")
     context = {name: space.columns[name].at(-1) for name in fields}
+    row = st.container(horizontal=True)
     if user:
-        context = space.context_of(
-            user, _pick("User", "fm_user", space.columns[user].commonest(_OFFERED))
-        )
+        with row:
+            chosen = _pick("User", "fm_user", space.columns[user])
+        context = space.context_of(user, chosen)
     offered = {
         field.name: field.seen[: field.n_common].to_pylist()
         for field in space.model.encoder.fields
@@ -117,10 +119,10 @@ def _context(space: ItemSpace) -> Row:
         if field.name in fields and field.name not in (user, AGE_BAND)
     }
     names = sorted(offered, key=lambda name: name not in ("platform", "hour", "weekday"))
-    more = st.popover("More context") if names[3:] else st.container()
+    more = st.popover("More") if names[3:] else row
     for place, name in enumerate(names):
         values = list(dict.fromkeys([*offered[name], context[name] or ""]))
-        context[name] = (st if place < 3 else more).selectbox(
+        context[name] = (row if place < 3 else more).selectbox(
             plain(name),
             values,
             values.index(context[name] or ""),
@@ -130,9 +132,14 @@ def _context(space: ItemSpace) -> Row:
     return context
 
 
-def _pick(label: str, link: str, offered: list[str]) -> str:
-    """One of the commonest values, or any other that is typed."""
+def _pick(label: str, link: str, column: Column) -> str:
+    """One of a column's commonest values, or any other that is typed."""
+    offered = column.commonest(_OFFERED)
     chosen = links.get(link, offered[0])
+    if not column.is_in([chosen]).any():
+        st.toast(plain(f"There is no {label.lower()} '{chosen}' here."))
+        links.put(**{link: None})
+        chosen = offered[0]
     st.selectbox(
         label,
         list(dict.fromkeys([chosen, *offered])),

@@ -35,29 +35,40 @@ def headline(report: Report) -> None:
         )
 
 
-def notes(report: Report) -> None:
-    """What was predicted and how, and every reason for doubt."""
-    preparation, used = report.preparation, report.training
-    rows = preparation.rows
+def footnote(model: Model) -> None:
+    """What was predicted, and how."""
+    report, task = model.report, model.settings.task
+    preparation, used, rows = report.preparation, report.training, report.preparation.rows
+    rows_are = {
+        f" The rows are filtered by {', '.join(r.column for r in task.filters)}.": task.filters,
+        f" They are a {task.sample:.1%} sample.": task.sample < 1,
+        f" Each event has {task.drawn_negatives} random negative(s).": task.drawn_negatives,
+    }
     st.caption(
         plain(
             f"Predicts {preparation.label} = {' or '.join(preparation.positives)}. Learned from "
             f"{rows['training']:,} rows with rate {used.learning_rate:g} and factor penalty "
             f"{used.factor_penalty:g}; kept epoch {report.epoch:.4g}. Judged on "
             f"{rows['validation']:,} rows: {preparation.split}."
+            + "".join(sentence for sentence, applies in rows_are.items() if applies)
         )
     )
-    for warning in report.warnings:
-        st.warning(warning)
-    for name, reason in preparation.leaks.items():
-        st.warning(plain(f"'{name}' was left out. {reason}"), icon=":material/shield:")
+
+
+def warnings(report: Report) -> None:
+    """The columns that would have leaked, and every reason for doubt."""
+    leaks = [f"'{name}' was left out. {why}" for name, why in report.preparation.leaks.items()]
+    if lines := [*leaks, *report.warnings]:
+        st.warning("  \n".join(map(plain, lines)))
 
 
 def quality(subject: Subject, model: Model) -> None:
     report = model.report
     headline(report)
     for column, name in zip(st.columns(3), _CHARTS, strict=True):
-        column.altair_chart(_chart(report, name), height=370)
+        column.altair_chart(_chart(report, name), height=320)
+    keys = zip(("orange", "blue", "gray"), _NAMES.values(), strict=True)
+    st.markdown(" &emsp; ".join(f":{colour}[**━━**] {name}" for colour, name in keys))
     st.caption(
         "All on the validation rows. The linear model has no factors, so the gap to it is what "
         "interactions give. A calibration point is a tenth of the rows; the dashed line is ideal."
@@ -113,7 +124,7 @@ def _chart(report: Report, name: str) -> alt.LayerChart:
         lines.encode(
             alt.X("x:Q", title=x_title, axis=alt.Axis(format="~%", tickCount=5)),
             alt.Y("y:Q", title=y_title, axis=alt.Axis(format="~%", tickCount=5)),
-            alt.Color("model:N", scale=colours, legend=alt.Legend(orient="bottom", title=None)),
+            alt.Color("model:N", scale=colours, legend=None),
             order="index:Q",
             tooltip=[
                 alt.Tooltip("model:N", title="Model"),

@@ -8,12 +8,14 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.events.log import EventLog
+from recsys.fm.derived import AGE_BAND, TIME_PARTS
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings
+from recsys.fm.source import EVENT_TYPE, ITEM
 from recsys.ui import links, state
 from recsys.ui.text import Halt
 from recsys.ui.work import PATIENCE, follow, outcome, watch
-from recsys.workspace.datasets import DEMO, Listing
+from recsys.workspace.datasets import Listing
 from recsys.workspace.fm_runs import find_run, open_data, trained_model
 from recsys.workspace.jobs import Job, find_job
 from recsys.workspace.tables import TABLE, list_tables
@@ -48,9 +50,18 @@ class Subject:
 def subject() -> Subject:
     tables = {table.id: table for table in list_tables()}
     listing = tables.get(links.get("fm_table")) or state.dataset().listing
-    if links.get("fm_data", DEMO) != listing.id:  # The old data's columns mean nothing here.
-        restore(listing.id, FmSettings(training=FM.get().training))
-    return Subject(listing, open_data(listing.id), FM.get())
+    rows, settings = open_data(listing.id), FM.get()
+    if not _suits(settings, rows):
+        FM.set(FmSettings(training=settings.training))
+    return Subject(listing, rows, FM.get())
+
+
+def _suits(settings: FmSettings, rows: EventLog | pa.Table) -> bool:
+    """Whether the data has every column that the settings name. Other data's may be left over."""
+    if isinstance(rows, EventLog) and settings.task.label is not None:
+        return False
+    own = [EVENT_TYPE, ITEM] if isinstance(rows, EventLog) else []
+    return set(settings.named_columns) <= {*own, *rows.column_names, *TIME_PARTS, AGE_BAND}
 
 
 def restore(data_id: str, settings: FmSettings) -> None:
@@ -58,8 +69,7 @@ def restore(data_id: str, settings: FmSettings) -> None:
     is_table = data_id.startswith(TABLE)
     if not is_table:
         state.use_dataset(data_id)
-    links.put(fm_table=data_id if is_table else None, fm_data=None if data_id == DEMO else data_id)
-    links.put(fm_user=None, fm_item=None, fm_row=None)
+    links.put(fm_table=data_id if is_table else None)
     FM.set(settings)
 
 

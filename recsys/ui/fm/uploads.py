@@ -13,6 +13,7 @@ import streamlit as st
 
 from recsys.events.tables import read_table
 from recsys.files import atomic
+from recsys.ui.data.files import release
 from recsys.ui.text import plain
 from recsys.workspace.home import SCRATCH, folder
 
@@ -42,7 +43,8 @@ def uploaded(label: str, key: str, read: Callable[[Path], Content]) -> Upload[Co
             with atomic(path) as draft:
                 draft.write_bytes(file.getbuffer())
             st.session_state[key] = Upload(file.file_id, file.name, read(path))
-        st.session_state[f"{key} turn"] = turn + 1  # A new widget lets go of the old one's file.
+        st.session_state[f"{key} turn"] = turn + 1  # A new key empties the widget.
+        release([file])
         st.rerun()
     return None
 

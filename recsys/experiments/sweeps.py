@@ -1,0 +1,81 @@
+"""One parameter, swept into a curve."""
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from recsys.events.log import EventLog
+from recsys.experiments.comparison import interval, mean_interval
+from recsys.experiments.evaluation import evaluate
+from recsys.fm.examples import prepare
+from recsys.fm.metrics import row_losses
+from recsys.fm.settings import FmSettings
+from recsys.fm.tables import Data
+from recsys.fm.training import Diverged, fit
+from recsys.memory import measured
+from recsys.progress import Progress, Step, silent
+from recsys.recommend.model import fit as fit_recipe
+from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Holdout
+
+Point = dict[str, Any]
+
+
+def sweep_recipe(
+    log: EventLog,
+    recipe: Recipe,
+    path: str,
+    values: Sequence[Any],
+    holdout: Holdout = Holdout(),
+    progress: Progress = silent,
+) -> list[Point]:
+    """The score (value, low, high) for each setting of a dotted path.
+
+    Chunk size cannot change the score, so its points are the seconds and peak bytes of building
+    the matrices and recommending for the log's own sessions.
+    """
+
+    def score(setting: Any, watch: Progress) -> Point:
+        changed = recipe.replace_at(path, setting)
+        return vars(interval(evaluate(log, changed, holdout=holdout, progress=watch).hits))
+
+    def cost(setting: Any, watch: Progress) -> Point:
+        gc.collect()
+        with measured() as spent:
+            fresh = replace(log)  # It remembers no matrix.
+            fit_recipe(fresh, recipe, chunk_size=setting, progress=watch).recommend(fresh, watch)
+        return vars(spent)
+
+    return _sweep(values, cost if path == "chunk_size" else score, progress)
+
+
+def sweep_fm(
+    data: Data, settings: FmSettings, path: str, values: Sequence[Any], progress: Progress = silent
+) -> list[Point]:
+    """The validation log loss for each setting under "training.". One that diverges is left out."""
+    examples = prepare(data, settings.task, settings.features, progress)
+    rows = examples.validation
+
+    def loss(setting: Any, watch: Progress) -> Point | None:
+        try:
+            fitted = fit(
+                examples.training, rows, settings.replace_at(path, setting).training, watch
+            )
+        except Diverged:
+            return None
+        return vars(mean_interval(row_losses(rows.labels, fitted.parameters.score(rows))))
+
+    return _sweep(values, loss, progress)
+
+
+def _sweep(
+    values: Sequence[Any], measure: Callable[[Any, Progress], Point | None], progress: Progress
+) -> list[Point]:
+    points = []
+    for done, setting in enumerate(values):
+        step = Step(f"Setting {done + 1} of {len(values)}", done, len(values))
+        if found := measure(setting, lambda _, step=step: progress(step)):  # type: ignore[misc]
+            points.append({"setting": setting, **found})
+            progress(replace(step, point=points[-1]))
+    return points

@@ -1,0 +1,217 @@
+"""Search for better settings on an inner period, and report on a later one."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from recsys.covisit.census import census_of
+from recsys.errors import Cancelled
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES
+from recsys.experiments.comparison import Interval, compare, differences, mean_interval
+from recsys.experiments.evaluation import evaluate_on
+from recsys.experiments.settings import Tuning
+from recsys.fm.examples import prepare
+from recsys.fm.metrics import row_losses
+from recsys.fm.rows import Rows
+from recsys.fm.settings import FmSettings
+from recsys.fm.tables import Data
+from recsys.fm.training import Diverged, fit
+from recsys.progress import Progress, Step, silent
+from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Holdout
+from recsys.scoring.split import split_log
+from recsys.settings import Settings, parse_duration
+
+if TYPE_CHECKING:
+    import optuna
+
+Tunable = TypeVar("Tunable", bound=Settings)
+Space = Mapping[str, list[Any] | tuple[float, float]]
+"""Per dotted path: ordered choices, or a range."""
+
+_WINDOWS = [parse_duration(text) for text in ("2m", "10m", "1h", "6h", "24h", "7d", "unlimited")]
+_WEIGHTS = [0.25, 0.5, 1, 2, 3, 4, 6, 10, 20]
+_BLENDING: Space = {
+    "blending.history_decay": (0, 3),
+    "blending.seen_strength": [0.1, 0.5, 1, 2, 5, 10, 20],
+    "blending.two_hop": (0, 3),
+    "blending.trend": (0, 1),
+    "blending.popularity": (-0.3, 0.5),
+}
+_PENALTIES = [0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1]
+_FM_SPACE: Space = {
+    "training.factors": [2, 4, 8, 16, 32, 64],
+    "training.learning_rate": [0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2, 0.4],
+    "training.weight_penalty": _PENALTIES,
+    "training.factor_penalty": _PENALTIES,
+}
+
+
+@dataclass(frozen=True)
+class Tuned(Generic[Tunable]):
+    """`before` and `after` are on the later period, which the search never saw."""
+
+    start: Tunable
+    best: Tunable
+    measure: str
+    before: float
+    after: float
+    gain: Interval  # above 0 is better, whichever way the measure runs
+    trials: list[dict[str, float | str]]
+
+    @property
+    def changes(self) -> dict[str, tuple[Any, Any]]:
+        return differences(*(each.model_dump(mode="json") for each in (self.start, self.best)))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "measure": self.measure,
+            "before": self.before,
+            "after": self.after,
+            "gain": vars(self.gain),
+            "verdict": self.gain.verdict,
+            "trials": len(self.trials),
+            "changes": {name: new for name, (_, new) in self.changes.items()},
+        }
+
+
+def tune_recipe(
+    log: EventLog,
+    recipe: Recipe,
+    tuning: Tuning = Tuning(),
+    holdout: Holdout = Holdout(),
+    progress: Progress = silent,
+) -> Tuned[Recipe]:
+    """A reranking recipe is tuned on its candidates, since a trial would otherwise take minutes."""
+    outer = split_log(log, holdout)
+    inner = split_log(outer.train, holdout.replace(most_sessions=holdout.most_sessions or 20_000))
+
+    def score(candidate: Recipe, watch: Progress) -> float:
+        candidate = candidate.replace(rule="sum") if candidate.reranks else candidate
+        return evaluate_on(inner, candidate, watch).score
+
+    space = _recipe_space(outer.train, recipe)
+    best, trials, watch = _search(recipe, space, score, 1, tuning, progress)
+    before, after = (evaluate_on(outer, each, watch).hits for each in (recipe, best))
+    return Tuned(recipe, best, "score", before.score, after.score, compare(after, before), trials)
+
+
+def tune_fm(
+    data: Data, settings: FmSettings, tuning: Tuning = Tuning(), progress: Progress = silent
+) -> Tuned[FmSettings]:
+    examples = prepare(data, settings.task, settings.features, progress, test_share=0.15)
+    settings = settings.replace(earlier=())
+    assert examples.test is not None
+
+    def losses(candidate: FmSettings, rows: Rows, watch: Progress) -> Any:
+        fitted = fit(examples.training, examples.validation, candidate.training, watch)
+        return row_losses(rows.labels, fitted.parameters.score(rows))
+
+    def loss(candidate: FmSettings, watch: Progress) -> float:
+        return float(losses(candidate, examples.validation, watch).mean())
+
+    best, trials, watch = _search(settings, _FM_SPACE, loss, -1, tuning, progress)
+    before, after = (losses(each, examples.test, watch) for each in (settings, best))
+    gain = mean_interval(before - after)
+    return Tuned(
+        settings, best, "log loss", float(before.mean()), float(after.mean()), gain, trials
+    )
+
+
+def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
+    space: dict[str, Any] = {"last_events": [10, 20, 30, 50, 100, 200, 500]}
+    space["neighbours"] = [10, 20, 40, 70, 100]
+    if log.has_time and census_of(log).simultaneous_share < 0.99:
+        space["window"] = _WINDOWS
+    present = [name for name, count in zip(EVENT_TYPES, log.type_counts, strict=True) if count]
+    space |= {f"type_weights.{name}": _WEIGHTS for name in present[1:]}
+    if recipe.rule != "votes":
+        strengths = [0, 0.05, 0.1, 0.2, 0.5, 1, 2]
+        space |= {f"matrices.{at}.strength": strengths for at in range(1, len(recipe.matrices))}
+        space |= _BLENDING
+    return space
+
+
+def _search(
+    start: Tunable,
+    space: Space,
+    measure: Callable[[Tunable, Progress], float],
+    sign: int,
+    tuning: Tuning,
+    progress: Progress,
+) -> tuple[Tunable, list[dict[str, float | str]], Progress]:
+    """The best settings, every trial, and the callback for the final report.
+
+    Stopping ends the search early, and keeps the best so far. `sign` is -1 where lower is better.
+    """
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sampler = optuna.samplers.TPESampler(seed=tuning.seed)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.enqueue_trial({path: _nearest(start.at(path), span) for path, span in space.items()})
+    began, trials = time.monotonic(), list[dict[str, float | str]]()
+
+    def report(point: dict[str, float | str] | None = None) -> None:
+        progress(Step(f"Trial {len(trials) + 1}", time.monotonic() - began, tuning.budget, point))
+
+    def within_budget(step: Step) -> None:
+        report()
+        if time.monotonic() - began > tuning.budget:
+            raise TimeoutError
+
+    best, top = start, measure(start, lambda step: report())
+    value = top
+    try:
+        with suppress(TimeoutError):
+            while True:
+                trials.append({"trial": len(trials) + 1, "value": value, "best": top})
+                report(trials[-1])
+                if len(trials) >= tuning.most_trials:
+                    break
+                candidate, value = _next_trial(study, start, space, measure, sign, within_budget)
+                if sign * value > sign * top:
+                    best, top = candidate, value
+    except Cancelled:
+        return best, trials, silent
+    return (
+        best,
+        trials,
+        lambda step: progress(Step("Checking on the later period", step.done, step.total)),
+    )
+
+
+def _next_trial(
+    study: "optuna.Study",
+    start: Tunable,
+    space: Space,
+    measure: Callable[[Tunable, Progress], float],
+    sign: int,
+    progress: Progress,
+) -> tuple[Tunable, float]:
+    while True:
+        progress(Step("Choosing"))
+        trial, candidate = study.ask(), start
+        for path, span in space.items():
+            if isinstance(span, list):
+                value = span[trial.suggest_int(path, 0, len(span) - 1)]
+            else:
+                value = round(trial.suggest_float(path, *span), 2)
+            candidate = candidate.replace_at(path, value)
+        try:
+            result = measure(candidate, progress)
+        except Diverged:
+            study.tell(trial, float("-inf"))
+        else:
+            study.tell(trial, sign * result)
+            return candidate, result
+
+
+def _nearest(value: float | None, span: list[Any] | tuple[float, float]) -> float:
+    """Where in a span the search begins."""
+    if isinstance(span, tuple):
+        return min(max(value or 0, span[0]), span[1])
+    return len(span) // 2 if value is None else min(sum(s < value for s in span), len(span) - 1)

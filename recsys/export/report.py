@@ -1,0 +1,66 @@
+"""A report as one HTML file that opens offline."""
+
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from recsys.covisit.matrix import NeighbourMatrix
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.events.receipt import make_receipt
+from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
+from recsys.recommend.settings import Recipe
+
+_NEIGHBOURS_SHOWN = 10
+
+
+def report_html(
+    title: str,
+    log: EventLog,
+    recipe: Recipe,
+    matrix: NeighbourMatrix,
+    items: Sequence[int],
+    scores: tuple[Evaluation, Mapping[str, Evaluation]] | None = None,
+    fm_curve: Sequence[Mapping[str, Any]] = (),
+) -> str:
+    """`matrix` is the recipe's main matrix. `scores` are the recipe's and its baselines'."""
+    import jinja2
+
+    catalogue, neighbours = Catalogue.of(log), {}
+    for item, label in zip(items, catalogue.labels(np.array(items, int)), strict=True):
+        codes, weights = (part[:_NEIGHBOURS_SHOWN] for part in matrix.row(item))
+        neighbours[label] = list(zip(catalogue.labels(codes), weights.tolist(), strict=True))
+    source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    return (
+        jinja2.Environment(autoescape=True)
+        .from_string(source)
+        .render(
+            title=title,
+            data=make_receipt(log).summary,
+            recipe=recipe,
+            settings=recipe.model_dump(mode="json"),
+            titles=METRIC_TITLES,
+            scores=scoreboard(*scores) if scores else [],
+            notes=scores[0].notes() if scores else [],
+            neighbours=neighbours,
+            fm_chart=_curves(fm_curve) if fm_curve else "",
+        )
+    )
+
+
+def _curves(curve: Sequence[Mapping[str, Any]]) -> str:
+    """The FM's loss and AUC, with Plotly's code inside."""
+    from plotly.subplots import make_subplots
+
+    figure, epochs = make_subplots(cols=2), [point["epoch"] for point in curve]
+    for column, (measure, title) in enumerate({"loss": "Log loss", "auc": "AUC"}.items(), 1):
+        for rows, colour in (("training", "#0072B2"), ("validation", "#E69F00")):
+            values = [point.get(f"{rows}_{measure}") for point in curve]
+            style = {"name": rows, "line_color": colour, "showlegend": column == 1}
+            figure.add_scatter(x=epochs, y=values, mode="lines", row=1, col=column, **style)
+        figure.update_yaxes(title=title, col=column)
+    figure.update_xaxes(title="Epoch").update_layout(template="simple_white", margin={"t": 10})
+    options = {"full_html": False, "default_height": 340, "config": {"displayModeBar": False}}
+    return str(figure.to_html(include_plotlyjs=True, div_id="fm-curves", **options))

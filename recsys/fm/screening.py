@@ -1,0 +1,73 @@
+"""Fit a field to each column, and leave out those that leak or teach nothing."""
+
+from itertools import compress
+
+import numpy as np
+
+from recsys.arrays import Flags, Ints
+from recsys.compiled import in_threads
+from recsys.errors import RecsysError
+from recsys.events.log import USER
+from recsys.fm.columns import Column, follow
+from recsys.fm.derived import TIME_PARTS
+from recsys.fm.fields import Field, Scale
+from recsys.fm.kinds import fit_field
+from recsys.fm.leaks import leak_in
+from recsys.fm.rows import Rows
+from recsys.fm.settings import Features
+from recsys.fm.source import ITEM, Source
+from recsys.progress import Progress
+
+_SAMPLED_ROWS = 5000
+_FEWEST_REPEATS = 30
+
+
+def usable_fields(
+    source: Source,
+    names: list[str],
+    rows: Ints,
+    outcomes: dict[str, Flags],
+    features: Features,
+    progress: Progress,
+) -> tuple[list[Field], dict[str, Column], dict[str, str]]:
+    """The usable fields, their whole columns, and the reason against each of the others."""
+    session = None if source.session is None else source.session[rows]
+    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
+
+    def examine(name: str) -> tuple[Field, Column, str | None]:
+        column = source.column(name)
+        trained = column.take(rows)
+        field = fit_field(name, trained, session, features)
+        leak = None if name in trusted else leak_in(field, trained, outcomes)
+        return field, column, leak or _uselessness(field, trained)
+
+    examined = list(in_threads(examine, names, "Reading columns", progress))
+    left_out = {field.name: reason for field, _, reason in examined if reason}
+    usable = [(field, column) for field, column, reason in examined if not reason]
+    if not usable:
+        reasons = "".join(f" {name}: {reason}" for name, reason in left_out.items())
+        raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
+    return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
+
+
+def _uselessness(field: Field, column: Column) -> str | None:
+    is_seen = column.counts() > 0
+    if is_seen.sum() == 1:
+        return "It is the same in every training row."
+    slots = field.encode(column.values).slots[is_seen]
+    if not isinstance(field, Scale) and slots.min() == slots.max():
+        return "None of its values is common enough to learn from."
+    return None
+
+
+def nested_pairs(rows: Rows, names: list[str]) -> list[tuple[str, str]]:
+    """The pairs of fields of which the first decides the second."""
+    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS))
+    cells = sample.features if sample.values is None else sample.features + sample.values
+    pairs = []
+    for name, column in zip(names, cells.T, strict=True):
+        distinct, key = np.unique(column, return_inverse=True)
+        if len(key) - len(distinct) >= _FEWEST_REPEATS:
+            decided = compress(names, follow(cells, key))
+            pairs += [(name, other) for other in decided if other != name]
+    return pairs

@@ -1,0 +1,171 @@
+"""Files to take away. Each is written once in the background, and a download only reads it."""
+
+import uuid
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import streamlit as st
+
+from recsys.covisit.tables import neighbour_tables
+from recsys.events.catalogue import Catalogue
+from recsys.experiments.evaluation import baselines
+from recsys.export.report import report_html
+from recsys.export.submission import Submission, submit
+from recsys.export.tables import XLSX_ROWS, write_table
+from recsys.files import atomic, remove
+from recsys.memory import format_bytes
+from recsys.progress import Progress, Step
+from recsys.recommend.settings import Recipe
+from recsys.scoring.split import TooFewSessions
+from recsys.ui import links, pickers, score
+from recsys.ui.neighbours import built_matrix
+from recsys.ui.reranking import fitted
+from recsys.ui.text import plain
+from recsys.ui.widgets import linked
+from recsys.ui.work import ask, computed
+from recsys.workspace.datasets import Dataset
+from recsys.workspace.home import SCRATCH, folder, tidy
+from recsys.workspace.jobs import find_job, forget_job
+from recsys.workspace.runs import list_runs
+
+_PREVIEW_ROWS = 8
+_UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
+
+
+class ScratchFile:
+    """A file that is deleted once nothing refers to it."""
+
+    def __init__(self, name: str) -> None:
+        self.path = folder(SCRATCH) / f"{uuid.uuid4().hex}-{name}"
+        weakref.finalize(self, remove, self.path)
+
+
+def submission(dataset: Dataset, recipe: Recipe) -> None:
+    made = _submission(dataset, recipe)
+    st.success(
+        f"Checked: {made.rows:,} rows, three for each of {len(made.lists):,} sessions, "
+        "with at most 20 distinct ids in a row."
+    )
+    st.dataframe(made.preview(_PREVIEW_ROWS), row_height=28)
+    for note in made.notes():
+        st.caption(plain(note))
+    _offer("submission", ["csv", "csv.gz"], (dataset.id, recipe), made.rows, made.write)
+
+
+def recommendations(dataset: Dataset, recipe: Recipe) -> None:
+    lists = _submission(dataset, recipe).unrestricted
+    st.dataframe(next(lists.tables(1))[:_PREVIEW_ROWS], row_height=28)
+    size, rows = recipe.chunk_size, np.count_nonzero(lists.item >= 0)
+    _offer_table("recommendations", (dataset.id, recipe), int(rows), lambda: lists.tables(size))
+
+
+def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
+    ingredient = pickers.matrix(recipe)
+    matrix, catalogue = built_matrix(dataset, recipe, ingredient), Catalogue.of(dataset.log)
+    parts = neighbour_tables(matrix, catalogue, 1000)
+    st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)
+    inputs, rows = (dataset.id, recipe, ingredient), len(matrix.neighbour)
+    _offer_table("neighbours", inputs, rows, lambda: neighbour_tables(matrix, catalogue))
+
+
+def report(dataset: Dataset, recipe: Recipe) -> None:
+    log, fm_runs = dataset.log, list_runs("fm", dataset.id)
+    st.write(
+        "One HTML file that opens offline: the data, settings, scores, neighbours and FM curves."
+    )
+    current = pickers.code_of(log, links.get("item"))
+    items = pickers.items(
+        log, "Items whose neighbours it shows", [current] if current >= 0 else [], 4
+    )
+    if not fm_runs:
+        st.caption("Train a factorization machine first to have its curves in the report.")
+    if len(log) > score.LARGE_LOG:
+        ask("Make the report", (dataset.id, recipe))
+    matrix, scores = built_matrix(dataset, recipe, recipe.matrix_named()), None
+    try:
+        ours = score.current_evaluation(dataset, recipe)
+        scores = ours, computed("baselines", dataset.id, lambda p: baselines(log, score.HOLDOUT, p))
+    except TooFewSessions as error:
+        st.caption(plain(error))
+
+    def write(path: Path, progress: Progress) -> None:
+        curve = fm_runs[0].curve if fm_runs else []
+        text = report_html(dataset.name, log, recipe, matrix, items, scores, curve)
+        with atomic(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    _offer(
+        "report", ["html"], (dataset.id, recipe, *items, *(run.id for run in fm_runs[:1])), 0, write
+    )
+
+
+def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
+    sessions = dataset.test or dataset.log
+    if dataset.test:
+        st.write(f"For the **{sessions.n_sessions:,} sessions of the uploaded test file**.")
+    else:
+        st.write(
+            f"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test file. "
+            "For Kaggle, add the competition's test file on the Data page."
+        )
+    inputs = (dataset.id, recipe)
+    is_large = sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG
+    if is_large and not find_job(("submission", inputs)):
+        ask("Make the lists", inputs)
+    model = fitted(dataset, recipe)
+    return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
+
+
+def _offer_table(
+    name: str, inputs: Hashable, rows: int, tables: Callable[[], Iterable[pa.Table]]
+) -> None:
+    def write(path: Path, progress: Progress) -> None:
+        def reported() -> Iterator[pa.Table]:
+            done, step = 0, 20_000 if path.suffix == ".xlsx" else 1_000_000
+            for table in tables():
+                for first in range(0, max(1, len(table)), step):
+                    progress(Step("Writing rows", done + first, rows))
+                    yield table.slice(first, step)
+                done += len(table)
+
+        write_table(reported(), path)
+
+    st.caption(f"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx.")
+    _offer(name, ["csv", "parquet", "xlsx"][: 3 if rows <= XLSX_ROWS else 2], inputs, rows, write)
+
+
+def _offer(
+    name: str,
+    formats: list[str],
+    inputs: Hashable,
+    rows: int,
+    write: Callable[[Path, Progress], None],
+) -> None:
+    """Write a file in the chosen format, and offer its download."""
+    chosen = formats[0]
+    if len(formats) > 1:
+        chosen = str(
+            st.segmented_control("Format", formats, required=True, **linked("as", formats))
+        )
+    file_name = f"{name}.{chosen}"
+    key = ("file", (file_name, inputs))
+    if rows > _UNASKED_ROWS and not find_job(key):
+        ask(f"Write {file_name}", inputs)
+
+    def work(progress: Progress) -> ScratchFile:
+        tidy()
+        file = ScratchFile(file_name)
+        write(file.path, progress)
+        return file
+
+    file = computed(*key, work)
+    if not file.path.exists():  # Tidied away meanwhile.
+        forget_job(key)
+        st.rerun()
+    label = f"Download {file_name} ({format_bytes(file.path.stat().st_size)})"
+    st.download_button(
+        label, lambda: file.path.read_bytes(), file_name, on_click="ignore", type="primary"
+    )

@@ -1,0 +1,87 @@
+"""Add, edit and remove a recipe's matrices, and set its rule."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from recsys.covisit.census import census_of
+from recsys.errors import RecsysError
+from recsys.events.log import EventLog
+from recsys.recommend.matrices import sampled
+from recsys.recommend.profile import age_half_life, popularity_half_life
+from recsys.recommend.settings import MOST_MATRICES, Blending, Ingredient, Recipe, Reranking
+from recsys.ui import links, state
+from recsys.ui.state import RECIPE
+from recsys.ui.text import about, plain
+from recsys.ui.widgets import control, linked
+
+
+def edit(log: EventLog) -> None:
+    recipe = RECIPE.get()
+    census = census_of(sampled(log, recipe))
+    unset = dict.fromkeys(("window", "last_events", "neighbours"), "as the recipe")
+    unset["age_half_life"] = f"from the log: {about(age_half_life(census))}"
+    unset["half_life"] = f"from the log: {about(popularity_half_life(census))}"
+
+    def grid(owner: str, names: Iterable[str]) -> None:
+        for at, name in enumerate(names):
+            if at % 3 == 0:
+                columns = st.columns(3, gap="medium", vertical_alignment="center")
+            with columns[at % 3]:
+                control(RECIPE, f"{owner}.{name}", unset=unset.get(name, "none"))
+
+    names = [matrix.name for matrix in recipe.matrices]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Matrix", names, **linked("matrix", names)) if names else None
+        st.button("Add a matrix", on_click=_add, disabled=len(names) == MOST_MATRICES)
+        st.button(
+            "Make it the main one",
+            on_click=_promote,
+            args=[name],
+            disabled=name in (None, *names[:1]),
+        )
+        st.button("Remove it", on_click=_remove, args=[name], disabled=not names)
+    if name:
+        with st.container(border=True):
+            first = ("name", "strength", "lists")
+            grid(f"matrices.{names.index(name)}", dict.fromkeys([*first, *Ingredient.model_fields]))
+
+    st.subheader("From matrices to lists")
+    control(RECIPE, "rule")
+    if recipe.rule != "votes":
+        grid("blending", Blending.model_fields)
+    if recipe.reranks:
+        grid("reranking", Reranking.model_fields)
+
+    st.subheader("The recipe file")
+    st.download_button("Download recipe.toml", recipe.to_toml(), "recipe.toml", on_click="ignore")
+    st.file_uploader(
+        "Open a recipe file", "toml", max_upload_size=1, key="recipe file", on_change=_open
+    )
+
+
+def _add() -> None:
+    recipe = RECIPE.get()
+    taken = {matrix.name for matrix in recipe.matrices}
+    name = next(name for at in range(1, MOST_MATRICES + 1) if (name := f"matrix {at}") not in taken)
+    added = Ingredient(name=name, max_gap=10, normalisation="probability", strength=0.5)
+    RECIPE.set(recipe.replace(matrices=(*recipe.matrices, added)))
+    links.put(matrix=name)
+
+
+def _promote(name: str) -> None:
+    recipe = RECIPE.get()
+    RECIPE.set(recipe.replace(matrices=sorted(recipe.matrices, key=lambda m: m.name != name)))
+
+
+def _remove(name: str) -> None:
+    recipe = RECIPE.get()
+    RECIPE.set(recipe.replace(matrices=[m for m in recipe.matrices if m.name != name]))
+
+
+def _open() -> None:
+    if upload := st.session_state["recipe file"]:
+        try:
+            state.restore_recipe(Recipe.from_toml(upload.getvalue().decode("utf-8-sig")))
+        except (RecsysError, UnicodeDecodeError) as error:
+            st.toast(plain(f"That recipe was not opened. {error}"), duration="long")

@@ -1,0 +1,159 @@
+"""One session's lists, and their reasons."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import streamlit as st
+
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES, TARGETS, Target
+from recsys.recommend.model import Model
+from recsys.recommend.reasons import explain
+from recsys.ui import charts, links, pickers
+from recsys.ui.tables import download_table
+from recsys.ui.text import Halt, plain
+from recsys.ui.widgets import held, linked
+from recsys.workspace.datasets import Dataset
+
+_ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
+_HEIGHT = 21 * _ROW + 12
+
+
+def choose_session(dataset: Dataset, model: Model) -> EventLog:
+    """A log of one session: from the test file if there is one, else the log; or typed in."""
+    sources = ["Test file", "Log", "Type one in"][0 if dataset.test else 1 :]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        source = st.segmented_control("From", sources, required=True, **linked("from", sources))
+        if source == "Type one in":
+            return _typed(dataset.log, model)
+        log = dataset.test if source == "Test file" and dataset.test else dataset.log
+        at = pickers.session(log)
+    return log.session_range(at, at + 1)
+
+
+def lists(model: Model, session: EventLog) -> None:
+    made = model.recommend(session)
+    labels = {
+        target: made.catalogue.labels(items[items >= 0])
+        for target, items in zip(TARGETS, made.item[:, 0], strict=True)
+    }
+    history = _history(model, session)
+    earlier = _lists_before(model, tuple(history["History"]), labels)
+    columns = st.columns([1.25, 1, 1, 1], gap="xsmall")
+    columns[0].dataframe(history, hide_index=True, height=_HEIGHT, row_height=_ROW)
+    for column, target in zip(columns[1:], TARGETS, strict=True):
+        moves = [_move(label, labels[target], earlier[target]) for label in labels[target]]
+        shown = [move + label for move, label in zip(moves, labels[target], strict=True)]
+        table = pa.table({target.capitalize(): pa.array(shown, pa.string())})
+        column.dataframe(table, height=_HEIGHT, row_height=_ROW)
+
+    notes = ["Since the last setting: ★ is new, ▲ rose and ▼ fell."]
+    if made.without_candidates:
+        notes.append("None of this session's items has neighbours.")
+    if model.reranker:
+        notes += [report.note for report in model.reranker.reports]
+    st.caption(" ".join(notes))
+    download_table("session-lists", lambda: made.tables(1))
+
+
+def reasons(model: Model, session: EventLog) -> None:
+    target: Target = st.segmented_control(
+        "List", TARGETS, required=True, label_visibility="collapsed", **linked("list", TARGETS)
+    )
+    listed = explain(model, session, target)
+    if not listed:
+        st.info("This list is empty. Switch on Fill lists, or choose another session.")
+        return
+    overview = pd.DataFrame(
+        {
+            "Item": [each.label for each in listed],
+            "Score": [each.score for each in listed],
+            "Main reason": [str(each.origin) for each in listed],
+        }
+    )
+    config = {"Score": st.column_config.NumberColumn(format="%.4f", width=70)}
+    picked = st.dataframe(
+        overview,
+        hide_index=True,
+        height=8 * _ROW + 12,
+        row_height=_ROW,
+        column_config=config,
+        on_select="rerun",
+        selection_mode="single-row",
+    ).selection.rows
+    chosen = listed[picked[0] if picked and picked[0] < len(listed) else 0]
+    st.write(f"**{plain(chosen.label)}** scores {chosen.score:.4f}. Select another row above.")
+    parts = {str(reason): reason.amount for reason in chosen.reasons[:_REASONS_CHARTED]}
+    if rest := chosen.reasons[_REASONS_CHARTED:]:
+        parts[f"{len(rest)} smaller reasons"] = sum(reason.amount for reason in rest)
+    chart = charts.ranked_bars(
+        list(parts), list(parts.values()), "Contribution to the score", label_width=480
+    )
+    st.altair_chart(chart)
+    rows = [
+        {"rank": rank, "item": each.item, "label": each.label, "score": each.score, **vars(reason)}
+        for rank, each in enumerate(listed, 1)
+        for reason in each.reasons
+    ]
+    download_table("reasons", lambda: pa.Table.from_pylist(rows))
+
+
+def _typed(log: EventLog, model: Model) -> EventLog:
+    example = ", ".join(log.item_ids.take(pickers.matches(log)[:2]).to_pylist())
+    text = st.text_input(
+        "Items, oldest first",
+        help="Ids or parts of names, between commas. Add a type after a colon, as in tent:cart.",
+        **held("typed", links.get("typed", example), lambda text: links.put(typed=text)),
+    )
+    items, types = [], []
+    for token in filter(str.strip, next(csv.reader([text or ""], skipinitialspace=True), [])):
+        name, _, kind = token.rpartition(":")
+        kind = kind.strip().lower().removesuffix("s")
+        if not name.strip() or kind not in EVENT_TYPES:
+            name, kind = token, EVENT_TYPES[model.rules.profile.stand_ins[0]]
+        found = pickers.matches(log, name.strip())
+        # A number is an id or nothing: 17 must not stand for 1017.
+        is_known = len(found) and (
+            not name.strip().isdigit() or pickers.code_of(log, name.strip()) >= 0
+        )
+        items.append(log.item_ids[found[0]].as_py() if is_known else name.strip())
+        types.append(kind)
+    if not items:
+        st.info("Type at least one item.")
+        raise Halt
+    return model.typed_session(items, types)
+
+
+def _history(model: Model, session: EventLog) -> pd.DataFrame:
+    """The session's last events, oldest first."""
+    used, item = np.unique(session.item[-_HISTORY_SHOWN:], return_inverse=True)
+    names = None if session.item_names is None else session.item_names.take(used)
+    catalogue, codes = model.catalogue.joined(Catalogue(session.item_ids.take(used), names))
+    codes = codes[item]
+    labels = [
+        f"{EVENT_TYPES[kind]}: {label}"
+        + (" (not in the log)" if code >= len(model.catalogue) else "")
+        for kind, label, code in zip(
+            session.type[-_HISTORY_SHOWN:], catalogue.labels(codes), codes, strict=True
+        )
+    ]
+    return pd.DataFrame({"History": labels})
+
+
+def _lists_before(
+    model: Model, history: tuple[str, ...], labels: dict[Target, list[str]]
+) -> dict[Target, list[str]]:
+    """This session's lists under the setting before this one, or else the present ones."""
+    old_history, old_recipe, old, older = st.session_state.get("lists", ((), None, {}, {}))
+    before = labels if history != old_history else older if model.recipe == old_recipe else old
+    st.session_state["lists"] = (history, model.recipe, labels, before)
+    return before
+
+
+def _move(label: str, now: list[str], before: list[str]) -> str:
+    if label not in before:
+        return "★ "
+    return ("▼ ", "", "▲ ")[1 + int(np.sign(before.index(label) - now.index(label)))]

@@ -1,0 +1,76 @@
+"""The current recipe's scores, beside the baselines."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+import pyarrow as pa
+import streamlit as st
+
+from recsys.experiments.comparison import interval
+from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, baselines, scoreboard
+from recsys.recommend.settings import Recipe
+from recsys.ui import charts, score
+from recsys.ui.tables import download_table
+from recsys.ui.work import ask, computed
+from recsys.workspace.datasets import Dataset
+from recsys.workspace.runs import update_run
+
+METRIC_COLUMNS = {
+    name: st.column_config.NumberColumn(title, format="%.4f")
+    for name, title in METRIC_TITLES.items()
+}
+
+
+def show(dataset: Dataset, recipe: Recipe) -> None:
+    if len(dataset.log) > score.LARGE_LOG:
+        ask("Score this large log", (dataset.id, recipe))
+    ours = score.current_evaluation(dataset, recipe)
+    others = computed("baselines", dataset.id, lambda p: baselines(dataset.log, score.HOLDOUT, p))
+    spread = interval(ours.hits)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"Your settings score **{spread.value:.4f}** "
+            f"(95% interval {spread.low:.4f} to {spread.high:.4f}).",
+            width="stretch",
+        )
+        if st.button("Save run", icon=":material/bookmark:", help="Keep this run for good."):
+            update_run(score.record(dataset, ours), is_saved=True)
+            st.toast("Saved. Find it under Runs.")
+    table = pa.Table.from_pylist(scoreboard(ours, others))
+    titles = {"recipe": "Recipe", "verdict": "Yours is"}
+    st.dataframe(table, column_config=METRIC_COLUMNS | titles, row_height=30)
+
+    everyone = {"yours": ours, **others}
+    left, right = st.columns([3, 2], gap="medium")
+    left.altair_chart(_breakdown(everyone, "by_length", "events", "Events visible in the session"))
+    right.altair_chart(_breakdown(everyone, "by_novelty", "items", "The session had seen the item"))
+    st.caption(" ".join(ours.notes()))
+    st.caption(
+        "The score is 0.1 × clicks + 0.3 × carts + 0.6 × orders, each a recall in the first 20. "
+        "Coverage is the share of the catalogue that is ever listed, and Best sellers the share of "
+        "places that go to the 20 most popular items."
+    )
+    download_table("scores", lambda: table)
+
+
+def _breakdown(everyone: Mapping[str, Evaluation], part: str, group: str, title: str) -> alt.Chart:
+    rows = [
+        {"recipe": name, **row} for name, each in everyone.items() for row in getattr(each, part)
+    ]
+    colours = alt.Scale(
+        domain=list(everyone), range=[charts.BLUE, charts.GREY, charts.ORANGE, charts.GREEN]
+    )
+    legend = alt.Legend(title=None, orient="top", columns=4, columnPadding=4)
+    chart: alt.Chart = (
+        alt.Chart(pd.DataFrame(rows))
+        .mark_bar()
+        .encode(
+            alt.X(f"{group}:N", sort=None, title=title, axis=alt.Axis(labelAngle=0)),
+            alt.XOffset("recipe:N", sort=None),
+            alt.Y("score:Q", title="Score", scale=alt.Scale(domain=[0, 1])),
+            alt.Color("recipe:N", scale=colours, legend=legend),
+            tooltip=["recipe", alt.Tooltip("score:Q", format=".4f"), list(rows[0])[2]],
+        )
+    )
+    return chart.properties(height=290)

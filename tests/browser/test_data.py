@@ -1,0 +1,62 @@
+"""From a shop's own export to its receipt and overview, in Chromium."""
+
+import json
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+
+from tests.driving import choose, download, go_to, settle
+
+MARKUP = "![x](http://127.0.0.1:9/x.png) <b>:red[y]</b>"
+EXPORT = f"""주간 보고서
+
+고객번호;상품코드;상품명;일시;이벤트;{MARKUP}
+u1;007;{MARKUP};01/02/2024 오후 3:05;조회;{MARKUP}
+u1;7;텐트;01/02/2024 오후 3:06;{MARKUP};a
+u2;7;텐트;02/02/2024 오전 9:00;구매;a
+=1+1
+"""
+
+
+def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, server, tmp_path):
+    export = tmp_path / "**주문** [a](b).csv"
+    export.write_bytes(EXPORT.encode("cp949"))
+    page.goto(f"{server.url}/data")
+    settle(page)
+    page.locator("input[type=file]").set_input_files(export)
+    expect(page.get_by_text("is not UTF-8 text")).to_be_visible()
+    settle(page)
+    choose(page, "Encoding", "cp949")
+    expect(page.get_by_text("What do these event names mean?")).to_be_visible()
+    page.get_by_test_id("stSelectbox").filter(has_text="![x](http").first.get_by_role(
+        "combobox"
+    ).click()
+    page.get_by_role("option", name="cart").click()
+    settle(page)
+    page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
+    page.get_by_role("button", name="Day/month/year: 01 February 2024").click()
+    expect(page.get_by_text("from 2024-02-01 15:05:00 to 2024-02-02 09:00:00")).to_be_visible()
+    settle(page)
+
+    rejects = download(page, page.get_by_role("button", name="CSV")).decode("utf-8-sig")
+    assert rejects.splitlines()[1].endswith(",7,wrong number of cells,,'=1+1")
+    mapping = tmp_path / "mapping.toml"
+    mapping.write_bytes(download(page, page.get_by_role("button", name="Mapping")))
+    command = [
+        sys.executable,
+        "-m",
+        "recsys.cli",
+        "inspect",
+        export,
+        "--mapping",
+        mapping,
+        "--json",
+    ]
+    summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert summary["types"] == {"click": 1, "cart": 1, "order": 1}
+
+    go_to(page, "Overview")
+    expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(8)
+    expect(page.get_by_test_id("stMain").locator("img, b")).to_have_count(0)
+    expect(page.get_by_test_id("stVegaLiteChart").nth(2)).to_contain_text("텐트 · 7")

@@ -1,0 +1,64 @@
+"""Small logs for tests, as plain rows of (session, item, second, type code)."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from recsys.events.assemble import assemble
+from recsys.events.ids import united
+from recsys.events.types import EVENT_TYPES
+
+random_rows = st.lists(
+    st.tuples(st.integers(0, 5), st.integers(0, 8), st.integers(0, 30), st.integers(0, 3)),
+    min_size=1,
+    max_size=70,
+)
+
+
+def log_of(rows, **fields):
+    session, item, second, kind = zip(*rows, strict=True)
+    session_ids, [sessions] = united([pa.array(list(map(str, session)))])
+    item_ids, [items] = united([pa.array(list(map(str, item)))])
+    time = np.round(np.array(second) * 1e6).astype(np.int64)
+    return assemble(sessions, items, time, np.array(kind), session_ids, item_ids, **fields)
+
+
+def rows_of(log):
+    sessions = np.repeat(log.session_ids.to_pylist(), log.lengths).tolist()
+    items = log.item_ids.take(log.item).to_pylist()
+    return list(zip(sessions, items, (log.time / 1e6).tolist(), log.type.tolist(), strict=True))
+
+
+def sessions_of(rows):
+    """Each session's (item, second, type), in the order that the methods define."""
+    sessions = {}
+    for session, *event in sorted(rows, key=lambda row: (row[0], row[2])):
+        sessions.setdefault(session, []).append(tuple(event))
+    return sessions
+
+
+def frame_of(log):
+    frame = pd.DataFrame(rows_of(log), columns=["session", "aid", "ts", "type"])
+    return frame.assign(ts=log.time // 1000, type=np.array(EVENT_TYPES)[log.type])
+
+
+def lists_of(lists, target=0):
+    ids = lists.catalogue.ids.to_pylist()
+    rows = ([ids[code] for code in row if code >= 0] for row in lists.item[target].tolist())
+    return dict(zip(lists.session_ids.to_pylist(), rows, strict=True))
+
+
+def news(n_sessions, seed=0):
+    """A synthetic log of ten days in which an item goes stale within hours."""
+    random = np.random.default_rng(seed)
+    published, rows = np.sort(random.uniform(-12, 240, 1000)), []
+    quality, topic = random.lognormal(0, 1, 1000), random.integers(8, size=1000)
+    for session, hour in enumerate(np.sort(random.uniform(0, 240, n_sessions))):
+        out = np.flatnonzero(published < hour)
+        appeal = (
+            np.log(quality[out]) - (hour - published[out]) / 6 + 2 * (topic[out] == session % 8)
+        )
+        read = np.argsort(-(appeal + random.gumbel(size=len(out))))[: 1 + random.geometric(0.5)]
+        rows += [(session, item, round(hour * 3600) + 60 * at, 0) for at, item in enumerate(read)]
+    return log_of(rows)

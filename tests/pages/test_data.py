@@ -1,0 +1,161 @@
+import pytest
+
+from recsys.events.settings import Reading
+from recsys.ui import work
+from recsys.ui.data import importing
+from recsys.workspace.datasets import list_datasets, open_dataset
+from recsys.workspace.drafts import data_files
+
+LOG = "session,aid,ts,type\n1,a,1659304800,clicks\n1,b,1659304801,carts\n2,a,1659304802,clicks\n"
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    """The data folder. Imports are waited for, so that one run shows their outcome."""
+    monkeypatch.setattr(importing, "PATIENCE", 60)
+    monkeypatch.setattr(work, "PATIENCE", 60)
+    monkeypatch.setenv("RECSYS_DATA", str(tmp_path / "data"))
+    (tmp_path / "data").mkdir()
+    return tmp_path / "data"
+
+
+def labelled(widgets, label):
+    [widget] = [widget for widget in widgets if widget.label.replace("\\", "") == label]
+    return widget
+
+
+def upload(app, files):
+    contents = {name: c if isinstance(c, bytes) else c.encode() for name, c in files.items()}
+    app.file_uploader[0].set_value([(n, c, "text/csv") for n, c in contents.items()]).run()
+    assert not app.exception
+    return app
+
+
+def press(app, label):
+    labelled(app.button, label).click().run()
+    assert not app.exception
+
+
+def loaded(app):
+    return open_dataset(app.sidebar.selectbox(key="dataset").value)
+
+
+def said(elements):
+    return " ".join(each.value for each in elements).replace("\\", "").replace("\u2060", "")
+
+
+def test_uploads_find_their_parts_and_give_a_receipt(open_page):
+    files = {
+        "test.csv": "session,aid,ts\n9,a,1659304900\n",
+        "monday.csv": LOG,
+        "things.csv": "aid,name\na,Tent\n",
+        "tuesday.csv": LOG.replace("\n1,", "\n3,") + "broken\n",
+    }
+    app = upload(open_page("data"), files)
+    assert labelled(app.selectbox, "Item").value == "aid"
+    press(app, "Import")
+    dataset = loaded(app)
+    assert dataset.name == "monday.csv and 1 more"
+    assert dataset.log.item_names.to_pylist() == ["Tent", None]
+    assert dataset.test.session_ids.to_pylist() == ["9"]
+    assert [metric.value for metric in app.main.metric[:6]] == ["7", "6", "0", "1", "3", "2"]
+    assert app.main.dataframe[1].value["Line"].tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("\n", "is empty"), ("session,aid,ts\n1,a,soon\n", "unreadable time, as on line 2: 'soon'")],
+)
+def test_a_failed_import_leaves_the_loaded_dataset(content, cause, open_page):
+    app = upload(open_page("data"), {"good.csv": LOG})
+    press(app, "Import")
+    app = upload(open_page("data", dataset=loaded(app).id), {"bad.csv": content})
+    if not labelled(app.button, "Import").disabled:
+        press(app, "Import")
+    assert cause in said(app.main.error)
+    assert "--" not in said(app.main.error)
+    assert loaded(app).name == "good.csv"
+    assert len(list_datasets()) == 2
+
+
+def test_another_encoding_is_offered_with_a_preview(open_page):
+    app = upload(open_page("data"), {"a.csv": "세션,상품\n1,텐트\n".encode("cp949")})
+    assert "not UTF-8" in said(app.main.error)
+    labelled(app.selectbox, "Encoding").select("cp949").run()
+    assert app.main.dataframe[0].value["상품"].tolist() == ["텐트"]
+    press(app, "Import")
+    assert loaded(app).log.item_ids.to_pylist() == ["텐트"]
+
+
+def test_a_file_without_a_header_is_mapped_by_hand(open_page):
+    app = upload(open_page("data"), {"a.dat": "1,a\n1,b\n"})
+    assert "no header" in said(app.main.info)
+    assert labelled(app.button, "Import").disabled
+    labelled(app.selectbox, "Session").select("column 1").run()
+    labelled(app.selectbox, "Item").select("column 2").run()
+    press(app, "Import")
+    assert len(loaded(app).log) == 2
+
+
+def test_event_names_are_asked_about_also_beyond_the_preview(open_page):
+    files = {"a.csv": LOG + "2,b,1659304803,peek\n", "b.csv": LOG + "2,b,1659304803,undo\n"}
+    app = upload(open_page("data"), files)
+    assert labelled(app.button, "Import").disabled
+    labelled(app.selectbox, "peek").select("like").run()
+    press(app, "Import")
+    assert labelled(app.selectbox, "undo").value is None
+    press(app, "Ignore the 1 unanswered")
+    press(app, "Import")
+    assert dict(loaded(app).reading.events) == {"peek": "like", "undo": "ignored"}
+
+
+def test_day_and_month_are_asked_about(open_page):
+    app = upload(open_page("data"), {"a.csv": "session,aid,date\n1,a,01/02/2024\n"})
+    press(app, "Import")
+    press(app, "Month/day/year: 02 January 2024")
+    assert loaded(app).receipt().summary["first"] == "2024-01-02T00:00:00Z"
+
+
+def test_a_filter_counts_what_it_drops(open_page):
+    app = upload(open_page("data"), {"a.csv": LOG})
+    labelled(app.selectbox, "Filter by").select("aid").run()
+    labelled(app.multiselect, "Values").select("b").run()
+    press(app, "Drop these")
+    press(app, "Import")
+    assert loaded(app).receipt().summary["ignored_by_reason"] == {"the filter on aid": 1}
+
+
+def test_a_saved_mapping_is_used_and_a_refresh_keeps_the_draft(open_page):
+    mapping = Reading(columns={"session": "who", "item": "what"}).to_toml()
+    app = upload(open_page("data"), {"a.csv": "who,what\n1,a\n", "mapping.toml": mapping})
+    app = open_page("data", **app.session_state["link"])
+    press(app, "Import")
+    assert loaded(app).log.item_ids.to_pylist() == ["a"]
+
+
+def test_a_files_name_cannot_choose_where_it_is_saved(open_page, tmp_path):
+    press(upload(open_page("data"), {"../../../../out.csv": LOG}), "Import")
+    [saved] = tmp_path.rglob("*out.csv")
+    assert saved.parent.name == "files"
+
+
+def test_only_the_data_folders_own_files_are_offered(open_page, data, tmp_path):
+    (data / "inner").mkdir()
+    (data / "inner" / "big.csv").write_text(LOG)
+    (tmp_path / "private.csv").write_text(LOG)
+    (data / "link.csv").symlink_to(tmp_path / "private.csv")
+    (data / "up").symlink_to(tmp_path)
+    assert list(data_files()) == ["data/inner/big.csv"]
+    app = open_page("data")
+    labelled(app.multiselect, "Event log").select("data/inner/big.csv").run()
+    press(app, "Import")
+    assert loaded(app).name == "big.csv"
+
+
+def test_deleting_the_loaded_dataset_returns_to_the_demo(open_page):
+    app = upload(open_page("data"), {"a.csv": LOG})
+    press(app, "Import")
+    doomed = loaded(app).id
+    app = open_page("data", dataset=doomed, data="Datasets")
+    app.button(key=f"delete {doomed}").click().run()
+    assert [listing.id for listing in list_datasets()] == [loaded(app).id] == ["demo"]

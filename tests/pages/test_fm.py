@@ -1,0 +1,150 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recsys.events.read import import_log
+from recsys.events.settings import Reading
+from recsys.events.tables import read_table
+from recsys.fm.api import train
+from recsys.fm.settings import FmSettings
+from recsys.ui.text import plain
+from recsys.workspace import jobs
+from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
+from recsys.workspace.runs import list_runs
+from recsys.workspace.tables import add_table
+
+QUICK = {"training": {"epochs": 2, "factors": 4, "learning_rate": 0.05, "factor_penalty": 0.001}}
+VIEWS = ["Quality", "Columns", "Weights", "Feature study", "Map", "Top items", "Explain", "Save"]
+VIEWS += ["Predict"]
+TRAP = "![x](http://localhost/x.png) **b** <i>"
+
+
+def settled(app):
+    """The page once its training has ended."""
+    for job in list(jobs._jobs.values()):
+        job.wait()
+    assert not app.run().exception
+    return app
+
+
+@pytest.fixture
+def open_fm(open_page):
+    def run(settings=QUICK, **address):
+        return settled(open_page("fm", fm=json.dumps(settings), **address))
+
+    return run
+
+
+def auc_on(app):
+    return next(metric.value for metric in app.main.metric if metric.label == "AUC")
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+    return settled(app)
+
+
+def with_training(**changes):
+    return {"training": QUICK["training"] | changes}
+
+
+def labelled_table():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"user": random.integers(20, size=2000), "x": random.random(2000)})
+    table[TRAP] = random.choice([TRAP, "=1+1", "한글", "007"], 2000)
+    table["bought"] = (table["user"] % 2 == 0) == table[TRAP].isin([TRAP, "007"])
+    table[f"{TRAP} receipt"] = np.where(table["bought"], "r", None)
+    return table
+
+
+def test_the_page_shows_the_librarys_model_and_records_it(open_fm):
+    app = open_fm()
+    model = train(open_dataset(DEMO).log, FmSettings(**QUICK))
+    assert auc_on(app) == f"{model.report.model.auc:.3f}"
+    [run] = list_runs("fm")
+    assert run.curve == model.report.curve
+
+
+def test_a_moved_control_trains_again_and_overlays_the_earlier_run(open_fm):
+    app = open_fm()
+    before = auc_on(app)
+    app.select_slider(key="fm.training.factors").set_value(0).run()
+    assert float(auc_on(settled(app))) < float(before) - 0.05
+    assert "Earlier: 4 factors" in app.get("plotly_chart")[0].proto.spec
+
+
+def test_continuing_lengthens_the_curve(open_fm):
+    app = press(open_fm(with_training(early_stopping=False)), "Continue training")
+    assert [run.curve[-1]["epoch"] for run in list_runs("fm")] == [4, 2]
+    assert "kept epoch 2" in press(app, "Start afresh").main.caption[0].value
+
+
+@pytest.mark.parametrize("factors", [0, 1])
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_draws_on_the_demo(open_fm, view, factors):
+    settings = with_training(factors=factors) | {"task": {"sample": 0.1}}
+    app = open_fm(settings, fm_view=view)
+    assert not app.error
+    assert app.dataframe or app.get("vega_lite_chart") or app.code or app.info
+    assert not any(table.value.isna().any(axis=None) for table in app.dataframe)
+
+
+@pytest.mark.parametrize("view", ["Training", *VIEWS])
+def test_every_view_draws_on_a_table_whose_text_stays_text(open_fm, view):
+    table_id = add_table(TRAP, read_table(labelled_table()))
+    app = open_fm({"task": {"label": "bought"}}, fm_table=table_id, fm_view=view)
+    assert not app.error
+    rendered = [each.value for each in (*app.markdown, *app.caption, *app.warning, *app.info)]
+    rendered += [each.label for each in (*app.selectbox, *app.button)]
+    assert not any("![x]" in text for text in rendered)
+    if view == "Training":
+        assert plain(f"'{TRAP} receipt' was left out.") in app.warning[0].value
+        assert float(auc_on(app)) > 0.95
+
+
+def test_an_uploaded_table_is_trained_on_its_likely_label(open_fm):
+    app = open_fm({})
+    app.session_state["fm Data"] = True
+    content = labelled_table().to_csv(index=False).encode()
+    app.run().file_uploader[0].set_value(("../sales.csv", content, "text/csv"))
+    app.session_state["fm Data"] = True
+    assert "Predicts bought" in settled(app.run()).main.caption[0].value
+    assert list_runs("fm")[0].dataset_name == "../sales.csv"
+
+
+def test_a_saved_model_scores_an_uploaded_table(open_fm, tmp_path):
+    table = labelled_table()
+    model = train(table, FmSettings(task={"label": "bought"}))
+    model.save(tmp_path / "model.npz")
+    app = open_fm(fm_view="Predict")
+    app.file_uploader[0].set_value(("m.npz", (tmp_path / "model.npz").read_bytes(), "")).run()
+    assert "no column" in settled(app).error[0].value
+    app.file_uploader[0].set_value(("t.csv", table[:50].to_csv().encode(), "text/csv")).run()
+    shown = settled(app).dataframe[0].value["probability"]
+    np.testing.assert_allclose(shown, model.predict(table[:50]).probability)
+
+
+def test_the_context_changes_the_top_items(open_fm):
+    app = open_fm(fm_view="Top items")
+    platform = next(box for box in app.selectbox if box.label == "platform")
+    before = app.dataframe[0].value["item"].tolist()
+    platform.set_value("iOS" if platform.value == "Web" else "Web").run()
+    assert app.dataframe[0].value["item"].tolist() != before
+
+
+def test_divergence_gives_advice_and_neither_metrics_nor_a_run(open_fm):
+    app = open_fm(with_training(optimiser="sgd", learning_rate=2))
+    while not app.error:  # A failed job is forgotten, so each run of the page starts it again.
+        app.run()
+    assert "Lower the learning rate" in app.error[0].value
+    assert not app.main.metric
+    assert not list_runs("fm")
+
+
+def test_another_dataset_drops_the_old_columns_and_one_class_is_explained(open_fm):
+    clicks = pd.DataFrame({"session": [1, 1, 2], "aid": [5, 6, 5], "ts": 1_700_000_000, "type": 0})
+    dataset = add_dataset("clicks", Reading(), import_log(clicks))
+    app = open_fm({"features": {"columns": ["age"]}}, dataset=dataset)
+    assert "one class only" in app.error[0].value

@@ -1,0 +1,87 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recsys.errors import RecsysError
+from recsys.events.synthetic import demo_shop, otto_shaped
+from recsys.files import atomic, load_arrays, save_arrays, stamp, unstamp
+from recsys.memo import Memo
+from recsys.ranking import select_top
+from recsys.settings import format_duration, parse_duration
+
+
+@given(st.sets(st.integers(0, 2**62), max_size=300), st.integers(1, 60), st.randoms())
+def test_select_top_equals_a_sort(keys, wanted, random):
+    shuffled = random.sample(list(keys), len(keys))
+    best = np.empty(wanted, np.int64)
+    found = select_top(np.array(shuffled, np.int64), len(keys), best)
+    assert best[:found].tolist() == sorted(keys, reverse=True)[:wanted]
+
+
+@given(st.integers(0, 10**11))
+def test_durations_survive_their_spelling(milliseconds):
+    assert parse_duration(format_duration(milliseconds / 1000)) == milliseconds / 1000
+
+
+@settings(max_examples=300)
+@given(st.text() | st.from_regex(r"[0-9.e-]{1,20} ?[a-z]{0,3}", fullmatch=True))
+def test_any_text_is_a_duration_or_a_value_error(text):
+    with contextlib.suppress(ValueError):
+        assert parse_duration(text) >= 0
+
+
+def test_memo_keeps_to_its_budget():
+    memo, calls = Memo(1000), []
+
+    def get(key, size):
+        return memo.get(key, lambda: calls.append(key) or np.zeros(size, np.int8))
+
+    for key, size in [("a", 600), ("a", 600), ("b", 600), ("a", 600), ("c", 2000), ("c", 2000)]:
+        assert len(get(key, size)) == size
+    assert calls == ["a", "b", "a", "c", "c"]
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    def write_half():
+        with atomic(tmp_path / "a") as draft:
+            draft.write_text("half")
+            raise OSError(28, "full")
+
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(RecsysError, match="No space left"):
+        write_half()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "old")]
+
+
+def test_files_of_another_kind_or_a_newer_format_are_named(tmp_path):
+    with pytest.raises(RecsysError, match="newer release"):
+        unstamp("run", stamp("run", {"format": 99}), tmp_path)
+    save_arrays(tmp_path / "a.npz", "hits", {}, {})
+    with pytest.raises(RecsysError, match="not a saved model"):
+        load_arrays(tmp_path / "a.npz", "model")
+
+
+def test_a_pickle_inside_a_file_is_never_loaded(tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.savez(tmp_path / "a.npz", header=np.array([Payload()], object))
+    with pytest.raises(RecsysError, match="not a saved model"):
+        load_arrays(tmp_path / "a.npz", "model")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_synthetic_logs_are_seeded_sorted_and_shaped():
+    log = otto_shaped(300_000, 20_000, seed=1)
+    assert (round(log.lengths.mean()), np.median(log.lengths), log.lengths.max()) == (17, 6, 500)
+    assert log.type_counts / len(log) == pytest.approx([0.9, 0.08, 0.02, 0], abs=0.005)
+    shop = demo_shop(500)
+    assert shop.type_counts.all()
+    assert np.array_equal(shop.item, demo_shop(500).item)
+    assert not np.array_equal(shop.item[:50], demo_shop(500, seed=1).item[:50])
+    for each in (log, shop):
+        assert (np.delete(np.diff(each.time), each.offsets[1:-1] - 1) >= 0).all()

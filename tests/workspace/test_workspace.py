@@ -1,0 +1,79 @@
+import os
+import threading
+
+import pytest
+
+import recsys
+from recsys.errors import Cancelled, RecsysError
+from recsys.files import UNFINISHED
+from recsys.progress import Step
+from recsys.workspace import datasets, home, jobs, runs
+from tests.logs import frame_of, rows_of
+
+
+def record(seed):
+    listing = datasets.list_datasets()[0]
+    return runs.record_run(
+        "recipe", "blend", listing, recsys.load_recipe(seed=seed), {"score": 0.5}
+    )
+
+
+def test_a_dataset_reopens_whole_and_equal_imports_are_one():
+    log, test = (recsys.import_log(frame_of(recsys.demo_shop(n))) for n in (100, 10))
+    first, second = (datasets.add_dataset("../a", recsys.Reading(), log, test) for _ in range(2))
+    assert [each.id for each in datasets.list_datasets()] == ["demo", first] == ["demo", second]
+    opened = datasets.open_dataset(first)
+    assert (rows_of(opened.log), rows_of(opened.test)) == (rows_of(log.log), rows_of(test.log))
+    datasets.delete_dataset(first)
+    with pytest.raises(RecsysError, match="no dataset"):
+        datasets.open_dataset(first)
+
+
+def test_a_dataset_id_is_never_a_path():
+    with pytest.raises(RecsysError, match="not the id"):
+        datasets.delete_dataset("../runs")
+
+
+def test_the_history_is_bounded_and_saved_runs_stay(monkeypatch):
+    monkeypatch.setattr(runs, "HISTORY_LENGTH", 3)
+    saved = runs.update_run(record(0), is_saved=True, name="best")
+    for seed in (1, 2, 3, 1, 4, 0):
+        record(seed)
+    assert [run.settings["seed"] for run in runs.list_runs()] == [0, 4, 1, 3]
+    assert (runs.list_runs()[0].name, runs.list_runs()[0].id) == ("best", saved.id)
+    runs.delete_run(saved)
+    assert len(runs.list_runs()) == 3
+
+
+def test_a_damaged_run_hides_no_other():
+    record(0).file("run.json").write_text("{")
+    assert runs.list_runs() == [] != [record(1)] == runs.list_runs()
+
+
+def test_tidying_removes_only_old_leftovers():
+    kept, fresh = record(0), home.folder(home.SCRATCH) / "fresh"
+    old = [home.folder("runs") / f"{UNFINISHED}x", home.folder(home.SCRATCH) / "old"]
+    for path in [fresh, *old]:
+        path.touch()
+    for path in [*old, kept.file("run.json").parent]:
+        os.utime(path, (0, 0))
+    home.tidy()
+    assert [path.exists() for path in [fresh, *old]] == [True, False, False]
+    assert runs.list_runs() == [kept]
+
+
+def test_a_job_is_shared_reports_and_stops():
+    reported = threading.Event()
+
+    def work(progress):
+        while True:
+            progress(Step("Spinning", point={"x": 1}))
+            reported.set()
+
+    job = jobs.start_job("spin", work)
+    assert jobs.start_job("spin", work) is job
+    reported.wait()
+    jobs.forget_job("spin")
+    with pytest.raises(Cancelled):
+        job.result()
+    assert (job.points[0], jobs.find_job("spin")) == ({"x": 1}, None)
