@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
 import tomli_w
@@ -92,6 +93,12 @@ class Settings(BaseModel):
             return cls.model_validate(tomllib.loads(text))
         except tomllib.TOMLDecodeError as error:
             raise RecsysError(f"The settings are not valid TOML: {error}.") from None
+
+    @classmethod
+    def from_file(cls, path: Path) -> Self:
+        from recsys.files import read_text  # Here, so that `recsys --help` needs no NumPy.
+
+        return cls.from_toml(read_text(path))
 
     def at(self, path: str) -> Any:
         """The value at a dotted path, such as "type_weights.cart" or "matrices.0.window"."""

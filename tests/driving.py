@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+PROGRAM = os.environ.get("RECSYS_PROGRAM") or Path(sys.executable).with_name("recsys")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 expect.set_options(timeout=90_000)  # The first run compiles the kernels.
@@ -24,7 +25,7 @@ class Server:
 
 
 @contextmanager
-def serving(home, command=("-m", "recsys.cli", "app", "--port"), **environment):
+def serving(home, command=(PROGRAM, "app", "--port"), **environment):
     """The app on a free loopback port, with `home` as its workspace."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -33,8 +34,8 @@ def serving(home, command=("-m", "recsys.cli", "app", "--port"), **environment):
     settings = {"RECSYS_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true", **environment}
     with (home / "server.log").open("w") as output:
         process = subprocess.Popen(
-            [sys.executable, *command, str(port)],
-            cwd=ROOT,
+            [*command, str(port)],
+            cwd=home,
             env=os.environ | settings,
             stdout=output,
             stderr=output,

@@ -45,9 +45,7 @@ class Choices:
         if self.file == "tutorial":
             settings = settings.replace(training=tutorial_training())
         elif self.file:
-            from recsys.files import read_text
-
-            settings = FmSettings.from_toml(read_text(Path(self.file)))
+            settings = FmSettings.from_file(Path(self.file))
         for part in ("task", "features", "training"):
             for name in self.flags.keys() & type(settings.at(part)).model_fields:
                 settings = settings.replace_at(f"{part}.{name}", self.flags[name])

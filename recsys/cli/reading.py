@@ -61,7 +61,7 @@ class Inputs:
         note(*imported.receipt.summary["notes"])
         for verdict in ("ignored", "rejected"):
             for reason, count in imported.receipt.summary[f"{verdict}_by_reason"].items():
-                note(f"Rows {verdict}{' in the test file' * bool(test)}: {count:,} ({reason}).")
+                note(f"Rows {verdict}{' in the test file' if test else ''}: {count:,} ({reason}).")
         return imported.log
 
 
@@ -99,7 +99,7 @@ def inputs(
     longest_session: Annotated[int | None, _option("longest_session")] = None,
 ) -> Inputs:
     given = {k: v for k, v in locals().items() if k in Reading.model_fields and v is not None}
-    saved = _saved_mapping(mapping) if mapping else Reading()
+    saved = Reading.from_file(mapping) if mapping else Reading()
     reading = saved.replace(
         **given,
         columns=saved.columns.replace(**pairs(column, "item=sku")),
@@ -107,12 +107,6 @@ def inputs(
         filters=(*saved.filters, *_filters(keep, drop=False), *_filters(drop, drop=True)),
     )
     return Inputs(files, reading, products, users)
-
-
-def _saved_mapping(path: Path) -> Reading:
-    from recsys.files import read_text
-
-    return Reading.from_toml(read_text(path))
 
 
 def _filters(texts: Texts, drop: bool) -> list[Filter]:

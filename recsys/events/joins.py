@@ -46,7 +46,7 @@ class SideTable:
             f"The {self.title} repeats an id in {self.n_repeats:,} of its rows; "
             "each id takes its most frequent values."
         )
-        return [lacking] * bool(n_lacking) + [repeats] * bool(self.n_repeats)
+        return [note for note, count in ((lacking, n_lacking), (repeats, self.n_repeats)) if count]
 
 
 def read_side_table(source: Source, role: str, log_column: str | None, encoding: str) -> SideTable:

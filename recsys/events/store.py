@@ -13,6 +13,7 @@ from recsys.files import read_text, stamp, unstamp
 _KIND = "event log"
 _ARRAYS = ("offsets", "item", "time", "type")
 _TOTALS = ("item_counts", "type_counts")  # Saved so that no page has to pass over the events.
+_TEXTS = ("session_ids", "item_ids", "item_names")
 _EXTRAS = ("item_columns", "event_columns")
 
 
@@ -26,7 +27,7 @@ def save_log(log: EventLog, folder: Path) -> None:
                 file, np.lib.format.header_data_from_array_1_0(array)
             )
             file.write(array.data)
-    texts = ["session_ids", "item_ids"] + ["item_names"] * (log.item_names is not None)
+    texts = [name for name in _TEXTS if getattr(log, name) is not None]
     for name in texts:
         _save_text(getattr(log, name), folder / f"{name}.arrow")
     for group in _EXTRAS:

@@ -57,7 +57,7 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
             for name in ("category1_name", "category2_name", "price")
         },
         event_columns={
-            name: partial(pa.DictionaryArray.from_arrays, user.astype(np.int32), _text(users[name]))
+            name: partial(_text(users[name]).dictionary_encode().take, user)
             for name in (USER, "age", "gender", "country", "region", "platform")
         },
     )

@@ -52,7 +52,9 @@ class Evaluation:
 
     def notes(self) -> list[str]:
         """How to read the score."""
-        sample = f"a seeded sample of {self.sessions:,} of " * (self.sessions < self.held_out)
+        sample = (
+            f"a seeded sample of {self.sessions:,} of " if self.sessions < self.held_out else ""
+        )
         return [
             f"Scored on {sample}the {self.held_out:,} latest sessions, learning only from before.",
             f"{self.unknown_share:.1%} of their events were dropped: training lacks the item.",

@@ -59,7 +59,9 @@ class Source:
 
     def require(self, *names: str) -> None:
         if absent := [name for name in names if name not in self.names]:
-            hint = " Times of day and dates need a time column." * bool(TIME_PARTS.keys() & absent)
+            hint = (
+                " Times of day and dates need a time column." if TIME_PARTS.keys() & absent else ""
+            )
             raise RecsysError(
                 f"There is no column {', '.join(map(repr, absent))}.{hint} "
                 f"The columns are: {', '.join(self.names)}."

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from recsys.errors import RecsysError
-from recsys.files import read_text
 from recsys.recommend.settings import Recipe
 
 _DAY = 86_400
@@ -91,5 +90,5 @@ def load_recipe(recipe: Recipe | str | Path = "blend", **controls: Any) -> Recip
             raise RecsysError(
                 f"There is no recipe '{recipe}'. Give a TOML file or one of: {names}."
             )
-        recipe = Recipe.from_toml(read_text(Path(recipe)))
+        recipe = Recipe.from_file(Path(recipe))
     return recipe.with_controls(**controls)

@@ -87,7 +87,7 @@ def vote(
                     listed += 1
         for at in range(seen):  # Own items score above any number of votes.
             weight = own_weight[out.item[session, at]] if is_long else seen - at
-            out.score[session, at] = n_spreads + weight
+            out.score[session, at] = 1 + n_spreads + weight
         for place in range(own if is_long else 0):
             own_weight[touched[place]] = 0
         for place in range(count):

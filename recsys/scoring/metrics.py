@@ -32,7 +32,9 @@ class Hits:
 
     def notes(self) -> list[str]:
         absent = " or ".join(name for name, recall in self.recalls.items() if recall is None)
-        return [f"There are no {absent} labels, so the score weighs only the rest."] * bool(absent)
+        return (
+            [f"There are no {absent} labels, so the score weighs only the rest."] if absent else []
+        )
 
 
 def weighted_recall(found: Array, possible: Array) -> Floats:

@@ -32,7 +32,7 @@ def score_submission(submission: str | Path, labels: str | Path) -> Scored:
     lists, is_listed = _read_lists(Path(submission), session_ids, item_ids)
     ranks = ranks_of(truth, lists)
     hits, missing = hits_of(truth, ranks, len(session_ids)), int((~is_listed).sum())
-    notes = [f"{missing:,} labelled sessions have no row, and count as misses."] * bool(missing)
+    notes = [f"{missing:,} labelled sessions have no row, and count as misses."] if missing else []
     summary = {"score": hits.score, **hits.recalls, **rank_metrics(truth, ranks, hits)}
     counts = {"sessions": len(session_ids), "missing_sessions": missing}
     return Scored(hits, summary | counts | {"notes": hits.notes() + notes})

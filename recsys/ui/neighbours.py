@@ -122,7 +122,7 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
     pairs["Time gap"] = pairs["seconds"].map(about) if log.has_time else "unknown"
     counted = int((pairs["verdict"] == tables.COUNTED).sum())
     is_cut = log.lengths[session] > tables.PAIRED_EVENTS_SHOWN
-    among = f", among its last {tables.PAIRED_EVENTS_SHOWN} events" * bool(is_cut)
+    among = f", among its last {tables.PAIRED_EVENTS_SHOWN} events" if is_cut else ""
     st.write(f"**{counted:,} of {len(pairs):,} pairs counted** in this session{among}.")
     st.altair_chart(_pair_grid(pairs))
     shown = pairs[["From", "To", "Time gap", "verdict"]].rename(columns={"verdict": "Verdict"})
@@ -142,7 +142,7 @@ def _build_facts(
         metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
         metric(
             "Pairs outside the window",
-            f"{'≈ ' * lost.is_sampled}{lost.pairs_by_time:.1%}",
+            f"{'≈ ' if lost.is_sampled else ''}{lost.pairs_by_time:.1%}",
             help="Of the pairs that would count without a time limit; on a large log, in a sample.",
         )
         last_help = "Events that lie before their session's last events, and so never pair up."
@@ -171,7 +171,7 @@ def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> No
             "First items": [" → ".join(dict.fromkeys(catalogue.labels(path))) for path in paths],
         }
     )
-    more = " These are the last 100." * (len(sessions) > 100)
+    more = " These are the last 100." if len(sessions) > 100 else ""
     st.caption(plain(f"{len(sessions):,} sessions hold both items.{more}"))
     st.dataframe(table)
     every = log.session_ids.take(sessions)

@@ -75,7 +75,7 @@ def verdict(dataset: Dataset, facts: Overview) -> None:
         return
     text = f"Co-visitation has enough to learn from: {steps} are taken by more than one session."
     demo = " This shop is synthetic; add your own log on the Data page."
-    st.caption(text + demo * (dataset.id == DEMO))
+    st.caption(text + demo if dataset.id == DEMO else text)
 
 
 def charts(log: EventLog, facts: Overview, zone: str) -> None:
@@ -107,14 +107,14 @@ def conversion_by_column(dataset: Dataset) -> None:
         st.caption("Add a product or user table on the Data page to see conversion by its columns.")
         return
     goal = next((goal for goal in (ORDER, CART) if 0 < log.type_counts[goal] < len(log)), None)
-    options = [""] * _is_id(columns[0]) + columns  # Ids make a dull first sight.
+    options = ["", *columns] if _is_id(columns[0]) else columns  # Ids make a dull first sight.
     name = st.selectbox(
         "**Sessions by**" if goal is None else "**Conversion by**",
         options,
         format_func=lambda option: option or "Choose a column",
         help="Any column of the log or its tables.",
         width=300,
-        **linked("by", options),
+        **linked("conversion", options),
     )
     if not name:
         return
@@ -129,7 +129,7 @@ def conversion_by_column(dataset: Dataset) -> None:
     rest = f" These are the {_SHOWN_VALUES} largest of {len(table):,}."
     st.caption(
         "A session counts under each value that its events have."
-        + rest * (len(table) > _SHOWN_VALUES)
+        + (rest if len(table) > _SHOWN_VALUES else "")
     )
     download_table("conversion", lambda: table, len(table))
 
@@ -146,7 +146,8 @@ def _columns(log: EventLog) -> list[str]:
         is_likely = any(word in plain_name(name) for word in _LIKELY_COLUMNS)
         return _is_id(name), not is_likely
 
-    return [AGE_BAND] * bool(_age_column(log)) + sorted(log.column_names, key=interest)
+    names = sorted(log.column_names, key=interest)
+    return [AGE_BAND, *names] if _age_column(log) else names
 
 
 def _is_id(name: str) -> bool:

@@ -47,7 +47,7 @@ def over_time(facts: Overview, zone: str) -> alt.Chart:
 def by_hour_and_weekday(facts: Overview, zone: str) -> alt.Chart:
     events = _local(facts, zone).sum(axis=1)
     moments = pd.DatetimeIndex(events.index)
-    counts = np.bincount(moments.weekday * 24 + moments.hour, events, 7 * 24)
+    counts = np.bincount(moments.day_of_week * 24 + moments.hour, events, 7 * 24)
     cells = {"weekday": np.repeat(_WEEKDAYS, 24), "hour": np.tile(np.arange(24), 7)}
     squares = alt.Chart(pd.DataFrame(cells | {"events": counts})).mark_rect()
     legend = alt.Legend(title="Events", labelExpr=_SHORT, gradientLength=120)

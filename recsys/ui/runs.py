@@ -14,14 +14,16 @@ from recsys.memory import format_bytes
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.ui import pickers, score, state
-from recsys.ui.fm.state import FM
+from recsys.ui.fm import state as fm_state
 from recsys.ui.neighbours import built_matrix
 from recsys.ui.reranking import fitted
 from recsys.ui.text import plain, show_errors
 from recsys.ui.widgets import held, linked
 from recsys.workspace.datasets import Dataset, list_datasets
+from recsys.workspace.fm_runs import command_for
 from recsys.workspace.home import home, size_of
 from recsys.workspace.runs import HISTORY_LENGTH, Run, delete_run, list_runs, update_run
+from recsys.workspace.tables import list_tables
 
 
 def history(dataset: Dataset, recipe: Recipe) -> None:
@@ -53,11 +55,14 @@ def history(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def comparison(dataset: Dataset, recipe: Recipe) -> None:
-    kinds = {"Recipes": "recipe", "Factorization machines": "fm"}
+    kinds = ["Recipes", "Factorization machines"]
     kind = st.segmented_control(
-        "Of", list(kinds), required=True, label_visibility="collapsed", **linked("of", list(kinds))
+        "Of", kinds, required=True, label_visibility="collapsed", **linked("of", kinds)
     )
-    runs = [run for run in list_runs(dataset=dataset.id) if run.model == kinds[str(kind)]]
+    is_fm = kind == kinds[1]
+    runs = (
+        list_runs("fm", fm_state.subject().listing.id) if is_fm else list_runs("recipe", dataset.id)
+    )
     if not runs:
         st.info("There are no such runs on this dataset yet. Move a control, or train an FM.")
         return
@@ -130,7 +135,7 @@ def _manage(run: Run) -> None:
             st.write(f"Delete {plain(run.name)} for good?")
             st.button("Yes, delete it", on_click=delete_run, args=[run])
     source, file_name = f"dataset:{run.dataset}", f"run-{run.id}.toml"
-    commands = [f"recsys fm train {source} --settings {file_name} -o model.npz"]
+    commands = [command_for(run.dataset, file_name)]
     if run.model == "recipe":
         commands = [
             f"recsys submit {source} --recipe {file_name} -o submission.csv",
@@ -143,12 +148,13 @@ def _manage(run: Run) -> None:
 
 
 def _restore(run: Run) -> None:
-    if run.dataset in [listing.id for listing in list_datasets()]:
-        state.use_dataset(run.dataset)
+    is_there = run.dataset in [listing.id for listing in (*list_datasets(), *list_tables())]
+    data_id = run.dataset if is_there else state.dataset_id()
     if run.model == "recipe":
+        state.use_dataset(data_id)
         state.restore_recipe(Recipe.model_validate(run.settings))
     else:
-        FM.set(FmSettings.model_validate(run.settings))
+        fm_state.restore(data_id, FmSettings.model_validate(run.settings))
     st.toast("The controls now hold that run's settings.")
 
 

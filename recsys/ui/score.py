@@ -69,7 +69,7 @@ def show(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
         trail = [*trail[-1:], now]
         st.session_state["scores"] = {dataset.id: trail}
     change = compare(now.hits, trail[0].hits) if len(trail) == 2 else None
-    sample = "a sample of " * (now.sessions < now.held_out)
+    sample = "a sample of " if now.sessions < now.held_out else ""
     st.metric(
         f"Score on {sample}{now.sessions:,} sessions",
         f"{now.score:.4f}",

@@ -17,7 +17,7 @@ from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.settings import Settings, format_duration, is_duration
 from recsys.ui import charts, links, score, state, work
-from recsys.ui.fm.state import FM
+from recsys.ui.fm.state import FM, subject
 from recsys.ui.runs import show_differences, verdict
 from recsys.ui.tables import download_table
 from recsys.ui.text import Halt
@@ -32,7 +32,8 @@ Points = Sequence[Mapping[str, Any]]
 
 
 def sweep(dataset: Dataset, recipe: Recipe) -> None:
-    fm = FM.get()
+    machine = subject()
+    fm = machine.settings
     with st.container(horizontal=True, vertical_alignment="bottom"):
         is_fm = _subject() == _SUBJECTS[1]
         settings: Settings = fm if is_fm else recipe
@@ -50,14 +51,15 @@ def sweep(dataset: Dataset, recipe: Recipe) -> None:
 
     def run(progress: Progress) -> Points:
         if is_fm:
-            return sweep_fm(dataset.log, fm, path, values, progress)
+            return sweep_fm(machine.rows, fm, path, values, progress)
         return sweep_recipe(dataset.log, recipe, path, values, score.HOLDOUT, progress)
 
     def draw(points: Points) -> None:
         rows = [{**point, "setting": spell(point["setting"])} for point in points]
         _sweep_chart(pd.DataFrame(rows), paths[path], "Validation log loss" if is_fm else "Score")
 
-    inputs = (dataset.id, settings.replace_at(path, options[0]), path, values)
+    data_id = machine.listing.id if is_fm else dataset.id
+    inputs = (data_id, settings.replace_at(path, options[0]), path, values)
     points = _on_request("Sweep", inputs, run, draw)
     if points:
         draw(points)
@@ -66,7 +68,7 @@ def sweep(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def tune(dataset: Dataset, recipe: Recipe) -> None:
-    fm, tuning = FM.get(), _TUNING.get()
+    machine, tuning = subject(), _TUNING.get()
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         is_fm = _subject() == _SUBJECTS[1]
         control(_TUNING, "budget", stops=DURATION_STOPS[:9])
@@ -77,16 +79,17 @@ def tune(dataset: Dataset, recipe: Recipe) -> None:
 
     def run(progress: Progress) -> Tuned[Any]:
         if is_fm:
-            return tune_fm(dataset.log, fm, tuning, progress)
+            return tune_fm(machine.rows, machine.settings, tuning, progress)
         return tune_recipe(dataset.log, recipe, tuning, score.HOLDOUT, progress)
 
     def draw(points: Points) -> None:
         _trial_chart(pd.DataFrame(points), "log loss" if is_fm else "score")
 
     # The search outlives the controls, so that its result is still here after "Apply best".
-    tuned: Tuned[Any] = _on_request("Tune", (dataset.id, is_fm), run, draw)
+    data_id = machine.listing.id if is_fm else dataset.id
+    tuned: Tuned[Any] = _on_request("Tune", (data_id, is_fm), run, draw)
     verdict("the best trial", tuned.gain, "the start")
-    current = fm if is_fm else recipe
+    current = machine.settings if is_fm else recipe
     with st.container(horizontal=True, vertical_alignment="center"):
         apply = FM.set if is_fm else state.restore_recipe
         st.button("Apply best", on_click=apply, args=[tuned.best], disabled=current == tuned.best)

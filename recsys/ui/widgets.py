@@ -59,7 +59,8 @@ def control(
     else:
         spell = format_duration if is_duration(field) else "{:,.10g}".format
         options: list[Any] = sorted({*(stops or stops_of(field)), value} - {None})
-        options = [unset] * (is_optional and (unset is not None or value is None)) + options
+        if is_optional and (unset is not None or value is None):
+            options.insert(0, unset)
         st.select_slider(
             options=options,
             format_func=lambda stop: spell(stop) if isinstance(stop, int | float) else str(stop),

@@ -11,7 +11,7 @@ from recsys.errors import RecsysError
 from recsys.events.preview import preview
 from recsys.events.read import import_log
 from recsys.events.settings import Columns, Reading
-from recsys.files import atomic, read_text
+from recsys.files import atomic
 from recsys.progress import Progress, Step
 from recsys.settings import Settings
 from recsys.workspace.datasets import add_dataset
@@ -36,7 +36,7 @@ class Choices(Settings):
 
     @property
     def title(self) -> str:
-        more = f" and {len(self.log) - 1} more" * (len(self.log) > 1)
+        more = f" and {len(self.log) - 1} more" if len(self.log) > 1 else ""
         return self.name.strip() or Path(self.log[0]).name + more
 
 
@@ -57,7 +57,7 @@ class Draft:
 
     def choices(self) -> Choices:
         saved = self.path / "choices.toml"
-        return Choices.from_toml(read_text(saved)) if saved.exists() else Choices()
+        return Choices.from_file(saved) if saved.exists() else Choices()
 
     def choose(self, choices: Choices) -> None:
         with atomic(self.path / "choices.toml") as file:

@@ -57,8 +57,9 @@ def test_a_bad_option_exits_with_its_cause(cli, files, tmp_path, options, messag
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, recsys.cli; print(*{'numpy', 'numba', 'pyarrow', 'streamlit'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+    script = "import sys, recsys.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "numba", "pyarrow", "streamlit"} & set(loaded)
 
 
 def test_serving_to_others_needs_a_password(cli, monkeypatch):

@@ -49,7 +49,7 @@ def test_a_labelled_table_is_trained_on_and_scored_in_order(run, interaction):
 
 
 def test_the_tutorials_three_files_score_as_their_log_does(run, shop):
-    columns = {name: shop.column(name).to_pandas().astype(str) for name in shop.column_names}
+    columns = {name: shop.column(name).to_pylist() for name in shop.column_names}
     rows = pd.DataFrame(columns).rename(columns={"user": "user_no"})
     rows["session_id"] = np.repeat(shop.session_ids, shop.lengths)
     rows["item_no"], rows["event_timestamp"] = (

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,10 @@ def _script(page):
 
 
 @pytest.fixture
-def open_page():
+def open_page(monkeypatch):
     """open_page("neighbours", item="1001") runs a page in the shell, from such an address."""
     jobs._jobs.clear()
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it.
 
     def run(name, **address):
         app = AppTest.from_function(

@@ -36,9 +36,17 @@ def test_the_demo_shows_every_chart_from_few_points(open_page):
     ]
 
 
+def test_conversion_has_one_bar_for_each_value(open_page):
+    assert charts(open_page("overview", conversion="gender"))[-1]["label"].tolist() == [
+        "F",
+        "M",
+        "un_gender",
+    ]
+
+
 @pytest.mark.parametrize("column", ["price", "user", "category1_name"])
 def test_conversion_by_any_column(column, open_page):
-    rates = charts(open_page("overview", by=column))[-1]["value"]
+    rates = charts(open_page("overview", conversion=column))[-1]["value"]
     assert 1 < len(rates) <= 12
     assert rates.between(0, 100).all()
 

@@ -67,8 +67,8 @@ def table(shown: Preview, height: int) -> None:
 
 def lacking(shown: Preview, roles: Roles) -> str:
     """What must be chosen before the file can be imported, if anything."""
-    needed = ["the item"] * (not roles.item)
-    needed += ["the session or the user"] * (not roles.session and not roles.user)
+    columns = {"the item": roles.item, "the session or the user": roles.session or roles.user}
+    needed = [role for role, column in columns.items() if not column]
     cause = "" if shown.has_header else "This file has no header. "
     return f"{cause}Choose the column of {' and of '.join(needed)}." if needed else ""
 

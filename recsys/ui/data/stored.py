@@ -29,7 +29,9 @@ def show() -> None:
 
 
 def _facts(listing: Listing) -> str:
-    facts = [f"{listing.events:,} events"] + ["with a test file"] * ("test" in listing.receipts)
+    facts = [f"{listing.events:,} events"]
+    if "test" in listing.receipts:
+        facts.append("with a test file")
     if listing.id != DEMO:
         facts += [format_bytes(size_of(dataset_folder(listing.id))), listing.created[:10]]
     return " · ".join([*facts, f"`dataset:{listing.id}`"])

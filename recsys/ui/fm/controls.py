@@ -34,7 +34,7 @@ def toolbar(subject: Subject) -> None:
 def training(subject: Subject) -> None:
     """The main controls."""
     settings = subject.settings
-    fixed = "Training continues, so the factors are fixed." * bool(settings.earlier)
+    fixed = "Training continues, so the factors are fixed." if settings.earlier else ""
     control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
     control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
     for name in ("learning_rate", "weight_penalty", "factor_penalty"):
@@ -84,7 +84,7 @@ def _rows(subject: Subject) -> None:
         control(FM, "task.validation_share")
     with right:
         control(FM, "training.negative_share", stops=[0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1])
-        control(FM, "task.drawn_negatives", disabled="A table has no items." * (not subject.log))
+        control(FM, "task.drawn_negatives", disabled="" if subject.log else "A table has no items.")
     _filters(subject, source)
 
 
@@ -131,7 +131,7 @@ def _more(subject: Subject) -> None:
         control(FM, "training.optimiser")
         control(FM, "training.early_stopping")
         is_waiting = subject.settings.training.early_stopping
-        control(FM, "training.patience", disabled="Early stopping is off." * (not is_waiting))
+        control(FM, "training.patience", disabled="" if is_waiting else "Early stopping is off.")
     with right:
         control(FM, "training.seed", label="Seed of the training")
         control(FM, "task.seed", label="Seed of the sample and split")
