@@ -9,6 +9,7 @@ from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.types import CART, MICROSECONDS, ORDER
 from recsys.ranking import key_score, key_tie, rank_key, select_top
+from recsys.recommend.embeddings import DEPTHS
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch
 from recsys.recommend.sum_kernel import Summing, weigh_history
 
@@ -22,14 +23,22 @@ SEEN_FEATURES = (
     "seconds since seen",
     "say in the history",
 )
-CATALOGUE_FEATURES = ("id distance to the last item", "id distance to the history")
+CATALOGUE_FEATURES = (
+    "id distance to the last item",
+    "id distance to the history",
+    "popularity over the last item's",
+)
+VECTOR_FEATURES = tuple(
+    f"{depth} likeness to the {other}" for depth in DEPTHS for other in ("last item", "history")
+)
 PEER_FEATURES = ("similar sessions", "most similar sessions", "nearby in similar sessions")
 MATRIX_FEATURES = ("from the last item", "from the history", "mean", "best", "sources")
 
 _SESSION = len(CANDIDATE_FEATURES)
 _SEEN = _SESSION + len(SESSION_FEATURES)
 _CATALOGUE = _SEEN + len(SEEN_FEATURES)
-_PEER = _CATALOGUE + len(CATALOGUE_FEATURES)
+_VECTOR = _CATALOGUE + len(CATALOGUE_FEATURES)
+_PEER = _VECTOR + len(VECTOR_FEATURES)
 _MATRIX = _PEER + len(PEER_FEATURES)
 _PER_MATRIX = len(MATRIX_FEATURES)
 _FAR = 1e7
@@ -41,6 +50,8 @@ class Context(NamedTuple):
 
     item_features: Array  # items × features; the first is the item's sessions
     id_rank: Array  # per item: its place among the ids that have events
+    vector_row: Array  # per item
+    vectors: Array  # rows × depths × width
     offsets: Array  # the latest sessions, as in an EventLog
     item: Array
     item_starts: Array  # per item: where its entries in `holders` and `positions` start
@@ -85,6 +96,7 @@ def describe(
                 continue
             for feature in range(context.item_features.shape[1]):
                 row[first_item_feature + feature] = context.item_features[candidate, feature]
+            row[_CATALOGUE + 2] = row[first_item_feature] / max(row[_SESSION + 3], 1e-9)
             for at in range(recent):
                 if touched[at] < n_items:
                     distance = abs(context.id_rank[candidate] - context.id_rank[touched[at]])
@@ -119,10 +131,31 @@ def describe(
                         rows[slot, column + 3] = max(rows[slot, column + 3], weight)
                         rows[slot, column + 4] += 1 / recent
 
+        _add_likeness(context, touched[:recent], say, listed, rows)
         _add_peers(context, scratch, recent, say, likeness, anchor, rows)
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
+
+
+@kernel
+def _add_likeness(context: Context, own: Array, say: Array, listed: Array, rows: Array) -> None:
+    """The cosines between each candidate's vectors and those of the last item and the history."""
+    vector_row, vectors = context.vector_row, context.vectors
+    last = vectors[vector_row[own[0]] if own[0] < len(vector_row) else 0]
+    for depth in range(vectors.shape[1]):
+        history = np.zeros(vectors.shape[2], np.float32)
+        for at, item in enumerate(own):
+            for lane in range(len(history) if item < len(vector_row) else 0):
+                history[lane] += say[at] * vectors[vector_row[item], depth, lane]
+        length = max(np.sqrt(np.square(history).sum()), 1e-20)
+        for slot, item in enumerate(listed):
+            to_last = to_history = np.float32(0)
+            for lane in range(len(history) if 0 <= item < len(vector_row) else 0):
+                to_last += vectors[vector_row[item], depth, lane] * last[depth, lane]
+                to_history += vectors[vector_row[item], depth, lane] * history[lane]
+            rows[slot, _VECTOR + 2 * depth] = to_last
+            rows[slot, _VECTOR + 2 * depth + 1] = to_history / length
 
 
 @kernel
@@ -136,7 +169,7 @@ def _add_peers(
     rows: Array,
 ) -> None:
     """Score candidates by the training sessions most like this one, as session-kNN does."""
-    _, _, offsets, item, starts, holders, positions = context
+    _, _, _, _, offsets, item, starts, holders, positions = context
     place, own = scratch.place, scratch.touched
     peers, count = np.empty(min(recent * _SESSIONS_PER_ITEM, len(offsets)), np.int64), 0
     for at in range(recent):

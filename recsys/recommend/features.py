@@ -8,6 +8,7 @@ from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog, count_codes
 from recsys.events.types import CART, ORDER
 from recsys.recommend import feature_kernel as kernel
+from recsys.recommend.embeddings import embed
 from recsys.recommend.feature_kernel import Context
 from recsys.recommend.history_kernel import Output
 from recsys.recommend.profile import popularity_half_life
@@ -17,6 +18,7 @@ _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
 _ITEM_FEATURES = (
     "item's sessions",
     "item's events per session",
+    "entry rate",
     "cart rate",
     "order rate",
     *(f"popularity, {name} term" for name in _HALF_LIVES),
@@ -33,6 +35,7 @@ def feature_names(rules: Rules) -> list[str]:
         *kernel.SESSION_FEATURES,
         *kernel.SEEN_FEATURES,
         *kernel.CATALOGUE_FEATURES,
+        *kernel.VECTOR_FEATURES,
         *kernel.PEER_FEATURES,
         *(f"{matrix}: {name}" for matrix in matrices for name in kernel.MATRIX_FEATURES),
         *_ITEM_FEATURES,
@@ -63,6 +66,7 @@ def _context(log: EventLog) -> Context:
     item_features = [
         census.sessions / log.n_sessions,
         (census.events + 1) / (census.sessions + 1),
+        (count_codes(log.item[log.offsets[:-1]], log.n_items) + 1) / (census.events + 4),
         *(
             count_codes(log.item[log.type == kind], log.n_items) / (census.events + 10)
             for kind in (CART, ORDER)
@@ -82,9 +86,12 @@ def _context(log: EventLog) -> Context:
     order = np.argsort(item, kind="stable")
     is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
     positions = order[is_last]
+    vector_row, vectors = embed(offsets, item, log.n_items)
     return Context(
         item_features=np.column_stack(item_features).astype(np.float32),
         id_rank=np.cumsum(census.events > 0),
+        vector_row=vector_row,
+        vectors=vectors,
         offsets=offsets,
         item=item,
         item_starts=offsets_of(np.bincount(item[positions], minlength=log.n_items)),

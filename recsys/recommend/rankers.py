@@ -45,15 +45,16 @@ class Trees:
 
     @classmethod
     def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
-        lightgbm, rounds = _lightgbm(), 400
+        # Validation is too small to stop on: its noise would end training far too soon.
+        lightgbm, rounds = _lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
         parameters = {
             "objective": "rank_xendcg",
             "eval_at": [20],
-            "learning_rate": 0.08,
-            "num_leaves": 15,
-            "min_data_in_leaf": 100,
-            "feature_fraction": 0.5,
-            "lambda_l2": 10,
+            "learning_rate": 0.06,
+            "num_leaves": 20,
+            "min_data_in_leaf": 250,
+            "feature_fraction": 0.3,
+            "lambda_l2": 30,
             "max_bin": 63,
             "seed": seed,
             "deterministic": True,
@@ -61,16 +62,16 @@ class Trees:
             "num_threads": thread_count(),
             "verbose": -1,
         }
+        # The objective gives a label 2^label less a random share, so 1 would barely stand out.
         learned, watched = (
-            lightgbm.Dataset(part.features, part.is_hit, group=part.sizes)
+            lightgbm.Dataset(part.features, 2 * part.is_hit, group=part.sizes)
             for part in (training, validation)
         )
 
         def after_round(state: Any) -> None:
             report(state.iteration + 1, rounds, "NDCG@20", state.evaluation_result_list[0][2])
 
-        callbacks = [after_round, lightgbm.early_stopping(40, verbose=False)]
-        return cls(lightgbm.train(parameters, learned, rounds, [watched], callbacks=callbacks))
+        return cls(lightgbm.train(parameters, learned, rounds, [watched], callbacks=[after_round]))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:

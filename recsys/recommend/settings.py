@@ -85,14 +85,14 @@ class Reranking(Settings):
         100, ge=20, le=300, title="Candidates", description="How many items are reranked per list."
     )
     periods: int = Field(
-        5,
+        7,
         ge=1,
         le=10,
         title="Learning periods",
         description="How many periods at the end of the training log give examples.",
     )
     most_sessions: int = Field(
-        20_000,
+        30_000,
         ge=100,
         le=200_000,
         title="Sessions to learn from",

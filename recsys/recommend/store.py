@@ -12,6 +12,7 @@ from recsys.errors import RecsysError
 from recsys.events.catalogue import Catalogue
 from recsys.events.ids import pack, unpack
 from recsys.files import load_arrays, save_arrays
+from recsys.recommend.embeddings import DEPTHS
 from recsys.recommend.feature_kernel import Context
 from recsys.recommend.model import Model
 from recsys.recommend.profile import Profile
@@ -93,6 +94,8 @@ def _check(model: Model) -> None:
             (context.holders, len(context.offsets) - 1),
             (context.item_starts, n_entries + 1),
         ]
+        bounded += [(context.vector_row, len(context.vectors))]
+        sized += [(context.vector_row, n_items), (context.vectors[0], len(DEPTHS))]
         sized += [(context.item_features, n_items), (context.id_rank, n_items)]
         sized += [(context.item_starts, n_items + 1), (context.positions, n_entries)]
     if any(len(array) != size for array, size in sized) or not all(

@@ -1,0 +1,71 @@
+"""The factorization machine's default settings on held-out rows of real data."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.preprocessing import OneHotEncoder
+
+from benchmarks.measuring import shared_folder
+from benchmarks.xlearn_peer import write_libsvm, xlearn
+from recsys.events.tables import read_table
+from recsys.fm.api import train
+from recsys.fm.rows import Rows
+from recsys.fm.settings import FmSettings, Task
+
+
+def run(seed):
+    requirexlearn()
+    return [shoppers(shared_folder()), baskets(shared_folder(), seed)]
+
+
+def shoppers(shared):
+    table = read_table(shared / "data" / "online_shoppers.csv")
+    is_held = np.arange(len(table)) % 5 == 4
+    model = train(table.filter(~is_held), FmSettings(task=Task(label="Revenue")))
+    labels = np.asarray(pc.equal(table["Revenue"], "TRUE"))[is_held]
+    chances = model.predict(table.filter(is_held)).probability
+    auc, loss = roc_auc_score(labels, chances), log_loss(labels, chances)
+    return row(
+        "Online Shoppers", auc, loss, "AUC 0.925, log loss 0.232", auc >= 0.925 and loss <= 0.232
+    )
+
+
+def baskets(shared, seed):
+    """Invoice × item × time, with one random negative per purchase and a random fifth held out."""
+    random = np.random.default_rng(seed)
+    events = pd.read_csv(shared / "cases" / "baskets" / "train.csv.gz")
+    when = pd.to_datetime(events["ts"], unit="ms").dt
+    context = {"hour": when.hour, "weekday": when.weekday, "month": when.month}
+    bought = pd.DataFrame({"user": events["session"], "item": events["aid"], **context, "label": 1})
+    drawn = bought.assign(item=random.choice(bought["item"].unique(), len(bought)), label=0)
+    table = pd.concat([bought, drawn]).drop_duplicates(["user", "item"])
+    is_held, labels = random.random(len(table)) < 0.2, table["label"].to_numpy() > 0
+    model = train(table[~is_held], FmSettings(task=Task(label="label")))
+    chances = model.predict(table[is_held]).probability
+
+    one_hot = OneHotEncoder().fit_transform(table.drop(columns="label"))
+    rows = Rows(one_hot.indices.reshape(len(table), -1), one_hot.shape[1], labels)
+    # xLearn may even pick its best epoch on the held-out rows.
+    common = {"k": 32, "epoch": 40, "stop_window": 40, "metric": "auc", "nthread": 1, "watch": True}
+    settings = [(0.2, 2e-5, True), (0.2, 2e-4, True), (0.1, 2e-3, False)]
+    settings += [(0.2, 2e-4, False), (0.2, 2e-3, False), (0.2, 2e-2, False)]
+    with TemporaryDirectory() as name:
+        write_libsvm(Path(name), rows.take(~is_held), rows.take(is_held))
+        peer = [
+            xlearn(Path(name), **common, lr=rate, normalise=normalise, **{"lambda": penalty})[1]
+            for rate, penalty, normalise in settings
+        ]
+    auc, loss = roc_auc_score(labels[is_held], chances), log_loss(labels[is_held], chances)
+    best = max(roc_auc_score(labels[is_held], scores) for scores in peer)
+    return row(
+        "Baskets with sampled negatives", auc, loss, f"xLearn's AUC, {best:.4f}", auc >= best
+    )
+
+
+def row(data, auc, loss, target, is_met):
+    target = f"{target}: {'met' if is_met else '**missed**'}"
+    return {"Data": data, "AUC": f"{auc:.4f}", "Log loss": f"{loss:.4f}", "Target": target}

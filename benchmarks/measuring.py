@@ -1,0 +1,64 @@
+"""Clocks, and the rows that set two tools side by side."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from recsys.memory import format_bytes
+
+RECSYS = Path(sys.executable).with_name("recsys")
+
+
+class Skipped(Exception):
+    """Something that a section needs is absent."""
+
+
+def shared_folder():
+    folder = Path(os.environ.get("RECSYS_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "cases").is_dir():
+        raise Skipped("the third-party logs are absent; set RECSYS_SHARED to their folder")
+    return folder
+
+
+def best_of(repeats, work):
+    """The least seconds that `work` took, and its result."""
+    seconds = []
+    for _ in range(repeats):
+        start, result = time.perf_counter(), work()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def process(*command, **environment):
+    """The seconds, peak resident bytes and output of a whole process."""
+    # A child starts from its parent's peak, so a small go-between starts it.
+    go_between = (
+        "import json, resource, subprocess, sys, time; start = time.perf_counter();"
+        "printed = subprocess.check_output(sys.argv[1:], text=True);"
+        "peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss;"
+        "print(json.dumps([time.perf_counter() - start, peak, printed]))"
+    )
+    arguments = [sys.executable, "-c", go_between, *map(str, command)]
+    ended = subprocess.run(arguments, capture_output=True, env=os.environ | environment, text=True)
+    assert not ended.returncode, ended.stderr
+    seconds, peak, printed = json.loads(ended.stdout)
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024), printed
+
+
+def spell(seconds):
+    return f"{seconds:,.0f} s" if seconds >= 100 else f"{seconds:.3g} s"
+
+
+def versus(work, ours, peer, theirs, target=None, **more):
+    """A table's row. `target` is the least ratio that is wanted."""
+    ratio = theirs / ours
+    wanted = "" if target is None else f"{target:g}×, {'met' if ratio >= target else '**missed**'}"
+    times = {"Ours": spell(ours), "Peer": peer, "Peer's": spell(theirs)}
+    return {"Work": work, **times, "Ratio": f"{ratio:.1f}×", "Target": wanted, **more}
+
+
+def cost(seconds, peak):
+    return {"Time": spell(seconds), "Peak memory": format_bytes(peak)}
