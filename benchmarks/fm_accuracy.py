@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.measuring import shared_folder
-from benchmarks.xlearn_peer import write_libsvm, xlearn
+from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.events.tables import read_table
 from recsys.fm.api import train
 from recsys.fm.rows import Rows
@@ -18,7 +18,7 @@ from recsys.fm.settings import FmSettings, Task
 
 
 def run(seed):
-    requirexlearn()
+    require_xlearn()
     return [shoppers(shared_folder()), baskets(shared_folder(), seed)]
 
 

@@ -136,7 +136,7 @@ def submit(train, test, output, exact=""):
     neighbours = dict(matrix.fetchall())
     sessions = duckdb.execute(
         "SELECT session, list(aid ORDER BY place), list(code ORDER BY place) FROM (SELECT *, "
-        "row_number() OVER () AS place, list_position(['clicks', 'carts', 'orders'], type) - 1 code "
+        "row_number() OVER () place, list_position(['clicks', 'carts', 'orders'], type) - 1 code "
         "FROM read_csv(?)) GROUP BY 1 ORDER BY 1",
         [test],
     ).fetchall()

@@ -31,7 +31,7 @@ model.predict("model", "scores.txt")
 """
 
 
-def requirexlearn():
+def require_xlearn():
     if not find_spec("xlearn"):
         raise Skipped(__doc__)
 

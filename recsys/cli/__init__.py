@@ -1,5 +1,6 @@
 """The command line. Commands import heavy libraries inside, so that `--help` is instant."""
 
+import gc
 import sys
 
 import typer
@@ -20,8 +21,11 @@ app.add_typer(fm.commands, name="fm")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Importing the libraries would set off hundreds of collections.
     try:
         app()
     except RecsysError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the exit a last collection, which takes a quarter of a second.

@@ -34,9 +34,11 @@ def assemble(
     """
     session, item = np.asarray(session, np.int32), np.asarray(item, np.int32)
     time, type = np.asarray(time, np.int64), np.asarray(type, np.int8)
-    lengths = count_codes(session, len(session_ids))
     columns = dict(event_columns or {})
-    if not is_sorted(session, time):
+    if is_sorted(session, time):
+        lengths = np.diff(session.searchsorted(np.arange(len(session_ids) + 1, dtype=np.int32)))
+    else:
+        lengths = count_codes(session, len(session_ids))
         size = len(time) * (4 if in_place else 21)
         require_memory(size, f"Sorting {len(time):,} events", "Use fewer events.")
         if not in_place:

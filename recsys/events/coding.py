@@ -13,18 +13,24 @@ _LARGEST = np.iinfo(np.int32).max
 _SLACK = 1 << 22  # Entries of a table that are not worth saving.
 
 
+def compact(digits: pa.Array) -> pa.Array:
+    """Ids that are all digits as int32, if the numbers give back the spelling."""
+    if not len(digits):
+        return digits
+    if pa.types.is_integer(digits.type):
+        bounds = pc.min_max(digits).as_py()
+        fits = bounds["min"] >= 0 and bounds["max"] <= _LARGEST
+    else:
+        fits = pc.max(pc.binary_length(digits)).as_py() < len(str(_LARGEST))
+        fits = fits and not pc.not_equal(digits.filter(pc.starts_with(digits, "0")), "0").true_count
+    return digits.cast(pa.int32()) if fits else digits
+
+
 def encode(ids: pa.Array) -> pa.Array:
-    """A batch of ids as int32 where the numbers give back the spelling, else as a dictionary."""
-    if len(ids) and is_digits(ids):
-        if pa.types.is_integer(ids.type):
-            bounds = pc.min_max(ids).as_py()
-            if bounds["min"] >= 0 and bounds["max"] <= _LARGEST:
-                return ids.cast(pa.int32())
-        elif pc.max(pc.binary_length(ids)).as_py() < len(str(_LARGEST)):
-            zeros = ids.filter(pc.starts_with(ids, "0"))
-            if not pc.not_equal(zeros, "0").true_count:
-                return ids.cast(pa.int32())
-    return as_dictionary(ids)
+    """A batch of ids as `compact` numbers, or else as a dictionary."""
+    ids = compact(ids) if is_digits(ids) else ids
+    is_compact = ids.type == pa.int32() and len(ids) and pc.min(ids).as_py() >= 0
+    return ids if is_compact else as_dictionary(ids)
 
 
 def as_dictionary(cells: pa.Array) -> pa.DictionaryArray:
@@ -33,23 +39,26 @@ def as_dictionary(cells: pa.Array) -> pa.DictionaryArray:
 
 
 class Growing:
-    """An array that grows in place, so that it is never in memory twice."""
+    """An array that grows by batches. Its spare room takes no memory until it is written to."""
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype, self._bytes = np.dtype(dtype), bytearray()
+        self._room, self._length = np.empty(0, dtype), 0
 
     def __len__(self) -> int:
-        return len(self._bytes) // self._dtype.itemsize
+        return self._length
 
     def add(self, values: Array) -> slice:
-        start = len(self)
-        self._bytes += np.ascontiguousarray(values, self._dtype).data
-        return slice(start, len(self))
+        rows = slice(self._length, self._length + len(values))
+        if rows.stop > len(self._room):
+            old, self._room = self.values, np.empty(2 * rows.stop + _SLACK, self._room.dtype)
+            self._room[: len(old)] = old
+        self._room[rows], self._length = values, rows.stop
+        return rows
 
     @property
     def values(self) -> Array:
-        """A view, which must be gone before the next `add`."""
-        return np.frombuffer(self._bytes, self._dtype)
+        """A view, which holds until the next `add`."""
+        return self._room[: self._length]
 
 
 class IdColumn:

@@ -12,7 +12,7 @@ from recsys.arrays import Flags, Ints
 from recsys.events import reasons
 from recsys.events.aliases import meanings_of, plain
 from recsys.events.cells import flags, is_digits, matches, missing, text
-from recsys.events.coding import as_dictionary, encode
+from recsys.events.coding import as_dictionary, compact, encode
 from recsys.events.formats.sheet import Rows
 from recsys.events.plan import Plan, RowFilter
 from recsys.events.time_style import time_cells, time_style
@@ -96,7 +96,7 @@ def interpret(plan: Plan, rows: Rows) -> Events:
 
 def _ids(cells: pa.Array, words_for_none: pa.Array) -> pa.Array:
     if is_digits(cells):
-        return cells
+        return compact(cells)
     ids = text(cells)
     is_none = pc.is_in(pc.ascii_lower(ids), words_for_none)
     return pc.if_else(is_none, None, ids) if is_none.true_count else ids

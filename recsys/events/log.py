@@ -84,7 +84,7 @@ class EventLog:
     @cached_property
     def type_counts(self) -> Ints:
         """Events per type."""
-        return count_codes(self.type, len(EVENT_TYPES))
+        return np.array([np.count_nonzero(self.type == code) for code in range(len(EVENT_TYPES))])
 
     @cached_property
     def memo(self) -> Memo:
@@ -145,7 +145,7 @@ class EventLog:
 def count_codes(codes: Ints, size: int) -> Ints:
     """How often each code below `size` occurs."""
     counts = np.zeros(size, np.int64)
-    block = 1 << 23  # bincount copies its input to 64 bits.
+    block = max(1 << 20, size)  # bincount copies its input to 64 bits.
     for start in range(0, len(codes), block):
         counts += np.bincount(codes[start : start + block], minlength=size)
     return counts

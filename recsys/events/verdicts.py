@@ -12,6 +12,7 @@ from recsys.events.formats.sheet import Rows
 from recsys.events.receipt import REJECTS
 
 _LISTED_CHARACTERS = 2_000
+_NO_REJECTS = REJECTS.empty_table()
 
 
 class Verdicts:
@@ -20,14 +21,14 @@ class Verdicts:
         self.kept: Flags = np.ones(len(rows.lines), np.bool_)
         self.n_rows = len(rows.lines) + len(rows.broken)
         self.ignored: Counter[str] = Counter()
-        self._rejects = [REJECTS.empty_table()]
+        self._rejects: list[pa.Table] = []
         if rows.broken:
             lines, reasons, texts = map(pa.array, zip(*rows.broken, strict=True))
             self._list(lines, reasons, pa.nulls(len(lines), pa.string()), texts)
 
     @property
     def rejects(self) -> pa.Table:
-        return pa.concat_tables(self._rejects).sort_by("line")
+        return pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
 
     def ignore(self, flagged: Flags, reason: str) -> None:
         """Leave out sound rows that are not wanted."""

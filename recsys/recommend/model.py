@@ -52,33 +52,34 @@ class Model:
         self, sessions: EventLog, progress: Progress = silent, *, barred: Flags = NOTHING_BARRED
     ) -> Lists:
         """Three lists for every session. `barred` flags items of the lists' catalogue to skip."""
-        shape = (len(TARGETS), sessions.n_sessions, LIST_SIZE)
+        # Where the three lists are alike, one array serves them all.
+        shape = (len(TARGETS) if any(self._first_alike) else 1, sessions.n_sessions, LIST_SIZE)
         require_memory(8 * math.prod(shape), "These lists", "Recommend for fewer sessions.")
         catalogue, codes = self.catalogue.joined(Catalogue.of(sessions))
-        item, score = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
-        has_neighbours = np.zeros(len(catalogue), bool)
-        for matrix in self.rules.by_position.values():
-            has_neighbours[: len(self.catalogue)] |= np.diff(matrix.starts) > 0
+        item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
 
         def run(chunk: slice) -> tuple[int, int]:
             part = sessions.session_range(chunk.start, chunk.stop)
-            events = events_of(replace(part, item=codes[part.item]))
-            lacks = np.ones(part.n_sessions, bool)
-            for target, alike in enumerate(self._first_alike):
+            events = events_of(replace(part, item=codes.take(part.item)))
+            lacks, item[:, chunk] = np.ones(part.n_sessions, bool), -1
+            for target, alike in enumerate(self._first_alike[: len(item)]):
                 out = Output(item[target, chunk], score[target, chunk])
                 if alike == target:
                     self.fill(events, target, len(catalogue), out, barred)
                     lacks &= lacks_new(events, out.item, scratch_for(len(catalogue)).place)
                 else:
                     out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
-            reaches = np.logical_or.reduceat(has_neighbours[events.item], events.offsets[:-1])
+            is_linked = self._has_neighbours.take(events.item, mode="clip")
+            reaches = np.logical_or.reduceat(is_linked, events.offsets[:-1])
             return int((~reaches).sum()), int(lacks.sum())
 
         size = self.recipe.chunk_size
         size = min(size, _MOST_RERANKED_AT_ONCE) if self.reranker else size
         chunks = [slice(at, min(at + size, shape[1])) for at in range(0, shape[1], size)]
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
-        return Lists(sessions.session_ids, catalogue, item, score, *counts.tolist())
+        whole = (len(TARGETS), *shape[1:])
+        lists = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
+        return Lists(sessions.session_ids, catalogue, *lists, *counts.tolist())
 
     def recommend_one(
         self, items: Sequence[object], types: Sequence[str] = (), target: str = "clicks"
@@ -138,6 +139,14 @@ class Model:
         return (
             [stand_ins.index(at) for at in stand_ins] if self.reranker else self.rules.first_alike
         )
+
+    @cached_property
+    def _has_neighbours(self) -> Flags:
+        """Per item, and last of all for every unknown one."""
+        flags = np.zeros(len(self.catalogue) + 1, bool)
+        for matrix in self.rules.by_position.values():
+            flags[:-1] |= np.diff(matrix.starts) > 0
+        return flags
 
     @cached_property
     def _ids(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import kernel
+from recsys.compiled import inline, kernel
 from recsys.covisit.index_kernel import Events
 from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch, note_spread
@@ -27,81 +27,129 @@ def vote(
     events: Events, matrices: Matrices, rule: Voting, barred: Array, scratch: Scratch, out: Output
 ) -> None:
     """Fill `out` with each session's list."""
-    offsets, item, _, kind = events
+    offsets, item, _, _ = events
     own_weight, votes, touched, keys, spreads = scratch
-    n_items, size = len(matrices.starts[0]) - 1, out.item.shape[1]
+    strengths, type_weights, popular, hide_seen = rule
+    lists, scores = out
+    size, has_barred, source_types = lists.shape[1], len(barred) > 0, matrices.source_types
     best, types = np.empty(size, np.int64), np.empty(len(touched), np.uint8)
-    has_barred = len(barred) > 0
+    matrix = np.argmax(strengths) if len(strengths) else 0
+    starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
+    n_items = len(starts) - 1
     for session in range(len(offsets) - 1):
-        start, end = offsets[session], offsets[session + 1]
-        is_long, own = end - start >= LONG_SESSION, 0
-        for back in range(end - start):
-            at = start + back if is_long else end - 1 - back
-            if not votes[item[at]]:
-                touched[own], types[own], own = item[at], 0, own + 1
-                votes[item[at]] = _SEEN + own
-            types[votes[item[at]] - _SEEN - 1] |= 1 << kind[at]
-            if is_long:
-                recency = 2 ** (0.1 + 0.9 * back / (end - start - 1)) - 1
-                own_weight[item[at]] += recency * rule.type_weights[kind[at]]
-        for at in range(end, min(end + 4, len(item))):
-            prefetch(matrices.starts[0], item[at])
-
-        listed = 0
-        if not rule.hide_seen:
-            for place in range(own):
-                if not (has_barred and barred[touched[place]]):
-                    listed = _insert(out.item[session], listed, touched[place], own_weight)
+        _fetch_ahead(offsets, item, session, starts, neighbour)
+        is_long = offsets[session + 1] - offsets[session] >= LONG_SESSION
+        own = _note_own(events, session, type_weights, scratch, types)
+        listed = 0 if hide_seen else _rank_own(own, is_long, barred, scratch, best)
+        for slot in range(listed):
+            lists[session, slot] = best[slot]
         seen, count, n_spreads = listed, own, 0
         spreads[0, 0] = -1
-        if listed < size and (not is_long or len(rule.popular) or rule.hide_seen):
-            for matrix in range(len(rule.strengths)):
-                starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
-                for place in range(max(0, own - HISTORY), own if rule.strengths[matrix] else 0):
-                    source = touched[place]
-                    if source < n_items and types[place] & matrices.source_types[matrix]:
-                        n_spreads = note_spread(spreads, n_spreads, matrix, source, 1.0, 0)
-                        prefetch(neighbour, starts[source])
-                        prefetch(neighbour, starts[source + 1] - 1)
-            for spread in range(n_spreads):
-                matrix, source = int(spreads[spread, 0]), int(spreads[spread, 1])
-                starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
-                for at in range(starts[source], starts[source + 1]):
-                    target = np.uint32(neighbour[np.uint64(at)])
-                    touched[np.uint64(count)] = target
-                    count += votes[target] == 0
-                    votes[target] += 1
+        if listed < size and (not is_long or len(popular) or hide_seen):
+            for voter in range(len(strengths)):
+                if strengths[voter] and voter != matrix:
+                    matrix = voter
+                    starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
+                for place in range(max(0, own - HISTORY), own if strengths[voter] else 0):
+                    source = np.uint32(touched[place])
+                    if source < n_items and types[place] & source_types[voter]:
+                        n_spreads = note_spread(spreads, n_spreads, voter, int(source), 1.0, 0)
+                        for entry in range(starts[source], starts[source + 1]):
+                            target = np.uint32(neighbour[np.uint64(entry)])
+                            touched[np.uint64(count)] = target
+                            count += votes[target] == 0
+                            votes[target] += 1
+            # Most have one vote, and those are in order already.
             n_keys = 0
             for place in range(own, count):
-                keys[n_keys] = rank_key(votes[np.uint32(touched[place])], place)
-                n_keys += not (has_barred and barred[touched[place]])
-            for at in range(select_top(keys, n_keys, best[: size - listed])):
-                out.item[session, listed] = touched[key_tie(best[at])]
-                out.score[session, listed] = key_score(best[at])
+                code = np.uint32(touched[np.uint64(place)])
+                if has_barred and barred[code]:
+                    votes[code] = -1
+                keys[np.uint64(n_keys)] = rank_key(votes[code], place)
+                n_keys += votes[code] > 1
+            for slot in range(select_top(keys, n_keys, best[: size - listed]) if n_keys else 0):
+                lists[session, listed] = touched[key_tie(best[slot])]
+                scores[session, listed] = key_score(best[slot])
                 listed += 1
-            for rank, filler in enumerate(rule.popular):
+            for place in range(own, count):
                 if listed == size:
                     break
-                if not votes[filler] and not (has_barred and barred[filler]):
-                    out.item[session, listed], out.score[session, listed] = filler, 1 / (rank + 2)
+                code = np.uint32(touched[np.uint64(place)])
+                if votes[code] == 1:
+                    lists[session, listed], scores[session, listed] = code, 1
                     listed += 1
-        for at in range(seen):  # Own items score above any number of votes.
-            weight = own_weight[out.item[session, at]] if is_long else seen - at
-            out.score[session, at] = 1 + n_spreads + weight
+            for rank in range(len(popular)):
+                if listed == size:
+                    break
+                filler = popular[rank]
+                if not votes[filler] and not (has_barred and barred[filler]):
+                    lists[session, listed], scores[session, listed] = filler, 1 / (rank + 2)
+                    listed += 1
+        for slot in range(seen):  # Own items score above any number of votes.
+            weight = own_weight[lists[session, slot]] if is_long else seen - slot
+            scores[session, slot] = 1 + n_spreads + weight
         for place in range(own if is_long else 0):
-            own_weight[touched[place]] = 0
+            own_weight[np.uint32(touched[place])] = 0
         for place in range(count):
             votes[np.uint32(touched[place])] = 0
 
 
-@kernel
-def _insert(ranked: Array, length: int, item: int, weight: Array) -> int:
-    """Put an item behind those of at least its weight, if there is room. Return the length."""
-    at = length
-    while at and weight[ranked[at - 1]] < weight[item]:
-        if at < len(ranked):
-            ranked[at] = ranked[at - 1]
-        at -= 1
-    if at < len(ranked):
-        ranked[at] = item
-    return min(length + 1, len(ranked))
+@inline
+def _note_own(
+    events: Events, session: int, type_weights: Array, scratch: Scratch, types: Array
+) -> int:
+    """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
+    offsets, item, _, kind = events
+    own_weight, votes, touched, _, _ = scratch
+    start, end, own = offsets[session], offsets[session + 1], 0
+    is_long = end - start >= LONG_SESSION
+    for back in range(end - start):
+        at = np.uint64(start + back if is_long else end - 1 - back)
+        code = np.uint32(item[at])
+        is_new = votes[code] == 0
+        touched[np.uint64(own)], types[np.uint64(own)] = code, 0
+        own += is_new
+        votes[code] += (_SEEN + own) * is_new
+        types[np.uint64(votes[code] - _SEEN - 1)] |= 1 << kind[at]
+        if is_long:
+            recency = 2 ** (0.1 + 0.9 * back / (end - start - 1)) - 1
+            own_weight[code] += recency * type_weights[np.uint8(kind[at])]
+    return own
+
+
+@inline
+def _rank_own(own: int, is_long: bool, barred: Array, scratch: Scratch, best: Array) -> int:
+    """Insert each own item into `best`, behind those of at least its weight. Return how many."""
+    own_weight, _, touched, _, _ = scratch
+    listed = 0
+    for place in range(own):
+        code, slot = np.uint32(touched[place]), listed
+        if len(barred) and barred[code]:
+            continue
+        while is_long and slot and own_weight[np.uint32(best[slot - 1])] < own_weight[code]:
+            if slot < len(best):
+                best[slot] = best[slot - 1]
+            slot -= 1
+        if slot < len(best):
+            best[slot] = code
+        listed = min(listed + 1, len(best))
+    return listed
+
+
+@inline
+def _fetch_ahead(
+    offsets: Array, item: Array, session: int, starts: Array, neighbour: Array
+) -> None:
+    """Start loading the next session's rows, and where those of the one after it begin."""
+    last = len(offsets) - 1
+    near, far, beyond = (
+        offsets[session + 1],
+        offsets[min(session + 2, last)],
+        offsets[min(session + 3, last)],
+    )
+    for at in range(far, beyond if beyond - far < LONG_SESSION else far):
+        prefetch(starts, item[np.uint64(at)])
+    for at in range(near, far if far - near < LONG_SESSION else near):
+        first = starts[np.uint32(min(item[np.uint64(at)], len(starts) - 1))]
+        prefetch(neighbour, first)
+        prefetch(neighbour, first + 19)

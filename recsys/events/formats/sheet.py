@@ -16,7 +16,7 @@ from recsys.arrays import Ints
 from recsys.compiled import mapped_ahead
 from recsys.errors import RecsysError
 from recsys.events import limits
-from recsys.events.cells import flags, missing, text
+from recsys.events.cells import flags, is_digits, missing, text
 
 UNNAMED = "Unnamed: "
 INDEX_COLUMNS = (f"{UNNAMED}0", "index", "__index_level_0__")
@@ -101,6 +101,8 @@ def column_names(header: Sequence[object], source: str) -> list[str]:
 
 def _blank_rows(cells: pa.RecordBatch) -> Ints:
     first = cells.column(0)
+    if is_digits(first):
+        return np.arange(0)
     if pa.types.is_string(first.type):  # Quicker than trimming, and most rows fail here.
         may_be_blank = pc.or_(pc.equal(pc.binary_length(first), 0), pc.utf8_is_space(first))
         rows = np.flatnonzero(flags(may_be_blank) | missing(first))
