@@ -39,7 +39,7 @@ def baskets(shared, seed):
     random = np.random.default_rng(seed)
     events = pd.read_csv(shared / "cases" / "baskets" / "train.csv.gz")
     when = pd.to_datetime(events["ts"], unit="ms").dt
-    context = {"hour": when.hour, "weekday": when.weekday, "month": when.month}
+    context = {"hour": when.hour, "weekday": when.day_of_week, "month": when.month}
     bought = pd.DataFrame({"user": events["session"], "item": events["aid"], **context, "label": 1})
     drawn = bought.assign(item=random.choice(bought["item"].unique(), len(bought)), label=0)
     table = pd.concat([bought, drawn]).drop_duplicates(["user", "item"])

@@ -57,9 +57,8 @@ def whole_process(folder, seed):
     train, test = csv_files(10_000_000, seed, folder)
     ours = RECSYS, "submit", train, "--test", test, "--recipe", "classic", "-o", folder / "ours.csv"
     theirs = sys.executable, "-m", "benchmarks.peers", train, test, folder / "theirs.csv"
-    our_seconds, their_seconds = (
-        min(process(*command)[0] for _ in range(3)) for command in (ours, theirs)
-    )
+    turns = [[process(*command)[0] for command in (ours, theirs)] for _ in range(5)]
+    our_seconds, their_seconds = np.min(turns, axis=0)
     process(*theirs, "exact")
     assert (folder / "ours.csv").read_bytes() == (folder / "theirs.csv").read_bytes()
     work = "CSV to `classic` submission, 10M events, whole process"

@@ -1,8 +1,6 @@
 """From sorted events in memory to each item's best neighbours, and pair rules."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +8,7 @@ import pyarrow as pa
 import recsys
 from benchmarks import peers
 from benchmarks.logs import as_table, synthetic
-from benchmarks.measuring import best_of, shared_folder, versus
+from benchmarks.measuring import apart, best_of, shared_folder, versus
 from recsys.covisit.associations import strongest_rules
 from recsys.memory import format_bytes, measured
 from recsys.recommend.matrices import matrix_of
@@ -34,12 +32,6 @@ def run(seed):
             memory = f"{format_bytes(our_peak)} against {format_bytes(peak)}"
             rows.append(versus(work, ours, name, seconds, 10, **{"Extra memory": memory}))
     return [*rows, pair_rules()]
-
-
-def apart(function, *arguments):
-    """In a process of its own, so that its memory is its own."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def build(name, seed):

@@ -1,10 +1,13 @@
 """Clocks, and the rows that set two tools side by side."""
 
+import gc
 import json
 import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from recsys.memory import format_bytes
@@ -26,10 +29,18 @@ def shared_folder():
 def best_of(repeats, work):
     """The least seconds that `work` took, and its result."""
     seconds = []
+    gc.collect()
+    gc.freeze()  # So that nobody pays for walking through what was set up.
     for _ in range(repeats):
         start, result = time.perf_counter(), work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+def apart(function, *arguments):
+    """Call it in a process of its own, so that its memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def process(*command, **environment):
@@ -62,3 +73,9 @@ def versus(work, ours, peer, theirs, target=None, **more):
 
 def cost(seconds, peak):
     return {"Time": spell(seconds), "Peak memory": format_bytes(peak)}
+
+
+def imported(home, train, test):
+    """The id of the dataset that the files become in that workspace."""
+    printed = process(RECSYS, "import", train, "--test", test, "--json", RECSYS_HOME=str(home))[2]
+    return json.loads(printed)["dataset"].removeprefix("dataset:")

@@ -43,9 +43,10 @@ def with_duckdb(events, names):
     import duckdb
 
     database = duckdb.connect(config={"preserve_insertion_order": False})
+    database.execute("SET enable_progress_bar = false")
     database.register("events", events)
-    first, last = database.sql("SELECT min(ts), max(ts) FROM events").fetchone()
-    database.sql(
+    [(first, last)] = database.sql("SELECT min(ts), max(ts) FROM events").fetchall()
+    database.execute(
         f"CREATE TABLE tail AS SELECT *, {list(TYPE_WEIGHTS)}[type + 1] AS weight "
         "FROM events WHERE back < 30"
     )

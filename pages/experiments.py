@@ -1,9 +1,6 @@
-import streamlit as st
-
 from recsys.ui import runs, scoreboard, searches, state
-from recsys.ui.widgets import view
+from recsys.ui.widgets import heading
 
-st.title("Experiments")
 dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
     "Scores": scoreboard.show,
@@ -12,4 +9,4 @@ views = {
     "Sweep": searches.sweep,
     "Tune": searches.tune,
 }
-views[view("experiments", list(views))](dataset, recipe)
+views[heading("Experiments", list(views))](dataset, recipe)

@@ -1,9 +1,6 @@
-import streamlit as st
-
 from recsys.ui import exports, state
-from recsys.ui.widgets import view
+from recsys.ui.widgets import heading
 
-st.title("Export")
 dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
     "Submission": exports.submission,
@@ -11,4 +8,4 @@ views = {
     "Neighbour table": exports.neighbour_table,
     "Report": exports.report,
 }
-views[view("export", list(views))](dataset, recipe)
+views[heading("Export", list(views))](dataset, recipe)

@@ -1,11 +1,10 @@
 import streamlit as st
 
 from recsys.ui import baskets, neighbours, pickers, state
-from recsys.ui.widgets import view
+from recsys.ui.widgets import heading
 
-st.title("Neighbours")
 dataset, recipe = state.dataset(), state.RECIPE.get()
-shown = view("neighbours", ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"])
+shown = heading("Neighbours", ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"])
 
 if shown == "Session pairs":
     neighbours.session_pairs(dataset, recipe)

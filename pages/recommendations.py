@@ -1,11 +1,8 @@
-import streamlit as st
-
 from recsys.ui import recipe_editor, recommendations, reranking, state
-from recsys.ui.widgets import view
+from recsys.ui.widgets import heading
 
-st.title("Recommendations")
 dataset, recipe = state.dataset(), state.RECIPE.get()
-shown = view("recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"])
+shown = heading("Recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"])
 
 if shown == "Edit the recipe":
     recipe_editor.edit(dataset.log)

@@ -242,10 +242,7 @@ def _sum(
 ) -> list[Rows]:
     index, scratch = index_items(part, plan.reach_of(matrix)), plan.new_scratch(part.n_items)
     events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
-    return [
-        sum_rows(events, index.starts, index.entries, first, stop, weighting, 0, scratch)
-        for first, stop in ranges
-    ]
+    return [sum_rows(events, index, first, stop, weighting, 0, scratch) for first, stop in ranges]
 
 
 def _merge(

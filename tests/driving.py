@@ -16,7 +16,7 @@ CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 PROGRAM = os.environ.get("RECSYS_PROGRAM") or Path(sys.executable).with_name("recsys")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
-expect.set_options(timeout=90_000)  # The first run compiles the kernels.
+expect.set_options(timeout=int(os.environ.get("TO", 90000)))  # The first run compiles the kernels.
 
 
 class Server:
@@ -65,7 +65,7 @@ def chromium():
 
 def new_page(browser, **options):
     page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(int(os.environ.get("TO", 90000)))
     return page
 
 
@@ -93,12 +93,39 @@ def choose(page, label, option):
     settle(page)
 
 
+def slider(page, label):
+    return page.locator(f'input[type=range][aria-label="{label}"]')
+
+
 def slide(page, label, steps):
     """Move a slider by some stops, with the keyboard."""
-    slider = page.get_by_role("slider", name=label, exact=True)
-    slider.focus()
+    slider(page, label).focus()
     for _ in range(abs(steps)):
         page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
+
+
+def upload(page, server, *files):
+    """Import some files on the Data page."""
+    if not page.url.startswith(f"{server.url}/data"):
+        page.goto(f"{server.url}/data")
+    settle(page)
+    page.locator("input[type=file]").set_input_files(files)
+    page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
+    page.get_by_text("is loaded.").wait_for()
+    settle(page)
+
+
+def cell(page, table, column, row):
+    """A cell of the page's nth table, from the copy that is kept for screen readers."""
+    grid = page.get_by_test_id("stMain").get_by_test_id("stDataFrame").nth(table)
+    return grid.get_by_test_id(f"glide-cell-{column}-{row}")
+
+
+def curve_longer_than(page, length):
+    """Wait until the validation curve has more points than that, and say how many."""
+    points = """(document.querySelector('.js-plotly-plot')?.data ?? [])
+        .find(trace => trace.name === 'Validation')?.x.length ?? 0"""
+    return page.wait_for_function(f"(n => n > {length} && n)({points})").json_value()
 
 
 def download(page, button):

@@ -10,6 +10,7 @@ from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
+from recsys.vectors import prefetch
 
 TICKS = 1 << 14
 """The steps into which a log's time span is divided when items' ages are measured."""
@@ -119,6 +120,7 @@ def _tally(events: Events, n_items: int, oldest: int, newest: int) -> tuple[Arra
     for session in range(len(offsets) - 1):
         for at in range(offsets[session], offsets[session + 1]):
             code, age = item[at], int((newest - time[at]) * ticks_per_microsecond)
+            prefetch(per_item, 5 * item[min(at + 16, len(item) - 1)] + 2)
             is_repeat = per_item[code, 4] == session + 1
             per_item[code, 0] += 1
             per_item[code, 1] += not is_repeat

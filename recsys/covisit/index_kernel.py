@@ -26,6 +26,14 @@ class Reach(NamedTuple):
     source_types: int  # one bit per type code
 
 
+class Index(NamedTuple):
+    """Item `a`'s entries are `entries[starts[a]:starts[a + 1]]`, in the order of the log."""
+
+    starts: Array
+    entries: Array
+    marks: Array  # uint16 per event: its step in the session × 4 + its type
+
+
 @inline
 def unpack_entry(entry: int) -> tuple[int, int, int, int]:
     """An event's position, its window's start and end, and whether it is its item's first."""
@@ -46,9 +54,10 @@ def count_sources(events: Events, reach: Reach, n_items: int) -> Array:
 
 
 @kernel
-def write_entries(events: Events, reach: Reach, cursor: Array, entries: Array) -> None:
+def write_entries(events: Events, reach: Reach, cursor: Array, index: Index) -> None:
     """Write each item's entries in the order of the log, from its `cursor` on."""
     offsets, item, time, kind = events
+    _, entries, marks = index
     last_session = np.full(len(cursor), -1, np.int32)
     step = np.zeros(reach.last_events + 1, np.int64)
     for session in range(len(offsets) - 1):
@@ -61,6 +70,7 @@ def write_entries(events: Events, reach: Reach, cursor: Array, entries: Array) -
             coming = item[min(at + 16, len(item) - 1)]
             prefetch(cursor, coming)
             prefetch(last_session, coming)
+            marks[at] = step[at - start] << 2 | kind[at]
             if not reach.source_types >> kind[at] & 1:
                 continue
             now, here = time[at], step[at - start]

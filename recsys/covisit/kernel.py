@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import kernel
-from recsys.covisit.index_kernel import Events, unpack_entry
+from recsys.compiled import inline, kernel
+from recsys.covisit.index_kernel import Events, Index, unpack_entry
 from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.vectors import prefetch
 
@@ -19,12 +19,10 @@ ONE = 1 << 24
 class Weighting(NamedTuple):
     """What a pair is worth."""
 
-    is_plain: bool  # Every pair in a window is worth 1.
+    is_flat: bool  # The pairs of one window are all worth the same.
     once_per_session: bool
-    by_type: Array
-    by_gap: Array
+    by_mark: Array  # by b's mark less a's step × 4, as a uint16: so by gap, direction and type
     by_length: Array
-    backward: float
     time_decay: float  # halvings per microsecond between the two events
     age_decay: float  # halvings per microsecond before `newest`
     age_rise: float  # gain per microsecond after `oldest`
@@ -64,8 +62,7 @@ class Rows(NamedTuple):
 @kernel
 def top_rows(
     events: Events,
-    starts: Array,
-    entries: Array,
+    index: Index,
     first: int,
     stop: int,
     weighting: Weighting,
@@ -73,10 +70,10 @@ def top_rows(
     scratch: Scratch,
 ) -> Rows:
     """The best neighbours of the items from `first` to `stop`."""
-    rows = _room(starts, entries, first, stop, selection.keep, np.float32)
+    rows = _room(index, first, stop, selection.keep, np.float32)
     best, size = np.empty(selection.keep, np.int64), 0
     for source in range(first, stop):
-        count = _add_windows(events, starts, entries, source, weighting, scratch)
+        count = _add_windows(events, index, source, weighting, scratch)
         rows.lengths[source - first] = _take_top(
             source, count, selection, scratch, best, rows, size
         )
@@ -87,8 +84,7 @@ def top_rows(
 @kernel
 def sum_rows(
     events: Events,
-    starts: Array,
-    entries: Array,
+    index: Index,
     first: int,
     stop: int,
     weighting: Weighting,
@@ -97,9 +93,9 @@ def sum_rows(
 ) -> Rows:
     """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
     sums, touched = scratch.sums, scratch.touched
-    rows, size = _room(starts, entries, first, stop, len(sums), np.int64), 0
+    rows, size = _room(index, first, stop, len(sums), np.int64), 0
     for source in range(first, stop):
-        for at in range(_add_windows(events, starts, entries, source, weighting, scratch)):
+        for at in range(_add_windows(events, index, source, weighting, scratch)):
             if sums[touched[at]] >= least:
                 rows.neighbour[size], rows.weight[size] = touched[at], sums[touched[at]]
                 rows.lengths[source - first] += 1
@@ -128,7 +124,8 @@ def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch
 
 
 @kernel
-def _room(starts: Array, entries: Array, first: int, stop: int, keep: int, dtype: type) -> Rows:
+def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> Rows:
+    starts, entries, _ = index
     room = 0
     for source in range(first, stop):
         pairs = 0
@@ -144,65 +141,65 @@ def _room(starts: Array, entries: Array, first: int, stop: int, keep: int, dtype
 @kernel
 def _add_windows(
     events: Events,
-    starts: Array,
-    entries: Array,
+    index: Index,
     source: int,
     weighting: Weighting,
     scratch: Scratch,
 ) -> int:
     """Add up one item's pairs. Return how many neighbours they touch."""
-    _, item, time, kind = events
+    _, item, time, _ = events
+    starts, entries, marks = index
     sums, touched, counted_in, _ = scratch
-    by_type, by_gap = weighting.by_type, weighting.by_gap
-    is_plain, once = weighting.is_plain, weighting.once_per_session
+    is_flat, once, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = weighting
     count = visit = 0
     sums[source] = 1  # Looks touched, so an item never becomes its own neighbour.
     for at in range(starts[source], starts[source + 1]):
-        _, coming, coming_end, _ = unpack_entry(entries[min(at + 8, len(entries) - 1)])
-        prefetch(item, coming)
+        coming, coming_start, coming_end, _ = unpack_entry(entries[min(at + 8, len(entries) - 1)])
+        prefetch(item, coming_start)
         prefetch(item, coming_end - 1)
         position, low, high, is_first = unpack_entry(entries[at])
         visit = at + 1 if is_first else visit
-        if is_plain:
+        worth = ONE * by_length[high - low - 1]
+        if age_rise or age_decay:
+            prefetch(time, coming)
+            worth *= 1 + age_rise * (time[position] - oldest)
+            worth *= np.exp2(age_decay * (time[position] - newest)) if age_decay else 1
+        if is_flat:
+            amount = _fixed(worth)
             for other in range(low, high):
                 target = np.uint32(item[np.uint64(other)])
                 touched[np.uint64(count)] = target
                 count += sums[target] == 0
-                sums[target] += ONE * (counted_in[target] != visit) if once else ONE
+                sums[target] += amount * (counted_in[target] != visit) if once else amount
                 if once:
                     counted_in[target] = visit
             continue
 
-        prefetch(kind, coming)
-        prefetch(time, coming)
-        prefetch(time, (coming + coming_end) >> 1)
-        prefetch(time, coming_end - 1)
-        now = time[position]
-        ahead = ONE * weighting.by_length[high - low - 1]
-        ahead *= 1 + weighting.age_rise * (now - weighting.oldest)
-        if weighting.age_decay:
-            ahead *= np.exp2(weighting.age_decay * (now - weighting.newest))
-        behind, step, previous = ahead * weighting.backward, 0, time[low]
-        for other in range(low, position):
-            step -= time[np.uint64(other)] != time[np.uint64(other + 1)]
+        prefetch(marks, coming_start)
+        prefetch(marks, coming_end - 1)
+        here = marks[position] >> 2 << 2
         for other in range(low, high):
-            target, then = np.uint32(item[np.uint64(other)]), time[np.uint64(other)]
-            step += then != previous
-            previous = then
-            weight = (behind if step < 0 else ahead) * by_gap[np.uint64(abs(step))]
-            type_weight = by_type[np.uint8(kind[np.uint64(other)])]
-            if weighting.time_decay:
-                weight *= np.exp2(-weighting.time_decay * abs(then - now))
-            # However far a pair decays, it still counts for the smallest unit.
-            amount = max(1, int(weight * type_weight + 0.5)) * (type_weight > 0)
-            if once and amount:
+            target = np.uint32(item[np.uint64(other)])
+            weight = by_mark[np.uint16(marks[np.uint64(other)] - here)]
+            if not weight:
+                continue
+            if time_decay:
+                weight *= np.exp2(-time_decay * abs(time[other] - time[position]))
+            amount = _fixed(worth * weight)
+            if once:
                 amount *= counted_in[target] != visit
                 counted_in[target] = visit
             touched[np.uint64(count)] = target
-            count += (sums[target] == 0) & (amount > 0)
+            count += sums[target] == 0
             sums[target] += amount
     sums[source] = 0
     return count
+
+
+@inline
+def _fixed(weight: float) -> int:
+    """However far a pair decays, it still counts for the smallest unit."""
+    return max(1, int(weight + 0.5))
 
 
 @kernel

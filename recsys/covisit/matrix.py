@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from recsys.arrays import Floats, Ints, offsets_of
 from recsys.compiled import in_threads, thread_count
 from recsys.covisit import plan
 from recsys.covisit.census import census_of, events_of
-from recsys.covisit.index_kernel import Reach, count_sources, write_entries
+from recsys.covisit.index_kernel import Index, Reach, count_sources, write_entries
 from recsys.covisit.kernel import ONE, Rows, Scratch, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
@@ -45,33 +46,6 @@ class NeighbourMatrix:
         return self.neighbour[places], self.weight[places]
 
 
-@dataclass(frozen=True)
-class ItemIndex:
-    """Item `a`'s entries are `entries[starts[a]:starts[a + 1]]`, in the order of the log."""
-
-    starts: Ints
-    entries: Ints
-    n_sessions: int
-
-    def steps(self, chunk_size: int) -> list[tuple[int, int]]:
-        """Ranges of items that each cover about `chunk_size` sessions' events."""
-        count = -(-self.n_sessions // chunk_size)
-        borders = np.searchsorted(self.starts, np.arange(1, count) * len(self.entries) / count)
-        return list(pairwise(np.unique([0, *borders, len(self.starts) - 1]).tolist()))
-
-    def each_step(
-        self, work: Callable[[int, int, Scratch], Rows], chunk_size: int, progress: Progress
-    ) -> Iterator[Rows]:
-        local = threading.local()
-
-        def run(step: tuple[int, int]) -> Rows:
-            if not hasattr(local, "scratch"):
-                local.scratch = plan.new_scratch(len(self.starts) - 1)
-            return work(*step, local.scratch)
-
-        return in_threads(run, self.steps(chunk_size), "Counting pairs", progress)
-
-
 def build_matrix(
     log: EventLog,
     matrix: Matrix,
@@ -86,18 +60,16 @@ def build_matrix(
         weighting = plan.weighting_of(matrix, type_weights, log.time_range)
         reach = plan.reach_of(matrix)
         room = min(log.n_items * selection.keep, len(log) * reach.last_events)
-        working_bytes = 8 * (len(log) + room) + 40 * log.n_items * thread_count()
+        working_bytes = 10 * len(log) + 8 * room + 40 * log.n_items * thread_count()
         require_memory(working_bytes, "This matrix", "Keep fewer neighbours, or sample sessions.")
         events, index = events_of(log), index_items(log, reach, progress)
 
         def work(first: int, stop: int, scratch: Scratch) -> Rows:
-            return top_rows(
-                events, index.starts, index.entries, first, stop, weighting, selection, scratch
-            )
+            return top_rows(events, index, first, stop, weighting, selection, scratch)
 
-        starts, neighbour, weight = join_rows(index.each_step(work, chunk_size, progress), room)
-    steps = len(index.steps(chunk_size))
-    return NeighbourMatrix(starts, neighbour, weight, steps, working_bytes, cost)
+        steps = _steps(log, index, chunk_size)
+        starts, neighbour, weight = join_rows(_each(work, steps, progress), room)
+    return NeighbourMatrix(starts, neighbour, weight, len(steps), working_bytes, cost)
 
 
 def all_pairs(
@@ -108,38 +80,31 @@ def all_pairs(
     events, index = events_of(log), index_items(log, plan.reach_of(matrix), progress)
 
     def work(first: int, stop: int, scratch: Scratch) -> Rows:
-        return sum_rows(
-            events, index.starts, index.entries, first, stop, weighting, least * ONE, scratch
-        )
+        return sum_rows(events, index, first, stop, weighting, least * ONE, scratch)
 
     first = 0
-    for rows in index.each_step(work, _ALL_PAIRS_CHUNK_SIZE, progress):
+    for rows in _each(work, _steps(log, index, _ALL_PAIRS_CHUNK_SIZE), progress):
         items = np.arange(first, first := first + len(rows.lengths))
         yield np.repeat(items, rows.lengths), rows.neighbour, rows.weight / ONE
 
 
-def index_items(log: EventLog, reach: Reach, progress: Progress = silent) -> ItemIndex:
+def index_items(log: EventLog, reach: Reach, progress: Progress = silent) -> Index:
     """A counting sort by item, with each thread taking its own share of the sessions."""
     events = events_of(log)
     borders = np.linspace(0, log.n_sessions, thread_count() + 1).astype(int)
     shares = [events._replace(offsets=log.offsets[a : b + 1]) for a, b in pairwise(borders)]
     stage = "Indexing events"
-    counts = np.array(
-        list(
-            in_threads(
-                lambda share: count_sources(share, reach, log.n_items), shares, stage, progress
-            )
-        )
-    )
+    count = partial(count_sources, reach=reach, n_items=log.n_items)
+    counts = np.array(list(in_threads(count, shares, stage, progress)))
     starts = offsets_of(counts.sum(axis=0))
     cursors = starts[:-1] + np.cumsum(counts, axis=0) - counts
-    entries = np.empty(starts[-1], np.int64)
+    index = Index(starts, np.empty(starts[-1], np.int64), np.empty(len(log), np.uint16))
 
     def write(at: int) -> None:
-        write_entries(shares[at], reach, cursors[at], entries)
+        write_entries(shares[at], reach, cursors[at], index)
 
     list(in_threads(write, range(len(shares)), stage, progress))
-    return ItemIndex(starts, entries, log.n_sessions)
+    return index
 
 
 def join_rows(parts: Iterable[Rows], room: int) -> tuple[Ints, Ints, Floats]:
@@ -154,3 +119,23 @@ def join_rows(parts: Iterable[Rows], room: int) -> tuple[Ints, Ints, Floats]:
     for array in (neighbour, weight):
         array.resize(size, refcheck=False)
     return offsets_of(np.concatenate(lengths)), neighbour, weight
+
+
+def _steps(log: EventLog, index: Index, chunk_size: int) -> list[tuple[int, int]]:
+    """Ranges of items that each cover about `chunk_size` sessions' events."""
+    count = -(-log.n_sessions // chunk_size)
+    borders = np.searchsorted(index.starts, np.arange(1, count) * len(index.entries) / count)
+    return list(pairwise(np.unique([0, *borders, log.n_items]).tolist()))
+
+
+def _each(
+    work: Callable[[int, int, Scratch], Rows], steps: list[tuple[int, int]], progress: Progress
+) -> Iterator[Rows]:
+    local = threading.local()
+
+    def run(step: tuple[int, int]) -> Rows:
+        if not hasattr(local, "scratch"):
+            local.scratch = plan.new_scratch(steps[-1][1])
+        return work(*step, local.scratch)
+
+    return in_threads(run, steps, "Counting pairs", progress)

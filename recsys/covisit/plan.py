@@ -43,22 +43,19 @@ def weighting_of(
     """`matrix.age_half_life` must be set where age decays."""
     oldest, newest = time_range
     by_type = np.array(target_weights(matrix, type_weights))
-    sizes = np.maximum(1.0, np.arange(LONGEST_SESSION + 1))
-    backward = float(matrix.backward_weight) if matrix.direction == "both" else 1.0
+    steps = np.arange(1 << 14, dtype=np.int16) << 2 >> 2  # 0, 1, …, then …, -2, -1
+    backward = matrix.backward_weight if matrix.direction == "both" else 1.0
+    by_step = np.maximum(1.0, abs(steps)) ** -matrix.gap_decay * np.where(steps < 0, backward, 1)
+    by_mark = np.outer(by_step, by_type).ravel()
     time_decay = _halvings(matrix.time_half_life)
-    age_decay = _halvings(matrix.age_half_life) if matrix.age == "decay" else 0.0
-    age_rise = 3 / max(1, newest - oldest) if matrix.age == "rising" else 0.0
-    decays = (matrix.gap_decay, matrix.length_decay, time_decay, age_decay, age_rise)
     return Weighting(
-        is_plain=bool((by_type == 1).all() and backward == 1 and not any(decays)),
+        is_flat=bool((by_mark == 1).all() and not time_decay),
         once_per_session=matrix.once_per_session,
-        by_type=by_type,
-        by_gap=sizes**-matrix.gap_decay,
-        by_length=sizes**-matrix.length_decay,
-        backward=backward,
+        by_mark=by_mark,
+        by_length=np.maximum(1.0, np.arange(LONGEST_SESSION + 1)) ** -matrix.length_decay,
         time_decay=time_decay,
-        age_decay=age_decay,
-        age_rise=age_rise,
+        age_decay=_halvings(matrix.age_half_life) if matrix.age == "decay" else 0.0,
+        age_rise=3 / max(1, newest - oldest) if matrix.age == "rising" else 0.0,
         oldest=oldest,
         newest=newest,
     )

@@ -21,6 +21,7 @@ from recsys.memory import require_memory
 from recsys.progress import Progress, Step, silent
 
 _FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
+_ENOUGH_TO_JUDGE = 40_000  # Rows. Any more are worth more to training.
 _DATES = ("month", "day")  # The latest period's dates are new, so they are features only by choice.
 
 
@@ -139,7 +140,8 @@ def _parts(
     if test_share:
         outer = hold_out(source, labels, rows, test_share, task.seed)
         rows, parts["test"] = outer.kept, outer.held_out
-    split = hold_out(source, labels, rows, task.validation_share, task.seed)
+    share = task.validation_share or float(np.clip(_ENOUGH_TO_JUDGE / len(rows), 0.1, 0.2))
+    split = hold_out(source, labels, rows, share, task.seed)
     parts = {"training": split.kept, "validation": split.held_out, **parts}
     for part, positions in parts.items():
         n_positive = int(labels[positions].sum())

@@ -37,12 +37,12 @@ class Task(Settings, coerce_numbers_to_str=True):
         title="Share of sessions",
         description="Uses a random share of whole sessions, or of rows where there are none.",
     )
-    validation_share: float = Field(
-        0.2,
+    validation_share: float | None = Field(
+        None,
         ge=0.05,
         le=0.5,
         title="Validation share",
-        description="The share of rows that is held out to judge the model: the latest ones.",
+        description="The latest rows, which judge the model: by default 20%, or 10% of large data.",
     )
     time_column: str | None = Field(
         None,

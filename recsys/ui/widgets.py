@@ -93,6 +93,13 @@ def view(name: str, options: Sequence[str]) -> str:
     return str(chosen)
 
 
+def heading(title: str, options: Sequence[str]) -> str:
+    """A page's title with its `view` beside it, which saves a projector a row."""
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        st.title(title, width="content")
+        return view(title.lower(), options)
+
+
 def values_of(field: FieldInfo) -> list[Any]:
     """The values that a field's widget offers; none for text, lists and seeds."""
     kind = _kind_of(field)[0]

@@ -2,11 +2,10 @@
 
 import json
 import subprocess
-import sys
 
 from playwright.sync_api import expect
 
-from tests.driving import choose, download, go_to, settle
+from tests.driving import PROGRAM, choose, download, go_to, settle
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) <b>:red[y]</b>"
 EXPORT = f"""주간 보고서
@@ -29,9 +28,8 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     settle(page)
     choose(page, "Encoding", "cp949")
     expect(page.get_by_text("What do these event names mean?")).to_be_visible()
-    page.get_by_test_id("stSelectbox").filter(has_text="![x](http").first.get_by_role(
-        "combobox"
-    ).click()
+    settle(page)
+    page.get_by_placeholder("Choose", exact=True).first.fill("cart")
     page.get_by_role("option", name="cart").click()
     settle(page)
     page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
@@ -43,16 +41,7 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     assert rejects.splitlines()[1].endswith(",7,wrong number of cells,,'=1+1")
     mapping = tmp_path / "mapping.toml"
     mapping.write_bytes(download(page, page.get_by_role("button", name="Mapping")))
-    command = [
-        sys.executable,
-        "-m",
-        "recsys.cli",
-        "inspect",
-        export,
-        "--mapping",
-        mapping,
-        "--json",
-    ]
+    command = [PROGRAM, "inspect", export, "--mapping", mapping, "--json"]
     summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert summary["types"] == {"click": 1, "cart": 1, "order": 1}
 

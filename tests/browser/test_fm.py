@@ -6,20 +6,11 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from recsys.cli import app
-from tests.driving import download, go_to, settle
-
-POINTS = """() => {
-    const traces = document.querySelector('.js-plotly-plot')?.data ?? [];
-    return traces.find(trace => trace.name === 'Validation')?.x.length ?? 0;
-}"""
+from tests.driving import curve_longer_than, download, go_to, settle
 
 
 def open_fm(page, server, training, **address):
     page.goto(f"{server.url}/fm?{urlencode({'fm': json.dumps({'training': training}), **address})}")
-
-
-def curve_longer_than(page, length):
-    return page.wait_for_function(f"(n => n > {length} && n)(({POINTS})())").json_value()
 
 
 def test_the_curve_grows_through_a_page_switch_and_a_refresh_until_stopped(page, server):

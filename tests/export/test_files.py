@@ -85,9 +85,10 @@ def test_the_next_best_item_replaces_an_id_with_white_space(tmp_path, recipe):
 def test_the_check_catches_a_repeated_item():
     log = recsys.demo_shop(50)
     made = recsys.submit(recsys.fit(log), log)
-    made.lists.item[2, 7, 3] = made.lists.item[2, 7, 9]
+    item = made.lists.item.copy()
+    item[2, 7, 3] = item[2, 7, 9]
     with pytest.raises(RecsysError, match="failed its check"):
-        replace(made)
+        replace(made, lists=replace(made.lists, item=item))
 
 
 def test_names_as_ids_cannot_be_submitted():

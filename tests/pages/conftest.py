@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from recsys.ui import work
 from recsys.workspace import jobs
 
 ROOT = Path(__file__).parents[2]
@@ -21,6 +22,7 @@ def _script(page):
 def open_page(monkeypatch):
     """open_page("neighbours", item="1001") runs a page in the shell, from such an address."""
     jobs._jobs.clear()
+    monkeypatch.setattr(work, "PATIENCE", 60)  # So that one run shows the outcome.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it.
 
     def run(name, **address):

@@ -1,10 +1,10 @@
 import pytest
 
 from recsys.events.settings import Reading
-from recsys.ui import work
 from recsys.ui.data import importing
 from recsys.workspace.datasets import list_datasets, open_dataset
 from recsys.workspace.drafts import data_files
+from tests.pages.widgets import labelled, press
 
 LOG = "session,aid,ts,type\n1,a,1659304800,clicks\n1,b,1659304801,carts\n2,a,1659304802,clicks\n"
 
@@ -13,15 +13,9 @@ LOG = "session,aid,ts,type\n1,a,1659304800,clicks\n1,b,1659304801,carts\n2,a,165
 def data(tmp_path, monkeypatch):
     """The data folder. Imports are waited for, so that one run shows their outcome."""
     monkeypatch.setattr(importing, "PATIENCE", 60)
-    monkeypatch.setattr(work, "PATIENCE", 60)
     monkeypatch.setenv("RECSYS_DATA", str(tmp_path / "data"))
     (tmp_path / "data").mkdir()
     return tmp_path / "data"
-
-
-def labelled(widgets, label):
-    [widget] = [widget for widget in widgets if widget.label.replace("\\", "") == label]
-    return widget
 
 
 def upload(app, files):
@@ -29,11 +23,6 @@ def upload(app, files):
     app.file_uploader[0].set_value([(n, c, "text/csv") for n, c in contents.items()]).run()
     assert not app.exception
     return app
-
-
-def press(app, label):
-    labelled(app.button, label).click().run()
-    assert not app.exception
 
 
 def loaded(app):

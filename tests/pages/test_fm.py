@@ -10,23 +10,15 @@ from recsys.events.tables import read_table
 from recsys.fm.api import train
 from recsys.fm.settings import FmSettings
 from recsys.ui.text import plain
-from recsys.workspace import jobs
 from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
 from recsys.workspace.runs import list_runs
 from recsys.workspace.tables import add_table
+from tests.pages.widgets import settled
 
 QUICK = {"training": {"epochs": 2, "factors": 4, "learning_rate": 0.05, "factor_penalty": 0.001}}
 VIEWS = ["Quality", "Columns", "Weights", "Feature study", "Map", "Top items", "Explain", "Save"]
 VIEWS += ["Predict"]
 TRAP = "![x](http://localhost/x.png) **b** <i>"
-
-
-def settled(app):
-    """The page once its training has ended."""
-    for job in list(jobs._jobs.values()):
-        job.wait()
-    assert not app.run().exception
-    return app
 
 
 @pytest.fixture

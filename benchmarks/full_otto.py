@@ -1,0 +1,112 @@
+"""A synthetic log of the whole competition's size, from disk to a submission."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from benchmarks.logs import as_table, cut_short
+from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
+from benchmarks.pages import switch
+from recsys.events.synthetic import otto_shaped
+from recsys.export.tables import write_lines
+from recsys.memory import format_bytes
+from tests.driving import chromium, new_page, serving
+
+SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603
+
+
+def run(seed):
+    with TemporaryDirectory() as name:
+        small, full, rows = Path(name) / "small", Path(name) / "full", []
+        counts = {small: apart(write, small, 0.046, seed), full: apart(write, full, 1, seed)}
+        for folder, ending, recipe in (
+            (small, "parquet", "blend"),
+            (full, "parquet", "blend"),
+            (full, "jsonl", "blend"),
+            (full, "parquet", "ranked"),
+        ):
+            train, test, output = (
+                folder / n for n in (f"train.{ending}", f"test.{ending}", "out.csv")
+            )
+            command = RECSYS, "submit", train, "--test", test, "--recipe", recipe, "-o", output
+            (seconds, peak, _), (events, sessions) = process(*command), counts[folder]
+            with output.open() as lines:
+                assert sum(len(set(line.split())) == 20 for line in lines) == 3 * sessions
+            work = f"`{recipe}`, {events / 1e6:.0f}M events in .{ending}, {3 * sessions:,} rows"
+            rows.append(
+                {
+                    "Work": work,
+                    **cost(seconds, peak),
+                    "Per event": f"{seconds / events * 1e9:.0f} ns",
+                }
+            )
+            print(rows[-1], flush=True)
+        return [*rows, *in_the_app(full), *degenerate(small, seed)]
+
+
+def write(folder, share, seed):
+    """Parquet and nested JSON Lines. Returns the training events and the test sessions."""
+    border, end = round(SESSIONS * share), round((SESSIONS + TEST_SESSIONS) * share)
+    whole = otto_shaped(17 * end, min(ITEMS, round(ITEMS * share**0.5)), seed)
+    logs = whole.session_range(0, border), cut_short(whole.session_range(border, end), seed)
+    folder.mkdir()
+    for name, log in zip(("train", "test"), logs, strict=True):
+        schema = as_table(log.session_range(0, 1)).schema
+        with (
+            pq.ParquetWriter(folder / f"{name}.parquet", schema) as flat,
+            (folder / f"{name}.jsonl").open("wb") as nested,
+        ):
+            for first in range(0, log.n_sessions, 100_000):
+                part = log.session_range(first, min(first + 100_000, log.n_sessions))
+                flat.write_table(table := as_table(part))
+                aid, ts, kind = (
+                    table[n].combine_chunks().cast(pa.string()) for n in schema.names[1:]
+                )
+                pieces = '{"aid":', aid, ',"ts":', ts, ',"type":"', kind, '"}'
+                events = pa.ListArray.from_arrays(
+                    part.offsets, pc.binary_join_element_wise(*pieces, "")
+                )
+                listed = pc.binary_join(events, ",")
+                write_lines(nested, '{"session":', part.session_ids, ',"events":[', listed, "]}")
+    return len(logs[0]), end - border
+
+
+def in_the_app(folder):
+    start = time.perf_counter()
+    dataset = imported(folder, folder / "train.parquet", folder / "test.parquet")
+    steps = {"`recsys import`": time.perf_counter() - start}
+    with serving(folder) as server, chromium() as browser:
+        page = new_page(browser)
+        page.set_default_timeout(900_000)
+        page.goto(f"{server.url}/data?dataset={dataset}")
+        page.get_by_role("button", name="Score these settings").wait_for()
+        for title in ("Overview", "Neighbours", "Recommendations", "Export"):
+            steps[f"App: first visit to {title}"] = switch(page, title)
+        start = time.perf_counter()
+        for button in ("Make the lists", "Write submission.csv"):
+            page.get_by_role("button", name=button).click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download submission.csv").click()
+        size = format_bytes(Path(download.value.path()).stat().st_size)
+        steps[f"App: make and download the submission ({size})"] = time.perf_counter() - start
+    return [{"Work": work, "Time": spell(seconds)} for work, seconds in steps.items()]
+
+
+def degenerate(folder, seed):
+    """Logs of 1M events on which a careless method goes quadratic."""
+    at, items = np.arange(1_000_000), np.random.default_rng(seed).integers(1, 50_000, 1_000_000)
+    logs = {
+        "one session of 1M events": {"session": 0 * at, "aid": items},
+        "one item in all of 200k sessions": {"session": at // 5, "aid": items * (at % 5 > 0)},
+    }
+    for name, columns in logs.items():
+        pq.write_table(
+            pa.table(columns | {"ts": 1_700_000_000 + at}), path := folder / "odd.parquet"
+        )
+        seconds, peak, _ = process(RECSYS, "submit", path, "-o", folder / "out.csv")
+        yield {"Work": f"`blend`, {name}", **cost(seconds, peak)}

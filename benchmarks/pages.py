@@ -1,0 +1,98 @@
+"""How long the app takes to answer in Chromium, from the gesture until it has finished."""
+
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.logs import SIZES, csv_files
+from benchmarks.measuring import imported, spell
+from tests.driving import chromium, new_page, serving, slider
+
+PAGES = ["Neighbours", "Recommendations", "Factorization machine", "Experiments", "Export", "Data"]
+PAGES += ["Overview"]
+
+# Resolves with the seconds from the next click or key until the script has run and nothing waits.
+STOPWATCH = """() => { window.answered = new Promise(resolve => {
+    const app = document.querySelector('[data-testid=stApp]');
+    let began, ran = false;
+    for (const gesture of ['pointerup', 'keydown'])
+        addEventListener(gesture, () => began = performance.now(), {once: true, capture: true});
+    const observer = new MutationObserver(() => {
+        const isIdle = app.dataset.testScriptState === 'notRunning';
+        ran ||= began && !isIdle;
+        if (ran && isIdle && !document.querySelector('[data-testid=stProgress]')) {
+            observer.disconnect();
+            resolve((performance.now() - began) / 1000);
+        }
+    });
+    observer.observe(app, {attributes: true, childList: true, subtree: true});
+})}"""
+
+
+def run(seed):
+    rows = defaultdict(dict)
+    with TemporaryDirectory() as name, chromium() as browser:
+        for size, events in SIZES.items():
+            home = Path(name)
+            dataset = imported(home, *csv_files(events, seed, home))
+            for (action, budget), seconds in visit(browser, home, dataset):
+                is_late = budget and seconds > budget
+                rows[action] |= {"Action": action, "Budget": spell(budget) if budget else ""}
+                rows[action][size] = f"**{spell(seconds)}**" if is_late else spell(seconds)
+    return list(rows.values())
+
+
+def visit(browser, home, dataset):
+    page, start = new_page(browser), time.perf_counter()
+    with serving(home) as server:
+        page.goto(f"{server.url}/?dataset={dataset}")
+        page.get_by_test_id("stVegaLiteChart").locator("svg").first.wait_for()
+        yield ("From the start to the first chart", 5), time.perf_counter() - start
+        rest(page)
+        for title in PAGES:
+            yield (f"First visit: {title}", None), switch(page, title)
+        later = [[switch(page, title) for title in PAGES] for _ in range(3)]
+        for title, seconds in zip(PAGES, zip(*later, strict=True), strict=True):
+            yield (f"Switch to {title}", 0.3), median(seconds)
+        switch(page, "Neighbours")
+        yield ("Look up neighbours", 0.1), median(look_up(page, item) for item in range(11, 18))
+        for recipe in ("classic", "blend"):
+            page.goto(f"{server.url}/recommendations?dataset={dataset}&recipe={recipe}")
+            rest(page)
+            for label in ("Time window", "Cart weight"):
+                seconds = median(move(page, label) for _ in range(5))
+                yield (f"`{recipe}`: {label.lower()} to new lists and score", 1), seconds
+        page.context.close()
+
+
+def rest(page):
+    page.get_by_text("Score on").or_(page.get_by_text("Score these")).wait_for()
+    page.locator('[data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_timeout(1000)
+
+
+def timed(page, gesture):
+    page.evaluate(STOPWATCH)
+    gesture()
+    seconds = page.evaluate("window.answered")
+    assert not page.get_by_test_id("stException").count()
+    page.wait_for_timeout(400)
+    return seconds
+
+
+def switch(page, title):
+    return timed(page, page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click)
+
+
+def look_up(page, item):
+    """The item is typed, since it need not be among those offered."""
+    page.get_by_role("combobox", name="Item").fill(str(item))
+    page.wait_for_timeout(200)
+    return timed(page, lambda: page.keyboard.press("Enter"))
+
+
+def move(page, label, key="ArrowLeft"):
+    slider(page, label).focus()
+    return timed(page, lambda: page.keyboard.press(key))

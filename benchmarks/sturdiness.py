@@ -1,0 +1,80 @@
+"""Many browsers at once, and a long day's work in one."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.logs import csv_files
+from benchmarks.measuring import RECSYS, process, spell
+from benchmarks.pages import move, rest
+from recsys.memory import format_bytes
+from tests.driving import chromium, download, go_to, new_page, serving, upload
+
+
+def run(seed):
+    with TemporaryDirectory() as name:
+        home, logs = Path(name), []
+        for number in range(20):
+            (home / str(number)).mkdir()
+            logs.append(csv_files(200_000, seed + number, home / str(number)))
+        with serving(home / "crowded") as server:
+            rows = [crowd(server, logs[:8])]
+        with serving(home / "long") as server:
+            rows += long_day(server, logs)
+        for log in home.glob("*/server.log"):
+            assert "Traceback" not in log.read_text(), log.read_text()
+    return rows
+
+
+def memory_of(server):
+    return format_bytes(psutil.Process(server.process.pid).memory_info().rss)
+
+
+def crowd(server, logs):
+    def work(number):
+        with chromium() as browser:
+            page = new_page(browser)
+            upload(page, server, *logs[number])
+            go_to(page, "Recommendations")
+            for _ in range(1 + number):
+                move(page, "Click weight", "ArrowRight")
+            weight = page.locator('input[aria-label="Click weight"]').get_attribute(
+                "aria-valuetext"
+            )
+            go_to(page, "Export")
+            return weight, download(page, page.get_by_role("button", name="Download submission"))
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(len(logs)) as pool:
+        results = list(pool.map(work, range(len(logs))))
+    seconds = time.perf_counter() - start
+    for (train, test), (weight, content) in zip(logs, results, strict=True):
+        options = "--type-weights", f"click={weight}", "-o", train.with_name("out.csv")
+        process(RECSYS, "submit", train, "--test", test, *options)
+        assert content == options[-1].read_bytes()
+    outcome = f"Each download equals the command line's; {spell(seconds)} in all"
+    return {
+        "Load": "Eight browsers at once",
+        "Server's memory": memory_of(server),
+        "Outcome": outcome,
+    }
+
+
+def long_day(server, logs):
+    """After each upload, ten settings that were not tried on it before."""
+    with chromium() as browser:
+        page, rows = new_page(browser), []
+        for done, files in enumerate(logs, 1):
+            page.goto(f"{server.url}/data")
+            upload(page, server, *files)
+            go_to(page, "Recommendations")
+            rest(page)
+            for _ in range(10):
+                move(page, "Time window")
+            if done % 5 == 0:
+                load = f"{done} uploads and {10 * done} changes"
+                rows.append({"Load": load, "Server's memory": memory_of(server)})
+    return rows
