@@ -86,7 +86,7 @@ def in_the_app(folder):
         page.goto(f"{server.url}/data?dataset={dataset}")
         page.get_by_role("button", name="Score these settings").wait_for()
         for title in ("Overview", "Neighbours", "Recommendations", "Export"):
-            steps[f"App: first visit to {title}"] = switch(page, title)
+            steps[f"App: first visit to {title}"] = switch(page, title, 900)
         start = time.perf_counter()
         for button in ("Make the lists", "Write submission.csv"):
             page.get_by_role("button", name=button).click()

@@ -14,7 +14,8 @@ PAGES = ["Neighbours", "Recommendations", "Factorization machine", "Experiments"
 PAGES += ["Overview"]
 
 # Resolves with the seconds from the next click or key until the script has run and nothing waits.
-STOPWATCH = """() => { window.answered = new Promise(resolve => {
+STOPWATCH = """patience => { window.answered = new Promise((resolve, reject) => {
+    setTimeout(() => reject('no answer'), 1000 * patience);
     const app = document.querySelector('[data-testid=stApp]');
     let began, ran = false;
     for (const gesture of ['pointerup', 'keydown'])
@@ -73,8 +74,8 @@ def rest(page):
     page.wait_for_timeout(1000)
 
 
-def timed(page, gesture):
-    page.evaluate(STOPWATCH)
+def timed(page, gesture, patience=60):
+    page.evaluate(STOPWATCH, patience)
     gesture()
     seconds = page.evaluate("window.answered")
     assert not page.get_by_test_id("stException").count()
@@ -82,8 +83,9 @@ def timed(page, gesture):
     return seconds
 
 
-def switch(page, title):
-    return timed(page, page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click)
+def switch(page, title, patience=60):
+    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).first
+    return timed(page, link.click, patience)
 
 
 def look_up(page, item):

@@ -35,6 +35,13 @@ def in_id_order(ids: pa.Array) -> tuple[pa.Array, Ints]:
 
 def codes_in(ids: pa.Array, wanted: pa.Array) -> Ints:
     """The code of each wanted id, or -1 where `ids` lacks it."""
+    if 100 * len(wanted) < len(ids):  # Scanning many ids is far quicker than hashing them.
+        found = np.flatnonzero(pc.is_in(ids, wanted))
+        return np.append(found, -1).astype(np.int32)[_positions(wanted, ids.take(found))]
+    return _positions(wanted, ids)
+
+
+def _positions(wanted: pa.Array, ids: pa.Array) -> Ints:
     return np.asarray(pc.index_in(wanted, ids).fill_null(-1), np.int32)
 
 

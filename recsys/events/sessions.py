@@ -42,13 +42,17 @@ def without_long_sessions(log: EventLog, longest: int) -> EventLog:
         return log
     if not is_kept.any():
         raise RecsysError(f"Every session has more than {longest:,} events. Raise that cap.")
-    log = log.keep_sessions(is_kept)
+    return with_own_items(log.keep_sessions(is_kept))
+
+
+def with_own_items(log: EventLog) -> EventLog:
+    """A part of a log, without the items that it has no event on, or their columns."""
     used = np.flatnonzero(log.item_counts)
     item_ids, rank = in_id_order(log.item_ids.take(used))
     codes = np.zeros(log.n_items, np.int32)
     codes[used] = rank
     names = None if log.item_names is None else log.item_names.take(used[np.argsort(rank)])
-    return replace(log, item=codes[log.item], item_ids=item_ids, item_names=names)
+    return replace(log, item=codes[log.item], item_ids=item_ids, item_names=names, item_columns={})
 
 
 def as_baskets(log: EventLog) -> EventLog:

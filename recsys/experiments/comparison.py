@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -27,11 +28,13 @@ class Interval:
         return "better" if self.low > 0 else "worse" if self.high < 0 else "too close to call"
 
 
+@lru_cache(32)  # A page asks again at every click.
 def interval(hits: Hits) -> Interval:
     """Of a score."""
     return _around(hits.score, _resampled(hits)[0])
 
 
+@lru_cache(32)
 def compare(hits: Hits, other: Hits) -> Interval:
     """How much higher the first score is than the second, on the same sessions."""
     if not np.array_equal(hits.possible, other.possible):

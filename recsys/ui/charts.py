@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import altair as alt
 import pandas as pd
 
+# Altair would check each part of a chart as it is made, and then the whole chart once more.
+alt.utils.schemapi.disable_debug_mode()
+
 BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C",
 )  # fmt: skip

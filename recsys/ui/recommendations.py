@@ -9,6 +9,7 @@ import streamlit as st
 
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
+from recsys.events.sessions import with_own_items
 from recsys.events.types import EVENT_TYPES, TARGETS, Target
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
@@ -31,7 +32,7 @@ def choose_session(dataset: Dataset, model: Model) -> EventLog:
             return _typed(dataset.log, model)
         log = dataset.test if source == "Test file" and dataset.test else dataset.log
         at = pickers.session(log)
-    return log.session_range(at, at + 1)
+    return with_own_items(log.session_range(at, at + 1))
 
 
 def lists(model: Model, session: EventLog) -> None:
@@ -129,10 +130,8 @@ def _typed(log: EventLog, model: Model) -> EventLog:
 
 def _history(model: Model, session: EventLog) -> pd.DataFrame:
     """The session's last events, oldest first."""
-    used, item = np.unique(session.item[-_HISTORY_SHOWN:], return_inverse=True)
-    names = None if session.item_names is None else session.item_names.take(used)
-    catalogue, codes = model.catalogue.joined(Catalogue(session.item_ids.take(used), names))
-    codes = codes[item]
+    catalogue, codes = model.catalogue.joined(Catalogue.of(session))
+    codes = codes[session.item[-_HISTORY_SHOWN:]]
     labels = [
         f"{EVENT_TYPES[kind]}: {label}"
         + (" (not in the log)" if code >= len(model.catalogue) else "")

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from recsys.events.catalogue import Catalogue
+from recsys.events.sessions import with_own_items
 from recsys.events.types import TARGETS
 from recsys.experiments.comparison import Interval, compare, differences, flattened
 from recsys.experiments.evaluation import METRIC_TITLES
@@ -196,7 +197,7 @@ def _side_by_side(dataset: Dataset, recipes: list[Recipe]) -> None:
     for side, recipe in zip("AB", recipes, strict=True):
         if what == options[1]:
             lists = fitted(dataset, recipe, f"model {side}").recommend(
-                sessions.session_range(at, at + 1)
+                with_own_items(sessions.session_range(at, at + 1))
             )
             items = lists.item[target, 0]
             columns[side] = lists.catalogue.labels(items[items >= 0])
