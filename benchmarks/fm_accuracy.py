@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.measuring import shared_folder
 from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.events.tables import read_table
-from recsys.fm.api import train
+from recsys.fm.api import train_fm
 from recsys.fm.rows import Rows
 from recsys.fm.settings import FmSettings, Task
 
@@ -25,7 +25,7 @@ def run(seed):
 def shoppers(shared):
     table = read_table(shared / "data" / "online_shoppers.csv")
     is_held = np.arange(len(table)) % 5 == 4
-    model = train(table.filter(~is_held), FmSettings(task=Task(label="Revenue")))
+    model = train_fm(table.filter(~is_held), FmSettings(task=Task(label="Revenue")))
     labels = np.asarray(pc.equal(table["Revenue"], "TRUE"))[is_held]
     chances = model.predict(table.filter(is_held)).probability
     auc, loss = roc_auc_score(labels, chances), log_loss(labels, chances)
@@ -44,7 +44,7 @@ def baskets(shared, seed):
     drawn = bought.assign(item=random.choice(bought["item"].unique(), len(bought)), label=0)
     table = pd.concat([bought, drawn]).drop_duplicates(["user", "item"])
     is_held, labels = random.random(len(table)) < 0.2, table["label"].to_numpy() > 0
-    model = train(table[~is_held], FmSettings(task=Task(label="label")))
+    model = train_fm(table[~is_held], FmSettings(task=Task(label="label")))
     chances = model.predict(table[is_held]).probability
 
     one_hot = OneHotEncoder().fit_transform(table.drop(columns="label"))

@@ -240,8 +240,9 @@ def _gather(slices: list[EventLog], marks: pa.Array, catalogue: Catalogue) -> Ev
 def _sum(
     part: EventLog, matrix: Matrix, recipe: Recipe, times: tuple[int, int], ranges: list[Any]
 ) -> list[Rows]:
-    index, scratch = index_items(part, plan.reach_of(matrix)), plan.new_scratch(part.n_items)
     events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
+    index = index_items(part, plan.reach_of(matrix), weighting)
+    scratch = plan.new_scratch(part.n_items)
     return [sum_rows(events, index, first, stop, weighting, 0, scratch) for first, stop in ranges]
 
 

@@ -16,7 +16,7 @@ CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 PROGRAM = os.environ.get("RECSYS_PROGRAM") or Path(sys.executable).with_name("recsys")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
-expect.set_options(timeout=int(os.environ.get("TO", 90000)))  # The first run compiles the kernels.
+expect.set_options(timeout=90_000)  # The first run compiles the kernels.
 
 
 class Server:
@@ -65,7 +65,7 @@ def chromium():
 
 def new_page(browser, **options):
     page = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options}).new_page()
-    page.set_default_timeout(int(os.environ.get("TO", 90000)))
+    page.set_default_timeout(90_000)
     return page
 
 

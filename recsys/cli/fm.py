@@ -113,7 +113,7 @@ def train(
             data = table_source(
                 _table(source), settings.task, source.reading, source.products, source.users
             )
-        model = api.train(data, settings, progress, earlier)
+        model = api.train_fm(data, settings, progress, earlier)
     model.save(output)
     note(*model.report.warnings)
     report(model.report.summary, as_json)

@@ -31,7 +31,7 @@ class Index(NamedTuple):
 
     starts: Array
     entries: Array
-    marks: Array  # uint16 per event: its step in the session × 4 + its type
+    marks: Array  # uint16 per event: its step in the session × 4 + its type; or empty
 
 
 @inline
@@ -70,7 +70,8 @@ def write_entries(events: Events, reach: Reach, cursor: Array, index: Index) -> 
             coming = item[min(at + 16, len(item) - 1)]
             prefetch(cursor, coming)
             prefetch(last_session, coming)
-            marks[at] = step[at - start] << 2 | kind[at]
+            if len(marks):
+                marks[at] = step[at - start] << 2 | kind[at]
             if not reach.source_types >> kind[at] & 1:
                 continue
             now, here = time[at], step[at - start]

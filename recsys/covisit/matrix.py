@@ -13,7 +13,7 @@ from recsys.compiled import in_threads, thread_count
 from recsys.covisit import plan
 from recsys.covisit.census import census_of, events_of
 from recsys.covisit.index_kernel import Index, Reach, count_sources, write_entries
-from recsys.covisit.kernel import ONE, Rows, Scratch, sum_rows, top_rows
+from recsys.covisit.kernel import ONE, Rows, Scratch, Weighting, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
 from recsys.memory import Cost, measured, require_memory
@@ -62,7 +62,7 @@ def build_matrix(
         room = min(log.n_items * selection.keep, len(log) * reach.last_events)
         working_bytes = 10 * len(log) + 8 * room + 40 * log.n_items * thread_count()
         require_memory(working_bytes, "This matrix", "Keep fewer neighbours, or sample sessions.")
-        events, index = events_of(log), index_items(log, reach, progress)
+        events, index = events_of(log), index_items(log, reach, weighting, progress)
 
         def work(first: int, stop: int, scratch: Scratch) -> Rows:
             return top_rows(events, index, first, stop, weighting, selection, scratch)
@@ -77,7 +77,7 @@ def all_pairs(
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Item, neighbour and plain sum of every pair that sums to at least `least`, in parts."""
     weighting = plan.weighting_of(matrix, TypeWeights(), log.time_range)
-    events, index = events_of(log), index_items(log, plan.reach_of(matrix), progress)
+    events, index = events_of(log), index_items(log, plan.reach_of(matrix), weighting, progress)
 
     def work(first: int, stop: int, scratch: Scratch) -> Rows:
         return sum_rows(events, index, first, stop, weighting, least * ONE, scratch)
@@ -88,7 +88,9 @@ def all_pairs(
         yield np.repeat(items, rows.lengths), rows.neighbour, rows.weight / ONE
 
 
-def index_items(log: EventLog, reach: Reach, progress: Progress = silent) -> Index:
+def index_items(
+    log: EventLog, reach: Reach, weighting: Weighting, progress: Progress = silent
+) -> Index:
     """A counting sort by item, with each thread taking its own share of the sessions."""
     events = events_of(log)
     borders = np.linspace(0, log.n_sessions, thread_count() + 1).astype(int)
@@ -98,7 +100,8 @@ def index_items(log: EventLog, reach: Reach, progress: Progress = silent) -> Ind
     counts = np.array(list(in_threads(count, shares, stage, progress)))
     starts = offsets_of(counts.sum(axis=0))
     cursors = starts[:-1] + np.cumsum(counts, axis=0) - counts
-    index = Index(starts, np.empty(starts[-1], np.int64), np.empty(len(log), np.uint16))
+    marks = np.empty(0 if weighting.is_flat else len(log), np.uint16)
+    index = Index(starts, np.empty(starts[-1], np.int64), marks)
 
     def write(at: int) -> None:
         write_entries(shares[at], reach, cursors[at], index)

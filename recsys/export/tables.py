@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, TYPE_CHECKING, TypeAlias, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.errors import RecsysError
 from recsys.files import atomic
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMATS = ("csv", "xlsx", "parquet")
 XLSX_ROWS = 1_048_575
@@ -24,8 +27,10 @@ Tables: TypeAlias = pa.Table | Iterable[pa.Table]
 """A table, or its consecutive parts."""
 
 
-def write_table(tables: Tables, path: str | Path) -> None:
+def write_table(tables: "Tables | pd.DataFrame", path: str | Path) -> None:
     """Write in the format that the path ends in."""
+    if hasattr(tables, "iloc"):
+        tables = pa.Table.from_pandas(tables, preserve_index=False)
     path = Path(path)
     file_format = format_of(path, FORMATS)
     with writing(path) as file:

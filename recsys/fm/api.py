@@ -1,6 +1,7 @@
 """From data and settings to a model that has been judged against its baselines."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from recsys.fm.training import fit
 from recsys.progress import Progress, silent
 
 
-def train(
+def train_fm(
     data: Data,
     settings: FmSettings | None = None,
     progress: Progress = silent,
@@ -31,6 +32,11 @@ def train(
     for training in () if start else settings.earlier:
         start = train_on(examples, training, progress, start)
     return train_on(examples, settings.training, progress, start)
+
+
+def load_fm(path: str | Path) -> Model:
+    """Read what `Model.save` wrote. No code in the file is ever run."""
+    return Model.load(path)
 
 
 def train_on(

@@ -18,7 +18,7 @@ from recsys.scoring.split import Split, TooFewSessions, split_log
 
 _PERIOD_SHARE = 0.1
 _MOST_CUTS = 3  # A small log's sessions are cut at several places, for more labels.
-_MOST_EVENTS = 50_000_000  # No further period is begun once the matrices have counted so many.
+_MOST_EVENTS = 15_000_000  # No further period is begun once the matrices have counted so many.
 _VALIDATION_SHARE = 0.15
 _NEGATIVES_KEPT = 0.3
 

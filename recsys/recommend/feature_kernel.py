@@ -12,6 +12,7 @@ from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.recommend.embeddings import DEPTHS
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch
 from recsys.recommend.sum_kernel import Summing, weigh_history
+from recsys.vectors import LANES, prefetch
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
 SESSION_FEATURES = ("session events", "session items", "last event type", "last item's sessions")
@@ -42,7 +43,7 @@ _PEER = _VECTOR + len(VECTOR_FEATURES)
 _MATRIX = _PEER + len(PEER_FEATURES)
 _PER_MATRIX = len(MATRIX_FEATURES)
 _FAR = 1e7
-_PEERS, _SESSIONS_PER_ITEM = 200, 500
+_PEERS, _SESSIONS_PER_ITEM = 100, 300
 
 
 class Context(NamedTuple):
@@ -142,6 +143,10 @@ def describe(
 def _add_likeness(context: Context, own: Array, say: Array, listed: Array, rows: Array) -> None:
     """The cosines between each candidate's vectors and those of the last item and the history."""
     vector_row, vectors = context.vector_row, context.vectors
+    for item in listed:
+        if 0 <= item < len(vector_row):
+            for lane in range(0, vectors[0].size, LANES):
+                prefetch(vectors, vector_row[item] * vectors[0].size + lane)
     last = vectors[vector_row[own[0]] if own[0] < len(vector_row) else 0]
     for depth in range(vectors.shape[1]):
         history = np.zeros(vectors.shape[2], np.float32)
@@ -190,13 +195,14 @@ def _add_peers(
     kept = select_top(peers, count, best)
     total = sharp_total = 1e-30
     for key in best[:kept]:
+        prefetch(item, offsets[key_tie(key)])
         total += key_score(key)
         sharp_total += key_score(key) ** 4
     for key in best[:kept]:
         peer = key_tie(key)
         share, sharp_share = key_score(key) / total, key_score(key) ** 4 / sharp_total
         for at in range(max(offsets[peer], offsets[peer + 1] - HISTORY), offsets[peer + 1]):
-            slot = place[item[at]] - 1
+            slot = place[np.uint32(item[np.uint64(at)])] - 1
             if slot >= 0:
                 rows[slot, _PEER] += share
                 rows[slot, _PEER + 1] += sharp_share

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from recsys.fm.settings import Training
 from recsys.fm.training import fit
 from recsys.progress import Step
 from recsys.recommend.examples import Examples
+from recsys.recommend.forest_kernel import Forest, forest_of, score_rows
 
 if TYPE_CHECKING:
     import lightgbm
@@ -81,10 +83,16 @@ class Trees:
         return {"text": np.frombuffer(self.booster.model_to_string().encode(), np.uint8)}
 
     def score(self, features: Floats) -> Floats:
-        return np.asarray(self.booster.predict(features, raw_score=True, num_threads=1))
+        if features.shape[1] != self.booster.num_feature():
+            raise RecsysError("The reranker does not fit its recipe. Fit and save it again.")
+        return score_rows(self._forest, features)
 
     def contributions(self, features: Floats) -> Floats:
         return np.asarray(self.booster.predict(features, pred_contrib=True, num_threads=1))
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return forest_of(self.booster.dump_model()["tree_info"])
 
 
 @dataclass(frozen=True)

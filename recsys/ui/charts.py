@@ -1,6 +1,6 @@
 """Colours and chart shapes that pages share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import altair as alt
 import pandas as pd
@@ -12,6 +12,11 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
     "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#8C8C8C",
 )  # fmt: skip
 """Okabe and Ito's palette, which is safe for colour-blind eyes."""
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """An axis's order. Left to the data, it would keep the old order when the data changes."""
+    return list(dict.fromkeys(labels))
 
 
 def ranked_bars(
@@ -28,7 +33,7 @@ def ranked_bars(
         alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),
         alt.Y(
             "label:N",
-            sort=None,
+            sort=in_order(labels),
             title=None,
             axis=alt.Axis(labelLimit=label_width, labelOverlap=False),
         ),

@@ -185,18 +185,18 @@ def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
     rows = {a: dict(zip(*(part.tolist() for part in matrix.row(a)), strict=True)) for a in chosen}
     cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]
     frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])
-    if len(frame):
+    if order := list(labels.values()):
         heat = (
             alt.Chart(frame)
             .mark_rect()
             .encode(
                 alt.X(
                     "neighbour:N",
-                    sort=None,
+                    sort=order,
                     title="Neighbour",
                     axis=alt.Axis(labelAngle=-30, labelLimit=200, labelOverlap=False),
                 ),
-                alt.Y("item:N", sort=None, title=None, axis=alt.Axis(labelLimit=240)),
+                alt.Y("item:N", sort=order, title=None, axis=alt.Axis(labelLimit=240)),
                 alt.Color("weight:Q", title="Weight", scale=alt.Scale(scheme="blues")),
                 tooltip=["item", "neighbour", alt.Tooltip("weight:Q", format=",.3~r")],
             )
@@ -209,7 +209,9 @@ def _pair_grid(pairs: pd.DataFrame) -> alt.LayerChart | alt.FacetChart:
     events = pairs["from_event"].nunique()
     grid = alt.Chart(pairs[["From", "To", "to_event", "Time gap", "verdict"]]).encode(
         alt.X("to_event:O", title="To event", axis=alt.Axis(labelAngle=0, orient="top")),
-        alt.Y("From:N", sort=None, title=None, axis=alt.Axis(labelLimit=280)),
+        alt.Y(
+            "From:N", sort=charts.in_order(pairs["From"]), title=None, axis=alt.Axis(labelLimit=280)
+        ),
         tooltip=["From", "To", "Time gap", "verdict"],
     )
     verdicts = [verdict for verdict in tables.VERDICTS if verdict in set(pairs["verdict"])]

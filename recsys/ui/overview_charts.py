@@ -91,7 +91,7 @@ def session_lengths(facts: Overview) -> alt.Chart:
     points = alt.Chart(pd.DataFrame({"events": labels[: len(counts)], "sessions": counts}))
     axis = alt.Axis(labelAngle=0, values=labels[:: 2 if width == 1 else 4], labelOverlap=False)
     chart: alt.Chart = points.mark_bar(color=BLUE).encode(
-        alt.X("events:N", sort=None, title="Events in the session", axis=axis),
+        alt.X("events:N", sort=labels, title="Events in the session", axis=axis),
         alt.Y("sessions:Q", title="Sessions", axis=_COUNTS),
         tooltip=["events:N", alt.Tooltip("sessions:Q", format=",")],
     )
@@ -122,8 +122,7 @@ def top_items(facts: Overview, log: EventLog) -> alt.Chart:
 
 
 def bars(labels: list[str], values: list[float], title: str, number_format: str) -> alt.Chart:
-    axis = alt.Y("label:N", sort=None, title=None, axis=_EVERY_LABEL)
-    chart: alt.Chart = ranked_bars(labels, values, title, number_format).encode(axis)
+    chart = ranked_bars(labels, values, title, number_format)
     return chart.properties(height=80 + 24 * len(labels))
 
 

@@ -61,13 +61,14 @@ def _breakdown(everyone: Mapping[str, Evaluation], part: str, group: str, title:
     colours = alt.Scale(
         domain=list(everyone), range=[charts.BLUE, charts.GREY, charts.ORANGE, charts.GREEN]
     )
+    order = charts.in_order(row[group] for row in rows)
     legend = alt.Legend(title=None, orient="top", columns=4, columnPadding=4)
     chart: alt.Chart = (
         alt.Chart(pd.DataFrame(rows))
         .mark_bar()
         .encode(
-            alt.X(f"{group}:N", sort=None, title=title, axis=alt.Axis(labelAngle=0)),
-            alt.XOffset("recipe:N", sort=None),
+            alt.X(f"{group}:N", sort=order, title=title, axis=alt.Axis(labelAngle=0)),
+            alt.XOffset("recipe:N", sort=list(everyone)),
             alt.Y("score:Q", title="Score", scale=alt.Scale(domain=[0, 1])),
             alt.Color("recipe:N", scale=colours, legend=legend),
             tooltip=["recipe", alt.Tooltip("score:Q", format=".4f"), list(rows[0])[2]],

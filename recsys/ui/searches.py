@@ -151,7 +151,7 @@ def _spell(value: Any) -> str:
 
 
 def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
-    x = alt.X("setting:N", sort=None, title=title, axis=alt.Axis(labelAngle=0))
+    x = alt.X("setting:N", sort=list(frame["setting"]), title=title, axis=alt.Axis(labelAngle=0))
     if "seconds" in frame:
         base = alt.Chart(frame.assign(megabytes=frame["peak_bytes"] / 1e6), height=300)
         titles = {"seconds": "Build and recommend (s)", "megabytes": "Peak extra memory (MB)"}

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from recsys.events.synthetic import demo_shop
-from recsys.fm.api import train
+from recsys.fm.api import train_fm
 from recsys.fm.settings import FmSettings, Training
 
 
@@ -14,7 +14,7 @@ def shop():
 
 @pytest.fixture(scope="session")
 def shop_model(shop):
-    return train(shop, FmSettings(training=Training(factors=8)))
+    return train_fm(shop, FmSettings(training=Training(factors=8)))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from recsys.errors import RecsysError
 from recsys.files import load_arrays, save_arrays
-from recsys.fm.api import train, train_on
+from recsys.fm.api import train_fm, train_on
 from recsys.fm.examples import prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
@@ -20,10 +20,10 @@ def saved(model, path):
 
 @pytest.mark.parametrize("optimiser", ["adagrad", "sgd"])
 def test_a_pure_interaction_is_found_where_a_linear_model_finds_nothing(interaction, optimiser):
-    model = train(interaction[:5000], BY_Y.replace(training=Training(optimiser=optimiser)))
+    model = train_fm(interaction[:5000], BY_Y.replace(training=Training(optimiser=optimiser)))
     later = interaction[5000:]
     assert roc_auc_score(later["y"], model.predict(later).probability) >= 0.99
-    linear = train(interaction[:5000], BY_Y.replace(training=Training(factors=0)))
+    linear = train_fm(interaction[:5000], BY_Y.replace(training=Training(factors=0)))
     linear_auc = roc_auc_score(later["y"], linear.predict(later).probability)
     assert linear_auc == pytest.approx(0.5, abs=0.05)
     assert model.report.linear == linear.report.model
@@ -33,12 +33,14 @@ def test_a_pure_interaction_is_found_where_a_linear_model_finds_nothing(interact
 def test_an_interaction_of_numbers_is_found(numbers):
     table = pd.DataFrame(np.random.default_rng(0).normal(500, 99, (4000, 3)), columns=[*"abc"])
     table["y"] = (table["a"] > 500) == (table["b"] > 500)
-    assert train(table, BY_Y.replace(features=Features(numbers=numbers))).report.model.auc >= 0.95
+    assert (
+        train_fm(table, BY_Y.replace(features=Features(numbers=numbers))).report.model.auc >= 0.95
+    )
 
 
 def test_shuffled_labels_teach_nothing(interaction):
     labels = np.random.default_rng(0).permutation(interaction["y"])
-    report = train(interaction.assign(y=labels), BY_Y).report
+    report = train_fm(interaction.assign(y=labels), BY_Y).report
     assert report.model.auc == pytest.approx(0.5, abs=0.05)
     assert "hardly better than" in report.warnings[0]
 
@@ -50,14 +52,14 @@ def test_the_demo_shop_has_interactions_to_find(shop_model):
 
 
 def test_the_tutorials_preset_runs_its_ten_epochs(shop):
-    report = train(shop, FmSettings(training=tutorial_training())).report
+    report = train_fm(shop, FmSettings(training=tutorial_training())).report
     assert [point["epoch"] for point in report.curve] == list(range(1, 11))
 
 
 def test_online_shoppers_with_default_settings(shared):
     table = pd.read_csv(shared / "data" / "online_shoppers.csv", sep=";")
     held_out = table[4::5]
-    model = train(table.drop(held_out.index), FmSettings(task=Task(label="Revenue")))
+    model = train_fm(table.drop(held_out.index), FmSettings(task=Task(label="Revenue")))
     chances = model.predict(held_out).probability
     assert roc_auc_score(held_out["Revenue"], chances) >= 0.925
     assert log_loss(held_out["Revenue"], chances) <= 0.232
@@ -65,7 +67,7 @@ def test_online_shoppers_with_default_settings(shared):
 
 def test_unseen_and_missing_values_score_and_are_counted(interaction):
     rows = pd.DataFrame({"b": ["1", "2", "3"], "a": ["1", "new", None], "noise": "1", "more": "x"})
-    prediction = train(interaction, BY_Y).predict(rows)
+    prediction = train_fm(interaction, BY_Y).predict(rows)
     assert prediction.gaps["a"] == {"unseen": 1, "missing": 1}
     assert abs(prediction.probability[0] - 0.5) > 0.45
     np.testing.assert_allclose(prediction.probability[1:], 0.5, atol=0.25)
@@ -73,12 +75,14 @@ def test_unseen_and_missing_values_score_and_are_counted(interaction):
 
 def test_a_table_without_one_of_the_models_columns_is_explained(interaction):
     with pytest.raises(RecsysError, match="no column 'b'"):
-        train(interaction, BY_Y).predict(interaction.drop(columns="b"))
+        train_fm(interaction, BY_Y).predict(interaction.drop(columns="b"))
 
 
 @pytest.mark.parametrize("numbers", ["binned", "scaled"])
 def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
-    model = train(shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2)))
+    model = train_fm(
+        shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2))
+    )
     content = saved(model, tmp_path / "first")
     loaded = Model.load(tmp_path / "first")
     assert np.array_equal(loaded.predict(shop).probability, model.predict(shop).probability)
@@ -87,11 +91,11 @@ def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
 
 def test_the_settings_of_a_continued_model_reproduce_its_bytes(shop, tmp_path, monkeypatch):
     training = Training(epochs=2, early_stopping=False)
-    train(shop, FmSettings(training=training)).save(tmp_path / "start")
+    train_fm(shop, FmSettings(training=training)).save(tmp_path / "start")
     continued = train_on(prepare(shop), training, start=Model.load(tmp_path / "start"))
     assert continued.report.epoch == 4
     monkeypatch.setenv("RECSYS_THREADS", "1")
-    again = train(shop, FmSettings.from_toml(continued.settings.to_toml()))
+    again = train_fm(shop, FmSettings.from_toml(continued.settings.to_toml()))
     assert saved(again, tmp_path / "again") == saved(continued, tmp_path / "continued")
 
 

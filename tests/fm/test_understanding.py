@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from recsys.errors import RecsysError
-from recsys.fm.api import train
+from recsys.fm.api import train_fm
 from recsys.fm.examples import prepare
 from recsys.fm.explain import contributions, factors_table, interaction_strengths, weights_table
 from recsys.fm.items import ItemSpace
@@ -25,7 +25,7 @@ def space(request, shop):
     numbers, factors = request.param
     training = Training(factors=factors, epochs=5)
     return ItemSpace.of(
-        train(shop, FmSettings(features=Features(numbers=numbers), training=training)), shop
+        train_fm(shop, FmSettings(features=Features(numbers=numbers), training=training)), shop
     )
 
 
@@ -60,7 +60,7 @@ def test_unknown_users_and_items_are_explained(space):
 
 
 def test_nearest_items_and_the_map_group_items_that_behave_alike(interaction):
-    space = ItemSpace.of(train(interaction, BY_Y), interaction, item="b")
+    space = ItemSpace.of(train_fm(interaction, BY_Y), interaction, item="b")
     labels = interaction.pivot_table("y", "a", "b")
     alike = {str(b) for b, agreement in labels.corr()[0].items() if agreement > 0}
     assert set(space.nearest("0", 14)["item"].to_pylist()) == alike - {"0"}
@@ -69,7 +69,7 @@ def test_nearest_items_and_the_map_group_items_that_behave_alike(interaction):
 
 
 def test_the_heat_map_is_the_spread_of_each_pairs_own_term(interaction):
-    model = train(interaction, BY_Y)
+    model = train_fm(interaction, BY_Y)
     grid = [{"a": a, "b": b, "noise": 0} for a, b in product(range(30), repeat=2)]
     scores = scores_of(model, grid).reshape(30, 30)
     beyond_main_effects = scores - scores.mean(0) - scores.mean(1)[:, None] + scores.mean()
@@ -89,7 +89,7 @@ def test_the_heat_map_finds_the_demos_planted_pairs_and_blanks_nested_ones(shop_
 
 def test_the_strongest_weight_is_the_planted_one(interaction):
     chances = np.where(interaction["a"] == 7, 0.9, 0.2)
-    model = train(interaction.assign(y=np.random.default_rng(1).random(6000) < chances), BY_Y)
+    model = train_fm(interaction.assign(y=np.random.default_rng(1).random(6000) < chances), BY_Y)
     strongest = weights_table(model).to_pylist()[0]
     assert (strongest["field"], strongest["value"]) == ("a", "7")
     usual = interaction.drop(columns="y")
@@ -98,7 +98,7 @@ def test_the_strongest_weight_is_the_planted_one(interaction):
 
 
 def test_exported_factors_rebuild_a_prediction(interaction):
-    model = train(interaction, BY_Y)
+    model = train_fm(interaction, BY_Y)
     table = factors_table(model).to_pandas().set_index(["field", "value"])
     row = {"a": "3", "b": "4", "noise": "5"}
     a, b, c = table.loc[list(row.items())].filter(like="factor_").to_numpy()

@@ -7,7 +7,7 @@ import pytest
 from recsys.events.read import import_log
 from recsys.events.settings import Reading
 from recsys.events.tables import read_table
-from recsys.fm.api import train
+from recsys.fm.api import train_fm
 from recsys.fm.settings import FmSettings
 from recsys.ui.text import plain
 from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
@@ -53,7 +53,7 @@ def labelled_table():
 
 def test_the_page_shows_the_librarys_model_and_records_it(open_fm):
     app = open_fm()
-    model = train(open_dataset(DEMO).log, FmSettings(**QUICK))
+    model = train_fm(open_dataset(DEMO).log, FmSettings(**QUICK))
     assert auc_on(app) == f"{model.report.model.auc:.3f}"
     [run] = list_runs("fm")
     assert run.curve == model.report.curve
@@ -108,7 +108,7 @@ def test_an_uploaded_table_is_trained_on_its_likely_label(open_fm):
 
 def test_a_saved_model_scores_an_uploaded_table(open_fm, tmp_path):
     table = labelled_table()
-    model = train(table, FmSettings(task={"label": "bought"}))
+    model = train_fm(table, FmSettings(task={"label": "bought"}))
     model.save(tmp_path / "model.npz")
     app = open_fm(fm_view="Predict")
     app.file_uploader[0].set_value(("m.npz", (tmp_path / "model.npz").read_bytes(), "")).run()

@@ -19,12 +19,12 @@ SCRIPT = """
 import os, resource, signal, sys
 from pathlib import Path
 import recsys
-from recsys.fm.api import train
+from recsys.fm.api import train_fm
 from recsys.workspace import datasets, runs
 
 folder, mode = Path(sys.argv[1]), sys.argv[2]
 log = recsys.demo_shop(600, seed=9)
-imported, machine = recsys.import_log(folder / "log.csv"), train(log)
+imported, machine = recsys.import_log(folder / "log.csv"), train_fm(log)
 made, [earlier] = recsys.submit(recsys.fit(log), log), runs.list_runs()
 works = [
     lambda: datasets.add_dataset("new", recsys.Reading(), imported),

@@ -15,7 +15,7 @@ from recsys.fm.model import Model
 from recsys.fm.source import ITEM
 from recsys.fm.study import Method, study_features
 from recsys.progress import Progress
-from recsys.ui.charts import BLUE, ORANGE
+from recsys.ui.charts import BLUE, ORANGE, in_order
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
@@ -127,7 +127,7 @@ def _signed_bars(
         .mark_bar()
         .encode(
             alt.X(f"{value}:Q", title=title, axis=alt.Axis(tickCount=5)),
-            alt.Y("label:N", sort=None, title=None, axis=_LABELS),
+            alt.Y("label:N", sort=in_order(table["label"]), title=None, axis=_LABELS),
             color=colour,
             tooltip=[
                 alt.Tooltip("label:N", title="Name"),

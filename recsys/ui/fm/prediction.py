@@ -12,7 +12,7 @@ from recsys.fm.metrics import probability
 from recsys.fm.model import Model
 from recsys.fm.source import Source
 from recsys.progress import Progress
-from recsys.ui.charts import BLUE, GREY, ORANGE
+from recsys.ui.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
 from recsys.ui.work import computed
@@ -53,7 +53,12 @@ def waterfall(model: Model, row: Mapping[str, str | None]) -> None:
     steps.loc[len(steps)] = ["total", "", score, score, 0, GREY]
     steps["label"] = steps["part"] + (": " + steps["value"]).where(steps["value"] != "", "")
     base = alt.Chart(steps).encode(
-        alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelLimit=270, labelOverlap=False)),
+        alt.Y(
+            "label:N",
+            sort=in_order(steps["label"]),
+            title=None,
+            axis=alt.Axis(labelLimit=270, labelOverlap=False),
+        ),
         tooltip=[
             alt.Tooltip("label:N", title="Part"),
             alt.Tooltip("contribution:Q", title="Log-odds", format="+.3f"),
