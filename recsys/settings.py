@@ -98,7 +98,9 @@ class Settings(BaseModel):
     def from_file(cls, path: Path) -> Self:
         from recsys.files import read_text  # Here, so that `recsys --help` needs no NumPy.
 
-        return cls.from_toml(read_text(path))
+        if not (text := read_text(path)).strip():
+            raise RecsysError(f"{path.name} is empty: it holds no settings.")
+        return cls.from_toml(text)
 
     def at(self, path: str) -> Any:
         """The value at a dotted path, such as "type_weights.cart" or "matrices.0.window"."""

@@ -1,6 +1,7 @@
 """Files become an `EventLog` and its receipt. The page, the command line and the API share this."""
 
 import math
+import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +38,11 @@ def read_log(
     progress: Progress = silent,
 ) -> EventLog:
     """The events in a path, a DataFrame or a list of them. `import_log` also says what was left."""
-    return import_log(sources, reading, products=products, users=users, progress=progress).log
+    imported = import_log(sources, reading, products=products, users=users, progress=progress)
+    if rejected := imported.receipt.summary["rejected_by_reason"]:
+        causes = "; ".join(f"{count:,}: {reason}" for reason, count in rejected.items())
+        warnings.warn(f"Rows were rejected ({causes}). import_log lists them.", stacklevel=2)
+    return imported.log
 
 
 def import_log(

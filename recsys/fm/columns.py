@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Array, Flags, Floats, Ints
+from recsys.events.cells import matches
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+_AROUND_NUMBERS = " \t\u00a0$€£¥₩원%"
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -97,13 +99,27 @@ def last_rows(codes: Ints) -> Ints:
     return rows
 
 
-def numbers_in(text: pa.Array) -> Floats:
-    """Each text as a number, or NaN.
+def decimal_mark(text: pa.Array) -> str:
+    """The comma, if more of a column's numbers can only be read with it than with the point.
 
-    >>> numbers_in(pa.array([" 1.5", "-2e3", "n/a", "1e999", None]))
-    array([ 1.5e+00, -2.0e+03,      nan,      nan,      nan])
+    >>> decimal_mark(pa.array(["1,234", "12,5"])), decimal_mark(pa.array(["1,234", "12"]))
+    (',', '.')
     """
-    text = pc.utf8_trim_whitespace(text)
-    readable = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, _NO_TEXT)
-    numbers = np.asarray(readable.cast(pa.float64()).fill_null(np.nan))
+    with_comma, with_point = (np.isfinite(numbers_in(text, mark)).sum() for mark in ",.")
+    return "," if with_comma > with_point else "."
+
+
+def numbers_in(text: pa.Array, mark: str = ".") -> Floats:
+    """Each text as a number with that decimal mark, or NaN.
+
+    >>> numbers_in(pa.array([" 1.5", "-2e3", "$1,200", "1,5", "1e999", None])).tolist()
+    [1.5, -2000.0, 1200.0, nan, nan, nan]
+    """
+    text = pc.utf8_trim(text, _AROUND_NUMBERS)
+    separator = rf"[{',' if mark == '.' else '.'}'\pZ]"
+    is_grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{mark}]\d*)?$")
+    if is_grouped.any():
+        text = pc.if_else(is_grouped, pc.replace_substring_regex(text, separator, ""), text)
+    text = pc.if_else(matches(text, _NUMBER.replace(r"\.", f"[{mark}]")), text, _NO_TEXT)
+    numbers = np.asarray(pc.replace_substring(text, ",", ".").cast(pa.float64()).fill_null(np.nan))
     return np.where(np.abs(numbers) < 1e150, numbers, np.nan)  # Squares must stay finite.

@@ -50,10 +50,11 @@ def prepare(
     """Label, split and encode. Only the training rows shape the encoder."""
     task, features = task or Task(), features or Features()
     progress(Step("Choosing rows"))
-    whole = source_of(data, task)
+    named = FmSettings(task=task, features=features).named_columns
+    whole = source_of(data, task).spelled(named)
     label = label_name(whole, task)
     names = [name for name in features.columns or default_columns(whole) if name != label]
-    whole.require(*FmSettings(task=task, features=features).named_columns)
+    whole.require(*named)
     source, outcome, positives, n_unlabelled = _labelled(whole, task, label)
     require_memory(
         source.size * (80 + 16 * len(names)),

@@ -60,6 +60,7 @@ class Bins:
     kind: ClassVar[str] = "binned number"
     name: str
     edges: list[float]  # The least number of each bin but the first.
+    mark: str = "."  # The decimal mark of the training rows.
 
     @classmethod
     def fit(cls, name: str, numbers: Floats, counts: Ints, bins: int) -> "Bins":
@@ -82,7 +83,7 @@ class Bins:
         return FIRST + len(self.edges) + 1
 
     def encode(self, text: pa.Array) -> Encoded:
-        numbers = numbers_in(text)
+        numbers = numbers_in(text, self.mark)
         slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
         return Encoded(np.where(np.isnan(numbers), MISSING, slots))
 
@@ -100,6 +101,7 @@ class Scale:
     name: str
     mean: float
     deviation: float
+    mark: str = "."
 
     @classmethod
     def fit(cls, name: str, numbers: Floats, counts: Ints) -> "Scale":
@@ -109,7 +111,7 @@ class Scale:
         return cls(name, mean, float(np.sqrt((np.square(numbers - mean) * shares).sum())) or 1.0)
 
     def encode(self, text: pa.Array) -> Encoded:
-        scores = (numbers_in(text) - self.mean) / self.deviation
+        scores = (numbers_in(text, self.mark) - self.mean) / self.deviation
         values = np.nan_to_num(scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE), nan=1)
         return Encoded(np.where(np.isnan(scores), MISSING, FIRST), None, values.astype(np.float32))
 

@@ -1,11 +1,12 @@
 """Decide whether a column holds amounts or codes, and fit its field."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from recsys.arrays import Floats, Ints
-from recsys.fm.columns import Column, numbers_in
+from recsys.fm.columns import Column, decimal_mark, numbers_in
 from recsys.fm.fields import Bins, Categories, Field, Scale
 from recsys.fm.settings import Features
 
@@ -25,11 +26,13 @@ def fit_field(name: str, column: Column, session: Ints | None, features: Feature
     """The field for a column of training rows."""
     counts = column.counts()
     if name not in features.as_categories and (name in features.as_numbers or not _is_code(name)):
-        numbers = numbers_in(column.values)
+        mark = decimal_mark(column.values)
+        numbers = numbers_in(column.values, mark)
         if name in features.as_numbers or _holds_amounts(name, numbers, counts):
             if features.numbers == "scaled":
-                return Scale.fit(name, numbers, counts)
-            return Bins.fit(name, numbers, counts, features.bins or bins_for(len(column.codes)))
+                return replace(Scale.fit(name, numbers, counts), mark=mark)
+            bins = features.bins or bins_for(len(column.codes))
+            return replace(Bins.fit(name, numbers, counts, bins), mark=mark)
     if session is not None and features.min_count > 1:
         counts = _sessions_per_value(column, session)
     return Categories.fit(name, column.values, counts, features.min_count)

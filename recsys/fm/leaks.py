@@ -1,6 +1,7 @@
 """Find columns that give the label away."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,8 @@ _FINE_BINS = 64
 def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str | None:
     """Why a column of training rows cannot be trusted, if so. Outcomes are named for a sentence."""
     if isinstance(field, Bins | Scale):
-        field = Bins.fit(field.name, numbers_in(column.values), column.counts(), _FINE_BINS)
+        numbers = numbers_in(column.values, field.mark)
+        field = replace(Bins.fit(field.name, numbers, column.counts(), _FINE_BINS), mark=field.mark)
     slots, counts = field.encode(column.values).slots, column.counts()
     totals = np.bincount(slots, counts)
     for outcome, flags in outcomes.items():

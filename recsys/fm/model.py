@@ -63,7 +63,8 @@ class Model:
     def source_of(self, data: Data) -> Source:
         """A log or table, with hours and weekdays in the zone that the model learned them in."""
         zone = self.report.preparation.time_zone
-        return replace(source_of(data, self.settings.task, zone), time_zone=zone)
+        source = source_of(data, self.settings.task, zone).spelled(self.encoder.names)
+        return replace(source, time_zone=zone)
 
     def columns_of(self, data: Data, progress: Progress = silent) -> dict[str, Column]:
         """The columns of a log or table that the model reads."""

@@ -1,6 +1,6 @@
 """One view of an event log or a table: named columns, and perhaps times and sessions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from recsys.arrays import Ints
 from recsys.errors import RecsysError
+from recsys.events.aliases import plain
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.columns import Column
@@ -67,6 +68,11 @@ class Source:
                 f"The columns are: {', '.join(self.names)}."
             )
 
+    def spelled(self, names: Iterable[str]) -> "Source":
+        """With columns renamed to those of `names` that differ only in case or spaces."""
+        own = respelled(list(self.readers), (name for name in names if name not in self.names))
+        return replace(self, readers=dict(zip(own, self.readers.values(), strict=True)))
+
     def take(self, rows: Ints) -> "Source":
         def rows_of(read: Callable[[], Column]) -> Column:
             return read().take(rows)
@@ -78,6 +84,15 @@ class Source:
             time=None if self.time is None else self.time[rows],
             session=None if self.session is None else self.session[rows],
         )
+
+
+def respelled(columns: list[str], wanted: Iterable[str]) -> list[str]:
+    """
+    >>> respelled(["BOUGHT", "Unit Price", "x"], ["bought", "unit_price"])
+    ['bought', 'unit_price', 'x']
+    """
+    spelling = {plain(name): name for name in wanted if name not in columns}
+    return [spelling.pop(plain(name), name) for name in columns]
 
 
 def log_source(log: EventLog) -> Source:

@@ -21,7 +21,7 @@ from recsys.events.time_style import find_date_order, settle_date_column, time_c
 from recsys.events.times import UNREADABLE, parse_times
 from recsys.fm.columns import Column
 from recsys.fm.settings import Task
-from recsys.fm.source import ITEM, Source, log_source
+from recsys.fm.source import ITEM, Source, log_source, respelled
 
 Data = EventLog | Source | sources.Source
 """An event log, or a table: a DataFrame, an Arrow table or the path of a file."""
@@ -51,6 +51,8 @@ def table_source(
     A task without a label column is a log's. Then the rows are events to score, and their item,
     user and time are found and named as they are in a log.
     """
+    named = filter(None, (task.label, task.time_column, task.session_column))
+    table = table.rename_columns(respelled(table.column_names, named))
     readers: dict[str, Callable[[], Column]] = {
         name: partial(Column.of, table[name]) for name in table.column_names
     }
@@ -62,7 +64,6 @@ def table_source(
         if joined is not None:
             side = read_side_table(joined, role, key, reading.encoding)
             ids = table[key].combine_chunks()
-            side.notes(ids.unique())  # Refuses a table that shares no id.
             for name, column in side.columns.items():
                 free_name = f"{name} ({side.title})" if name in readers else name
                 readers[free_name] = partial(Column.of, column.take(side.rows_of(ids)))

@@ -81,7 +81,7 @@ def blend(
 
         n_keys = 0
         for at in range(count):
-            prefetch(priors, 4 * touched[min(at + 24, count - 1)])
+            prefetch(priors, 4 * touched[min(at + 12, count - 1)])
             item = np.uint32(touched[at])
             total, tie = 0.0, int(item)
             if item < n_items:
@@ -138,17 +138,14 @@ def _spread(matrices: Matrices, scratch: Scratch, first: int, stop: int, count: 
     for spread in range(first, stop):
         matrix, source = int(spreads[spread, 0]), int(spreads[spread, 1])
         at = matrices.starts[matrix][source]
-        for ahead in range(at, at + 49, 16):
+        for ahead in range(at, at + 32, 16):
             prefetch(matrices.neighbour[matrix], ahead)
             prefetch(matrices.weight[matrix], ahead)
     for spread in range(first, stop):
         matrix, source, say = int(spreads[spread, 0]), int(spreads[spread, 1]), spreads[spread, 2]
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
         start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
-        end = min(end, start + HOP_WIDTH) if spreads[spread, 3] else end
-        for at in range(start, end):  # So that the loop below waits for memory once, not each time.
-            prefetch(score, neighbour[np.uint64(at)])
-        for at in range(start, end):
+        for at in range(start, min(end, start + HOP_WIDTH) if spreads[spread, 3] else end):
             target = np.uint32(neighbour[np.uint64(at)])
             touched[np.uint64(count)] = target
             count += score[target] == 0

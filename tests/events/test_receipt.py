@@ -7,7 +7,7 @@ import pytest
 from recsys import memory
 from recsys.errors import Cancelled, RecsysError
 from recsys.events import limits
-from recsys.events.read import import_log
+from recsys.events.read import import_log, read_log
 
 HEADER = "session,aid,ts,type,note\n"
 GOOD = "1,a,1659304800,clicks,\n"
@@ -122,3 +122,9 @@ def test_a_log_that_cannot_fit_is_refused_early(load, small_batches, monkeypatch
     monkeypatch.setattr(memory, "available_memory", lambda: 100)
     with pytest.raises(RecsysError, match=r"Reading about .* needs about"):
         load(HEADER + GOOD * 5000)
+
+
+def test_reading_without_a_receipt_warns_of_rejects(tmp_path):
+    (tmp_path / "log.csv").write_text("session,aid\n1,a\n1,b\n,c\n")
+    with pytest.warns(UserWarning, match="1: no session id"):
+        assert len(read_log(tmp_path / "log.csv")) == 2

@@ -123,3 +123,19 @@ def test_a_damaged_model_is_refused(shop_model, damage, tmp_path):
     save_arrays(path, "factorization machine", header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
         Model.load(path)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    ["{:,.2f}".format, "${:.2f}".format, lambda x: f"{x:,.2f} €".translate({44: ".", 46: ","})],
+)
+def test_amounts_and_headers_as_people_save_them_give_the_same_model(spell):
+    random = np.random.default_rng(0)
+    clean = pd.DataFrame({"unit_price": (3000 * random.random(500)).round(2)})
+    clean["bought"] = clean["unit_price"] < 3000 * random.random(500)
+    saved = pd.DataFrame({"Unit Price": clean["unit_price"].map(spell), "BOUGHT": clean["bought"]})
+    settings = FmSettings(task={"label": "bought"})
+    expected = train_fm(clean, settings).predict(clean).probability
+    model = train_fm(saved, settings)
+    assert np.array_equal(model.predict(saved.rename(columns=str.upper)).probability, expected)
+    assert model.predict(saved[:1]).probability == expected[0]
