@@ -71,7 +71,7 @@ class Census:
     @property
     def simultaneous_share(self) -> float:
         """Near 1 for baskets, whose lines share one time, and near 0 for clicks."""
-        return float(self.simultaneous.sum() / max(1, self.later.sum()))
+        return float(self.simultaneous.sum() / max(1, int(self.later.sum())))
 
 
 def events_of(log: EventLog) -> Events:

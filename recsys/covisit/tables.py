@@ -60,7 +60,8 @@ def left_out(log: EventLog, matrix: Matrix) -> LeftOut:
     def pairs(window: float | None) -> float:
         settings = counting.replace(window=window)
         return sample.memo.get(
-            ("pairs", settings), lambda: sum(w.sum() for *_, w in all_pairs(sample, settings))
+            ("pairs", settings),
+            lambda: sum(float(w.sum()) for *_, w in all_pairs(sample, settings)),
         )
 
     last = plan.reach_of(matrix).last_events

@@ -121,7 +121,7 @@ def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Ev
     best_sellers = census_of(train).by_popularity[:LIST_SIZE]
     metrics = {"score": hits.score, **hits.recalls, **rank_metrics(labels, ranks, hits)}
     metrics["coverage"] = float((listings > 0).sum() / (train.item_counts > 0).sum())
-    metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, listings.sum()))
+    metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, int(listings.sum())))
 
     def by_novelty(name: str, kept: Flags) -> dict[str, Any]:
         part = Labels(labels.session[kept], labels.target[kept], labels.item[kept])
