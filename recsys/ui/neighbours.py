@@ -75,7 +75,8 @@ def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) 
 
     left, right = st.columns([5, 4])
     labels = catalogue.labels(codes)
-    shown = table.select([n for n in table.column_names if not n.startswith(("item", "neigh"))])
+    figures = [name for name in table.column_names if not name.startswith(("item", "neigh"))]
+    shown = table.select(list(dict.fromkeys(["rank", order, *figures])))
     columns = {"rank": st.column_config.NumberColumn("#", width=40), **MEASURE_COLUMNS}
     columns["weight"] = st.column_config.NumberColumn("Weight", format=_format_for(weights))
     left.dataframe(

@@ -83,10 +83,10 @@ def reasons(model: Model, session: EventLog) -> None:
         row_height=_ROW,
         column_config=config,
         on_select="rerun",
-        selection_mode="single-row",
-    ).selection.rows
-    chosen = listed[picked[0] if picked and picked[0] < len(listed) else 0]
-    st.write(f"**{plain(chosen.label)}** scores {chosen.score:.4f}. Select another row above.")
+        selection_mode="single-cell",
+    ).selection.cells
+    chosen = listed[next((row for row, _ in picked if row < len(listed)), 0)]
+    st.write(f"**{plain(chosen.label)}** scores {chosen.score:.4f}. Click another item above.")
     parts = {str(reason): reason.amount for reason in chosen.reasons[:_REASONS_CHARTED]}
     if rest := chosen.reasons[_REASONS_CHARTED:]:
         parts[f"{len(rest)} smaller reasons"] = sum(reason.amount for reason in rest)

@@ -79,11 +79,11 @@ def top_items(subject: Subject, model: Model) -> None:
             height=353,
             column_config={"rank": _RANK, "item": "Item", "probability": chance},
             on_select="rerun",
-            selection_mode="single-row-required",
-        ).selection.rows
+            selection_mode="single-cell",
+        ).selection.cells
         download_table("top-items", lambda: table)
     with right:
-        item = table["item"][chosen[0] if chosen else 0].as_py()
+        item = table["item"][chosen[0][0] if chosen else 0].as_py()
         waterfall(model, context | space.attributes_of(item))
 
 
