@@ -27,6 +27,8 @@ current_model = partial(state.current_model, subject, partial(curves.live, subje
 if subject.log is None and subject.settings.task.label is None:
     st.info("Choose the label: the column of this table that says yes or no.")
     controls.label_choice(subject, "fm first label")
+elif subject.lacks_negatives and shown != "Predict":
+    controls.offer_negatives()
 elif shown == "Training":
     left, right = st.columns([3, 1], gap="medium")
     with right:

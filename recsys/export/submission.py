@@ -72,7 +72,7 @@ class Submission:
         lists = self.lists
         notes = [
             f"{lists.without_candidates:,} of {len(lists):,} sessions had no neighbours to draw "
-            f"on, and {lists.without_new:,} gained nothing new."
+            f"on. Lists hold only the session's own items for {lists.without_new:,}."
         ]
         if self.replaced:
             shown = ", ".join(f"'{id_}' ({n:,}×)" for id_, n in list(self.replaced.items())[:20])

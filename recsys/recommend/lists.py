@@ -1,6 +1,6 @@
 """Recommendations for many sessions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,11 +33,14 @@ class Lists:
     def nbytes(self) -> int:
         return self.item.nbytes + self.score.nbytes
 
-    def tables(self, chunk_size: int) -> Iterator[pa.Table]:
+    def tables(
+        self, chunk_size: int, targets: Sequence[int] = range(len(TARGETS))
+    ) -> Iterator[pa.Table]:
         """The long table (session, target, rank, item, score), a chunk of sessions at a time."""
         for first in range(0, len(self), chunk_size):
             item = self.item[:, first : first + chunk_size].swapaxes(0, 1)
-            session, target, place = np.nonzero(item >= 0)
+            is_wanted = np.isin(np.arange(len(TARGETS)), targets)[:, None]
+            session, target, place = np.nonzero((item >= 0) & is_wanted)
             yield pa.table(
                 {
                     "session": self.session_ids.take(first + session),

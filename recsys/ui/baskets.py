@@ -117,6 +117,7 @@ def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
     st.dataframe(
         pa.table({"Item": labels, "C · p": sums, "R": basket.totals}),
         column_config={"R": _number(format="%,.1f")},
+        key=f"sums of {len(basket.chosen)}",  # A new key fits the columns to the longer sums.
     )
     st.caption("C counts the sessions that hold both items; p is your preference. R = C · p.")
     counts = dict(zip(catalogue.labels(basket.chosen), basket.counts.T, strict=True))

@@ -13,6 +13,11 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY = (
 )  # fmt: skip
 """Okabe and Ito's palette, which is safe for colour-blind eyes."""
 
+HEAT = alt.Scale(
+    range=["rgba(30, 130, 200, 0.07)", "rgb(30, 130, 200)"], interpolate="rgb", zero=True
+)
+"""Weak cells fade into the page, whether that is light or dark."""
+
 
 def in_order(labels: Iterable[str]) -> list[str]:
     """An axis's order. Left to the data, it would keep the old order when the data changes."""

@@ -3,6 +3,7 @@
 import uuid
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import streamlit as st
 
 from recsys.covisit.tables import neighbour_tables
 from recsys.events.catalogue import Catalogue
+from recsys.events.types import TARGETS
 from recsys.experiments.evaluation import baselines
 from recsys.export.report import report_html
 from recsys.export.submission import Submission, submit
@@ -57,9 +59,13 @@ def submission(dataset: Dataset, recipe: Recipe) -> None:
 
 def recommendations(dataset: Dataset, recipe: Recipe) -> None:
     lists = _submission(dataset, recipe).unrestricted
-    st.dataframe(next(lists.tables(1))[:_PREVIEW_ROWS], row_height=28)
-    size, rows = recipe.chunk_size, np.count_nonzero(lists.item >= 0)
-    _offer_table("recommendations", (dataset.id, recipe), int(rows), lambda: lists.tables(size))
+    options = ["all", *TARGETS]
+    chosen = st.segmented_control("Lists", options, required=True, **linked("lists", options))
+    targets = [at for at, name in enumerate(TARGETS) if chosen in ("all", name)]
+    st.dataframe(next(lists.tables(1, targets))[:_PREVIEW_ROWS], row_height=28)
+    rows = sum(int(np.count_nonzero(lists.item[at] >= 0)) for at in targets)
+    tables = partial(lists.tables, recipe.chunk_size, targets)
+    _offer_table("recommendations", (dataset.id, recipe, chosen), rows, tables)
 
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
@@ -106,6 +112,11 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
     sessions = dataset.test or dataset.log
     if dataset.test:
         st.write(f"For the **{sessions.n_sessions:,} sessions of the uploaded test file**.")
+        if not recipe.learn_from_test:
+            st.caption(
+                "Kaggle allows learning from their visible events, which usually helps: switch on "
+                "Learn from test events, under More settings."
+            )
     else:
         st.write(
             f"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test file. "
@@ -133,8 +144,14 @@ def _offer_table(
 
         write_table(reported(), path)
 
-    st.caption(f"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx.")
-    _offer(name, ["csv", "parquet", "xlsx"][: 3 if rows <= XLSX_ROWS else 2], inputs, rows, write)
+    if rows <= XLSX_ROWS:
+        st.caption(
+            f"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
+        )
+        _offer(name, ["csv", "parquet", "xlsx"], inputs, rows, write)
+    else:
+        st.caption(f"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}.")
+        _offer(name, ["csv", "parquet"], inputs, rows, write)
 
 
 def _offer(

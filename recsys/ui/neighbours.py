@@ -138,12 +138,16 @@ def _build_facts(
     metric = partial(st.metric, width="content")
     with st.container(horizontal=True, gap="large"):
         metric("Built in", about(matrix.cost.seconds))
-        metric("Steps", f"{matrix.steps:,}", help="Chunk size sets this, and never the result.")
+        metric(
+            "Steps",
+            f"{matrix.steps:,}",
+            help="The batches of work. Chunk size sets them, and never the result.",
+        )
         memory_help = "The event index, the finished matrix and each thread's accumulator."
         metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
         metric(
             "Pairs outside the window",
-            f"{'≈ ' if lost.is_sampled else ''}{lost.pairs_by_time:.1%}",
+            f"{'≈ ' if lost.is_sampled and lost.pairs_by_time else ''}{lost.pairs_by_time:.1%}",
             help="Of the pairs that would count without a time limit; on a large log, in a sample.",
         )
         last_help = "Events that lie before their session's last events, and so never pair up."
@@ -198,7 +202,7 @@ def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
                     axis=alt.Axis(labelAngle=-30, labelLimit=200, labelOverlap=False),
                 ),
                 alt.Y("item:N", sort=order, title=None, axis=alt.Axis(labelLimit=240)),
-                alt.Color("weight:Q", title="Weight", scale=alt.Scale(scheme="blues")),
+                alt.Color("weight:Q", title="Weight", scale=charts.HEAT),
                 tooltip=["item", "neighbour", alt.Tooltip("weight:Q", format=",.3~r")],
             )
         )

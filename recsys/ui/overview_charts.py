@@ -8,7 +8,7 @@ from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.events.overview import Overview
 from recsys.events.types import CART, CLICK, ORDER
-from recsys.ui.charts import BLUE, GREEN, ORANGE, PINK, ranked_bars
+from recsys.ui.charts import BLUE, GREEN, HEAT, ORANGE, PINK, ranked_bars
 
 _HEIGHT = 290
 _COLOURS = {"click": BLUE, "like": PINK, "cart": ORANGE, "order": GREEN}
@@ -54,7 +54,7 @@ def by_hour_and_weekday(facts: Overview, zone: str) -> alt.Chart:
     chart: alt.Chart = squares.encode(
         alt.X("hour:O", title="Hour", axis=alt.Axis(labelAngle=0, values=list(range(0, 24, 3)))),
         alt.Y("weekday:N", sort=_WEEKDAYS, title=None, axis=_EVERY_LABEL),
-        alt.Color("events:Q", scale=alt.Scale(scheme="blues"), legend=legend),
+        alt.Color("events:Q", scale=HEAT, legend=legend),
         tooltip=["weekday:N", "hour:O", alt.Tooltip("events:Q", format=",")],
     )
     return chart.properties(height=_HEIGHT)

@@ -43,12 +43,15 @@ def lists(model: Model, session: EventLog) -> None:
     }
     history = _history(model, session)
     earlier = _lists_before(model, tuple(history["History"]), labels)
-    columns = st.columns([1.25, 1, 1, 1], gap="xsmall")
+    titles = {target: target.capitalize() for target in TARGETS}
+    if len(set(model.rules.profile.stand_ins)) == 1 and len(set(map(tuple, labels.values()))) == 1:
+        titles = {"clicks": "Clicks, carts and orders alike: this log has one event type"}
+    columns = st.columns([1.25] + [1] * len(titles), gap="xsmall")
     columns[0].dataframe(history, hide_index=True, height=_HEIGHT, row_height=_ROW)
-    for column, target in zip(columns[1:], TARGETS, strict=True):
+    for column, target in zip(columns[1:], titles, strict=True):
         moves = [_move(label, labels[target], earlier[target]) for label in labels[target]]
         shown = [move + label for move, label in zip(moves, labels[target], strict=True)]
-        table = pa.table({target.capitalize(): pa.array(shown, pa.string())})
+        table = pa.table({titles[target]: pa.array(shown, pa.string())})
         column.dataframe(table, height=_HEIGHT, row_height=_ROW)
 
     notes = ["Since the last setting: ★ is new, ▲ rose and ▼ fell."]

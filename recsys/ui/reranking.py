@@ -27,7 +27,9 @@ def fitted(dataset: Dataset, recipe: Recipe, purpose: str = "model") -> Model:
 
 def show(dataset: Dataset, recipe: Recipe) -> None:
     if not recipe.reranks:
-        st.info("This recipe has no reranker. A reranker learns to reorder blend's candidates.")
+        st.info(
+            "This recipe has no reranker. One learns to reorder blend's candidates in a minute."
+        )
         with st.container(horizontal=True):
             st.button("Rerank with LightGBM", on_click=state.switch_recipe, args=["ranked"])
             st.button("Rerank with the FM", on_click=state.switch_recipe, args=["fm"])

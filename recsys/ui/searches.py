@@ -167,7 +167,8 @@ def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
     )
     tooltip = [alt.Tooltip(f"{name}:Q", format=".4f") for name in ("value", "low", "high")]
     st.altair_chart(band + base.mark_line(point=True).encode(y="value:Q", tooltip=tooltip))
-    st.caption("The band is the 95% interval.")
+    best = frame.sort_values("value", ascending=measure != "Score")["setting"].iloc[0]
+    st.caption(f"The best here is {best}. The band is the 95% interval.")
 
 
 def _trial_chart(trials: pd.DataFrame, measure: str) -> None:

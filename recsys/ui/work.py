@@ -1,5 +1,6 @@
 """Run work in the background, with progress and a Stop button once it takes a moment."""
 
+import time
 import uuid
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ Result = TypeVar("Result")
 
 PATIENCE = 0.6
 """Seconds that work may take before it shows progress."""
+
+_REDRAW = 1.0  # Seconds. A chart that is replaced any sooner may never get drawn.
 
 
 def computed(
@@ -39,11 +42,11 @@ def wait_for(
     place = st.empty()
     if not job.wait(PATIENCE):
         with place.container():
-            bar, extra, drawn = progress_row(job, purpose), st.empty(), 0
+            bar, extra, drawn = progress_row(job, purpose), st.empty(), 0.0
         while not job.wait(0.2):
             show_progress(job, bar)
-            if live and len(job.points) > drawn:
-                drawn = len(job.points)
+            if live and job.points and time.monotonic() > drawn + _REDRAW:
+                drawn = time.monotonic()
                 with extra.container():
                     live(job)
         place.empty()

@@ -28,8 +28,10 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     settle(page)
     choose(page, "Encoding", "cp949")
     expect(page.get_by_text("What do these event names mean?")).to_be_visible()
+    meaning = page.get_by_placeholder("Choose", exact=True).first
+    meaning.scroll_into_view_if_needed()  # Scrolling later would close its list.
     settle(page)
-    page.get_by_placeholder("Choose", exact=True).first.fill("cart")
+    meaning.click()
     page.get_by_role("option", name="cart").click()
     settle(page)
     page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()

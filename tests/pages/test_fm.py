@@ -139,4 +139,5 @@ def test_another_dataset_drops_the_old_columns_and_one_class_is_explained(open_f
     clicks = pd.DataFrame({"session": [1, 1, 2], "aid": [5, 6, 5], "ts": 1_700_000_000, "type": 0})
     dataset = add_dataset("clicks", Reading(), import_log(clicks))
     app = open_fm({"features": {"columns": ["age"]}}, dataset=dataset)
-    assert "one class only" in app.error[0].value
+    assert "one class only" in app.main.info[0].value
+    assert '"drawn_negatives":1' in press(app, "Draw random negatives").session_state["link"]["fm"]

@@ -50,6 +50,16 @@ def continue_button(settings: FmSettings) -> None:
     st.button("Continue training", help=help_text, on_click=FM.set, args=[continued])
 
 
+def offer_negatives() -> None:
+    st.info(
+        "This log has one event type, so there is one class only: nothing says what was not "
+        "chosen. Random items can stand in for that, and the model then learns what goes together."
+    )
+    st.button(
+        "Draw random negatives", type="primary", on_click=_set, args=["task.drawn_negatives", 1]
+    )
+
+
 def label_choice(subject: Subject, key: str) -> None:
     def choose(label: str) -> None:
         settings = FM.get()

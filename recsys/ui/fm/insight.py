@@ -15,7 +15,7 @@ from recsys.fm.model import Model
 from recsys.fm.source import ITEM
 from recsys.fm.study import Method, study_features
 from recsys.progress import Progress
-from recsys.ui.charts import BLUE, ORANGE, in_order
+from recsys.ui.charts import BLUE, HEAT, ORANGE, in_order
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
@@ -54,11 +54,16 @@ def _strongest(subject: Subject, model: Model) -> None:
     table = explain.weights_table(model).to_pandas()
     # Thousands of users would crowd out every other field.
     table = (
-        table.groupby("field").head(max(3, _CHARTED // len(model.encoder.names)))
+        table.groupby(["field", table["weight"] > 0]).head(
+            max(2, _CHARTED // len(model.encoder.names))
+        )
         if field == _EVERY_FIELD
         else table[table["field"] == field]
     )
-    table = table.head(_CHARTED)
+    # Where a yes is rare, the weights that lower it would crowd out those that raise it.
+    place = table.groupby(table["weight"] > 0).cumcount()
+    table = table.loc[place.sort_values(kind="stable").index[:_CHARTED]]
+    table = table.sort_values("weight", ascending=False)
     is_item = table["field"] == ITEM
     table.loc[is_item, "value"] = item_labels(subject, list(table["value"][is_item]))
     table["label"] = table["field"] + ": " + table["value"]
@@ -151,7 +156,7 @@ def _heat_map(model: Model) -> alt.Chart:
         .encode(
             alt.X("b:N", scale=alt.Scale(domain=order), axis=axis(labelAngle=-45)),
             alt.Y("a:N", scale=alt.Scale(domain=order), axis=axis()),
-            alt.Color("strength:Q", title=None, scale=alt.Scale(scheme="blues", zero=True)),
+            alt.Color("strength:Q", title=None, scale=HEAT),
             tooltip=[
                 alt.Tooltip("a:N", title="Field"),
                 alt.Tooltip("b:N", title="With"),

@@ -81,6 +81,8 @@ def top_items(subject: Subject, model: Model) -> None:
             on_select="rerun",
             selection_mode="single-cell",
         ).selection.cells
+        if subject.settings.task.drawn_negatives:
+            st.caption("Chances are against random items: good for ranking, and not real rates.")
         download_table("top-items", lambda: table)
     with right:
         item = table["item"][chosen[0][0] if chosen else 0].as_py()

@@ -40,7 +40,14 @@ class Subject:
 
     @property
     def is_large(self) -> bool:
-        return len(self.rows) * self.settings.task.sample > _LARGE
+        task = self.settings.task
+        return len(self.rows) * task.sample * (1 + task.drawn_negatives) > _LARGE
+
+    @property
+    def lacks_negatives(self) -> bool:
+        """Whether this is a log of one event type, with nothing to set against it."""
+        is_one_type = self.log is not None and (self.log.type_counts > 0).sum() == 1
+        return bool(is_one_type and not self.settings.task.drawn_negatives)
 
     @property
     def key(self) -> tuple[str, FmSettings]:
@@ -78,7 +85,7 @@ def current_model(subject: Subject, live: Callable[[Job[Model]], None]) -> Model
     if subject.is_large and not (find_job((_PURPOSE, subject.key)) or find_run(*subject.key)):
         place = st.empty()
         with place.container():
-            st.info(f"With {len(subject.rows):,} rows, training waits until you have set it up.")
+            st.info("With over a million rows, training waits until you have set it up.")
             if not st.button("Train", type="primary"):
                 raise Halt
         place.empty()
