@@ -39,15 +39,16 @@ def main():
         parser.error(f"there is no section {min(unknown)}")
     for section in arguments.sections or SECTIONS:
         print(f"{section}, seed {arguments.seed}", flush=True)
+        rows = []
         try:
-            table = markdown(import_module(f"benchmarks.{section}").run(arguments.seed))
+            for row in import_module(f"benchmarks.{section}").run(arguments.seed):
+                print(*row.values(), sep=" | ", flush=True)
+                rows.append(row)
+                old = re.compile(rf"<!-- {section}\b.*? -->\n\n(?:\|.*\n)*")
+                new = f"<!-- {section}, seed {arguments.seed} -->\n\n{markdown(rows)}"
+                PAGE.write_text(old.sub(new, PAGE.read_text("utf-8"), count=1), "utf-8")
         except Skipped as reason:
             print(f"Skipped: {reason}")
-            continue
-        print(table, flush=True)
-        old = re.compile(rf"<!-- {section}\b.*? -->\n\n(?:\|.*\n)*")
-        new = f"<!-- {section}, seed {arguments.seed} -->\n\n{table}"
-        PAGE.write_text(old.sub(new, PAGE.read_text("utf-8"), count=1), "utf-8")
 
 
 if __name__ == "__main__":

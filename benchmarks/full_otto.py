@@ -22,31 +22,23 @@ SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603
 
 def run(seed):
     with TemporaryDirectory() as name:
-        small, full, rows = Path(name) / "small", Path(name) / "full", []
-        counts = {small: apart(write, small, 0.046, seed), full: apart(write, full, 1, seed)}
-        for folder, ending, recipe in (
-            (small, "parquet", "blend"),
-            (full, "parquet", "blend"),
-            (full, "jsonl", "blend"),
-            (full, "parquet", "ranked"),
-        ):
-            train, test, output = (
-                folder / n for n in (f"train.{ending}", f"test.{ending}", "out.csv")
-            )
-            command = RECSYS, "submit", train, "--test", test, "--recipe", recipe, "-o", output
-            (seconds, peak, _), (events, sessions) = process(*command), counts[folder]
-            with output.open() as lines:
-                assert sum(len(set(line.split())) == 20 for line in lines) == 3 * sessions
-            work = f"`{recipe}`, {events / 1e6:.0f}M events in .{ending}, {3 * sessions:,} rows"
-            rows.append(
-                {
-                    "Work": work,
-                    **cost(seconds, peak),
-                    "Per event": f"{seconds / events * 1e9:.0f} ns",
-                }
-            )
-            print(rows[-1], flush=True)
-        return [*rows, *in_the_app(full), *degenerate(small, seed)]
+        small, full = Path(name) / "small", Path(name) / "full"
+        yield submit(small, *apart(write, small, 0.046, seed), "parquet", "blend")
+        yield from degenerate(small, seed)
+        counts = apart(write, full, 1, seed)
+        for ending, recipe in (("jsonl", "blend"), ("parquet", "blend"), ("parquet", "ranked")):
+            yield submit(full, *counts, ending, recipe)
+        yield from in_the_app(full)
+
+
+def submit(folder, events, sessions, ending, recipe):
+    train, test = (folder / f"{part}.{ending}" for part in ("train", "test"))
+    options = "--test", test, "--recipe", recipe, "-o", folder / "out.csv"
+    seconds, peak, _ = process(RECSYS, "submit", train, *options)
+    with options[-1].open() as lines:
+        assert sum(line.count(" ") == 19 for line in lines) == 3 * sessions
+    work = f"`{recipe}`, {events / 1e6:.0f}M events in .{ending}, to {3 * sessions:,} rows"
+    return {"Work": work, **cost(seconds, peak), "Per event": f"{seconds / events * 1e6:.2f} µs"}
 
 
 def write(folder, share, seed):

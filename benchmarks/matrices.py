@@ -59,7 +59,7 @@ def build_with_peer(peer, recipe, seed):
     with measured() as first:
         tables = list(PEERS[peer](events, names))
     seconds = first.seconds
-    if seconds < 20:
+    if seconds < 10:
         seconds = min(seconds, best_of(1, lambda: list(PEERS[peer](events, names)))[0])
     return seconds, first.peak_bytes, list(map(ranked_weights, tables))
 

@@ -78,6 +78,7 @@ def top_items(subject: Subject, model: Model) -> None:
             _named(subject, table),
             height=353,
             column_config={"rank": _RANK, "item": "Item", "probability": chance},
+            column_order=["rank", "probability", "item"],
             on_select="rerun",
             selection_mode="single-cell",
         ).selection.cells
