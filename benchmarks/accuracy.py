@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import recsys
-from benchmarks.measuring import RECSYS, process, shared_folder, spell
+from benchmarks.measuring import RECSYS, process, shared_folder
 from recsys.experiments.comparison import interval
 from recsys.scoring.metrics import Hits
 
@@ -26,19 +26,18 @@ def run(seed):
             recsys.load_recipe("fm").replace_at("reranking.fall_back", False).to_toml()
         )
         for recipe in RECIPES:
-            row, hits, seconds = {"Recipe": f"`{recipe}`"}, {}, []
+            row, hits = {"Recipe": f"`{recipe}`"}, {}
             for column, (case, targets) in COLUMNS.items():
                 if case not in hits:
                     chosen = alone if recipe == "fm" else recipe
-                    hits[case], took = submitted(cases / case, chosen, Path(name) / "out.csv")
-                    seconds.append(took)
+                    hits[case] = submitted(cases / case, chosen, Path(name) / "out.csv")
                 score = interval(Hits(hits[case].found * targets, hits[case].possible * targets))
                 row[column] = f"**{score.value:.4f}** ({score.low:.3f}–{score.high:.3f})"
-            rows.append(row | {"Slowest case": spell(max(seconds))})
+            rows.append(row)
     return rows
 
 
 def submitted(case, recipe, output):
     files = case / "train.csv.gz", "--test", case / "test.csv.gz"
-    seconds, _, _ = process(RECSYS, "submit", *files, "--recipe", recipe, "-o", output)
-    return recsys.score_submission(output, case / "labels.jsonl").hits, seconds
+    process(RECSYS, "submit", *files, "--recipe", recipe, "-o", output)
+    return recsys.score_submission(output, case / "labels.jsonl").hits

@@ -9,7 +9,6 @@ from distributed import LocalCluster
 
 import recsys
 from benchmarks.logs import as_table, synthetic
-from benchmarks.measuring import best_of, spell
 from recsys.cluster import connect
 from recsys.memory import format_bytes
 
@@ -28,16 +27,13 @@ def run(seed):
 def fit(address, path, name):
     recipe, log = recsys.load_recipe(name), recsys.read_log(path)
     with connect(address) as cluster:
-        seconds, there = best_of(
-            1, lambda: cluster.fit(cluster.read([path], recsys.Reading()), recipe).model.result()
-        )
+        there = cluster.fit(cluster.read([path], recsys.Reading()), recipe).model.result()
     for at, matrix in recsys.fit(log, recipe).rules.by_position.items():
         assert np.array_equal(matrix.neighbour, there.rules.by_position[at].neighbour)
     volumes = {f"Shuffled {kind}": format_bytes(size) for kind, size in cluster.shuffled.items()}
     per_event = f"{cluster.shuffled.total() / len(log):.0f} bytes"
     return {
         "Recipe": f"`{name}`",
-        "Read and fit": spell(seconds),
         **volumes,
         "Per event": per_event,
     }

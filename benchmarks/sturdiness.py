@@ -1,6 +1,5 @@
 """Many browsers at once, and a long day's work in one."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +7,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.logs import csv_files
-from benchmarks.measuring import RECSYS, process, spell
+from benchmarks.measuring import RECSYS, process
 from benchmarks.pages import move, rest
 from recsys.memory import format_bytes
 from tests.driving import chromium, download, go_to, new_page, serving, upload
@@ -47,15 +46,13 @@ def crowd(server, logs):
             go_to(page, "Export")
             return weight, download(page, page.get_by_role("button", name="Download submission"))
 
-    start = time.perf_counter()
     with ThreadPoolExecutor(len(logs)) as pool:
         results = list(pool.map(work, range(len(logs))))
-    seconds = time.perf_counter() - start
     for (train, test), (weight, content) in zip(logs, results, strict=True):
         options = "--type-weights", f"click={weight}", "-o", train.with_name("out.csv")
         process(RECSYS, "submit", train, "--test", test, *options)
         assert content == options[-1].read_bytes()
-    outcome = f"Each download equals the command line's; {spell(seconds)} in all"
+    outcome = "Each download equals the command line's"
     return {
         "Load": "Eight browsers at once",
         "Server's memory": memory_of(server),

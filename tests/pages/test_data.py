@@ -26,7 +26,7 @@ def upload(app, files):
 
 
 def loaded(app):
-    return open_dataset(app.sidebar.selectbox(key="dataset").value)
+    return open_dataset(labelled(app.sidebar.selectbox, "Dataset").value)
 
 
 def said(elements):

@@ -134,3 +134,10 @@ def test_a_damaged_link_says_so_and_still_opens(open_page, address):
     app = open_page("recommendations", **address)
     assert app.toast or app.warning
     assert len(app.main.dataframe) == 4
+
+
+def test_a_slow_browsers_old_value_does_not_undo_a_switch_of_dataset(open_page):
+    dataset, app = dataset_of("shop"), open_page("data", data="Datasets")
+    stale = app._tree.get_widget_states()
+    press(app, "Load")._run(stale)
+    assert app.session_state["link"]["dataset"] == dataset
