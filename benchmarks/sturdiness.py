@@ -20,12 +20,11 @@ def run(seed):
             (home / str(number)).mkdir()
             logs.append(csv_files(200_000, seed + number, home / str(number)))
         with serving(home / "crowded") as server:
-            rows = [crowd(server, logs[:8])]
+            yield crowd(server, logs[:8])
         with serving(home / "long") as server:
-            rows += long_day(server, logs)
+            yield from long_day(server, logs)
         for log in home.glob("*/server.log"):
             assert "Traceback" not in log.read_text(), log.read_text()
-    return rows
 
 
 def memory_of(server):
@@ -63,7 +62,7 @@ def crowd(server, logs):
 def long_day(server, logs):
     """After each upload, ten settings that were not tried on it before."""
     with chromium() as browser:
-        page, rows = new_page(browser), []
+        page = new_page(browser)
         for done, files in enumerate(logs, 1):
             page.goto(f"{server.url}/data")
             upload(page, server, *files)
@@ -73,5 +72,4 @@ def long_day(server, logs):
                 move(page, "Time window")
             if done % 5 == 0:
                 load = f"{done} uploads and {10 * done} changes"
-                rows.append({"Load": load, "Server's memory": memory_of(server)})
-    return rows
+                yield {"Load": load, "Server's memory": memory_of(server)}

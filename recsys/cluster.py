@@ -6,6 +6,7 @@ Every step is a pure task, so Dask redoes what a lost worker held.
 """
 
 import operator
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -174,7 +175,8 @@ def connect(address: str, progress: Progress = silent) -> Iterator[Cluster]:
         ) from None
     except (OSError, ValueError) as error:
         raise RecsysError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    with client:
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # `_share` means to.
         if not client.nthreads():
             raise RecsysError(f"The scheduler at {address} has no workers. Start some first.")
         yield Cluster(client, progress)

@@ -69,11 +69,12 @@ class Submission:
 
     def notes(self) -> list[str]:
         """What a user should know before handing it in."""
-        lists = self.lists
-        notes = [
-            f"{lists.without_candidates:,} of {len(lists):,} sessions had no neighbours to draw "
-            f"on. Lists hold only the session's own items for {lists.without_new:,}."
-        ]
+        counts = {
+            "had no neighbours to draw on": self.lists.without_candidates,
+            "got nothing but their own items": self.lists.without_new,
+        }
+        total = len(self.lists)
+        notes = [f"{n:,} of {total:,} sessions {what}." for what, n in counts.items() if n]
         if self.replaced:
             shown = ", ".join(f"'{id_}' ({n:,}×)" for id_, n in list(self.replaced.items())[:20])
             more = f" and {len(self.replaced) - 20:,} more" if len(self.replaced) > 20 else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.covisit.census import census_of
 from recsys.errors import RecsysError
@@ -80,7 +81,7 @@ def _remove(name: str) -> None:
 
 
 def _open() -> None:
-    if upload := st.session_state["recipe file"]:
+    if isinstance(upload := st.session_state["recipe file"], UploadedFile):
         try:
             state.restore_recipe(Recipe.from_toml(upload.getvalue().decode("utf-8-sig")))
         except (RecsysError, UnicodeDecodeError) as error:

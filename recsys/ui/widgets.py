@@ -1,7 +1,7 @@
 """Widgets made from the fields of `Settings`, and widgets that live in the address."""
 
 import math
-import time
+import uuid
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -16,7 +16,6 @@ from recsys.ui.text import plain
 
 _DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
 DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
-_RESEND_SECONDS = 5
 _FINE, _COARSE = (1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9), (1, 2, 3, 5, 7)
 
 
@@ -73,21 +72,21 @@ def control(
 def held(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """Arguments that make a widget show `value`, and hand the user's change to `on_change`.
 
-    A browser may report a widget's old value once more, which would pass for the user's change. So
-    a value that the app changes gets a new widget, and is sent again for a while.
+    A slow browser may report a widget's old value once more, or miss a value that is sent only
+    once; either would pass for the user's change. So a value that the app sets gets a new widget,
+    and is sent at every run until the user moves it.
     """
     state, slot = st.session_state, f"held {key}"
-    own_key, resent_until = state.get(slot, (key, 0))
+    own_key, is_users = state.get(slot, (key, False))
     if own_key not in state or state[own_key] != value:
-        own_key = f"{key} {time.monotonic_ns()}" if own_key in state else own_key
-        resent_until = time.monotonic() + _RESEND_SECONDS
-        state[slot] = own_key, resent_until
-    if time.monotonic() < resent_until:
+        own_key = f"{key} {uuid.uuid4().hex[:8]}" if own_key in state else own_key
+        state[slot] = own_key, (is_users := False)
+    if not is_users:
         state[own_key] = value
 
     def changed() -> None:
         if state[slot][0] == own_key:
-            state[slot] = own_key, 0
+            state[slot] = own_key, True
             on_change(state[own_key])
 
     return {"key": own_key, "on_change": changed}

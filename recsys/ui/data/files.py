@@ -63,7 +63,10 @@ def _choose_log(names: list[str]) -> None:
 
 
 def _receive(key: str) -> None:
-    uploads: list[UploadedFile] = st.session_state[key]
+    # A slow browser may report uploads again after they were kept and released.
+    uploads = [each for each in st.session_state[key] if isinstance(each, UploadedFile)]
+    if not uploads:
+        return
     st.session_state["upload round"] += 1  # A new key empties the widget.
     try:
         _keep(uploads)

@@ -22,9 +22,9 @@ def take_result() -> None:
     if not job or not job.wait(PATIENCE):
         return
     if not job.error:
-        forget_job(draft.job_key())
         state.use_dataset(job.result())
         links.put(draft=None, data="Receipt")
+        forget_job(draft.job_key())  # Last, since a click may cut this run short at any line.
         st.rerun()  # The sidebar was drawn for the old dataset.
     if isinstance(job.error, WhichEvents):
         change("unknown_events", list(job.error.counts))
