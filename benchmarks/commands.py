@@ -16,8 +16,6 @@ COMMANDS = {
     "neighbours": "train.csv -o neighbours.parquet",
     "submit --recipe classic": "train.csv --test test.csv -o out.csv",
     "submit --recipe otto": "train.csv --test test.csv -o out.csv",
-    "submit --recipe ranked": "train.csv --test test.csv -o out.csv",
-    "submit --recipe fm": "train.csv --test test.csv -o out.csv",
     "submit --recipe blend": "train.csv --test test.csv -o out.csv",
     "score": "out.csv --labels labels.jsonl",
     "evaluate": "train.csv",

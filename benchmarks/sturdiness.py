@@ -10,7 +10,7 @@ from benchmarks.logs import csv_files
 from benchmarks.measuring import RECSYS, process
 from benchmarks.pages import move, rest
 from recsys.memory import format_bytes
-from tests.driving import chromium, download, go_to, new_page, serving, upload
+from tests.driving import chromium, download, go_to, new_page, serving, slider, upload
 
 
 def run(seed):
@@ -39,18 +39,19 @@ def crowd(server, logs):
             go_to(page, "Recommendations")
             for _ in range(1 + number):
                 move(page, "Click weight", "ArrowRight")
-            weight = page.locator('input[aria-label="Click weight"]').get_attribute(
-                "aria-valuetext"
-            )
             go_to(page, "Export")
-            return weight, download(page, page.get_by_role("button", name="Download submission"))
+            button = page.get_by_role("button", name="Download submission")
+            button.wait_for()
+            rest(page)
+            weight = slider(page, "Click weight").get_attribute("aria-valuetext")
+            return weight, download(page, button), page.url
 
     with ThreadPoolExecutor(len(logs)) as pool:
         results = list(pool.map(work, range(len(logs))))
-    for (train, test), (weight, content) in zip(logs, results, strict=True):
+    for (train, test), (weight, content, address) in zip(logs, results, strict=True):
         options = "--type-weights", f"click={weight}", "-o", train.with_name("out.csv")
         process(RECSYS, "submit", train, "--test", test, *options)
-        assert content == options[-1].read_bytes()
+        assert content == options[-1].read_bytes(), (weight, address, len(content))
     outcome = "Each download equals the command line's"
     return {
         "Load": "Eight browsers at once",
