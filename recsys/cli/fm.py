@@ -14,8 +14,6 @@ from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_tr
 from recsys.progress import Progress
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from recsys.events.log import EventLog
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
@@ -111,7 +109,7 @@ def train(
         else:
             settings = settings.replace(task=_with_reading(settings.task, source.reading))
             data = table_source(
-                _table(source), settings.task, source.reading, source.products, source.users
+                source.table(), settings.task, source.reading, source.products, source.users
             )
         model = api.train_fm(data, settings, progress, earlier)
     model.save(output)
@@ -134,7 +132,7 @@ def predict(model_file: ModelFile, source: Inputs, output: Output, as_json: AsJs
         rows, data = dataset.log, model.source_of(dataset.log)
     else:
         reading = source.reading.replace(time_zone=model.report.preparation.time_zone)
-        rows = _table(source)
+        rows = source.table()
         data = table_source(rows, model.settings.task, reading, source.products, source.users)
     with progress_bar() as progress:
         prediction = model.predict(data, progress)
@@ -170,13 +168,3 @@ def _with_reading(task: Task, reading: Reading) -> Task:
     chosen = {"time_column": reading.columns.time, "session_column": reading.columns.session}
     filters = tuple(dict.fromkeys((*task.filters, *reading.filters)))
     return task.replace(filters=filters, **{k: v for k, v in chosen.items() if v is not None})
-
-
-def _table(source: Inputs) -> "pa.Table":
-    from recsys.events.tables import read_table
-    from recsys.workspace.tables import TABLE, open_table
-
-    if len(source.files) > 1:
-        raise RecsysError("Give one table, not several files.")
-    [name] = source.files
-    return open_table(name) if name.startswith(TABLE) else read_table(name, source.reading.encoding)

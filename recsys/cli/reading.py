@@ -12,6 +12,8 @@ from recsys.events.settings import Filter, Reading
 from recsys.progress import Progress
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from recsys.events.log import EventLog
     from recsys.events.read import Imported
     from recsys.workspace.datasets import Dataset
@@ -63,6 +65,18 @@ class Inputs:
             for reason, count in imported.receipt.summary[f"{verdict}_by_reason"].items():
                 note(f"Rows {verdict}{' in the test file' if test else ''}: {count:,} ({reason}).")
         return imported.log
+
+    def table(self) -> "pa.Table":
+        """The one file or stored table that was named, as text."""
+        from recsys.events.tables import read_table
+        from recsys.workspace.tables import TABLE, open_table
+
+        if len(self.files) > 1:
+            raise RecsysError("Give one table, not several files.")
+        [name] = self.files
+        return (
+            open_table(name) if name.startswith(TABLE) else read_table(name, self.reading.encoding)
+        )
 
 
 def _option(name: str, *flags: str, **details: Any) -> Any:

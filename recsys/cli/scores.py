@@ -75,7 +75,6 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Search for better settings with Optuna, and write them as TOML."""
-    from recsys.events.tables import read_table
     from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
     from recsys.export.tables import format_of, writing
     from recsys.fm.settings import FmSettings, Task
@@ -86,9 +85,7 @@ def tune(
     )
     tuned: Tuned[Any]
     with progress_bar() as progress:
-        data = (
-            read_table(source.files[0], source.reading.encoding) if label else source.log(progress)
-        )
+        data = source.table() if label else source.log(progress)
         if fm or label:
             tuned = tune_fm(data, FmSettings(task=Task(label=label)), tuning, progress)
         else:

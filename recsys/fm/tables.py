@@ -63,10 +63,10 @@ def table_source(
             readers[role] = readers[key]
         if joined is not None:
             side = read_side_table(joined, role, key, reading.encoding)
-            ids = table[key].combine_chunks()
+            rows = side.rows_of(table[key].combine_chunks())
             for name, column in side.columns.items():
                 free_name = f"{name} ({side.title})" if name in readers else name
-                readers[free_name] = partial(Column.of, column.take(side.rows_of(ids)))
+                readers[free_name] = partial(Column.of, column.take(rows))
     if task.label is not None:
         return _with_split_keys(table, readers, task, reading)
     roles = settle_date_column(sheet, roles)

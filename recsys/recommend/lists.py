@@ -37,9 +37,9 @@ class Lists:
         self, chunk_size: int, targets: Sequence[int] = range(len(TARGETS))
     ) -> Iterator[pa.Table]:
         """The long table (session, target, rank, item, score), a chunk of sessions at a time."""
+        is_wanted = np.isin(np.arange(len(TARGETS)), targets)[:, None]
         for first in range(0, len(self), chunk_size):
             item = self.item[:, first : first + chunk_size].swapaxes(0, 1)
-            is_wanted = np.isin(np.arange(len(TARGETS)), targets)[:, None]
             session, target, place = np.nonzero((item >= 0) & is_wanted)
             yield pa.table(
                 {

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import altair as alt
 import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
 
 # Altair would check each part of a chart as it is made, and then the whole chart once more.
 alt.utils.schemapi.disable_debug_mode()
@@ -48,3 +50,16 @@ def ranked_bars(
         ],
     )
     return chart.properties(height=alt.Step(22))
+
+
+def show_curves(figure: go.Figure, x_title: str, y_title: str, height: int) -> None:
+    """Draw curves that grow while work runs, under their legend."""
+    figure.update_layout(
+        xaxis_title=x_title,
+        yaxis_title=y_title,
+        height=height,
+        margin={"t": 10, "b": 10},
+        legend={"orientation": "h", "y": 1.1},
+        showlegend=True,
+    )
+    st.plotly_chart(figure, config={"displayModeBar": False})

@@ -73,12 +73,4 @@ def _curves(points: Sequence[Mapping[str, float | str]]) -> None:
     frame, figure = pd.DataFrame(list(points)), go.Figure()
     for target, curve in frame.groupby("target", sort=False):
         figure.add_scatter(x=curve["round"], y=curve["value"], name=target, mode="lines")
-    figure.update_layout(
-        xaxis_title="Training round",
-        yaxis_title=f"Validation {points[0]['measure']}",
-        height=360,
-        margin={"t": 10, "b": 10},
-        legend={"orientation": "h", "y": 1.1},
-        showlegend=True,
-    )
-    st.plotly_chart(figure, config={"displayModeBar": False})
+    charts.show_curves(figure, "Training round", f"Validation {points[0]['measure']}", 360)

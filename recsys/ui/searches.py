@@ -183,11 +183,4 @@ def _trial_chart(trials: pd.DataFrame, measure: str) -> None:
         name="Best so far",
         line={"shape": "hv", "color": charts.BLUE},
     )
-    figure.update_layout(
-        xaxis_title="Trial",
-        yaxis_title=f"Inner validation {measure}",
-        height=320,
-        margin={"t": 10, "b": 10},
-        legend={"orientation": "h", "y": 1.1},
-    )
-    st.plotly_chart(figure, config={"displayModeBar": False})
+    charts.show_curves(figure, "Trial", f"Inner validation {measure}", 320)
