@@ -253,7 +253,8 @@ def _merge(
 ) -> tuple[Rows, int]:
     """The finished rows of a range of items, and the bytes that they were made from."""
     parts = Rows(*map(np.concatenate, zip(*sums, strict=True)))
-    selection, scratch = plan.selection_of(matrix, census), plan.new_scratch(len(census.events))
+    selection = plan.selection_of(matrix, census)
+    scratch = plan.new_scratch(len(census.events), selection)
     return merge_rows(parts, *span, selection, scratch), sum(array.nbytes for array in parts)
 
 

@@ -29,6 +29,11 @@ def kernel(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so can skip the counting of references to them."""
+    return kernel(function, _nrt=False)
+
+
 def inline(function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

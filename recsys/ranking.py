@@ -3,7 +3,8 @@
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import inline, kernel
+from recsys.compiled import inline, lean_kernel
+from recsys.vectors import LANES, rank_into
 
 _LOW = 0xFFFFFFFF
 
@@ -24,29 +25,24 @@ def key_tie(key: int) -> int:
     return _LOW - (key & _LOW)
 
 
-@kernel
+@lean_kernel
 def select_top(keys: Array, count: int, best: Array) -> int:
     """Fill `best` with the largest of `count` distinct keys, in order. Return how many."""
-    wanted = min(count, len(best))
-    # Quickselect without branches on the data, until few enough keys are left to count ranks.
-    low, high = 0, count
-    while high > wanted + 12 and high - low > 2:
-        a, b, c = keys[low], keys[(low + high) >> 1], keys[high - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        middle = low
-        for at in range(low, high):
-            key = keys[np.uint64(at)]
-            keys[np.uint64(at)] = keys[np.uint64(middle)]
-            keys[np.uint64(middle)] = key
-            middle += key >= pivot
-        if middle >= wanted:
-            high = middle
-        else:
-            low = middle
-    for at in range(high):
-        key, rank = keys[at], 0
-        for other in range(high):
-            rank += keys[other] > key
-        if rank < wanted:
-            best[rank] = key
-    return wanted
+    # Deal the keys into groups. The best of the groups' leaders set a floor that few others reach.
+    groups = (len(best) * 3 // 2 + LANES) // LANES * LANES
+    while len(best) and count > 2 * groups:
+        for start in range(groups, count - groups + 1, groups):
+            for at in range(groups):
+                leader, key = keys[np.uint64(at)], keys[np.uint64(start + at)]
+                keys[np.uint64(at)], keys[np.uint64(start + at)] = (
+                    max(leader, key),
+                    min(leader, key),
+                )
+        rank_into(keys, groups, best)
+        floor, kept = best[-1], 0
+        for at in range(count):
+            key = keys[np.uint64(kept)] = keys[np.uint64(at)]
+            kept += key >= floor
+        count = kept
+    rank_into(keys, count, best)
+    return min(count, len(best))

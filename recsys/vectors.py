@@ -15,8 +15,8 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 """Floats in a vector, which is one cache line."""
 
-_WORD = ir.IntType(32)
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_WORD, _LONG = ir.IntType(32), ir.IntType(64)
+_FLOATS, _KEYS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_LONG, LANES)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -31,6 +31,11 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], **options:
     declaration = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, declaration, name)
     return builder.call(function, arguments, **options)
+
+
+def _splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(number.type, LANES)(None), number, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, LANES)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
@@ -74,8 +79,7 @@ def _spread(typing_context: Any, number: Any) -> Any:
     """spread(number): the vector with that number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), arguments[0], _WORD(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_WORD, LANES)(None))
+        return _splat(builder, arguments[0])
 
     return _vector(types.float32), generate
 
@@ -99,6 +103,42 @@ def _root(typing_context: Any, vector: Any) -> Any:
     return _vector(_vector), generate
 
 
+def _rank_into(typing_context: Any, keys: Any, count: Any, best: Any) -> Any:
+    """rank_into(keys, count, best): put each of `count` distinct int64 keys at its rank in `best`.
+
+    Keys that rank past its end are left out. All pairs are compared, `LANES` at a time.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        keys, best = (
+            context.make_array(signature.args[at])(context, builder, arguments[at]) for at in (0, 2)
+        )
+        count, zeros, name = arguments[1], _KEYS(None), f"llvm.masked.{{}}.v{LANES}i64"
+        ranks, size = cgutils.alloca_once(builder, _KEYS), _splat(builder, best.nitems)
+        with cgutils.for_range_slice(builder, _LONG(0), count, _LONG(LANES)) as (first, _):
+            left = _splat(builder, builder.sub(count, first))
+            is_key = builder.icmp_signed("<", _KEYS(list(range(LANES))), left)
+            address = builder.bitcast(builder.gep(keys.data, [first]), _KEYS.as_pointer())
+            own = _call(
+                builder, name.format("load") + ".p0", _KEYS, [address, _WORD(8), is_key, zeros]
+            )
+            builder.store(zeros, ranks)
+            with cgutils.for_range(builder, count) as loop:
+                other = _splat(builder, builder.load(builder.gep(keys.data, [loop.index])))
+                is_above = builder.zext(builder.icmp_signed(">", other, own), _KEYS)
+                builder.store(builder.add(builder.load(ranks), is_above), ranks)
+            rank = builder.load(ranks)
+            fits = builder.and_(is_key, builder.icmp_signed("<", rank, size))
+            spare = cgutils.alloca_once(builder, _LONG)
+            for lane in map(_WORD, range(LANES)):
+                place = builder.gep(best.data, [builder.extract_element(rank, lane)])
+                place = builder.select(builder.extract_element(fits, lane), place, spare)
+                builder.store(builder.extract_element(own, lane), place)
+        return context.get_dummy_value()
+
+    return types.void(keys, types.int64, best), generate
+
+
 def _define(operation: Any, instruction: str) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=("contract",))
@@ -118,3 +158,4 @@ store = intrinsic(_store)
 spread = intrinsic(_spread)
 total = intrinsic(_total)
 root = intrinsic(_root)
+rank_into = intrinsic(_rank_into)

@@ -8,12 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import inline, kernel
+from recsys.compiled import inline, kernel, lean_kernel
 from recsys.covisit.index_kernel import Events, Index, unpack_entry
 from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.vectors import prefetch
 
 ONE = 1 << 24
+
+CELL = np.dtype([("sum", np.int64), ("counted_in", np.uint32), ("popularity_rank", np.int32)])
+"""What a pair needs of its target lies together, so it costs one trip to memory."""
+
+_CACHED_CELLS = 1 << 17  # Up to here, fetching cells ahead costs more than it saves.
 
 
 class Weighting(NamedTuple):
@@ -37,17 +42,15 @@ class Selection(NamedTuple):
     sums_to_one: bool
     row_scale: Array  # per item, or empty for none
     column_scale: Array
-    popularity_rank: Array  # per item, or empty if ties go to the first pair
-    by_popularity: Array
+    by_popularity: Array  # items, or empty if ties go to the first pair
     sharpness: float  # 0 for none
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. `sums` is all zero between rows."""
+    """One thread's working memory. The sums are all zero between rows."""
 
-    sums: Array
+    cells: Array  # a `CELL` per item
     touched: Array
-    counted_in: Array
     keys: Array
 
 
@@ -92,22 +95,23 @@ def sum_rows(
     scratch: Scratch,
 ) -> Rows:
     """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
-    sums, touched = scratch.sums, scratch.touched
-    rows, size = _room(index, first, stop, len(sums), np.int64), 0
+    cells, touched, _ = scratch
+    rows, size = _room(index, first, stop, len(cells), np.int64), 0
     for source in range(first, stop):
         for at in range(_add_windows(events, index, source, weighting, scratch)):
-            if sums[touched[at]] >= least:
-                rows.neighbour[size], rows.weight[size] = touched[at], sums[touched[at]]
+            cell = cells[touched[at]]
+            if cell.sum >= least:
+                rows.neighbour[size], rows.weight[size] = touched[at], cell.sum
                 rows.lengths[source - first] += 1
                 size += 1
-            sums[touched[at]] = 0
+            cell.sum = 0
     return Rows(rows.lengths, rows.neighbour[:size].copy(), rows.weight[:size].copy())
 
 
 @kernel
 def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch: Scratch) -> Rows:
     """`top_rows` from the joined `sum_rows` of consecutive parts of a log."""
-    sums, touched, n_rows = scratch.sums, scratch.touched, stop - first
+    cells, touched, n_rows = scratch.cells, scratch.touched, stop - first
     ends, room = np.cumsum(parts.lengths), min(len(parts.neighbour), n_rows * selection.keep)
     rows = Rows(np.zeros(n_rows, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     best, size = np.empty(selection.keep, np.int64), 0
@@ -115,9 +119,7 @@ def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch
         count = 0
         for piece in range(row, len(ends), n_rows):
             for at in range(ends[piece] - parts.lengths[piece], ends[piece]):
-                touched[count] = parts.neighbour[at]
-                count += sums[parts.neighbour[at]] == 0
-                sums[parts.neighbour[at]] += parts.weight[at]
+                count = _add(cells, touched, count, parts.neighbour[at], parts.weight[at], 0)
         rows.lengths[row] = _take_top(first + row, count, selection, scratch, best, rows, size)
         size += rows.lengths[row]
     return Rows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
@@ -138,7 +140,7 @@ def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> Rows:
     return Rows(np.zeros(stop - first, np.int32), np.empty(room, np.int32), np.empty(room, dtype))
 
 
-@kernel
+@lean_kernel
 def _add_windows(
     events: Events,
     index: Index,
@@ -149,17 +151,23 @@ def _add_windows(
     """Add up one item's pairs. Return how many neighbours they touch."""
     _, item, time, _ = events
     starts, entries, marks = index
-    sums, touched, counted_in, _ = scratch
+    cells, touched, _ = scratch
     is_flat, once, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = weighting
-    count = visit = 0
-    sums[source] = 1  # Looks touched, so an item never becomes its own neighbour.
+    count = visit = reached = 0
+    cells[source].sum = 1  # Looks touched, so an item never becomes its own neighbour.
     for at in range(starts[source], starts[source + 1]):
         coming, coming_start, coming_end, _ = unpack_entry(entries[min(at + 8, len(entries) - 1)])
         prefetch(item, coming_start)
         prefetch(item, coming_end - 1)
+        if len(cells) > _CACHED_CELLS:
+            _, low, high, _ = unpack_entry(entries[min(at + 2, len(entries) - 1)])
+            for other in range(low, high):
+                prefetch(cells, item[np.uint64(other)])
         position, low, high, is_first = unpack_entry(entries[at])
-        visit = at + 1 if is_first else visit
+        visit = at + 1 if is_first and once else visit
         worth = ONE * by_length[high - low - 1]
+        if once:  # Where the session's last window overlaps this one, all is counted already.
+            low, reached = low if is_first else max(low, reached), high
         if age_rise or age_decay:
             prefetch(time, coming)
             worth *= 1 + age_rise * (time[position] - oldest)
@@ -167,32 +175,32 @@ def _add_windows(
         if is_flat:
             amount = _fixed(worth)
             for other in range(low, high):
-                target = np.uint32(item[np.uint64(other)])
-                touched[np.uint64(count)] = target
-                count += sums[target] == 0
-                sums[target] += amount * (counted_in[target] != visit) if once else amount
-                if once:
-                    counted_in[target] = visit
+                count = _add(cells, touched, count, item[np.uint64(other)], amount, visit)
             continue
 
         prefetch(marks, coming_start)
         prefetch(marks, coming_end - 1)
         here = marks[position] >> 2 << 2
         for other in range(low, high):
-            target = np.uint32(item[np.uint64(other)])
             weight = by_mark[np.uint16(marks[np.uint64(other)] - here)]
             if not weight:
                 continue
             if time_decay:
                 weight *= np.exp2(-time_decay * abs(time[other] - time[position]))
             amount = _fixed(worth * weight)
-            if once:
-                amount *= counted_in[target] != visit
-                counted_in[target] = visit
-            touched[np.uint64(count)] = target
-            count += sums[target] == 0
-            sums[target] += amount
-    sums[source] = 0
+            count = _add(cells, touched, count, item[np.uint64(other)], amount, visit)
+    cells[source].sum = 0
+    return count
+
+
+@inline
+def _add(cells: Array, touched: Array, count: int, target: int, amount: int, visit: int) -> int:
+    """Add to a target's sum, though only once in a `visit` above 0. Return the new count."""
+    cell = cells[np.uint32(target)]
+    touched[np.uint64(count)] = target
+    count += int(cell.sum == 0)
+    cell.sum += amount * ((cell.counted_in != visit) | (visit == 0))
+    cell.counted_in = visit
     return count
 
 
@@ -202,7 +210,7 @@ def _fixed(weight: float) -> int:
     return max(1, int(weight + 0.5))
 
 
-@kernel
+@lean_kernel
 def _take_top(
     source: int,
     count: int,
@@ -213,21 +221,22 @@ def _take_top(
     size: int,
 ) -> int:
     """Append the best of the touched sums to `rows`, and clear the sums. Return how many."""
-    sums, touched, _, keys = scratch
-    _, sums_to_one, row_scale, column_scale, popularity_rank, by_popularity, sharpness = selection
+    cells, touched, keys = scratch
+    _, sums_to_one, row_scale, column_scale, by_popularity, sharpness = selection
     scale = row_scale[source] / ONE if len(row_scale) else 1 / ONE
     if sums_to_one:
         total = 0
         for at in range(count):
-            total += sums[np.uint32(touched[at])]
+            total += cells[np.uint32(touched[at])].sum
         scale = 1 / total
     for at in range(count):
         target = np.uint32(touched[at])
-        weight = sums[target] * scale * (column_scale[target] if len(column_scale) else 1.0)
-        keys[at] = rank_key(weight, popularity_rank[target] if len(popularity_rank) else at)
-        sums[target] = 0
+        cell = cells[target]
+        weight = cell.sum * scale * (column_scale[target] if len(column_scale) else 1.0)
+        keys[at] = rank_key(weight, cell.popularity_rank if len(by_popularity) else at)
+        cell.sum = 0
     kept = select_top(keys, count, best)
-    item_of_tie = by_popularity if len(popularity_rank) else touched
+    item_of_tie = by_popularity if len(by_popularity) else touched
     for at in range(kept):
         rows.neighbour[size + at] = item_of_tie[key_tie(best[at])]
         rows.weight[size + at] = key_score(best[at])

@@ -13,7 +13,7 @@ from recsys.compiled import in_threads, thread_count
 from recsys.covisit import plan
 from recsys.covisit.census import census_of, events_of
 from recsys.covisit.index_kernel import Index, Reach, count_sources, write_entries
-from recsys.covisit.kernel import ONE, Rows, Scratch, Weighting, sum_rows, top_rows
+from recsys.covisit.kernel import ONE, Rows, Scratch, Selection, Weighting, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
 from recsys.memory import Cost, measured, require_memory
@@ -68,7 +68,7 @@ def build_matrix(
             return top_rows(events, index, first, stop, weighting, selection, scratch)
 
         steps = _steps(log, index, chunk_size)
-        starts, neighbour, weight = join_rows(_each(work, steps, progress), room)
+        starts, neighbour, weight = join_rows(_each(work, steps, progress, selection), room)
     return NeighbourMatrix(starts, neighbour, weight, len(steps), working_bytes, cost)
 
 
@@ -132,13 +132,16 @@ def _steps(log: EventLog, index: Index, chunk_size: int) -> list[tuple[int, int]
 
 
 def _each(
-    work: Callable[[int, int, Scratch], Rows], steps: list[tuple[int, int]], progress: Progress
+    work: Callable[[int, int, Scratch], Rows],
+    steps: list[tuple[int, int]],
+    progress: Progress,
+    selection: Selection | None = None,
 ) -> Iterator[Rows]:
     local = threading.local()
 
     def run(step: tuple[int, int]) -> Rows:
         if not hasattr(local, "scratch"):
-            local.scratch = plan.new_scratch(steps[-1][1])
+            local.scratch = plan.new_scratch(steps[-1][1], selection)
         return work(*step, local.scratch)
 
     return in_threads(run, steps, "Counting pairs", progress)

@@ -4,7 +4,7 @@ import numpy as np
 
 from recsys.covisit.census import Census
 from recsys.covisit.index_kernel import Reach
-from recsys.covisit.kernel import Scratch, Selection, Weighting
+from recsys.covisit.kernel import CELL, Scratch, Selection, Weighting
 from recsys.covisit.settings import LONGEST_SESSION, Matrix, TypeWeights
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
 
@@ -68,27 +68,25 @@ def needs_census(matrix: Matrix) -> bool:
 def selection_of(matrix: Matrix, census: Census | None) -> Selection:
     """`census` may be None unless the matrix `needs_census`."""
     row_scale = column_scale = np.empty(0)
-    rank = by_popularity = np.empty(0, np.int32)
+    by_popularity = np.empty(0, np.int32)
     if census and matrix.normalisation == "cosine":
         row_scale = column_scale = np.maximum(census.sessions, 1) ** -0.5
     if census and matrix.normalisation == "lift":
         column_scale = 1 / np.maximum(census.sessions, 1)
         row_scale = census.n_sessions * column_scale
     if census and matrix.ties == "popular":
-        rank, by_popularity = census.popularity_rank, census.by_popularity
+        by_popularity = census.by_popularity
     keep = matrix.neighbours or DEFAULT_NEIGHBOURS
     sums_to_one = matrix.normalisation == "probability"
     sharpness = float(matrix.sharpness or 0)
-    return Selection(keep, sums_to_one, row_scale, column_scale, rank, by_popularity, sharpness)
+    return Selection(keep, sums_to_one, row_scale, column_scale, by_popularity, sharpness)
 
 
-def new_scratch(n_items: int) -> Scratch:
-    return Scratch(
-        sums=np.zeros(n_items, np.int64),
-        touched=np.empty(n_items + 1, np.int32),
-        counted_in=np.zeros(n_items, np.uint32),
-        keys=np.empty(n_items, np.int64),
-    )
+def new_scratch(n_items: int, selection: Selection | None = None) -> Scratch:
+    cells = np.zeros(n_items, CELL)
+    if selection:
+        cells["popularity_rank"][selection.by_popularity] = np.arange(len(selection.by_popularity))
+    return Scratch(cells, np.empty(n_items + 1, np.int32), np.empty(n_items, np.int64))
 
 
 def _halvings(half_life: float | None) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import kernel
+from recsys.compiled import lean_kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.types import CART, MICROSECONDS, ORDER
 from recsys.ranking import key_score, key_tie, rank_key, select_top
@@ -60,7 +60,24 @@ class Context(NamedTuple):
     positions: Array  # where in `item` each of those last has it
 
 
-@kernel
+class Workings(NamedTuple):
+    """Working memory beside the rules' own. `likeness` is all zero between sessions."""
+
+    likeness: Array  # per session of the context
+    anchor: Array  # likewise
+    peers: Array
+    best_peers: Array
+    history: Array  # a vector
+
+
+def new_workings(context: Context) -> Workings:
+    sessions = len(context.offsets)
+    anchor, peers, best = (np.empty(size, np.int64) for size in (sessions, sessions, _PEERS))
+    history = np.empty(context.vectors.shape[2], np.float32)
+    return Workings(np.zeros(sessions), anchor, peers, best, history)
+
+
+@lean_kernel
 def describe(
     events: Events,
     matrices: Matrices,
@@ -68,17 +85,16 @@ def describe(
     rule: Summing,
     context: Context,
     scratch: Scratch,
+    workings: Workings,
     candidates: Output,
     features: Array,
 ) -> None:
     """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
     offsets, item, time, kind = events
-    score, place, touched, _, _ = scratch
+    score, place, touched, _, _, say, types, _ = scratch
     n_items, first_item_feature = len(context.id_rank), _MATRIX + _PER_MATRIX * len(used)
-    say, types = np.empty(HISTORY), np.empty(HISTORY, np.int64)
-    likeness, anchor = np.zeros(len(context.offsets)), np.zeros(len(context.offsets), np.int64)
     for session in range(len(offsets) - 1):
-        own, recent = weigh_history(events, session, rule, scratch, say, types)
+        own, recent = weigh_history(events, session, rule, scratch)
         for at in range(own):
             score[touched[at]] = place[touched[at]] = 0
         rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
@@ -132,15 +148,17 @@ def describe(
                         rows[slot, column + 3] = max(rows[slot, column + 3], weight)
                         rows[slot, column + 4] += 1 / recent
 
-        _add_likeness(context, touched[:recent], say, listed, rows)
-        _add_peers(context, scratch, recent, say, likeness, anchor, rows)
+        _add_likeness(context, touched[:recent], say, workings.history, listed, rows)
+        _add_peers(context, scratch, workings, recent, rows)
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
 
 
-@kernel
-def _add_likeness(context: Context, own: Array, say: Array, listed: Array, rows: Array) -> None:
+@lean_kernel
+def _add_likeness(
+    context: Context, own: Array, say: Array, history: Array, listed: Array, rows: Array
+) -> None:
     """The cosines between each candidate's vectors and those of the last item and the history."""
     vector_row, vectors = context.vector_row, context.vectors
     for item in listed:
@@ -149,11 +167,14 @@ def _add_likeness(context: Context, own: Array, say: Array, listed: Array, rows:
                 prefetch(vectors, vector_row[item] * vectors[0].size + lane)
     last = vectors[vector_row[own[0]] if own[0] < len(vector_row) else 0]
     for depth in range(vectors.shape[1]):
-        history = np.zeros(vectors.shape[2], np.float32)
+        history[:] = 0
         for at, item in enumerate(own):
             for lane in range(len(history) if item < len(vector_row) else 0):
                 history[lane] += say[at] * vectors[vector_row[item], depth, lane]
-        length = max(np.sqrt(np.square(history).sum()), 1e-20)
+        square = np.float32(0)
+        for value in history:
+            square += value * value
+        length = max(np.sqrt(square), 1e-20)
         for slot, item in enumerate(listed):
             to_last = to_history = np.float32(0)
             for lane in range(len(history) if 0 <= item < len(vector_row) else 0):
@@ -163,20 +184,14 @@ def _add_likeness(context: Context, own: Array, say: Array, listed: Array, rows:
             rows[slot, _VECTOR + 2 * depth + 1] = to_history / length
 
 
-@kernel
+@lean_kernel
 def _add_peers(
-    context: Context,
-    scratch: Scratch,
-    recent: int,
-    say: Array,
-    likeness: Array,
-    anchor: Array,
-    rows: Array,
+    context: Context, scratch: Scratch, workings: Workings, recent: int, rows: Array
 ) -> None:
     """Score candidates by the training sessions most like this one, as session-kNN does."""
     _, _, _, _, offsets, item, starts, holders, positions = context
-    place, own = scratch.place, scratch.touched
-    peers, count = np.empty(min(recent * _SESSIONS_PER_ITEM, len(offsets)), np.int64), 0
+    likeness, anchor, peers, best, _ = workings
+    place, own, say, count = scratch.place, scratch.touched, scratch.say, 0
     for at in range(recent):
         if own[at] >= len(starts) - 1 or not say[at]:
             continue
@@ -191,7 +206,6 @@ def _add_peers(
         peer = peers[at]
         cosine = likeness[peer] / np.sqrt(offsets[peer + 1] - offsets[peer])
         peers[at], likeness[peer] = rank_key(cosine, peer), 0
-    best = np.empty(_PEERS, np.int64)
     kept = select_top(peers, count, best)
     total = sharp_total = 1e-30
     for key in best[:kept]:

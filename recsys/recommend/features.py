@@ -47,9 +47,9 @@ def features_of(
 ) -> Floats:
     """sessions × candidates × features."""
     features = np.zeros((*candidates.item.shape, len(feature_names(rules))), np.float32)
-    rule, scratch = rules.by_target[target], scratch_for(n_items)
+    rule, memory = rules.by_target[target], (scratch_for(n_items), kernel.new_workings(context))
     kernel.describe(
-        events, rules.matrices, rules.used, rule, context, scratch, candidates, features
+        events, rules.matrices, rules.used, rule, context, *memory, candidates, features
     )
     return features
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import inline, kernel
+from recsys.compiled import inline, lean_kernel
 from recsys.covisit.index_kernel import Events
 
 HISTORY = 200
@@ -29,6 +29,9 @@ class Scratch(NamedTuple):
     touched: Array
     keys: Array
     spreads: Array  # what the last list added up: rows of matrix, item, weight and hop; then -1
+    say: Array  # by place among the session's own items
+    types: Array  # likewise: one bit per type code
+    best: Array
 
 
 class Output(NamedTuple):
@@ -45,18 +48,33 @@ def note_spread(spreads: Array, at: int, matrix: int, item: int, weight: float, 
     return at + 1
 
 
-@kernel
-def lacks_new(events: Events, lists: Array, place: Array) -> Array:
-    """Whether each session's list holds nothing but its own items."""
+@lean_kernel
+def count_shortfalls(events: Events, has_neighbours: Array, lists: Array) -> tuple[int, int]:
+    """How many sessions have no item with neighbours, and how many list only their own items.
+
+    `lists` are targets × sessions × places. The last of `has_neighbours` is for unknown items.
+    """
     offsets, item = events.offsets, events.item
-    lacks = np.ones(len(lists), np.bool_)
-    for session in range(len(lists)):
-        for at in range(offsets[session], offsets[session + 1]):
-            place[item[at]] = 1
-        for listed in lists[session]:
-            if listed >= 0 and not place[listed]:
-                lacks[session] = False
+    without_candidates = without_new = len(offsets) - 1
+    for session in range(len(offsets) - 1):
+        own = item[offsets[session] : offsets[session + 1]]
+        for code in own:
+            if has_neighbours[min(code, len(has_neighbours) - 1)]:
+                without_candidates -= 1
                 break
-        for at in range(offsets[session], offsets[session + 1]):
-            place[item[at]] = 0
-    return lacks
+        for target in range(len(lists)):
+            if _holds_other(lists[target, session], own):
+                without_new -= 1
+                break
+    return without_candidates, without_new
+
+
+@inline
+def _holds_other(listed: Array, own: Array) -> bool:
+    for slot in range(len(listed) - 1, -1, -1):  # Own items tend to come first.
+        code, times = listed[slot], 0
+        for at in range(len(own)):
+            times += own[np.uint64(at)] == code
+        if code >= 0 and not times:
+            return True
+    return False

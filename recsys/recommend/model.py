@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Flags
-from recsys.compiled import in_threads
+from recsys.compiled import in_threads, thread_count
 from recsys.covisit.census import events_of
 from recsys.covisit.index_kernel import Events
 from recsys.errors import RecsysError
@@ -20,12 +20,12 @@ from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS, TARGETS
 from recsys.memory import require_memory
 from recsys.progress import Progress, silent
-from recsys.recommend.history_kernel import Output, lacks_new
+from recsys.recommend.history_kernel import Output, count_shortfalls
 from recsys.recommend.lists import Lists
 from recsys.recommend.matrices import learning_log, rules_of, sampled
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.reranker import Reranker, learn_reranker, rerank
-from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output, scratch_for
+from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE
 
@@ -56,24 +56,25 @@ class Model:
         shape = (len(TARGETS) if any(self._first_alike) else 1, sessions.n_sessions, LIST_SIZE)
         require_memory(8 * math.prod(shape), "These lists", "Recommend for fewer sessions.")
         catalogue, codes = self.catalogue.joined(Catalogue.of(sessions))
+        is_recoded = (codes != np.arange(len(codes))).any()
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
 
         def run(chunk: slice) -> tuple[int, int]:
             part = sessions.session_range(chunk.start, chunk.stop)
-            events = events_of(replace(part, item=codes.take(part.item)))
-            lacks, item[:, chunk] = np.ones(part.n_sessions, bool), -1
+            events = events_of(replace(part, item=codes.take(part.item)) if is_recoded else part)
+            item[:, chunk] = -1
             for target, alike in enumerate(self._first_alike[: len(item)]):
                 out = Output(item[target, chunk], score[target, chunk])
                 if alike == target:
                     self.fill(events, target, len(catalogue), out, barred)
-                    lacks &= lacks_new(events, out.item, scratch_for(len(catalogue)).place)
                 else:
                     out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
-            is_linked = self._has_neighbours.take(events.item, mode="clip")
-            reaches = np.logical_or.reduceat(is_linked, events.offsets[:-1])
-            return int((~reaches).sum()), int(lacks.sum())
+            return count_shortfalls(
+                events, self._has_neighbours, np.ascontiguousarray(item[:, chunk])
+            )
 
-        size = self.recipe.chunk_size
+        # Few sessions are split too, so that every core has some.
+        size = min(self.recipe.chunk_size, max(100, shape[1] // (8 * thread_count())))
         size = min(size, _MOST_RERANKED_AT_ONCE) if self.reranker else size
         chunks = [slice(at, min(at + size, shape[1])) for at in range(0, shape[1], size)]
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)

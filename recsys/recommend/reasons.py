@@ -13,7 +13,6 @@ from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.events.types import TARGETS, Target
 from recsys.recommend.features import feature_names
-from recsys.recommend.history_kernel import HISTORY
 from recsys.recommend.model import Model
 from recsys.recommend.rules import Rules, new_output, scratch_for
 from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
@@ -135,7 +134,7 @@ def _summed(
 
 
 def _says(events: Events, rule: Summing, n_items: int) -> dict[int, float]:
-    say, scratch = np.empty(HISTORY), scratch_for(n_items)
-    own, recent = weigh_history(events, 0, rule, scratch, say, np.empty(HISTORY, np.int64))
+    scratch = scratch_for(n_items)
+    own, recent = weigh_history(events, 0, rule, scratch)
     scratch.score[scratch.touched[:own]] = scratch.place[scratch.touched[:own]] = 0
-    return dict(zip(scratch.touched[:recent].tolist(), say[:recent].tolist(), strict=True))
+    return dict(zip(scratch.touched[:recent].tolist(), scratch.say[:recent].tolist(), strict=True))

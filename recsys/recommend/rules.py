@@ -65,6 +65,9 @@ def scratch_for(n_items: int) -> Scratch:
             touched=np.empty(room + 1, np.int32),
             keys=np.empty(room + 1, np.int64),
             spreads=np.empty((HISTORY * MOST_MATRICES + 2 * HOP_WIDTH + 1, 4)),
+            say=np.empty(room + 1),
+            types=np.empty(room + 1, np.uint8),
+            best=np.empty(room, np.int64),
         )
     scratch: Scratch = _local.scratch
     return scratch

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import kernel
+from recsys.compiled import lean_kernel
 from recsys.covisit.index_kernel import Events
 from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch, note_spread
@@ -33,17 +33,16 @@ class Summing(NamedTuple):
     popular: Array  # items that fill a list, best first; or none
 
 
-@kernel
+@lean_kernel
 def blend(
     events: Events, matrices: Matrices, rule: Summing, barred: Array, scratch: Scratch, out: Output
 ) -> None:
     """Fill `out` with each session's list."""
-    score, place, touched, keys, spreads = scratch
+    score, place, touched, keys, spreads, say, types, best = scratch
     priors, n_items, size = rule.priors, len(rule.priors), out.item.shape[1]
-    best, hop_keys = np.empty(size, np.int64), np.empty(HOP_WIDTH, np.int64)
-    say, types = np.empty(HISTORY), np.empty(HISTORY, np.int64)
+    best, hop_keys = best[:size], best[:HOP_WIDTH]
     for session in range(len(events.offsets) - 1):
-        own, recent = weigh_history(events, session, rule, scratch, say, types)
+        own, recent = weigh_history(events, session, rule, scratch)
         n_spreads, thinness = 0, 0.0
         spreads[0, 0] = -1
         for at in range(recent):
@@ -55,7 +54,7 @@ def blend(
                 if rule.strengths[matrix] and types[at] & matrices.source_types[matrix]:
                     weight = say[at] * rule.strengths[matrix]
                     n_spreads = note_spread(spreads, n_spreads, matrix, source, weight, 0)
-        count = _spread(matrices, scratch, 0, n_spreads, own)
+        count = _spread(matrices, priors, scratch, 0, n_spreads, own)
 
         fresh = own
         for hop in range(1, 3 if rule.two_hop else 0):
@@ -68,7 +67,7 @@ def blend(
                 weight = rule.two_hop * thinness * key_score(hop_keys[at])
                 source = key_tie(hop_keys[at])
                 n_spreads = note_spread(spreads, n_spreads, rule.hop_matrix, source, weight, hop)
-            fresh, count = count, _spread(matrices, scratch, first, n_spreads, count)
+            fresh, count = count, _spread(matrices, priors, scratch, first, n_spreads, count)
 
         wanted = size
         for filler in rule.popular:
@@ -81,7 +80,6 @@ def blend(
 
         n_keys = 0
         for at in range(count):
-            prefetch(priors, 4 * touched[min(at + 12, count - 1)])
             item = np.uint32(touched[at])
             total, tie = 0.0, int(item)
             if item < n_items:
@@ -98,16 +96,14 @@ def blend(
             out.score[session, at] = key_score(best[at])
 
 
-@kernel
-def weigh_history(
-    events: Events, session: int, rule: Summing, scratch: Scratch, say: Array, types: Array
-) -> tuple[int, int]:
+@lean_kernel
+def weigh_history(events: Events, session: int, rule: Summing, scratch: Scratch) -> tuple[int, int]:
     """List a session's items in `touched`, newest first. Return how many, and how many recent.
 
     Each recent one gets its `say` (they sum to 1) and the bits of its event `types`.
     """
     offsets, item, time, kind = events
-    score, place, touched, _, _ = scratch
+    score, place, touched, _, _, say, types, _ = scratch
     end = offsets[session + 1]
     own = recent = step = 0
     total = 0.0
@@ -131,22 +127,26 @@ def weigh_history(
     return own, recent
 
 
-@kernel
-def _spread(matrices: Matrices, scratch: Scratch, first: int, stop: int, count: int) -> int:
+@lean_kernel
+def _spread(
+    matrices: Matrices, priors: Array, scratch: Scratch, first: int, stop: int, count: int
+) -> int:
     """Add the noted rows' neighbours to the scores. Return the new count of touched items."""
-    score, _, touched, _, spreads = scratch
+    score, touched, spreads = scratch.score, scratch.touched, scratch.spreads
     for spread in range(first, stop):
         matrix, source = int(spreads[spread, 0]), int(spreads[spread, 1])
+        neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
         at = matrices.starts[matrix][source]
-        for ahead in range(at, at + 32, 16):
-            prefetch(matrices.neighbour[matrix], ahead)
-            prefetch(matrices.weight[matrix], ahead)
+        for ahead in range(at, at + 48, 16):
+            prefetch(neighbour, ahead)
+            prefetch(weight, ahead)
     for spread in range(first, stop):
         matrix, source, say = int(spreads[spread, 0]), int(spreads[spread, 1]), spreads[spread, 2]
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
         start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
         for at in range(start, min(end, start + HOP_WIDTH) if spreads[spread, 3] else end):
             target = np.uint32(neighbour[np.uint64(at)])
+            prefetch(priors, 4 * target)
             touched[np.uint64(count)] = target
             count += score[target] == 0
             score[target] += say * weight[np.uint64(at)] + _TOUCHED

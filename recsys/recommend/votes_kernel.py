@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.arrays import Array
-from recsys.compiled import inline, kernel
+from recsys.compiled import inline, lean_kernel
 from recsys.covisit.index_kernel import Events
 from recsys.ranking import key_score, key_tie, rank_key, select_top
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch, note_spread
@@ -22,27 +22,27 @@ class Voting(NamedTuple):
     hide_seen: bool
 
 
-@kernel
+@lean_kernel
 def vote(
     events: Events, matrices: Matrices, rule: Voting, barred: Array, scratch: Scratch, out: Output
 ) -> None:
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
-    own_weight, votes, touched, keys, spreads = scratch
+    _, votes, touched, keys, spreads, say, types, best = scratch
     strengths, type_weights, popular, hide_seen = rule
     lists, scores = out
     size, has_barred, source_types = lists.shape[1], len(barred) > 0, matrices.source_types
-    best, types = np.empty(size, np.int64), np.empty(len(touched), np.uint8)
-    matrix = np.argmax(strengths) if len(strengths) else 0
+    best = best[:size]
+    matrix = 0
     starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
     n_items = len(starts) - 1
     for session in range(len(offsets) - 1):
         _fetch_ahead(offsets, item, session, starts, neighbour)
         is_long = offsets[session + 1] - offsets[session] >= LONG_SESSION
-        own = _note_own(events, session, type_weights, scratch, types)
+        own = _note_own(events, session, type_weights, scratch)
         listed = 0 if hide_seen else _rank_own(own, is_long, barred, scratch, best)
         for slot in range(listed):
-            lists[session, slot] = best[slot]
+            lists[session, slot] = touched[best[slot]]
         seen, count, n_spreads = listed, own, 0
         spreads[0, 0] = -1
         if listed < size and (not is_long or len(popular) or hide_seen):
@@ -67,9 +67,9 @@ def vote(
                     votes[code] = -1
                 keys[np.uint64(n_keys)] = rank_key(votes[code], place)
                 n_keys += votes[code] > 1
-            for slot in range(select_top(keys, n_keys, best[: size - listed]) if n_keys else 0):
-                lists[session, listed] = touched[key_tie(best[slot])]
-                scores[session, listed] = key_score(best[slot])
+            for _ in range(select_top(keys, n_keys, best[seen:]) if n_keys else 0):
+                lists[session, listed] = touched[key_tie(best[listed])]
+                scores[session, listed] = key_score(best[listed])
                 listed += 1
             for place in range(own, count):
                 if listed == size:
@@ -86,52 +86,48 @@ def vote(
                     lists[session, listed], scores[session, listed] = filler, 1 / (rank + 2)
                     listed += 1
         for slot in range(seen):  # Own items score above any number of votes.
-            weight = own_weight[lists[session, slot]] if is_long else seen - slot
-            scores[session, slot] = 1 + n_spreads + weight
-        for place in range(own if is_long else 0):
-            own_weight[np.uint32(touched[place])] = 0
+            scores[session, slot] = 1 + n_spreads + (say[best[slot]] if is_long else seen - slot)
         for place in range(count):
             votes[np.uint32(touched[place])] = 0
 
 
 @inline
-def _note_own(
-    events: Events, session: int, type_weights: Array, scratch: Scratch, types: Array
-) -> int:
+def _note_own(events: Events, session: int, type_weights: Array, scratch: Scratch) -> int:
     """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
     offsets, item, _, kind = events
-    own_weight, votes, touched, _, _ = scratch
+    _, votes, touched, _, _, say, types, _ = scratch
     start, end, own = offsets[session], offsets[session + 1], 0
     is_long = end - start >= LONG_SESSION
     for back in range(end - start):
         at = np.uint64(start + back if is_long else end - 1 - back)
         code = np.uint32(item[at])
         is_new = votes[code] == 0
-        touched[np.uint64(own)], types[np.uint64(own)] = code, 0
+        touched[np.uint64(own)], types[np.uint64(own)], say[np.uint64(own)] = code, 0, 0
         own += is_new
         votes[code] += (_SEEN + own) * is_new
-        types[np.uint64(votes[code] - _SEEN - 1)] |= 1 << kind[at]
+        place = np.uint64(votes[code] - _SEEN - 1)
+        types[place] |= 1 << kind[at]
         if is_long:
             recency = 2 ** (0.1 + 0.9 * back / (end - start - 1)) - 1
-            own_weight[code] += recency * type_weights[np.uint8(kind[at])]
+            say[place] += recency * type_weights[np.uint8(kind[at])]
     return own
 
 
 @inline
 def _rank_own(own: int, is_long: bool, barred: Array, scratch: Scratch, best: Array) -> int:
-    """Insert each own item into `best`, behind those of at least its weight. Return how many."""
-    own_weight, _, touched, _, _ = scratch
-    listed = 0
-    for place in range(own):
-        code, slot = np.uint32(touched[place]), listed
-        if len(barred) and barred[code]:
+    """Fill `best` with the places of own items, by weight and then in order. Return how many."""
+    touched, say, listed = scratch.touched, scratch.say, 0
+    # The heaviest tend to come last, so going backwards moves few of them.
+    for step in range(own):
+        place, slot = own - 1 - step if is_long else step, listed
+        if len(barred) and barred[touched[place]]:
             continue
-        while is_long and slot and own_weight[np.uint32(best[slot - 1])] < own_weight[code]:
+        while is_long and slot and say[np.uint64(best[np.uint64(slot - 1)])] <= say[place]:
             if slot < len(best):
-                best[slot] = best[slot - 1]
+                best[np.uint64(slot)] = best[np.uint64(slot - 1)]
             slot -= 1
         if slot < len(best):
-            best[slot] = code
+            best[np.uint64(slot)] = place
         listed = min(listed + 1, len(best))
     return listed
 
