@@ -13,7 +13,7 @@ from benchmarks.logs import as_table, cut_short
 from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
 from benchmarks.pages import switch
 from recsys.events.synthetic import otto_shaped
-from recsys.export.tables import write_lines
+from recsys.export.tables import lines_of
 from recsys.memory import format_bytes
 from tests.driving import chromium, new_page, serving
 
@@ -64,7 +64,7 @@ def write(folder, share, seed):
                     part.offsets, pc.binary_join_element_wise(*pieces, "")
                 )
                 listed = pc.binary_join(events, ",")
-                write_lines(nested, '{"session":', part.session_ids, ',"events":[', listed, "]}")
+                nested.write(lines_of('{"session":', part.session_ids, ',"events":[', listed, "]}"))
     return len(logs[0]), end - border
 
 

@@ -1,6 +1,7 @@
 """The command line. Commands import heavy libraries inside, so that `--help` is instant."""
 
 import gc
+import os
 import sys
 
 import typer
@@ -22,6 +23,8 @@ app.add_typer(fm.commands, name="fm")
 
 def main() -> None:
     gc.set_threshold(100_000)  # Importing the libraries would set off hundreds of collections.
+    # Nothing here multiplies large dense matrices, and idle BLAS threads spin on our cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except RecsysError as error:

@@ -1,7 +1,9 @@
 """Whole-number facts about a log's items. Those of a log's parts add up to the log's own."""
 
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import add
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
+from recsys.threads import mapped_ahead, thread_count
 from recsys.vectors import prefetch
 
 TICKS = 1 << 14
@@ -78,33 +81,46 @@ def events_of(log: EventLog) -> Events:
     return Events(log.offsets, log.item, log.time, log.type)
 
 
+def shares_of(log: EventLog) -> list[Events]:
+    """Consecutive sessions for each thread. Each share's counts per item must be worth merging."""
+    count = max(1, min(thread_count(), len(log) // (8 * log.n_items)))
+    borders = np.linspace(0, log.n_sessions, count + 1).astype(int)
+    return [events_of(log)._replace(offsets=log.offsets[a : b + 1]) for a, b in pairwise(borders)]
+
+
 def census_of(log: EventLog, time_range: tuple[int, int] | None = None) -> Census:
     """`time_range` is that of the whole log, when this is a part of one."""
     oldest, newest = time_range or log.time_range
 
-    def take() -> Census:
-        per_item, per_type = _tally(events_of(log), log.n_items, oldest, newest)
+    def take(share: Events) -> Census:
+        per_item, per_type = _tally(share, log.n_items, oldest, newest)
         events, sessions = per_item[:, 0].copy(), per_item[:, 1].copy()
         return Census(
-            (oldest, newest), events, sessions, per_item[:, 2:4], log.n_sessions, *per_type
+            (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
         )
 
-    return log.memo.get(("census", oldest, newest), take)
+    return log.memo.get(
+        ("census", oldest, newest), lambda: reduce(add, mapped_ahead(take, shares_of(log)))
+    )
 
 
 def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
     """Events per item, each halved for every `half_life` seconds that it lies before `newest`."""
 
-    def count() -> Floats:
-        return _decayed(log.item, log.time, log.n_items, 1 / (half_life * MICROSECONDS), newest)
+    def count(share: Events) -> Floats:
+        return _decayed(share, log.n_items, 1 / (half_life * MICROSECONDS), newest)
 
-    return log.memo.get(("recent", half_life, newest), count)
+    return log.memo.get(
+        ("recent", half_life, newest), lambda: reduce(add, mapped_ahead(count, shares_of(log)))
+    )
 
 
 @kernel
-def _decayed(item: Array, time: Array, n_items: int, decay: float, newest: int) -> Array:
+def _decayed(events: Events, n_items: int, decay: float, newest: int) -> Array:
+    offsets, item, time, _ = events
     counts, unit = np.zeros(n_items), 2.0**-20  # Multiples of one unit add up exactly.
-    for at in range(len(item)):
+    for at in range(offsets[0], offsets[-1]):
+        prefetch(counts, item[min(at + 16, len(item) - 1)])
         counts[item[at]] += np.ceil(np.exp2(decay * (time[at] - newest)) / unit) * unit
     return counts
 

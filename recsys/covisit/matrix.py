@@ -9,15 +9,15 @@ from itertools import pairwise
 import numpy as np
 
 from recsys.arrays import Floats, Ints, offsets_of
-from recsys.compiled import in_threads, thread_count
 from recsys.covisit import plan
-from recsys.covisit.census import census_of, events_of
+from recsys.covisit.census import census_of, events_of, shares_of
 from recsys.covisit.index_kernel import Index, Reach, count_sources, write_entries
 from recsys.covisit.kernel import ONE, Rows, Scratch, Selection, Weighting, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
 from recsys.memory import Cost, measured, require_memory
 from recsys.progress import Progress, silent
+from recsys.threads import in_threads, thread_count
 
 _ALL_PAIRS_CHUNK_SIZE = 5000
 
@@ -92,10 +92,7 @@ def index_items(
     log: EventLog, reach: Reach, weighting: Weighting, progress: Progress = silent
 ) -> Index:
     """A counting sort by item, with each thread taking its own share of the sessions."""
-    events = events_of(log)
-    borders = np.linspace(0, log.n_sessions, thread_count() + 1).astype(int)
-    shares = [events._replace(offsets=log.offsets[a : b + 1]) for a, b in pairwise(borders)]
-    stage = "Indexing events"
+    shares, stage = shares_of(log), "Indexing events"
     count = partial(count_sources, reach=reach, n_items=log.n_items)
     counts = np.array(list(in_threads(count, shares, stage, progress)))
     starts = offsets_of(counts.sum(axis=0))

@@ -10,8 +10,10 @@ import pyarrow as pa
 from recsys.arrays import Ints, offsets_of
 from recsys.events.ids import codes_in, united
 from recsys.events.log import EventLog, LazyColumn, count_codes
-from recsys.events.sorting import is_sorted, sort_events
 from recsys.memory import require_memory
+from recsys.threads import mapped_ahead
+
+_BLOCK = 1 << 20
 
 
 def assemble(
@@ -35,9 +37,11 @@ def assemble(
     session, item = np.asarray(session, np.int32), np.asarray(item, np.int32)
     time, type = np.asarray(time, np.int64), np.asarray(type, np.int8)
     columns = dict(event_columns or {})
-    if is_sorted(session, time):
-        lengths = np.diff(session.searchsorted(np.arange(len(session_ids) + 1, dtype=np.int32)))
+    if _is_sorted(session, time):
+        lengths = _run_lengths(session, len(session_ids))
     else:
+        from recsys.events.sorting import sort_events  # Only this needs numba, which loads slowly.
+
         lengths = count_codes(session, len(session_ids))
         size = len(time) * (4 if in_place else 21)
         require_memory(size, f"Sorting {len(time):,} events", "Use fewer events.")
@@ -73,6 +77,23 @@ def concat(logs: Sequence[EventLog]) -> EventLog:
         has_time=all(log.has_time for log in logs),
         time_zone=logs[0].time_zone,
     )
+
+
+def _is_sorted(session: Ints, time: Ints) -> bool:
+    def is_block_sorted(start: int) -> bool:
+        sessions, times = session[start : start + _BLOCK + 1], time[start : start + _BLOCK + 1]
+        goes_back = (sessions[1:] == sessions[:-1]) & (times[1:] < times[:-1])
+        return not (goes_back.any() or (sessions[1:] < sessions[:-1]).any())
+
+    return all(mapped_ahead(is_block_sorted, range(0, len(session), _BLOCK)))
+
+
+def _run_lengths(codes: Ints, size: int) -> Ints:
+    """`count_codes` for sorted codes."""
+    ends = np.append(np.flatnonzero(codes[1:] != codes[:-1]) + 1, len(codes))[: len(codes)]
+    lengths = np.zeros(size, np.int64)
+    lengths[codes[ends - 1]] = np.diff(ends, prepend=0)
+    return lengths
 
 
 def _names(logs: Sequence[EventLog], item_ids: pa.Array) -> pa.Array | None:

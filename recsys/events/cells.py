@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Flags
+from recsys.arrays import Array, Flags, Ints
 
 _EXACT_FLOATS = 2.0**53
 
@@ -48,9 +48,24 @@ def is_digits(cells: pa.Array) -> bool:
     """Whether every cell is a whole number: the mark of a column that needs no cleaning."""
     if pa.types.is_integer(cells.type):
         return not cells.null_count
-    if not pa.types.is_string(cells.type):
+    if not pa.types.is_string(cells.type) or cells.null_count:
         return False
-    return bool(pc.ascii_is_decimal(cells).true_count == len(cells))
+    offsets, data = bytes_of(cells)
+    lowest, highest = data.min(initial=ord("0")), data.max(initial=ord("9"))
+    return bool(lowest == ord("0") and highest == ord("9") and np.diff(offsets).all())
+
+
+def bytes_of(cells: pa.Array) -> tuple[Ints, Array]:
+    """Where each text cell starts, and their bytes: NumPy scans those far faster than cells.
+
+    >>> bytes_of(pa.array(["skipped", "10", "", "7"])[1:])
+    (array([0, 2, 2, 3], dtype=int32), array([49, 48, 55], dtype=uint8))
+    """
+    if not len(cells):
+        return np.zeros(1, np.int32), np.empty(0, np.uint8)
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
 
 
 def _spell_floats(cells: pa.Array) -> pa.Array:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
 from recsys.arrays import Array, Ints
-from recsys.events.cells import is_digits
+from recsys.events.cells import bytes_of, is_digits
 from recsys.events.ids import in_id_order
 
 _LARGEST = np.iinfo(np.int32).max
@@ -21,8 +21,10 @@ def compact(digits: pa.Array) -> pa.Array:
         bounds = pc.min_max(digits).as_py()
         fits = bounds["min"] >= 0 and bounds["max"] <= _LARGEST
     else:
-        fits = pc.max(pc.binary_length(digits)).as_py() < len(str(_LARGEST))
-        fits = fits and not pc.not_equal(digits.filter(pc.starts_with(digits, "0")), "0").true_count
+        offsets, data = bytes_of(digits)
+        lengths = np.diff(offsets)
+        is_padded = (data.take(offsets[:-1]) == ord("0")) & (lengths > 1)
+        fits = lengths.max() < len(str(_LARGEST)) and not is_padded.any()
     return digits.cast(pa.int32()) if fits else digits
 
 
@@ -50,7 +52,7 @@ class Growing:
     def add(self, values: Array) -> slice:
         rows = slice(self._length, self._length + len(values))
         if rows.stop > len(self._room):
-            old, self._room = self.values, np.empty(2 * rows.stop + _SLACK, self._room.dtype)
+            old, self._room = self.values, np.empty(2 * rows.stop + 4 * _SLACK, self._room.dtype)
             self._room[: len(old)] = old
         self._room[rows], self._length = values, rows.stop
         return rows

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from recsys.compiled import mapped_ahead
 from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.aliases import plain
@@ -23,6 +22,7 @@ from recsys.events.questions import WhichEvents
 from recsys.events.receipt import Tally
 from recsys.memory import require_memory
 from recsys.progress import Progress, Step
+from recsys.threads import mapped_ahead
 
 _EVENT_BYTES = 22
 _MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
@@ -66,7 +66,8 @@ class Collector:
             causes = (self.tally.ignored + self.tally.rejected).most_common(5)
             listed = "; ".join(f"{count:,}: {reason}" for reason, count in causes)
             raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
-        (session, session_ids), (item, item_ids) = self._session.finish(), self._item.finish()
+        finished = mapped_ahead(IdColumn.finish, (self._session, self._item))
+        (session, session_ids), (item, item_ids) = finished
         for column in (self._user, self._item_name, *self._extras.values()):
             if column:
                 column.pad_to(length)

@@ -3,20 +3,12 @@
 import numpy as np
 
 from recsys.arrays import Array, Ints
-from recsys.compiled import kernel, mapped_ahead
+from recsys.compiled import kernel
+from recsys.threads import mapped_ahead
 
 _BLOCK = 1 << 20
 _SESSIONS = 1 << 16
 _SHORT = 48  # Up to here, insertion beats a merge sort and its allocations.
-
-
-def is_sorted(session: Ints, time: Ints) -> bool:
-    for start in range(0, len(session), _BLOCK):
-        sessions, times = session[start : start + _BLOCK + 1], time[start : start + _BLOCK + 1]
-        goes_back = (sessions[1:] == sessions[:-1]) & (times[1:] < times[:-1])
-        if goes_back.any() or (sessions[1:] < sessions[:-1]).any():
-            return False
-    return True
 
 
 def sort_events(session: Ints, item: Ints, time: Ints, type: Ints, offsets: Ints) -> Ints:

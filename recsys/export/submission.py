@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -10,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Flags, offsets_of
-from recsys.compiled import in_threads
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE
 from recsys.errors import RecsysError
 from recsys.events.types import TARGETS
-from recsys.export.tables import csv_field, format_of, write_lines, writing
+from recsys.export.tables import csv_field, format_of, lines_of, writing
 from recsys.progress import Progress, silent
 from recsys.recommend.lists import Lists
 from recsys.recommend.settings import Recipe
+from recsys.threads import in_threads, mapped_ahead
 
 HEADER = b"session_type,labels\n"
 
@@ -45,10 +46,12 @@ class Submission:
     chunk_size: int = DEFAULT_CHUNK_SIZE
 
     def __post_init__(self) -> None:
-        for first in range(0, len(self.lists), DEFAULT_CHUNK_SIZE):
-            ordered = np.sort(self.lists.item[:, first : first + DEFAULT_CHUNK_SIZE])
-            if ((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] >= 0)).any():
-                raise RecsysError("The submission failed its check: a list repeats an item.")
+        def repeats(part: tuple[int, slice]) -> bool:
+            ordered = np.sort(self.lists.item[part])
+            return bool(((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)).any())
+
+        if any(mapped_ahead(repeats, self._parts(DEFAULT_CHUNK_SIZE))):
+            raise RecsysError("The submission failed its check: a list repeats an item.")
 
     @property
     def rows(self) -> int:
@@ -87,21 +90,26 @@ class Submission:
     def write(self, path: str | Path, progress: Progress = silent) -> None:
         """Write .csv or .csv.gz: every session's clicks row, then the carts, then the orders."""
         format_of(Path(path), ("csv",))
-        firsts = range(0, len(self.lists), self.chunk_size)
-        parts = [(target, first) for target in range(len(TARGETS)) for first in firsts]
+        parts = self._parts(self.chunk_size)
         with writing(Path(path)) as file:
             file.write(HEADER)
-            for name, labels in in_threads(self._fields, parts, "Writing rows", progress):
-                write_lines(file, name, ",", labels)
+            file.writelines(in_threads(self._lines, parts, "Writing rows", progress))
 
     def preview(self, count: int = 5) -> pa.Table:
         """The first rows."""
-        names, labels = self._fields((0, 0), count)
+        names, labels = self._fields(0, slice(count))
         return pa.table({"session_type": names, "labels": labels})
 
-    def _fields(self, part: tuple[int, int], count: int | None = None) -> tuple[pa.Array, pa.Array]:
-        target, first = part
-        sessions = slice(first, first + (count or self.chunk_size))
+    def _parts(self, size: int) -> list[tuple[int, slice]]:
+        """A target and some sessions, in the order of the file."""
+        chunks = [slice(first, first + size) for first in range(0, len(self.lists), size)]
+        return list(product(range(len(TARGETS)), chunks))
+
+    def _lines(self, part: tuple[int, slice]) -> memoryview:
+        names, labels = self._fields(*part)
+        return lines_of(names, ",", labels)
+
+    def _fields(self, target: int, sessions: slice) -> tuple[pa.Array, pa.Array]:
         item = self.lists.item[target, sessions]
         offsets = offsets_of((item >= 0).sum(axis=1)).astype(np.int32)
         ids = pa.ListArray.from_arrays(offsets, self.lists.catalogue.ids.take(item[item >= 0]))

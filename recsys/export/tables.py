@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.errors import RecsysError
+from recsys.events.cells import bytes_of
 from recsys.files import atomic
 
 if TYPE_CHECKING:
@@ -68,18 +69,18 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 def csv_field(text: pa.Array) -> pa.Array:
     """Text in quotes where CSV needs them."""
-    needs_quotes = pc.match_substring_regex(text, r'[",\r\n]')
-    if not pc.any(needs_quotes).as_py():
+    data = bytes_of(text)[1].tobytes()
+    if not any(mark in data for mark in b'",\r\n'):
         return text
+    needs_quotes = pc.match_substring_regex(text, r'[",\r\n]')
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(needs_quotes, quoted, text)
 
 
-def write_lines(file: IO[bytes], *pieces: pa.Array | str) -> None:
-    """Write one line for each row of the pieces."""
+def lines_of(*pieces: pa.Array | str) -> memoryview:
+    """The bytes of one line for each row of the pieces."""
     lines = pc.binary_join_element_wise(*pieces, "\n", "", null_handling="replace")
-    if len(lines):
-        file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])
+    return bytes_of(lines)[1].data
 
 
 def _write(tables: Tables, file_format: str, file: IO[bytes]) -> None:
@@ -95,7 +96,7 @@ def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) ->
     for part in parts:
         for batch in part.to_batches(500_000):
             pieces = chain.from_iterable((",", _cells(column)) for column in batch.columns)
-            write_lines(file, *list(pieces)[1:])
+            file.write(lines_of(*list(pieces)[1:]))
 
 
 def _cells(column: pa.Array) -> pa.Array:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from recsys.arrays import Floats, Ints
-from recsys.compiled import in_threads
 from recsys.errors import RecsysError
 from recsys.files import load_arrays, save_arrays
 from recsys.fm.columns import Column
@@ -21,6 +20,7 @@ from recsys.fm.tables import Data, source_of
 from recsys.fm.training import Fit
 from recsys.memory import require_memory
 from recsys.progress import Progress, silent
+from recsys.threads import in_threads
 
 _KIND = "factorization machine"
 

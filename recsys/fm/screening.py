@@ -5,7 +5,6 @@ from itertools import compress
 import numpy as np
 
 from recsys.arrays import Flags, Ints
-from recsys.compiled import in_threads
 from recsys.errors import RecsysError
 from recsys.events.log import USER
 from recsys.fm.columns import Column, follow
@@ -17,6 +16,7 @@ from recsys.fm.rows import Rows
 from recsys.fm.settings import Features
 from recsys.fm.source import ITEM, Source
 from recsys.progress import Progress
+from recsys.threads import in_threads
 
 _SAMPLED_ROWS = 5000
 _FEWEST_REPEATS = 30

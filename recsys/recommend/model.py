@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Flags
-from recsys.compiled import in_threads, thread_count
 from recsys.covisit.census import events_of
 from recsys.covisit.index_kernel import Events
 from recsys.errors import RecsysError
@@ -28,6 +27,7 @@ from recsys.recommend.reranker import Reranker, learn_reranker, rerank
 from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE
+from recsys.threads import in_threads, thread_count
 
 _MOST_RERANKED_AT_ONCE = 2000
 

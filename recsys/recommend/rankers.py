@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 
 from recsys.arrays import Array, Floats
-from recsys.compiled import thread_count
 from recsys.errors import RecsysError
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import Rows
@@ -18,6 +17,7 @@ from recsys.fm.training import fit
 from recsys.progress import Step
 from recsys.recommend.examples import Examples
 from recsys.recommend.forest_kernel import Forest, forest_of, score_rows
+from recsys.threads import thread_count
 
 if TYPE_CHECKING:
     import lightgbm

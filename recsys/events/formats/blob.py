@@ -19,7 +19,7 @@ from recsys.memory import format_bytes
 
 _GZIP = b"\x1f\x8b"
 _FIRST_BLOCK = 1 << 19  # Characters. Small, because previews read it.
-_BLOCK = 1 << 21
+_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Ints
-from recsys.compiled import mapped_ahead
 from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.cells import flags, is_digits, missing, text
+from recsys.threads import mapped_ahead
 
 UNNAMED = "Unnamed: "
 INDEX_COLUMNS = (f"{UNNAMED}0", "index", "__index_level_0__")
