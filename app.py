@@ -4,10 +4,12 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from recsys.ui.gate import Gate
-from recsys.ui.shell import ROUTES, run_page, warm_up
+from recsys.ui.startup import ROUTES, warm_up
 
 
 def main() -> None:
+    from recsys.ui.shell import run_page
+
     st.set_page_config("Recsys Explorer", "🛒", layout="wide")
     pages = [
         st.Page("pages/data.py", title="Data"),

@@ -3,7 +3,9 @@
 import json
 from collections import defaultdict
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.logs import SIZES, csv_files
@@ -17,6 +19,8 @@ COMMANDS = {
     "submit --recipe classic": "train.csv --test test.csv -o out.csv",
     "submit --recipe otto": "train.csv --test test.csv -o out.csv",
     "submit --recipe blend": "train.csv --test test.csv -o out.csv",
+    "submit --recipe ranked": "train.csv --test test.csv -o out.csv",
+    "submit --recipe fm": "train.csv --test test.csv -o out.csv",
     "score": "out.csv --labels labels.jsonl",
     "evaluate": "train.csv",
     "tune --budget 5s": "train.csv -o best.toml",
@@ -31,7 +35,10 @@ def run(seed):
         for size, events in [("Compiling", 10_000), *SIZES.items()]:
             write_labels(csv_files(events, seed, Path(name))[1])
             for command, arguments in COMMANDS.items():
-                seconds = process(RECSYS, *f"{command} {arguments}".split(), RECSYS_HOME=name)[0]
+                run_once = partial(process, RECSYS, *f"{command} {arguments}".split())
+                seconds = run_once(RECSYS_HOME=name)[0]
+                if seconds < 1:
+                    seconds = median(run_once(RECSYS_HOME=name)[0] for _ in range(5))
                 if size in SIZES:
                     rows[command] |= {"Command": f"`recsys {command}`", size: spell(seconds)}
     return list(rows.values())

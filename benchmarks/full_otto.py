@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -11,13 +12,14 @@ import pyarrow.parquet as pq
 
 from benchmarks.logs import as_table, cut_short
 from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
-from benchmarks.pages import switch
+from benchmarks.pages import link, look_up, switch, timed
 from recsys.events.synthetic import otto_shaped
 from recsys.export.tables import lines_of
 from recsys.memory import format_bytes
 from tests.driving import chromium, new_page, serving
 
 SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603
+BROWSED = ["Overview", "Neighbours", "Recommendations", "Data", "Export"]
 
 
 def run(seed):
@@ -72,21 +74,44 @@ def in_the_app(folder):
     start = time.perf_counter()
     dataset = imported(folder, folder / "train.parquet", folder / "test.parquet")
     steps = {"`recsys import`": time.perf_counter() - start}
+    start = time.perf_counter()
     with serving(folder) as server, chromium() as browser:
         page = new_page(browser)
         page.set_default_timeout(900_000)
         page.goto(f"{server.url}/data?dataset={dataset}")
-        page.get_by_role("button", name="Score these settings").wait_for()
-        for title in ("Overview", "Neighbours", "Recommendations", "Export"):
+        button(page, "Score these settings").wait_for()
+        steps["App: from the start to the open dataset"] = time.perf_counter() - start
+        steps["App: first visit to Overview"] = switch(page, "Overview", 900)
+        link(page, "Neighbours").click()
+        steps["App: stop a matrix"] = stop(page, "Counting pairs")
+        steps["App: build it whole"] = timed(page, button(page, "Start again").click, 900)
+        steps["App: look up neighbours"] = median(look_up(page, item) for item in range(11, 18))
+        for title in ("Recommendations", "Export"):
             steps[f"App: first visit to {title}"] = switch(page, title, 900)
+        steps["App: switch pages"] = median(switch(page, title) for title in BROWSED)
+        button(page, "Make the lists").click()
+        steps["App: stop the lists"] = stop(page, "Making lists")
         start = time.perf_counter()
-        for button in ("Make the lists", "Write submission.csv"):
-            page.get_by_role("button", name=button).click()
+        for name in ("Start again", "Write submission.csv"):
+            button(page, name).click()
         with page.expect_download() as download:
-            page.get_by_role("button", name="Download submission.csv").click()
+            button(page, "Download submission.csv").click()
         size = format_bytes(Path(download.value.path()).stat().st_size)
         steps[f"App: make and download the submission ({size})"] = time.perf_counter() - start
     return [{"Work": work, "Time": spell(seconds)} for work, seconds in steps.items()]
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name).and_(page.locator(":not(header *)"))
+
+
+def stop(page, stage):
+    """The seconds from a click on Stop, once work has reached that stage, until it has stopped."""
+    page.get_by_text(stage).wait_for()
+    start = time.perf_counter()
+    button(page, "Stop").click()
+    page.get_by_text("Stopped.").wait_for()
+    return time.perf_counter() - start
 
 
 def degenerate(folder, seed):

@@ -1,5 +1,6 @@
 """Lists for many sessions and for one, and the whole way from a CSV file to a submission."""
 
+import math
 import sys
 import time
 from itertools import pairwise
@@ -29,8 +30,12 @@ def many_sessions(log, seed):
     neighbours = {item: matrix.row(item)[0].tolist() for item in range(log.n_items)}
     items, types = test.item.tolist(), test.type.tolist()
     sessions = [(items[a:b], types[a:b]) for a, b in pairwise(test.offsets.tolist())]
-    ours, lists = best_of(3, lambda: model.recommend(test))
-    theirs, expected = best_of(1, lambda: [classic_list(*each, neighbours) for each in sessions])
+    ours = theirs = math.inf
+    for _ in range(3):
+        seconds, lists = best_of(2, lambda: model.recommend(test))
+        ours = min(ours, seconds)
+        seconds, expected = best_of(1, lambda: [classic_list(*s, neighbours) for s in sessions])
+        theirs = min(theirs, seconds)
     assert all(
         row[: len(wanted)] == wanted and row[len(wanted) :] == [-1] * (20 - len(wanted))
         for row, wanted in zip(map(np.ndarray.tolist, lists.item[0]), expected, strict=True)

@@ -1,6 +1,7 @@
 """From sorted events in memory to each item's best neighbours, and pair rules."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +24,14 @@ def run(seed):
         ("classic", "`classic` matrix", PEERS),
         ("otto", "Three `otto` matrices", ["DuckDB", "Polars"]),
     ):
-        ours, our_peak, weights = apart(build, recipe, seed)
         for name in names:
-            seconds, peak, theirs = apart(build_with_peer, name, recipe, seed)
+            turns = [
+                (apart(build, recipe, seed), apart(build_with_peer, name, recipe, seed))
+                for _ in range(1 if name == "pandas" else 2)
+            ]
+            (ours, our_peak, weights), (seconds, peak, theirs) = (
+                min(runs, key=itemgetter(0)) for runs in zip(*turns, strict=True)
+            )
             for (items, values), (their_items, their_values) in zip(weights, theirs, strict=True):
                 assert np.array_equal(items, their_items)
                 np.testing.assert_allclose(values, their_values, rtol=1e-5)

@@ -13,19 +13,23 @@ from tests.driving import chromium, new_page, serving, slider
 PAGES = ["Neighbours", "Recommendations", "Factorization machine", "Experiments", "Export", "Data"]
 PAGES += ["Overview"]
 
-# Resolves with the seconds from the next click or key until the script has run and nothing waits.
+# Times the next click or key until the script has run and nothing waits. A quick run may never be
+# drawn as running, so a new address shows it too, and any run right after it extends the time.
 STOPWATCH = """patience => { window.answered = new Promise((resolve, reject) => {
     setTimeout(() => reject('no answer'), 1000 * patience);
     const app = document.querySelector('[data-testid=stApp]');
-    let began, ran = false;
+    let began, settled, ran = false, address = location.search;
     for (const gesture of ['pointerup', 'keydown'])
         addEventListener(gesture, () => began = performance.now(), {once: true, capture: true});
     const observer = new MutationObserver(() => {
-        const isIdle = app.dataset.testScriptState === 'notRunning';
-        ran ||= began && !isIdle;
-        if (ran && isIdle && !document.querySelector('[data-testid=stProgress]')) {
-            observer.disconnect();
-            resolve((performance.now() - began) / 1000);
+        const isBusy = app.dataset.testScriptState !== 'notRunning';
+        ran ||= began && (isBusy || address !== location.search);
+        address = location.search;
+        if (ran) clearTimeout(settled);
+        if (ran && !isBusy && !document.querySelector('[data-testid=stProgress]')) {
+            const seconds = (performance.now() - began) / 1000;
+            settled = setTimeout(() => { observer.disconnect(); resolve(seconds) }, 400);
+            ran = false;
         }
     });
     observer.observe(app, {attributes: true, childList: true, subtree: true});
@@ -79,20 +83,24 @@ def timed(page, gesture, patience=60):
     gesture()
     seconds = page.evaluate("window.answered")
     assert not page.get_by_test_id("stException").count()
-    page.wait_for_timeout(400)
     return seconds
 
 
+def link(page, title):
+    return page.get_by_test_id("stTopNavLink").filter(has_text=title).first
+
+
 def switch(page, title, patience=60):
-    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).first
-    return timed(page, link.click, patience)
+    return timed(page, link(page, title).click, patience)
 
 
 def look_up(page, item):
     """The item is typed, since it need not be among those offered."""
     page.get_by_role("combobox", name="Item").fill(str(item))
     page.wait_for_timeout(200)
-    return timed(page, lambda: page.keyboard.press("Enter"))
+    seconds = timed(page, lambda: page.keyboard.press("Enter"))
+    assert f"item={item}" in page.url
+    return seconds
 
 
 def move(page, label, key="ArrowLeft"):

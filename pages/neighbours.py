@@ -1,6 +1,4 @@
-import streamlit as st
-
-from recsys.ui import baskets, neighbours, pickers, state
+from recsys.ui import baskets, neighbours, state
 from recsys.ui.widgets import heading
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
@@ -12,11 +10,7 @@ elif shown == "Bought together":
     baskets.rules(dataset)
 elif shown == "Basket":
     baskets.builder(dataset)
+elif shown == "Graph":
+    neighbours.graph(dataset.log, neighbours.chosen_matrix(dataset, recipe))
 else:
-    with st.container(horizontal=True):
-        item = pickers.item(dataset.log)
-        ingredient = pickers.matrix(recipe)
-    if shown == "Graph":
-        neighbours.graph(dataset, recipe, ingredient, item)
-    else:
-        neighbours.ranked(dataset, recipe, ingredient, item)
+    neighbours.ranked(dataset, recipe, neighbours.chosen_matrix(dataset, recipe))

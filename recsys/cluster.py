@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from recsys.covisit.settings import Matrix
 from recsys.errors import RecsysError
 from recsys.events.assemble import assemble, concat
 from recsys.events.catalogue import Catalogue
+from recsys.events.collect import NoEventLeft
 from recsys.events.ids import codes_in, united
 from recsys.events.log import EventLog
 from recsys.events.read import import_log
@@ -42,6 +43,7 @@ from recsys.recommend.rules import NOTHING_BARRED, Rules, matrices_needed
 from recsys.recommend.settings import Ingredient, Recipe
 
 Future = Any
+Files = Sequence[str | Path]
 _PART_EVENTS = 4_000_000
 
 
@@ -61,14 +63,14 @@ class Cluster:
     left_out: Counter[str] = field(default_factory=Counter)  # rows, by reason
     shuffled: Counter[str] = field(default_factory=Counter)  # bytes of "events" and of "sums"
 
-    def read(self, files: Sequence[str | Path], reading: Reading) -> SpreadLog:
-        groups = [(Path(file).resolve(), at) for file in files for at in range(_row_groups(file))]
-        pieces = [self.task(_read, *group, reading) for group in groups]
+    def read(self, files: Files, reading: Reading, test_files: Files = ()) -> SpreadLog:
+        """The events of `files`, and of any `test_files`, which are not filtered."""
+        pieces = self._pieces(files, reading)
+        pieces += self._pieces(test_files, reading.for_test_file()) if test_files else []
         facts = self.wait("Reading", [self.task(_facts, piece) for piece in pieces])
-        sizes, ranges, samples, left_out = zip(*facts, strict=True)
-        self.left_out += sum(left_out, Counter())
+        sizes, ranges, samples = zip(*facts, strict=True)
         self.shuffled["events"] += 13 * sum(sizes)
-        ids = [self.task(lambda piece: Catalogue.of(piece.log), piece) for piece in pieces]
+        ids = [self.task(Catalogue.of, piece) for piece in pieces]
         catalogue = self._reduce(_unite, ids)
 
         marks = united(samples)[0]
@@ -127,6 +129,19 @@ class Cluster:
 
     def task(self, function: Callable[..., Any], *arguments: Any) -> Future:
         return self.client.submit(function, *arguments, pure=False)
+
+    def _pieces(self, files: Files, reading: Reading) -> list[Future]:
+        """The log of each row group that has events."""
+        groups = [(Path(file).resolve(), at) for file in files for at in range(_row_groups(file))]
+        read = [self.task(_read, *group, reading) for group in groups]
+        accounts = [self.task(lambda pair: (pair[0] is not None, pair[1]), each) for each in read]
+        found = self.wait("Reading", accounts)
+        has_events = [has_any for has_any, _ in found]
+        left_out: Counter[str] = sum((counts for _, counts in found), Counter())
+        if not any(has_events):
+            raise NoEventLeft(left_out)
+        self.left_out += left_out
+        return [self.task(operator.getitem, each, 0) for each in compress(read, has_events)]
 
     def _share(self, value: Any) -> Future:
         """Scattered data would be lost with its worker, but a task can be run again."""
@@ -196,25 +211,30 @@ def _row_groups(file: str | Path) -> int:
         ) from None
 
 
-def _read(file: Path, group: int, reading: Reading) -> Any:
-    piece = import_log(pq.ParquetFile(file).read_row_group(group), reading)
-    columns = piece.receipt.summary["files"][0]["columns"]
-    if not {"session", "time"} <= set(columns) or reading.longest_session:
+def _read(file: Path, group: int, reading: Reading) -> tuple[EventLog | None, Counter[str]]:
+    """A row group's events, if it has any, and the rows that were left out, by reason."""
+    rows = pq.ParquetFile(file).read_row_group(group)
+    if not len(rows):
+        return None, Counter()
+    try:
+        piece = import_log(rows, reading)
+    except NoEventLeft as error:
+        return None, error.left_out
+    summary = piece.receipt.summary
+    if not {"session", "time"} <= set(summary["files"][0]["columns"]) or reading.longest_session:
         raise RecsysError("A cluster needs a session and a time column, and caps no sessions.")
-    return replace(piece, log=replace(piece.log, event_columns={}, item_columns={}))
+    left_out = Counter(summary["ignored_by_reason"]) + Counter(summary["rejected_by_reason"])
+    return replace(piece.log, event_columns={}, item_columns={}), left_out
 
 
-def _facts(piece: Any) -> tuple[int, tuple[int, int], pa.Array, Counter[str]]:
+def _facts(log: EventLog) -> tuple[int, tuple[int, int], pa.Array]:
     """The samples hold an id that is no integer, if there is one: that decides the ids' order."""
-    log, summary = piece.log, piece.receipt.summary
     is_text = pc.invert(pc.match_substring_regex(log.session_ids, "^-?[0-9]+$"))
     samples = log.session_ids.take(np.linspace(0, log.n_sessions - 1, 20).astype(int))
-    left_out = Counter(summary["ignored_by_reason"]) + Counter(summary["rejected_by_reason"])
     return (
         len(log),
         log.time_range,
         pa.concat_arrays([samples, log.session_ids.filter(is_text)[:1]]),
-        left_out,
     )
 
 
@@ -224,10 +244,10 @@ def _unite(first: Catalogue, second: Catalogue) -> Catalogue:
     return Catalogue(ids, None if both.names is None else both.names.take(codes_in(both.ids, ids)))
 
 
-def _cut(piece: Any, marks: pa.Array, borders: Ints) -> dict[int, EventLog]:
-    _, (mark_ranks, ranks) = united([marks, piece.log.session_ids])
+def _cut(piece: EventLog, marks: pa.Array, borders: Ints) -> dict[int, EventLog]:
+    _, (mark_ranks, ranks) = united([marks, piece.session_ids])
     part = np.searchsorted(mark_ranks[borders], ranks)
-    return {int(at): piece.log.keep_sessions(part == at) for at in np.unique(part)}
+    return {int(at): piece.keep_sessions(part == at) for at in np.unique(part)}
 
 
 def _gather(slices: list[EventLog], marks: pa.Array, catalogue: Catalogue) -> EventLog:

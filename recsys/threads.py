@@ -19,6 +19,12 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("RECSYS_THREADS") or cores or 1))
 
 
+def chunks_of(count: int, most: int) -> list[slice]:
+    """Consecutive slices of at most `most`. A small count is split too, so every core has work."""
+    size = min(most, max(100, count // (8 * thread_count())))
+    return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
 def mapped_ahead(
     work: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Generator[Result, None, None]:

@@ -4,6 +4,7 @@ import os
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import recsys
@@ -43,6 +44,17 @@ def test_the_same_bytes_as_on_one_machine(workers, files, cli, tmp_path, recipe)
         assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
 
 
+def test_filters_may_empty_a_row_group_and_spare_the_test_events(workers, files, cli, tmp_path):
+    train, test = files
+    frame = pd.concat(map(pd.read_parquet, train)).sort_values("type", kind="stable")
+    frame.to_parquet(by_type := tmp_path / "by_type.parquet", row_group_size=5000)
+    arguments = ["submit", by_type, "--test", test, "--recipe", "otto", "--drop", "type=click"]
+    cli(*arguments, "-o", tmp_path / "here.csv")
+    cli(*arguments, "-o", tmp_path / "there.csv", "--scheduler", workers.scheduler_address)
+    assert (frame.type == "click").sum() / 2 > 5000
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
+
+
 def test_a_killed_worker_changes_nothing(workers, files):
     from recsys.cluster import connect
 
@@ -72,5 +84,7 @@ def test_what_a_cluster_cannot_do_is_refused(workers, files, tmp_path):
     with connect(workers.scheduler_address) as cluster:
         with pytest.raises(RecsysError, match="not a readable Parquet"):
             cluster.read([tmp_path / "a.csv"], recsys.Reading())
+        with pytest.raises(RecsysError, match=r"No event is left.*before the first day"):
+            cluster.read([files[1]], recsys.Reading(since="2100-01-01"))
         with pytest.raises(RecsysError, match="without a reranker"):
             cluster.fit(cluster.read([files[1]], recsys.Reading()), recsys.load_recipe("ranked"))

@@ -21,6 +21,18 @@ def test_select_top_equals_a_sort(keys, wanted, random):
     assert best[:found].tolist() == sorted(keys, reverse=True)[:wanted]
 
 
+@pytest.mark.parametrize("wanted", [0, 1, 16, 20, 100, 500])
+@pytest.mark.parametrize("count", [0, 15, 65, 1000, 50_001])
+def test_select_top_in_any_order_touches_nothing_beyond_its_arrays(count, wanted):
+    random = np.random.default_rng(count)
+    keys = random.choice(2**62, count, replace=False)
+    # In the third order, the best keys all fall into one group.
+    for order in (np.sort(keys), keys, np.sort(keys)[np.argsort(np.arange(count) % 32).argsort()]):
+        given, best = np.append(order, [2**63 - 1] * 16), np.full(wanted + 16, -1)
+        found = select_top(given, count, best[:wanted])
+        assert best.tolist() == sorted(keys, reverse=True)[:wanted] + [-1] * (len(best) - found)
+
+
 @given(st.integers(0, 10**11))
 def test_durations_survive_their_spelling(milliseconds):
     assert parse_duration(format_duration(milliseconds / 1000)) == milliseconds / 1000

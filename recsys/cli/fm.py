@@ -97,21 +97,13 @@ def train(
     """Learn to predict purchases in a log, or with --label a column of any table."""
     from recsys.fm import api
     from recsys.fm.model import Model
-    from recsys.fm.tables import table_source
 
     if not output.parent.is_dir():
         raise RecsysError(f"Cannot write {output}: the folder {output.parent} does not exist.")
     earlier = Model.load(start) if start else None
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
     with progress_bar() as progress:
-        if settings.task.label is None or source.dataset():
-            data: Any = _log(source, progress)
-        else:
-            settings = settings.replace(task=_with_reading(settings.task, source.reading))
-            data = table_source(
-                source.table(), settings.task, source.reading, source.products, source.users
-            )
-        model = api.train_fm(data, settings, progress, earlier)
+        model = api.train_fm(*to_learn_from(source, settings, progress), progress, earlier)
     model.save(output)
     note(*model.report.warnings)
     report(model.report.summary, as_json)
@@ -148,6 +140,19 @@ def factors(model_file: ModelFile, output: Output) -> None:
     from recsys.fm.model import Model
 
     write_table(factors_table(Model.load(model_file)), output)
+
+
+def to_learn_from(
+    source: Inputs, settings: FmSettings, progress: Progress
+) -> tuple[Any, FmSettings]:
+    """The log or the labelled table, and the settings with what the reading options add."""
+    from recsys.fm.tables import table_source
+
+    if settings.task.label is None or source.dataset():
+        return _log(source, progress), settings
+    task = _with_reading(settings.task, source.reading)
+    data = table_source(source.table(), task, source.reading, source.products, source.users)
+    return data, settings.replace(task=task)
 
 
 def _log(source: Inputs, progress: Progress) -> "EventLog":

@@ -157,9 +157,7 @@ def _submit_on_cluster(
     from recsys.export.submission import submit
 
     with _cluster(address, progress) as cluster:
-        log = cluster.read(
-            [*source.files, *(test if recipe.learn_from_test else ())], source.reading
-        )
+        log = cluster.read(source.files, source.reading, test if recipe.learn_from_test else ())
         if not test:
             note(_OWN_SESSIONS)
         sessions = cluster.read(test, source.reading.for_test_file()) if test else log

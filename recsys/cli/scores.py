@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from recsys.cli.fm import to_learn_from
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import recipe_options
 from recsys.cli.terminal import AsJson, Output, option, progress_bar, report, shared
@@ -85,11 +86,11 @@ def tune(
     )
     tuned: Tuned[Any]
     with progress_bar() as progress:
-        data = source.table() if label else source.log(progress)
         if fm or label:
-            tuned = tune_fm(data, FmSettings(task=Task(label=label)), tuning, progress)
+            settings = FmSettings(task=Task(label=label))
+            tuned = tune_fm(*to_learn_from(source, settings, progress), tuning, progress)
         else:
-            tuned = tune_recipe(data, chosen, tuning, holdout, progress)
+            tuned = tune_recipe(source.log(progress), chosen, tuning, holdout, progress)
     with writing(output) as file:
         file.write(tuned.best.to_toml().encode())
     report({"output": str(output), **tuned.summary()}, as_json)

@@ -28,6 +28,13 @@ _EVENT_BYTES = 22
 _MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
 
 
+class NoEventLeft(RecsysError):
+    def __init__(self, left_out: Counter[str]) -> None:
+        listed = "; ".join(f"{count:,}: {reason}" for reason, count in left_out.most_common(5))
+        super().__init__(f"No event is left. Rows left out: {listed}. Check those settings.")
+        self.left_out = left_out
+
+
 class Collector:
     def __init__(self) -> None:
         self.tally = Tally()
@@ -63,9 +70,7 @@ class Collector:
         if self._unknown_names:
             raise WhichEvents(self._unknown_names)
         if not (length := len(self._type)):
-            causes = (self.tally.ignored + self.tally.rejected).most_common(5)
-            listed = "; ".join(f"{count:,}: {reason}" for reason, count in causes)
-            raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
+            raise NoEventLeft(self.tally.ignored + self.tally.rejected)
         finished = mapped_ahead(IdColumn.finish, (self._session, self._item))
         (session, session_ids), (item, item_ids) = finished
         for column in (self._user, self._item_name, *self._extras.values()):

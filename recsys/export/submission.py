@@ -18,7 +18,7 @@ from recsys.export.tables import csv_field, format_of, lines_of, writing
 from recsys.progress import Progress, silent
 from recsys.recommend.lists import Lists
 from recsys.recommend.settings import Recipe
-from recsys.threads import in_threads, mapped_ahead
+from recsys.threads import chunks_of, in_threads, mapped_ahead
 
 HEADER = b"session_type,labels\n"
 
@@ -102,8 +102,7 @@ class Submission:
 
     def _parts(self, size: int) -> list[tuple[int, slice]]:
         """A target and some sessions, in the order of the file."""
-        chunks = [slice(first, first + size) for first in range(0, len(self.lists), size)]
-        return list(product(range(len(TARGETS)), chunks))
+        return list(product(range(len(TARGETS)), chunks_of(len(self.lists), size)))
 
     def _lines(self, part: tuple[int, slice]) -> memoryview:
         names, labels = self._fields(*part)

@@ -1,13 +1,18 @@
 """Item vectors that lie close where items share sessions, also by way of other items."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from recsys.arrays import Floats, Ints
+from recsys.threads import mapped_ahead
 
 DEPTHS = {"near": 2, "mid": 6, "far": 16}
 """How many steps from item to item lie behind each of an item's vectors."""
 
 _WIDTH = 32
+_ROWS = 10_000
 
 
 def embed(offsets: Ints, item: Ints, n_items: int) -> tuple[Ints, Floats]:
@@ -28,12 +33,18 @@ def embed(offsets: Ints, item: Ints, n_items: int) -> tuple[Ints, Floats]:
     ) ** -0.5
 
     smooth = np.random.default_rng(0).standard_normal((count, _WIDTH), np.float32)
-    vectors = []
+    to_sessions, to_items, vectors = _multiplier(holds), _multiplier(holds.T.tocsr()), []
     for depth in range(1, max(DEPTHS.values()) + 1):
-        smooth = holds.T @ (holds @ smooth)
+        smooth = to_items(to_sessions(smooth))
         smooth /= np.abs(smooth).max()  # Or it would fade below what float32 holds.
         if depth in DEPTHS.values():
             vectors.append(
                 smooth / np.maximum(np.linalg.norm(smooth, axis=1, keepdims=True), 1e-20)
             )
     return rows.astype(np.int32), np.stack(vectors, axis=1)
+
+
+def _multiplier(matrix: Any) -> Callable[[Floats], Floats]:
+    """Multiplies by a sparse matrix on every core, with the same result on any number of them."""
+    blocks = [matrix[first : first + _ROWS] for first in range(0, matrix.shape[0], _ROWS)]
+    return lambda dense: np.concatenate(list(mapped_ahead(lambda rows: rows @ dense, blocks)))

@@ -9,12 +9,18 @@ from recsys.arrays import Flags, Floats, Ints
 from recsys.covisit.census import events_of
 from recsys.events.log import EventLog
 from recsys.progress import Progress, Step
-from recsys.recommend.features import context_of, features_of
+from recsys.recommend.features import (
+    MOST_DESCRIBED_AT_ONCE,
+    candidates_of,
+    context_of,
+    feature_names,
+)
 from recsys.recommend.matrices import learning_log, rules_of
-from recsys.recommend.rules import new_output
+from recsys.recommend.rules import Rules
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE, Holdout
 from recsys.scoring.split import Split, TooFewSessions, split_log
+from recsys.threads import chunks_of, in_threads
 
 _PERIOD_SHARE = 0.1
 _MOST_CUTS = 3  # A small log's sessions are cut at several places, for more labels.
@@ -102,13 +108,11 @@ def _reap(split: Split, recipe: Recipe, target: int, harvest: Harvest, progress:
 
     learned = learning_log(split.train, recipe, split.visible)
     rules = rules_of(learned, recipe, progress)
-    events = events_of(split.visible.keep_sessions(np.isin(np.arange(n_sessions), chosen)))
-    candidates = new_output(len(chosen), recipe.reranking.candidates)
-    rules.run(events, target, learned.n_items, candidates)
-    features = features_of(events, target, learned.n_items, rules, context_of(learned), candidates)
+    sessions = split.visible.keep_sessions(np.isin(np.arange(n_sessions), chosen))
+    candidates, features = _described(sessions, target, rules, learned, progress)
     keys = labels.session[is_target] << 31 | labels.item[is_target]
-    is_listed = candidates.item >= 0
-    is_hit = np.isin(chosen[:, None] << 31 | candidates.item, keys) & is_listed
+    is_listed = candidates >= 0
+    is_hit = np.isin(chosen[:, None] << 31 | candidates, keys) & is_listed
 
     in_validation, possible = in_validation[chosen], np.minimum(truths[chosen], LIST_SIZE)
     is_drawn = is_hit | (random.random(is_hit.shape) < _NEGATIVES_KEPT)
@@ -123,6 +127,26 @@ def _reap(split: Split, recipe: Recipe, target: int, harvest: Harvest, progress:
     harvest.reachable += int(np.minimum(is_hit.sum(axis=1), LIST_SIZE).sum())
     harvest.possible += int(possible.sum())
     harvest.possible_in_validation += int(possible[in_validation].sum())
+
+
+def _described(
+    sessions: EventLog, target: int, rules: Rules, learned: EventLog, progress: Progress
+) -> tuple[Ints, Floats]:
+    """`candidates_of`, on every core."""
+    shape, context = (sessions.n_sessions, rules.recipe.reranking.candidates), context_of(learned)
+    items, features = (
+        np.empty(shape, np.int32),
+        np.empty((*shape, len(feature_names(rules))), np.float32),
+    )
+
+    def describe(chunk: slice) -> None:
+        events = events_of(sessions.session_range(chunk.start, chunk.stop))
+        found, features[chunk] = candidates_of(rules, context, events, target, learned.n_items)
+        items[chunk] = found.item
+
+    chunks = chunks_of(sessions.n_sessions, MOST_DESCRIBED_AT_ONCE)
+    list(in_threads(describe, chunks, "Gathering examples", progress))
+    return items, features
 
 
 def _arrays(examples: Examples) -> tuple[Floats, Flags, Ints]:

@@ -198,14 +198,16 @@ def _add_peers(
         first, stop = starts[own[at]], starts[own[at] + 1]
         weight = say[at] * np.log(1 + len(offsets) / (1 + stop - first))
         for entry in range(first, min(stop, first + _SESSIONS_PER_ITEM)):
-            if not likeness[holders[entry]]:
-                peers[count], anchor[holders[entry]] = holders[entry], positions[entry]
-                count += 1
-            likeness[holders[entry]] += weight
+            peer = np.uint32(holders[np.uint64(entry)])
+            prefetch(offsets, peer)
+            peers[np.uint64(count)], is_new = peer, not likeness[peer]
+            anchor[peer] = positions[np.uint64(entry)] if is_new else anchor[peer]
+            likeness[peer] += weight
+            count += is_new
     for at in range(count):
-        peer = peers[at]
+        peer = np.uint32(peers[at])
         cosine = likeness[peer] / np.sqrt(offsets[peer + 1] - offsets[peer])
-        peers[at], likeness[peer] = rank_key(cosine, peer), 0
+        peers[at], likeness[peer] = rank_key(cosine, int(peer)), 0
     kept = select_top(peers, count, best)
     total = sharp_total = 1e-30
     for key in best[:kept]:
@@ -213,7 +215,7 @@ def _add_peers(
         total += key_score(key)
         sharp_total += key_score(key) ** 4
     for key in best[:kept]:
-        peer = key_tie(key)
+        peer = np.uint32(key_tie(key))
         share, sharp_share = key_score(key) / total, key_score(key) ** 4 / sharp_total
         for at in range(max(offsets[peer], offsets[peer + 1] - HISTORY), offsets[peer + 1]):
             slot = place[np.uint32(item[np.uint64(at)])] - 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Floats, offsets_of
+from recsys.arrays import Flags, Floats, offsets_of
 from recsys.covisit.census import census_of, recent_counts
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog, count_codes
@@ -12,7 +12,7 @@ from recsys.recommend.embeddings import embed
 from recsys.recommend.feature_kernel import Context
 from recsys.recommend.history_kernel import Output
 from recsys.recommend.profile import popularity_half_life
-from recsys.recommend.rules import Rules, scratch_for
+from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
 _ITEM_FEATURES = (
@@ -26,6 +26,9 @@ _ITEM_FEATURES = (
     "item's mean age",
 )
 _PEER_EVENTS = 5_000_000
+
+MOST_DESCRIBED_AT_ONCE = 2000
+"""Sessions. Their features take about 50 MB."""
 
 
 def feature_names(rules: Rules) -> list[str]:
@@ -42,16 +45,21 @@ def feature_names(rules: Rules) -> list[str]:
     ]
 
 
-def features_of(
-    events: Events, target: int, n_items: int, rules: Rules, context: Context, candidates: Output
-) -> Floats:
-    """sessions × candidates × features."""
-    features = np.zeros((*candidates.item.shape, len(feature_names(rules))), np.float32)
-    rule, memory = rules.by_target[target], (scratch_for(n_items), kernel.new_workings(context))
-    kernel.describe(
-        events, rules.matrices, rules.used, rule, context, *memory, candidates, features
-    )
-    return features
+def candidates_of(
+    rules: Rules,
+    context: Context,
+    events: Events,
+    target: int,
+    n_items: int,
+    barred: Flags = NOTHING_BARRED,
+) -> tuple[Output, Floats]:
+    """Each session's candidates, and their features as sessions × candidates × features."""
+    found = new_output(len(events.offsets) - 1, rules.recipe.reranking.candidates)
+    memory = rules.run(events, target, n_items, found, barred), kernel.new_workings(context)
+    features = np.zeros((*found.item.shape, len(feature_names(rules))), np.float32)
+    rule = rules.by_target[target]
+    kernel.describe(events, rules.matrices, rules.used, rule, context, *memory, found, features)
+    return found, features
 
 
 def context_of(log: EventLog) -> Context:

@@ -19,6 +19,7 @@ from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS, TARGETS
 from recsys.memory import require_memory
 from recsys.progress import Progress, silent
+from recsys.recommend.features import MOST_DESCRIBED_AT_ONCE, candidates_of
 from recsys.recommend.history_kernel import Output, count_shortfalls
 from recsys.recommend.lists import Lists
 from recsys.recommend.matrices import learning_log, rules_of, sampled
@@ -27,9 +28,7 @@ from recsys.recommend.reranker import Reranker, learn_reranker, rerank
 from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE
-from recsys.threads import in_threads, thread_count
-
-_MOST_RERANKED_AT_ONCE = 2000
+from recsys.threads import chunks_of, in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +72,8 @@ class Model:
                 events, self._has_neighbours, np.ascontiguousarray(item[:, chunk])
             )
 
-        # Few sessions are split too, so that every core has some.
-        size = min(self.recipe.chunk_size, max(100, shape[1] // (8 * thread_count())))
-        size = min(size, _MOST_RERANKED_AT_ONCE) if self.reranker else size
-        chunks = [slice(at, min(at + size, shape[1])) for at in range(0, shape[1], size)]
+        size = self.recipe.chunk_size
+        chunks = chunks_of(shape[1], min(size, MOST_DESCRIBED_AT_ONCE) if self.reranker else size)
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
         whole = (len(TARGETS), *shape[1:])
         lists = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
@@ -114,8 +111,10 @@ class Model:
     ) -> None:
         """Fill `out` with one target's lists, for events whose codes are this model's."""
         if self.reranker and (ranker := self.reranker.ranker_for(self.rules, target)):
-            candidates = self.reranker.candidates(self.rules, events, target, n_items, barred)
-            rerank(ranker, *candidates, out)
+            context = self.reranker.context
+            rerank(
+                ranker, *candidates_of(self.rules, context, events, target, n_items, barred), out
+            )
         else:
             self.rules.run(events, target, n_items, out, barred)
 

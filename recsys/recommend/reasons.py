@@ -12,7 +12,7 @@ from recsys.covisit.index_kernel import Events
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.events.types import TARGETS, Target
-from recsys.recommend.features import feature_names
+from recsys.recommend.features import candidates_of, feature_names
 from recsys.recommend.model import Model
 from recsys.recommend.rules import Rules, new_output, scratch_for
 from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
@@ -59,7 +59,8 @@ def explain(model: Model, session: EventLog, target: Target = "clicks") -> list[
     origins = _origins(model.rules, events, at, catalogue, size)
     reasons = origins
     if ranker and model.reranker:
-        candidates, features = model.reranker.candidates(model.rules, events, at, len(catalogue))
+        context = model.reranker.context
+        candidates, features = candidates_of(model.rules, context, events, at, len(catalogue))
         slots = [candidates.item[0].tolist().index(item) for item in listed]
         names = [*feature_names(model.rules), "starting score"]
         reasons = {

@@ -5,17 +5,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from recsys.arrays import Flags, Floats
-from recsys.covisit.index_kernel import Events
+from recsys.arrays import Floats
 from recsys.events.log import EventLog
 from recsys.events.types import TARGETS
 from recsys.progress import Progress, Step
 from recsys.recommend.examples import Examples, Harvest, gather
 from recsys.recommend.feature_kernel import Context
-from recsys.recommend.features import context_of, feature_names, features_of
+from recsys.recommend.features import context_of, feature_names
 from recsys.recommend.history_kernel import Output
 from recsys.recommend.rankers import RANKERS, Ranker
-from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
+from recsys.recommend.rules import Rules
 
 _LEAST_LISTS, _LEAST_VALIDATION_LISTS = 300, 30
 _ROWS_FOR_IMPORTANCE = 2000
@@ -43,19 +42,6 @@ class Reranker:
 
     def ranker_for(self, rules: Rules, target: int) -> Ranker | None:
         return self.rankers.get(int(rules.profile.stand_ins[target]))
-
-    def candidates(
-        self,
-        rules: Rules,
-        events: Events,
-        target: int,
-        n_items: int,
-        barred: Flags = NOTHING_BARRED,
-    ) -> tuple[Output, Floats]:
-        """The candidates of each session, and their features."""
-        found = new_output(len(events.offsets) - 1, rules.recipe.reranking.candidates)
-        rules.run(events, target, n_items, found, barred)
-        return found, features_of(events, target, n_items, rules, self.context, found)
 
 
 def rerank(ranker: Ranker, candidates: Output, features: Floats, out: Output) -> None:

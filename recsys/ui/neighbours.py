@@ -21,7 +21,7 @@ from recsys.ui import charts, links, pickers
 from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
 from recsys.ui.graph import neighbour_graph
 from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, about, plain
+from recsys.ui.text import Halt, about, plain, show_errors
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.workspace.datasets import Dataset
@@ -47,11 +47,24 @@ def built_matrix(
     return computed(purpose, (dataset.id, recipe, ingredient), build)
 
 
-def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -> None:
-    matrix, log = built_matrix(dataset, recipe, ingredient), sampled(dataset.log, recipe)
-    catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
-    facts, orders = st.container(), ["weight", *associations.MEASURES]
+def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
+    """Offer the recipe's matrices, and wait for the chosen one."""
+    row = st.container(horizontal=True, gap="medium")
+    with row:
+        ingredient = pickers.matrix(recipe)
+    matrix = built_matrix(dataset, recipe, ingredient)
+    with row:
+        _build_facts(sampled(dataset.log, recipe), recipe, ingredient, matrix)
+    return matrix
+
+
+# A look-up redraws only its fragment. No job may be awaited in one: its Stop could not interrupt.
+@st.fragment
+@show_errors()
+def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
+    log, orders = sampled(dataset.log, recipe), ["weight", *associations.MEASURES]
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        item = pickers.item(dataset.log)
         order = st.segmented_control(
             "Sort by",
             orders,
@@ -60,9 +73,8 @@ def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) 
             **linked("sort", orders),
         )
         least = min_sessions(3) if order != "weight" else 0
-    with facts:
-        _build_facts(log, recipe, ingredient, matrix)
 
+    catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
     if order == "weight":
         source = catalogue.columns("item", np.full(len(codes), item))
         table = pa.table(source | catalogue.columns("neighbour", codes) | {"weight": weights})
@@ -90,8 +102,10 @@ def ranked(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) 
             _sessions_behind(log, item, dict(zip(labels, codes.tolist(), strict=True)))
 
 
-def graph(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -> None:
-    matrix, catalogue = built_matrix(dataset, recipe, ingredient), Catalogue.of(dataset.log)
+@st.fragment
+@show_errors()
+def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
+    item, catalogue = pickers.item(log), Catalogue.of(log)
     _require_neighbours(len(matrix.row(item)[0]))
     key = f"graph {item}"
 
@@ -103,7 +117,7 @@ def graph(dataset: Dataset, recipe: Recipe, ingredient: Ingredient, item: int) -
     options = {"displayModeBar": False}
     st.plotly_chart(figure, key=key, on_select=move, selection_mode="points", config=options)
     st.caption("Click an item to move to it. Thicker lines are stronger.")
-    _heat_map(matrix, dataset.log, item)
+    _heat_map(matrix, log, item)
 
 
 def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
@@ -136,22 +150,21 @@ def _build_facts(
 ) -> None:
     lost = tables.left_out(log, settings_on(log, recipe, ingredient))
     metric = partial(st.metric, width="content")
-    with st.container(horizontal=True, gap="large"):
-        metric("Built in", about(matrix.cost.seconds))
-        metric(
-            "Steps",
-            f"{matrix.steps:,}",
-            help="The batches of work. Chunk size sets them, and never the result.",
-        )
-        memory_help = "The event index, the finished matrix and each thread's accumulator."
-        metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
-        metric(
-            "Pairs outside the window",
-            f"{'≈ ' if lost.is_sampled and lost.pairs_by_time else ''}{lost.pairs_by_time:.1%}",
-            help="Of the pairs that would count without a time limit; on a large log, in a sample.",
-        )
-        last_help = "Events that lie before their session's last events, and so never pair up."
-        metric("Events left out", f"{lost.events_by_last:.1%}", help=last_help)
+    metric("Built in", about(matrix.cost.seconds))
+    metric(
+        "Steps",
+        f"{matrix.steps:,}",
+        help="The batches of work. Chunk size sets them, and never the result.",
+    )
+    memory_help = "The event index, the finished matrix and each thread's accumulator."
+    metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
+    metric(
+        "Pairs outside the window",
+        f"{'≈ ' if lost.is_sampled and lost.pairs_by_time else ''}{lost.pairs_by_time:.1%}",
+        help="Of the pairs that would count without a time limit; on a large log, in a sample.",
+    )
+    last_help = "Events that lie before their session's last events, and so never pair up."
+    metric("Events left out", f"{lost.events_by_last:.1%}", help=last_help)
 
 
 def _require_neighbours(count: int) -> None:

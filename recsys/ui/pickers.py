@@ -15,12 +15,14 @@ from recsys.ui.text import plain
 from recsys.ui.widgets import held, linked
 
 _OFFERED = 200
+_POPULAR_OFFERED = 50  # A longer list makes the browser slow to show each look-up.
 
 
 def matches(log: EventLog, text: str = "") -> Ints:
     """The most popular items whose id or name holds the text."""
+    limit = _OFFERED if text else _POPULAR_OFFERED
     return log.memo.get(
-        ("search", text), lambda: Catalogue.of(log).search(text, log.item_counts, _OFFERED)
+        ("search", text), lambda: Catalogue.of(log).search(text, log.item_counts, limit)
     )
 
 
@@ -50,6 +52,8 @@ def choose_item(
     def choose(text: str | None) -> None:
         if text in ids:
             on_choice(ids[text])
+        elif text and code_of(log, text) >= 0:
+            on_choice(text)
         elif text and len(found := matches(log, text)):
             st.session_state[f"{key} search"] = text
             on_choice(log.item_ids[found[0]].as_py())

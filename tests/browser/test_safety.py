@@ -61,7 +61,7 @@ def test_a_link_opens_the_same_view_on_a_fresh_server_behind_its_password(page, 
         upload(page, first, ROOT / "data" / "synthetic_otto_train.csv")
         page.goto(f"{first.url}/neighbours?{page.url.partition('?')[2]}&item=1150")
         slide(page, "Cart weight", 2)
-        page.wait_for_url("**settings=*")
+        page.wait_for_url("**settings=*8.0*")
         page.reload()
         expect(slider(page, "Cart weight")).to_have_attribute("aria-valuetext", "8")
         link = page.url.removeprefix(first.url)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import recsys
+from recsys.fm.settings import FmSettings
 
 
 @pytest.fixture
@@ -84,3 +85,12 @@ def test_classic_reproduces_the_published_scores(cli, shared, tmp_path, case, sc
     )
     found = json.loads(cli("score", path, "--labels", folder / "labels.jsonl", "--json").out)
     assert round(found["score"], 4) == score
+
+
+def test_tuning_on_a_table_heeds_the_reading_options(cli, tmp_path):
+    rows = [f"{at % 2},{'abc'[at % 3]},{at % 5 < 2}" for at in range(2000)]
+    (table := tmp_path / "t.csv").write_text("\n".join(["y,colour,shop", *rows]))
+    options = "--label", "y", "--most-trials", "2", "-o", tmp_path / "best.toml"
+    cli("tune", table, *options, "--keep", "shop=True")
+    [kept] = FmSettings.from_file(tmp_path / "best.toml").task.filters
+    assert (kept.column, kept.values) == ("shop", ("True",))
