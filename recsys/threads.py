@@ -1,6 +1,7 @@
 """Run work on every core."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,12 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("RECSYS_THREADS") or cores or 1))
 
 
+def give_way() -> None:
+    """Let other work go before this thread and those that it starts. Only Linux can do that."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 def chunks_of(count: int, most: int) -> list[slice]:
     """Consecutive slices of at most `most`. A small count is split too, so every core has work."""
     size = min(most, max(100, count // (8 * thread_count())))
@@ -26,10 +33,10 @@ def chunks_of(count: int, most: int) -> list[slice]:
 
 
 def mapped_ahead(
-    work: Callable[[Task], Result], tasks: Iterable[Task]
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None
 ) -> Generator[Result, None, None]:
     """Yield each task's result in order, with only a few tasks under way at a time."""
-    threads = thread_count()
+    threads = threads or thread_count()
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[Result]] = deque()
     try:

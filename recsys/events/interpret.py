@@ -84,7 +84,7 @@ def interpret(plan: Plan, rows: Rows) -> Events:
         session=encode(kept(session)),
         item=encode(kept(ids["item"])),
         time=time if time is None or is_whole else time[verdicts.kept],
-        type=kind[verdicts.kept],
+        type=kind if is_whole else kind[verdicts.kept],
         user=as_dictionary(kept(ids["user"])) if roles.user else None,
         item_name=kept_text(cells[roles.item_name]) if roles.item_name else None,
         extras={name: kept_text(cells[name]) for name in plan.extra_columns},
@@ -155,7 +155,7 @@ def _times(cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts) -> Ints:
     if plan.roles.offset:
         offsets = parse_offsets(cells[plan.roles.offset])
         verdicts.reject(offsets == UNREADABLE, reasons.BAD_TIME, cells[plan.roles.offset])
-        time += offsets
+        time = time + offsets
     if reading.since:
         verdicts.ignore(time < _midnight(reading.since, 0, style.zone), "before the first day")
     if reading.until:

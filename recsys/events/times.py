@@ -53,6 +53,8 @@ def parse_times(cells: pa.Array, style: TimeStyle) -> Ints:
         times = counted
     else:
         times = _from_text(text(cells), style)
+    if _all_within(times, 0, LATEST):
+        return times
     return np.where((times >= 0) & (times < LATEST), times, UNREADABLE)
 
 
@@ -139,13 +141,18 @@ def _from_counts(counts: Array, style: TimeStyle) -> Ints:
     if style.unit == "days":  # Rounded to the millisecond, which is all that a spreadsheet keeps.
         millis = np.rint((np.clip(counts, 0, 1e6) - _SPREADSHEET_1970) * (ticks / 1000))
         return from_local(millis.astype(np.int64) * 1000, style.zone)
-    is_likely = (counts >= style.earliest / ticks) & (counts < LATEST / ticks)
-    counts = counts if is_likely.all() else np.where(is_likely, counts, 0)
+    low, high = style.earliest / ticks, LATEST / ticks
+    if not _all_within(counts, low, high):
+        times, is_likely = np.full(len(counts), UNREADABLE), (counts >= low) & (counts < high)
+        times[is_likely] = _from_counts(counts[is_likely], style)
+        return times
     if counts.dtype.kind == "f":
-        times = np.rint(counts * ticks)
-    else:
-        times = counts // 1000 if style.unit == "ns" else counts * int(ticks)
-    return np.where(is_likely, times.astype(np.int64, copy=False), UNREADABLE)
+        return np.asarray(np.rint(counts * ticks), np.int64)
+    return np.asarray(counts // 1000 if style.unit == "ns" else counts * int(ticks), np.int64)
+
+
+def _all_within(values: Array, low: float, high: float) -> bool:
+    return not len(values) or bool(values.min() >= low and values.max() < high)
 
 
 def _from_stamps(cells: pa.Array, style: TimeStyle) -> Ints:

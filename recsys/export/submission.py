@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from recsys.arrays import Flags, offsets_of
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE
 from recsys.errors import RecsysError
+from recsys.events.cells import is_digits
 from recsys.events.types import TARGETS
 from recsys.export.tables import csv_field, format_of, lines_of, writing
 from recsys.progress import Progress, silent
@@ -132,6 +133,8 @@ def submit(model: Recommender[Sessions], test: Sessions, progress: Progress = si
 
 
 def unwritable(ids: pa.Array) -> Flags:
+    if is_digits(ids):
+        return np.zeros(len(ids), bool)
     return np.array(pc.match_substring_regex(ids, r"[\s\pZ\x0b\x1c-\x1f\x85]"))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recsys.arrays import Flags, Ints
 from recsys.errors import RecsysError
 from recsys.fm.learner import Learner, State, first_state
 from recsys.fm.metrics import auc, base_rate_loss, log_loss
@@ -14,6 +15,7 @@ from recsys.fm.rows import Rows
 from recsys.fm.settings import Training
 from recsys.memory import require_memory
 from recsys.progress import Progress, Step, silent
+from recsys.threads import mapped_ahead
 
 Point = dict[str, float]
 """epoch, training_loss and training_auc; with validation rows also validation_loss and _auc."""
@@ -156,12 +158,23 @@ def _points(
 ) -> Iterator[Point]:
     """Learn a stretch of rows at a time, and measure after each."""
     recent: list[tuple[float, float]] = []
-    for epoch in range(done, done + training.epochs):
+    epochs = range(done, done + training.epochs)
+
+    def shuffled(epoch: int) -> tuple[Ints, Flags]:
         order = learner.order(epoch)
+        return order, rows.labels.take(order)
+
+    # The steps keep to one thread, so that a run repeats exactly. Another shuffles meanwhile.
+    for epoch, (order, ordered_labels) in zip(
+        epochs, mapped_ahead(shuffled, epochs, 1), strict=True
+    ):
         parts = min(len(order) // _ROWS_PER_POINT, _POINTS_PER_EPOCH)
         parts = max(parts, math.ceil(len(order) / _LONGEST_STRETCH))
-        for part, stretch in enumerate(np.array_split(order, parts), 1):
-            scores, labels = learner.learn(stretch), rows.labels.take(stretch)
+        stretches = zip(
+            np.array_split(order, parts), np.array_split(ordered_labels, parts), strict=True
+        )
+        for part, (stretch, labels) in enumerate(stretches, 1):
+            scores = learner.learn(stretch)
             # Training figures span an epoch's worth of rows: within one they rise and fall.
             ranking = auc(labels[-_RANKED_ROWS:], scores[-_RANKED_ROWS:])
             loss = log_loss(labels, scores, 1 / training.negative_share)

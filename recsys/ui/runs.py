@@ -114,6 +114,7 @@ def _pick(label: str, runs: list[Run], default: int) -> Run:
             label,
             picked if picked in by_id else runs[default].id,
             lambda id_: st.session_state.update({key: id_}),
+            by_id,
         ),
     )
     return by_id[chosen]

@@ -70,7 +70,7 @@ def _choose_dataset() -> Dataset:
         labels,
         format_func=labels.__getitem__,
         help="The log that every page works on. Add your own on the Data page.",
-        **held("dataset", state.dataset_id(), state.use_dataset),
+        **held("dataset", state.dataset_id(), state.use_dataset, labels),
     )
     return state.dataset()
 

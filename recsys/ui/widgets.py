@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -69,12 +69,15 @@ def control(
         )
 
 
-def held(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+def held(
+    key: str, value: Any, on_change: Callable[[Any], None], among: Container[Any] | None = None
+) -> dict[str, Any]:
     """Arguments that make a widget show `value`, and hand the user's change to `on_change`.
 
     A slow browser may report a widget's old value once more, or miss a value that is sent only
     once; either would pass for the user's change. So a value that the app sets gets a new widget,
-    and is sent at every run until the user moves it.
+    and is sent at every run until the user moves it. A browser also reports a label that has
+    since changed as if it were a value, so a list whose labels can change gives `among`.
     """
     state, slot = st.session_state, f"held {key}"
     own_key, is_users = state.get(slot, (key, False))
@@ -85,7 +88,7 @@ def held(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, An
         state[own_key] = value
 
     def changed() -> None:
-        if state[slot][0] == own_key:
+        if state[slot][0] == own_key and (among is None or state[own_key] in among):
             state[slot] = own_key, True
             on_change(state[own_key])
 

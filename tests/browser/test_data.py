@@ -1,11 +1,12 @@
 """From a shop's own export to its receipt and overview, in Chromium."""
 
 import json
+import os
 import subprocess
 
 from playwright.sync_api import expect
 
-from tests.driving import PROGRAM, choose, download, go_to, settle
+from tests.driving import PROGRAM, ROOT, choose, download, go_to, serving, settle, slide
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) <b>:red[y]</b>"
 EXPORT = f"""주간 보고서
@@ -51,3 +52,22 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     expect(page.get_by_test_id("stVegaLiteChart")).to_have_count(8)
     expect(page.get_by_test_id("stMain").locator("img, b")).to_have_count(0)
     expect(page.get_by_test_id("stVegaLiteChart").nth(2)).to_contain_text("텐트 · 7")
+
+
+def test_a_colleagues_import_of_the_same_name_leaves_my_dataset_chosen(page, tmp_path):
+    def import_as_outlet(name):
+        command = [PROGRAM, "import", ROOT / "data" / name, "--name", "outlet", "--json"]
+        printed = subprocess.check_output(command, env=os.environ | {"RECSYS_HOME": str(tmp_path)})
+        return json.loads(printed)["dataset"].removeprefix("dataset:")
+
+    mine = import_as_outlet("synthetic_otto_test.csv")
+    with serving(tmp_path) as server:
+        page.goto(f"{server.url}/data")
+        settle(page)
+        choose(page, "Dataset", "outlet")
+        import_as_outlet("synthetic_otto_train.csv")  # Both labels now gain their ids.
+        for _ in range(3):
+            slide(page, "Last events", -1)
+            settle(page)
+        assert f"dataset={mine}" in page.url
+        page.goto("about:blank")

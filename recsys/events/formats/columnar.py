@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from recsys.errors import RecsysError
 from recsys.events.formats.blob import Blob, damaged
@@ -43,7 +42,9 @@ def frame_sheet(frame: Any) -> Sheet:
 
 
 @contextmanager
-def _parquet(blob: Blob) -> Iterator[pq.ParquetFile]:
+def _parquet(blob: Blob) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
     with blob.open() as stream:
         try:
             # Buffered and not read ahead, so that memory does not grow with the file.

@@ -110,6 +110,7 @@ def _parse(records: Records, separator: str, columns: list[str]) -> Rows:
             ),
             pa.csv.ParseOptions(
                 delimiter=separator,
+                quote_char=b'"' in records.data and '"',  # Parsing is quicker without one.
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=skip,
@@ -117,7 +118,9 @@ def _parse(records: Records, separator: str, columns: list[str]) -> Rows:
             pa.csv.ConvertOptions(column_types=schema, check_utf8=False),
         )
     cells = pa.record_batch([_whole(column) for column in table.columns], schema)
-    return Rows(cells, np.delete(records.lines, skipped), records.done, broken)
+    return Rows(
+        cells, np.delete(records.lines, skipped) if skipped else records.lines, records.done, broken
+    )
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

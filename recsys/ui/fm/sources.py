@@ -27,7 +27,7 @@ def choose(subject: Subject) -> None:
             names,
             format_func=names.__getitem__,
             help="The event log that every page works on, or a labelled table of your own.",
-            **held("fm table", "" if subject.log else subject.listing.id, _use_table),
+            **held("fm table", "" if subject.log else subject.listing.id, _use_table, names),
         )
         if subject.log is None:
             st.button("Delete table", on_click=delete_table, args=[subject.listing.id])
