@@ -58,7 +58,7 @@ def synthetic(seed):
 
 def compare_epochs(folder, rows, held_out, factors, optimiser):
     """Ours includes the shuffle and live figures. xLearn's is by its own clock, after reading."""
-    rate, ends = {"sgd": 0.005, "adagrad": 0.03}[optimiser], {}
+    rate, ends = {"sgd": 0.005, "adagrad": 0.015}[optimiser], {}
     training = Training(
         epochs=EPOCHS,
         factors=factors,

@@ -1,6 +1,6 @@
 """Portable LLVM intrinsics for the kernels' inner loops.
 
-A vector is `LANES` float32 values, with the operators + - * and /. LLVM maps it to whatever
+A vector is `LANES` float32 values, with the operators + - and *. LLVM maps it to whatever
 registers the processor has: one with AVX-512, two with AVX2, four on Arm.
 """
 
@@ -94,13 +94,15 @@ def _total(typing_context: Any, vector: Any) -> Any:
     return types.float32(_vector), generate
 
 
-def _root(typing_context: Any, vector: Any) -> Any:
-    """root(vector): the square root of each lane."""
+def _over_root(typing_context: Any, top: Any, bottom: Any) -> Any:
+    """over_root(top, bottom): top / √bottom to about 7 digits, for two vectors or two float32s."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, list(arguments))
+        name = f"llvm.sqrt.v{LANES}f32" if top == _vector else "llvm.sqrt.f32"
+        root = _call(builder, name, arguments[1].type, [arguments[1]], fastmath=("fast",))
+        return builder.fdiv(arguments[0], root, flags=("fast",))
 
-    return _vector(_vector), generate
+    return (top(top, top), generate) if top == bottom in (_vector, types.float32) else None
 
 
 def _rank_into(typing_context: Any, keys: Any, count: Any, best: Any) -> Any:
@@ -150,12 +152,11 @@ def _define(operation: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
 
 prefetch = intrinsic(_prefetch)
 load = intrinsic(_load)
 store = intrinsic(_store)
 spread = intrinsic(_spread)
 total = intrinsic(_total)
-root = intrinsic(_root)
+over_root = intrinsic(_over_root)
 rank_into = intrinsic(_rank_into)

@@ -9,11 +9,14 @@ import numpy as np
 
 from recsys.arrays import Array, Flags, Floats, Ints
 from recsys.compiled import inline, kernel
-from recsys.vectors import LANES, load, prefetch, root, spread, store, total
+from recsys.fm.metrics import probability
+from recsys.vectors import LANES, load, over_root, prefetch, spread, store, total
 
 _ROWS_AHEAD = 32
 _FEATURES_AHEAD = 8
 _ONE = np.float32(1)
+_REACH, _DENSITY = np.float32(16), np.float32(128)  # Of the table's scores: ±16, 128 to a unit.
+_SIGMOIDS = probability(np.arange(2 * _REACH * _DENSITY + 2) / _DENSITY - _REACH).astype(np.float32)
 
 Index = int | np.uint64  # An unsigned index spares numba its test for a negative one.
 Triple = tuple[Floats, Floats, Floats]
@@ -23,6 +26,16 @@ Triple = tuple[Floats, Floats, Floats]
 @inline
 def _value(values: Floats | None, row: Index, field: int) -> np.float32:
     return _ONE if values is None else np.float32(values[row, field])
+
+
+@inline
+def _sigmoid(score: np.float32) -> np.float32:
+    """From a table, to within 1e-6. Every step waits for this, and `exp` is far slower."""
+    place = (score + _REACH) * _DENSITY if score > -_REACH else np.float32(0)  # Also for NaN.
+    place = min(place, np.float32(len(_SIGMOIDS) - 2))
+    at = np.uint32(place)
+    low, high = _SIGMOIDS[at], _SIGMOIDS[at + np.uint32(1)]
+    return np.float32(low + (high - low) * (place - np.floor(place)))
 
 
 @inline
@@ -98,11 +111,11 @@ def learn_rows(
         coming = np.uint64(near)
         score = bias[0] + _score(features, values, row, coming, weights, factors, sums, floor)
         scores[position] = score
-        slope = _ONE / (_ONE + np.exp(-score)) - np.float32(labels[row])
+        slope = _sigmoid(score) - np.float32(labels[row])
 
         if squares is not None:
             squares[0][0] += slope * slope
-        bias[0] -= rate * (slope if squares is None else slope / np.sqrt(squares[0][0]))
+        bias[0] -= rate * (slope if squares is None else over_root(slope, squares[0][0]))
         for block in range(width // LANES):
             lane = block * LANES
             summed = load(sums, lane)
@@ -113,7 +126,7 @@ def learn_rows(
                     if squares is not None:
                         prefetch(squares[1], features[coming, field])
                         squares[1][at] += change * change
-                        change /= np.sqrt(squares[1][at])
+                        change = over_root(change, squares[1][at])
                     weights[at] -= rate * change
                 # g·x·(s − v·x) + decay·v, arranged so that most of it is the same for every field.
                 start, own = at * width + lane, factor_decay - slope * value * value
@@ -123,7 +136,7 @@ def learn_rows(
                     prefetch(squares[2], features[coming, field] * width + lane)
                     square = load(squares[2], start) + step * step
                     store(squares[2], start, square)
-                    step = step / root(square)
+                    step = over_root(step, square)
                 store(factors, start, factor - spread(rate) * step)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from recsys.errors import RecsysError
 from recsys.fm.learner import Learner, State
@@ -93,6 +94,16 @@ def test_steps_follow_finite_differences(factors, has_values, optimiser):
     learner = Learner(rows, training, State(parameters, None, 0))
     learner.learn(np.arange(3, dtype=np.int32))
     np.testing.assert_allclose(flat(learner.state(1).parameters), theta, atol=1e-5)
+
+
+@pytest.mark.parametrize("bias", [-1e30, -16.01, -15.99, -7.3, -1.317, 0, 0.004, 2.2, 16, 1e30])
+def test_the_slope_is_the_logistic_one_at_any_score(bias):
+    rows = Rows(np.zeros((1, 1)), 1, [0])
+    training = Training(optimiser="sgd", learning_rate=1, weight_penalty=0, factor_penalty=0)
+    first = Parameters.of(bias, np.zeros(1), np.zeros((1, training.factors)))
+    learner = Learner(rows, training, State(first, None, 0))
+    learner.learn(np.zeros(1, np.int32))
+    assert -learner.state(1).parameters.weights[0] == pytest.approx(expit(bias), abs=1e-6)
 
 
 def test_five_epochs_match_the_golden_file(golden):

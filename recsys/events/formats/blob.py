@@ -81,6 +81,8 @@ def opening(blob: Blob, encoding: str) -> str:
 
 
 def blocks(blob: Blob, encoding: str, longest_line: int) -> Iterator[Block]:
+    # Once glibc has freed so much in one piece, it reuses each block's memory for the next.
+    np.empty(7 * _BLOCK, np.uint8)
     size, line, unpacked = _FIRST_BLOCK, 1, 0
     with _decoded(blob, encoding) as (raw, text):
         while lines := text.read(size):
