@@ -70,13 +70,15 @@ def compare_epochs(folder, rows, held_out, factors, optimiser):
     def note_time(step):
         ends[step.done] = time.perf_counter()
 
-    scores = fit(rows, None, training, note_time).parameters.score(held_out)
-    loss = metrics.log_loss(held_out.labels, scores)
-    ours = np.median(np.diff([ends[epoch] for epoch in range(1, EPOCHS + 1)]))
     options = {"k": factors, "opt": optimiser, "lr": rate, "lambda": 0.002, "epoch": EPOCHS}
-    runs = {n: xlearn(folder, **options, nthread=n, normalise=False, watch=False) for n in (1, 2)}
-    threads = min(runs, key=lambda n: runs[n][0])
-    peer, peer_loss = runs[threads][0], metrics.log_loss(held_out.labels, runs[threads][1])
+    ours, runs = np.inf, []
+    for _ in range(3):  # In turns, so that a slow spell of the machine hits neither alone.
+        scores = fit(rows, None, training, note_time).parameters.score(held_out)
+        ours = min(ours, np.median(np.diff([ends[epoch] for epoch in range(1, EPOCHS + 1)])))
+        for n in (1, 2):
+            runs.append((*xlearn(folder, **options, nthread=n, normalise=False, watch=False), n))
+    peer, peer_scores, threads = min(runs, key=lambda run: run[0])
+    loss, peer_loss = (metrics.log_loss(held_out.labels, each) for each in (scores, peer_scores))
     assert loss <= 1.005 * peer_loss, f"hold-out log loss {loss:.4f}, xLearn's {peer_loss:.4f}"
     return versus(
         f"Epoch, {factors} factors, {optimiser}",
