@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.logs import SIZES, csv_files
 from benchmarks.measuring import imported, spell
+from recsys import read_log
 from tests.driving import chromium, new_page, serving, slider
 
 PAGES = ["Neighbours", "Recommendations", "Factorization machine", "Experiments", "Export", "Data"]
@@ -41,20 +42,29 @@ def run(seed):
     with TemporaryDirectory() as name, chromium() as browser:
         for size, events in SIZES.items():
             home = Path(name)
-            dataset = imported(home, *csv_files(events, seed, home))
-            for (action, budget), seconds in visit(browser, home, dataset):
+            train, test = csv_files(events, seed, home)
+            dataset, items = imported(home, train, test), read_log(train).item_ids[:15].to_pylist()
+            for (action, budget), seconds in visit(browser, home, dataset, items):
                 is_late = budget and seconds > budget
                 rows[action] |= {"Action": action, "Budget": spell(budget) if budget else ""}
                 rows[action][size] = f"**{spell(seconds)}**" if is_late else spell(seconds)
     return list(rows.values())
 
 
-def visit(browser, home, dataset):
+def first_chart(browser, home, dataset):
     page, start = new_page(browser), time.perf_counter()
-    with serving(home) as server:
+    with serving(home) as server, page.context:
         page.goto(f"{server.url}/?dataset={dataset}")
         page.get_by_test_id("stVegaLiteChart").locator("svg").first.wait_for()
-        yield ("From the start to the first chart", 5), time.perf_counter() - start
+        return time.perf_counter() - start
+
+
+def visit(browser, home, dataset, items):
+    starts = (first_chart(browser, home, dataset) for _ in range(3))
+    yield ("From the start to the first chart", 5), median(starts)
+    page = new_page(browser)
+    with serving(home) as server:
+        page.goto(f"{server.url}/?dataset={dataset}")
         rest(page)
         for title in PAGES:
             yield (f"First visit: {title}", None), switch(page, title)
@@ -62,7 +72,7 @@ def visit(browser, home, dataset):
         for title, seconds in zip(PAGES, zip(*later, strict=True), strict=True):
             yield (f"Switch to {title}", 0.3), median(seconds)
         switch(page, "Neighbours")
-        yield ("Look up neighbours", 0.1), median(look_up(page, item) for item in range(11, 18))
+        yield ("Look up neighbours", 0.1), median(look_up(page, item) for item in items)
         for recipe in ("classic", "blend"):
             page.goto(f"{server.url}/recommendations?dataset={dataset}&recipe={recipe}")
             rest(page)

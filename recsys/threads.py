@@ -1,7 +1,6 @@
 """Run work on every core."""
 
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,12 +17,6 @@ def thread_count() -> int:
     """Every core that this process may use, unless RECSYS_THREADS says otherwise."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, int(os.environ.get("RECSYS_THREADS") or cores or 1))
-
-
-def give_way() -> None:
-    """Let other work go before this thread and those that it starts. Only Linux can do that."""
-    if sys.platform == "linux":
-        os.nice(10)
 
 
 def chunks_of(count: int, most: int) -> list[slice]:

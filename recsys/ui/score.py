@@ -11,7 +11,6 @@ from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.scoring.metrics import Hits
 from recsys.scoring.settings import Holdout
-from recsys.threads import give_way
 from recsys.ui import work
 from recsys.ui.text import plain
 from recsys.workspace.datasets import Dataset
@@ -29,7 +28,6 @@ _PURPOSE = "score"
 
 def scoring_job(dataset: Dataset, recipe: Recipe) -> Job[Evaluation]:
     def score(progress: Progress) -> Evaluation:
-        give_way()  # The page's own result comes first.
         evaluation = evaluate(dataset.log, recipe, holdout=HOLDOUT, progress=progress)
         record(dataset, evaluation)
         return evaluation

@@ -40,16 +40,17 @@ def draw() -> Callable[[], None]:
         with place:
             if not is_asked("Score these settings", (dataset.id, recipe)):
                 return lambda: None
-    job = score.scoring_job(dataset, recipe)
 
     def draw_score() -> None:
         with place, show_errors():
             try:
-                score.show(job, dataset, recipe)
+                score.show(score.scoring_job(dataset, recipe), dataset, recipe)
             except TooFewSessions as error:
                 st.caption(plain(error))
 
-    if not job.is_done:
+    # A browser's first screen gets the cores to itself.
+    is_first, st.session_state["has drawn"] = "has drawn" not in st.session_state, True
+    if is_first or not score.scoring_job(dataset, recipe).is_done:
         return draw_score
     draw_score()
     return lambda: None
