@@ -5,6 +5,8 @@ factors are contiguous, and padded with zeros to one or more whole vectors. The 
 so small that loops cost as much as arithmetic, so the weights ride along with the first vector.
 """
 
+from functools import partial
+
 import numpy as np
 
 from recsys.arrays import Array, Flags, Floats, Ints
@@ -17,6 +19,7 @@ _FEATURES_AHEAD = 8
 _ONE = np.float32(1)
 _REACH, _DENSITY = np.float32(16), np.float32(128)  # Of the table's scores: ±16, 128 to a unit.
 _SIGMOIDS = probability(np.arange(2 * _REACH * _DENSITY + 2) / _DENSITY - _REACH).astype(np.float32)
+_RISES = np.diff(_SIGMOIDS)
 
 Index = int | np.uint64  # An unsigned index spares numba its test for a negative one.
 Triple = tuple[Floats, Floats, Floats]
@@ -34,8 +37,7 @@ def _sigmoid(score: np.float32) -> np.float32:
     place = (score + _REACH) * _DENSITY if score > -_REACH else np.float32(0)  # Also for NaN.
     place = min(place, np.float32(len(_SIGMOIDS) - 2))
     at = np.uint32(place)
-    low, high = _SIGMOIDS[at], _SIGMOIDS[at + np.uint32(1)]
-    return np.float32(low + (high - low) * (place - np.floor(place)))
+    return np.float32(_SIGMOIDS[at] + _RISES[at] * (place - np.floor(place)))
 
 
 @inline
@@ -50,7 +52,8 @@ def _score(
     floor: Floats,
 ) -> np.float32:
     """A row's score without the bias. It leaves floor + Σ vᵢxᵢ in `sums`, and fetches `coming`."""
-    width, linear, pairs = factors.shape[1], np.float32(0), spread(0)
+    width, linear = factors.shape[1], np.float32(0)
+    pairs = other_pairs = spread(0)  # They take turns, so that no field waits for the last.
     for block in range(width // LANES):
         lane = block * LANES
         earlier = load(floor, lane)
@@ -62,10 +65,10 @@ def _score(
                 linear += weights[at] * value
             # Each term times the sum before it: the pairs, with no difference of large squares.
             term = load(factors, at * width + lane) * spread(value)
-            pairs = pairs + term * earlier
+            pairs, other_pairs = other_pairs, pairs + term * earlier
             earlier = earlier + term
         store(sums, lane, earlier)
-    return linear + np.float32(total(pairs))
+    return linear + np.float32(total(pairs + other_pairs))
 
 
 @kernel
@@ -79,7 +82,7 @@ def score_rows(
         scores[row] = _score(features, values, row, coming, weights, factors, sums, floor)
 
 
-@kernel
+@partial(kernel, fastmath={"contract"})
 def learn_rows(
     order: Ints,
     features: Ints,
