@@ -20,9 +20,14 @@ def log_odds(rate: float) -> float:
 @np.errstate(all="ignore")  # The scores of a diverged model give NaN, which training looks for.
 def row_losses(labels: Flags, scores: Floats) -> Floats:
     """log(1 + e^(−y·score)), in a form that cannot overflow."""
-    return np.asarray(np.log1p(np.exp(-np.abs(scores))) + np.maximum(scores, 0) - scores * labels)
+    against = scores * (1 - 2 * labels.astype(np.int8))
+    losses: Floats = np.copysign(scores, -1)
+    np.log1p(np.exp(losses, out=losses), out=losses)
+    losses += np.maximum(against, 0, out=against)
+    return losses
 
 
+@np.errstate(all="ignore")
 def log_loss(labels: Flags, scores: Floats, negative_weight: float = 1) -> float:
     losses = row_losses(labels, scores)
     of_positives, positives = float((losses * labels).sum()), np.count_nonzero(labels)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -157,7 +159,7 @@ def _points(
     learner: Learner, rows: Rows, validation: Rows | None, training: Training, done: int
 ) -> Iterator[Point]:
     """Learn a stretch of rows at a time, and measure after each."""
-    recent: list[tuple[float, float]] = []
+    recent: list[list[float]] = []
     epochs = range(done, done + training.epochs)
 
     def shuffled(epoch: int) -> tuple[Ints, Flags]:
@@ -176,9 +178,11 @@ def _points(
         for part, (stretch, labels) in enumerate(stretches, 1):
             scores = learner.learn(stretch)
             # Training figures span an epoch's worth of rows: within one they rise and fall.
-            ranking = auc(labels[-_RANKED_ROWS:], scores[-_RANKED_ROWS:])
-            loss = log_loss(labels, scores, 1 / training.negative_share)
-            recent = [*recent, (loss, ranking)][-parts:]
+            measures = (
+                partial(log_loss, labels, scores, 1 / training.negative_share),
+                partial(auc, labels[-_RANKED_ROWS:], scores[-_RANKED_ROWS:]),
+            )
+            recent = [*recent, list(mapped_ahead(call, measures))][-parts:]
             loss, ranking = np.mean(recent, axis=0).tolist()
             point = {"epoch": epoch + part / parts, "training_loss": loss, "training_auc": ranking}
             if validation:
