@@ -1,5 +1,6 @@
 """Whole-number facts about a log's items. Those of a log's parts add up to the log's own."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -12,7 +13,7 @@ from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
-from recsys.threads import mapped_ahead, thread_count
+from recsys.threads import Result, mapped_ahead, thread_count
 from recsys.vectors import prefetch
 
 TICKS = 1 << 14
@@ -99,9 +100,7 @@ def census_of(log: EventLog, time_range: tuple[int, int] | None = None) -> Censu
             (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
         )
 
-    return log.memo.get(
-        ("census", oldest, newest), lambda: reduce(add, mapped_ahead(take, shares_of(log)))
-    )
+    return _summed(log, ("census", oldest, newest), take)
 
 
 def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
@@ -110,9 +109,12 @@ def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
     def count(share: Events) -> Floats:
         return _decayed(share, log.n_items, 1 / (half_life * MICROSECONDS), newest)
 
-    return log.memo.get(
-        ("recent", half_life, newest), lambda: reduce(add, mapped_ahead(count, shares_of(log)))
-    )
+    return _summed(log, ("recent", half_life, newest), count)
+
+
+def _summed(log: EventLog, key: Hashable, count: Callable[[Events], Result]) -> Result:
+    """The sum of each share's count, which the log remembers."""
+    return log.memo.get(key, lambda: reduce(add, mapped_ahead(count, shares_of(log))))
 
 
 @kernel

@@ -65,9 +65,9 @@ def bytes_of(cells: pa.Array) -> tuple[Ints, Array]:
         return np.zeros(1, np.int32), np.empty(0, np.uint8)
     _, offsets, data = cells.buffers()
     starts = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return starts - starts[0] if starts[0] else starts, np.frombuffer(data or b"", np.uint8)[
-        starts[0] : starts[-1]
-    ]
+    first, end = starts[0], starts[-1]
+    used = np.frombuffer(data or b"", np.uint8)[first:end]
+    return (starts - first if first else starts), used
 
 
 def _spell_floats(cells: pa.Array) -> pa.Array:

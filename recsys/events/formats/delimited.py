@@ -118,9 +118,8 @@ def _parse(records: Records, separator: str, columns: list[str]) -> Rows:
             pa.csv.ConvertOptions(column_types=schema, check_utf8=False),
         )
     cells = pa.record_batch([_whole(column) for column in table.columns], schema)
-    return Rows(
-        cells, np.delete(records.lines, skipped) if skipped else records.lines, records.done, broken
-    )
+    lines = np.delete(records.lines, skipped) if skipped else records.lines
+    return Rows(cells, lines, records.done, broken)
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:
