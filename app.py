@@ -5,11 +5,10 @@ from starlette.middleware import Middleware
 
 from recsys.ui.gate import Gate
 from recsys.ui.startup import ROUTES, warm_up
+lazy from recsys.ui.shell import run_page
 
 
 def main() -> None:
-    from recsys.ui.shell import run_page
-
     st.set_page_config("Recsys Explorer", "🛒", layout="wide")
     pages = [
         st.Page("pages/data.py", title="Data"),

@@ -5,6 +5,8 @@ from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
+lazy from mlxtend import frequent_patterns as mining
 
 import recsys
 from benchmarks import peers
@@ -81,9 +83,6 @@ def ranked_weights(table):
 
 def pair_rules():
     """mlxtend is given its table of baskets × items for free."""
-    import pandas as pd
-    from mlxtend import frequent_patterns as mining
-
     log = recsys.read_log(shared_folder() / "data" / "online_retail.csv.gz")
     least = -(-log.n_sessions // 100)
     holds = np.zeros((log.n_sessions, log.n_items), bool)

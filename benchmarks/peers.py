@@ -12,6 +12,11 @@ from collections import Counter, defaultdict
 from itertools import chain
 from pathlib import Path
 
+lazy import duckdb
+lazy import polars as pl
+lazy import pyarrow as pa
+lazy from polars import col
+
 DAY = 86_400_000
 TYPE_WEIGHTS = (1, 6, 3)
 
@@ -40,8 +45,6 @@ SQL = {
 
 
 def with_duckdb(events, names):
-    import duckdb
-
     database = duckdb.connect(config={"preserve_insertion_order": False})
     database.execute("SET enable_progress_bar = false")
     database.register("events", events)
@@ -61,9 +64,6 @@ def with_duckdb(events, names):
 
 
 def with_polars(events, names):
-    import polars as pl
-    from polars import col
-
     events = pl.from_arrow(events)
     first, last = events["ts"].min(), events["ts"].max()
     weight = col("type").replace_strict(dict(enumerate(TYPE_WEIGHTS)), return_dtype=pl.Int32)
@@ -94,8 +94,6 @@ def with_polars(events, names):
 
 def with_pandas(events, names):
     """The notebook's way: merge a chunk of sessions with itself, and count in Python."""
-    import pyarrow as pa
-
     assert names == ["classic"]
     tail, counts = events.to_pandas().query("back < 30"), defaultdict(Counter)
     for _, chunk in tail[["session", "aid", "ts"]].groupby(tail["session"] // 30_000):
@@ -120,8 +118,6 @@ def classic_list(items, types, neighbours):
 
 def submit(train, test, output, exact=""):
     """Ties between neighbours fall where they may, unless `exact` pays for the notebook's."""
-    import duckdb
-
     ties = ", min(x.place * 64 + y.place - x.place) tie" if exact else ""
     best = "list(b ORDER BY w DESC, tie)[:20]" if exact else "max_by(b, w, 20)"
     duckdb.execute("CREATE TABLE events AS SELECT session, aid, ts FROM read_csv(?)", [train])

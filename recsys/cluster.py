@@ -19,6 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+lazy from distributed import Client
 
 from recsys.arrays import Flags, Ints
 from recsys.covisit import plan
@@ -111,7 +112,7 @@ class Cluster:
         self.shuffled["sums"] += sum(self.wait(f"Counting pairs: {ingredient.name}", volumes))
         return self.task(_join, tops)
 
-    def fit(self, log: SpreadLog, recipe: Recipe) -> "SpreadModel":
+    def fit(self, log: SpreadLog, recipe: Recipe) -> SpreadModel:
         _check(recipe)
 
         def recent(half_life: float) -> Any:
@@ -181,8 +182,6 @@ class SpreadModel:
 @contextmanager
 def connect(address: str, progress: Progress = silent) -> Iterator[Cluster]:
     try:
-        from distributed import Client
-
         client: Any = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except ImportError:
         raise RecsysError(
@@ -205,7 +204,7 @@ def _check(recipe: Recipe) -> None:
 def _row_groups(file: str | Path) -> int:
     try:
         return int(pq.read_metadata(file).num_row_groups)
-    except (OSError, pa.ArrowException):
+    except OSError, pa.ArrowException:
         raise RecsysError(
             f"{file} is not a readable Parquet file, which a cluster needs."
         ) from None

@@ -64,7 +64,7 @@ def unstamp(kind: str, text: str, source: Path) -> dict[str, Any]:
     try:
         content = dict(json.loads(text))
         is_kind, is_newer = content.pop("kind") == kind, content.pop("format") > FORMAT_VERSION
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         is_kind = is_newer = False
     if not is_kind:
         raise RecsysError(f"{source.name} is not a saved {kind}, or it is damaged.")
@@ -90,5 +90,5 @@ def load_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]
         return unstamp(kind, arrays.pop("header").tobytes().decode(), path), arrays
     except OSError as error:
         raise RecsysError(f"Cannot read {path}: {error.strerror}.") from None
-    except (BadZipFile, ValueError, KeyError, EOFError):
+    except BadZipFile, ValueError, KeyError, EOFError:
         raise RecsysError(f"{path.name} is not a saved {kind}, or it is damaged.") from None

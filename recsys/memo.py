@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from cachetools import LRUCache
-
-Value = TypeVar("Value")
 
 _MOST_ENTRIES = 64
 
@@ -22,7 +20,7 @@ class Memo:
         )
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._lock:
             if key in self._values:
                 return cast(Value, self._values[key])

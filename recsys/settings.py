@@ -19,6 +19,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from recsys.errors import RecsysError
+lazy from recsys.files import read_text
 
 SECONDS_IN = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _UNIT_NAMES = r"d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
@@ -96,8 +97,6 @@ class Settings(BaseModel):
 
     @classmethod
     def from_file(cls, path: Path) -> Self:
-        from recsys.files import read_text  # Here, so that `recsys --help` needs no NumPy.
-
         if not (text := read_text(path)).strip():
             raise RecsysError(f"{path.name} is empty: it holds no settings.")
         return cls.from_toml(text)

@@ -1,22 +1,16 @@
 """Run work on every core."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import TypeVar
 
 from recsys.progress import Progress, Step
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def thread_count() -> int:
     """Every core that this process may use, unless RECSYS_THREADS says otherwise."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, int(os.environ.get("RECSYS_THREADS") or cores or 1))
+    return max(1, int(os.environ.get("RECSYS_THREADS") or os.process_cpu_count() or 1))
 
 
 def chunks_of(count: int, most: int) -> list[slice]:
@@ -25,25 +19,19 @@ def chunks_of(count: int, most: int) -> list[slice]:
     return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
 
-def mapped_ahead(
+def mapped_ahead[Task, Result](
     work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield each task's result in order, with only a few tasks under way at a time."""
     threads = threads or thread_count()
     pool = ThreadPoolExecutor(threads)
-    waiting: deque[Future[Result]] = deque()
     try:
-        for task in tasks:
-            waiting.append(pool.submit(work, task))
-            if len(waiting) == 2 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        yield from pool.map(work, tasks, buffersize=2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def in_threads(
+def in_threads[Task, Result](
     work: Callable[[Task], Result], tasks: Sequence[Task], stage: str, progress: Progress
 ) -> Iterator[Result]:
     """`mapped_ahead`, with a step of progress for each task."""

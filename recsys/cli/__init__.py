@@ -1,4 +1,4 @@
-"""The command line. Commands import heavy libraries inside, so that `--help` is instant."""
+"""The command line. Commands import heavy libraries lazily, so that `--help` is instant."""
 
 import gc
 import os

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,9 +12,14 @@ from recsys.errors import RecsysError
 from recsys.events.settings import Reading
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
 from recsys.progress import Progress
-
-if TYPE_CHECKING:
-    from recsys.events.log import EventLog
+lazy from recsys.events.log import EventLog
+lazy from recsys.events.questions import WhichColumn
+lazy from recsys.export.predictions import predictions_table
+lazy from recsys.export.tables import FORMATS, format_of, write_table
+lazy from recsys.fm import api
+lazy from recsys.fm.explain import factors_table
+lazy from recsys.fm.model import Model
+lazy from recsys.fm.tables import table_source
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
 
@@ -95,9 +100,6 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn to predict purchases in a log, or with --label a column of any table."""
-    from recsys.fm import api
-    from recsys.fm.model import Model
-
     if not output.parent.is_dir():
         raise RecsysError(f"Cannot write {output}: the folder {output.parent} does not exist.")
     earlier = Model.load(start) if start else None
@@ -113,11 +115,6 @@ def train(
 @shared("source", inputs)
 def predict(model_file: ModelFile, source: Inputs, output: Output, as_json: AsJson = False) -> None:
     """Write each row of a table, in order, with a column `probability`."""
-    from recsys.export.predictions import predictions_table
-    from recsys.export.tables import FORMATS, format_of, write_table
-    from recsys.fm.model import Model
-    from recsys.fm.tables import table_source
-
     format_of(output, FORMATS)
     model = Model.load(model_file)
     if dataset := source.dataset():
@@ -135,10 +132,6 @@ def predict(model_file: ModelFile, source: Inputs, output: Output, as_json: AsJs
 @commands.command()
 def factors(model_file: ModelFile, output: Output) -> None:
     """Write each feature's weight and factors."""
-    from recsys.export.tables import write_table
-    from recsys.fm.explain import factors_table
-    from recsys.fm.model import Model
-
     write_table(factors_table(Model.load(model_file)), output)
 
 
@@ -146,8 +139,6 @@ def to_learn_from(
     source: Inputs, settings: FmSettings, progress: Progress
 ) -> tuple[Any, FmSettings]:
     """The log or the labelled table, and the settings with what the reading options add."""
-    from recsys.fm.tables import table_source
-
     if settings.task.label is None or source.dataset():
         return _log(source, progress), settings
     task = _with_reading(settings.task, source.reading)
@@ -155,9 +146,7 @@ def to_learn_from(
     return data, settings.replace(task=task)
 
 
-def _log(source: Inputs, progress: Progress) -> "EventLog":
-    from recsys.events.questions import WhichColumn
-
+def _log(source: Inputs, progress: Progress) -> EventLog:
     try:
         return source.log(progress)
     except WhichColumn as error:

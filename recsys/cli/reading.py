@@ -2,21 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import pyarrow as pa
 
 from recsys.cli.terminal import AsJson, note, option, pairs, progress_bar, report, shared
 from recsys.errors import RecsysError
 from recsys.events.settings import Filter, Reading
 from recsys.progress import Progress
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from recsys.events.log import EventLog
-    from recsys.events.read import Imported
-    from recsys.workspace.datasets import Dataset
+lazy from recsys.events.log import EventLog
+lazy from recsys.events.read import Imported, import_log
+lazy from recsys.events.receipt import mapping_of
+lazy from recsys.events.tables import read_table
+lazy from recsys.export.tables import write_table, writing
+lazy from recsys.workspace.datasets import Dataset, add_dataset, open_dataset
+lazy from recsys.workspace.tables import TABLE, open_table
 
 commands = typer.Typer()
 
@@ -34,20 +35,16 @@ class Inputs:
     products: Path | None = None
     users: Path | None = None
 
-    def dataset(self) -> "Dataset | None":
+    def dataset(self) -> Dataset | None:
         """The workspace's dataset, if that is what was named."""
         if len(self.files) > 1 or not self.files[0].startswith(DATASET):
             return None
         if self.reading != Reading() or self.products or self.users:
             raise RecsysError("A dataset has been read already, so leave out the reading options.")
-        from recsys.workspace.datasets import open_dataset
-
         return open_dataset(self.files[0].removeprefix(DATASET))
 
-    def imported(self, progress: Progress, test: list[Path] | None = None) -> "Imported":
+    def imported(self, progress: Progress, test: list[Path] | None = None) -> Imported:
         """The log, or `test` files that are read the same way."""
-        from recsys.events.read import import_log
-
         if test:
             reading = self.reading.for_test_file()
             return import_log(test, reading, products=self.products, progress=progress)
@@ -55,7 +52,7 @@ class Inputs:
             self.files, self.reading, products=self.products, users=self.users, progress=progress
         )
 
-    def log(self, progress: Progress, test: list[Path] | None = None) -> "EventLog":
+    def log(self, progress: Progress, test: list[Path] | None = None) -> EventLog:
         """Like `imported`, but takes a dataset too, and tells the user what was not kept."""
         if not test and (dataset := self.dataset()):
             return dataset.log
@@ -66,11 +63,8 @@ class Inputs:
                 note(f"Rows {verdict}{' in the test file' if test else ''}: {count:,} ({reason}).")
         return imported.log
 
-    def table(self) -> "pa.Table":
+    def table(self) -> pa.Table:
         """The one file or stored table that was named, as text."""
-        from recsys.events.tables import read_table
-        from recsys.workspace.tables import TABLE, open_table
-
         if len(self.files) > 1:
             raise RecsysError("Give one table, not several files.")
         [name] = self.files
@@ -142,9 +136,6 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Read a log, and print its import receipt."""
-    from recsys.events.receipt import mapping_of
-    from recsys.export.tables import write_table, writing
-
     if dataset := source.dataset():
         reading, receipt = dataset.reading, dataset.receipt()
     else:
@@ -167,8 +158,6 @@ def import_dataset(
     as_json: AsJson = False,
 ) -> None:
     """Keep a log in the workspace, where the app and dataset:ID open it at once."""
-    from recsys.workspace.datasets import add_dataset
-
     with progress_bar() as progress:
         log = source.imported(progress)
         sessions = source.imported(progress, test) if test else None

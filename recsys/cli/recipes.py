@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,10 +12,14 @@ from recsys.cli.terminal import AsJson, Output, note, option, pairs, progress_ba
 from recsys.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
-
-if TYPE_CHECKING:
-    from recsys.cluster import Cluster
-    from recsys.export.submission import Submission
+lazy from recsys.cluster import Cluster, connect
+lazy from recsys.covisit.tables import neighbour_tables
+lazy from recsys.events.catalogue import Catalogue
+lazy from recsys.export import tables
+lazy from recsys.export.submission import Submission, submit
+lazy from recsys.export.tables import FORMATS, format_of, write_table
+lazy from recsys.recommend.matrices import matrix_of, sampled
+lazy from recsys.recommend.model import fit
 
 _OWN_SESSIONS = "There is no --test, so this submission is for the log's own sessions."
 
@@ -68,11 +72,6 @@ def neighbours(
     as_json: AsJson = False,
 ) -> None:
     """Write each item's neighbours as .csv, .parquet or .xlsx."""
-    from recsys.covisit.tables import neighbour_tables
-    from recsys.events.catalogue import Catalogue
-    from recsys.export.tables import FORMATS, format_of, write_table
-    from recsys.recommend.matrices import matrix_of, sampled
-
     format_of(output, FORMATS)
     ingredient = chosen.matrix_named(matrix)
     with progress_bar() as progress:
@@ -90,10 +89,10 @@ def neighbours(
     report(summary | facts, as_json)
 
 
-@commands.command()
+@commands.command("submit")
 @shared("source", inputs)
 @shared("chosen", recipe_options)
-def submit(
+def write_submission(
     source: Inputs,
     chosen: Recipe,
     output: Output,
@@ -108,8 +107,6 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Write a Kaggle OTTO submission as .csv or .csv.gz."""
-    from recsys.export import tables
-
     tables.format_of(output, ("csv",))
     if table:
         tables.format_of(table, tables.FORMATS)
@@ -134,10 +131,7 @@ def print_recipe(chosen: Recipe) -> None:
 
 def _submit_here(
     source: Inputs, test: list[Path] | None, recipe: Recipe, progress: Progress
-) -> "Submission":
-    from recsys.export.submission import submit
-    from recsys.recommend.model import fit
-
+) -> Submission:
     dataset = source.dataset()
     sessions = source.log(progress, test) if test else dataset.test if dataset else None
     log = source.log(progress)
@@ -153,9 +147,7 @@ def _submit_here(
 
 def _submit_on_cluster(
     address: str, source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
-) -> "Submission":
-    from recsys.export.submission import submit
-
+) -> Submission:
     with _cluster(address, progress) as cluster:
         log = cluster.read(source.files, source.reading, test if recipe.learn_from_test else ())
         if not test:
@@ -165,9 +157,7 @@ def _submit_on_cluster(
 
 
 @contextmanager
-def _cluster(address: str, progress: Progress) -> Iterator["Cluster"]:
-    from recsys.cluster import connect
-
+def _cluster(address: str, progress: Progress) -> Iterator[Cluster]:
     with connect(address, progress) as cluster:
         yield cluster
     note(*(f"Rows left out: {count:,} ({reason})." for reason, count in cluster.left_out.items()))

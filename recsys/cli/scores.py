@@ -12,6 +12,12 @@ from recsys.cli.terminal import AsJson, Output, option, progress_bar, report, sh
 from recsys.experiments.settings import Tuning
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
+lazy from recsys.experiments import evaluation
+lazy from recsys.experiments.comparison import compare, interval
+lazy from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
+lazy from recsys.export.tables import format_of, writing
+lazy from recsys.fm.settings import FmSettings, Task
+lazy from recsys.scoring.submissions import score_submission
 
 commands = typer.Typer()
 
@@ -31,8 +37,6 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a submission against labels."""
-    from recsys.scoring.submissions import score_submission
-
     report(score_submission(submission, labels).summary, as_json)
 
 
@@ -42,9 +46,6 @@ def score(
 @shared("holdout", holdout_options)
 def evaluate(source: Inputs, chosen: Recipe, holdout: Holdout, as_json: AsJson = False) -> None:
     """Score a recipe on the log's latest sessions, beside the baselines."""
-    from recsys.experiments import evaluation
-    from recsys.experiments.comparison import compare, interval
-
     with progress_bar() as progress:
         log = source.log(progress)
         result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
@@ -76,10 +77,6 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Search for better settings with Optuna, and write them as TOML."""
-    from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
-    from recsys.export.tables import format_of, writing
-    from recsys.fm.settings import FmSettings, Task
-
     format_of(output, ("toml",))
     tuning = Tuning.model_validate(
         {"budget": budget, "most_trials": most_trials, "seed": chosen.seed}

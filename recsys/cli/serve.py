@@ -4,10 +4,13 @@ import os
 import sys
 from pathlib import Path
 from typing import Annotated
+lazy import socket
 
 import typer
+lazy from streamlit.web.cli import main as streamlit
 
 from recsys.errors import RecsysError
+lazy from recsys.ui.gate import is_loopback
 
 commands = typer.Typer()
 
@@ -26,10 +29,6 @@ def serve(
     ] = None,
 ) -> None:
     """Open Recsys Explorer in the browser."""
-    from streamlit.web.cli import main as streamlit
-
-    from recsys.ui.gate import is_loopback
-
     if not is_loopback(host):
         os.environ["RECSYS_PASSWORD"] = _password()
     if data:
@@ -49,8 +48,6 @@ def _script() -> Path:
 
 
 def _shown(host: str) -> str:
-    import socket
-
     return socket.gethostname() if host in ("0.0.0.0", "::") else host
 
 

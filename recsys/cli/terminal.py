@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy from rich import progress as rich
+lazy from rich.console import Console
 
 from recsys.errors import RecsysError
 from recsys.progress import Progress, Step, silent
@@ -64,9 +66,6 @@ def progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield silent
         return
-    from rich import progress as rich
-    from rich.console import Console
-
     columns = rich.TextColumn("{task.description}", markup=False), rich.BarColumn()
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting")

@@ -13,7 +13,7 @@ from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
-from recsys.threads import Result, mapped_ahead, thread_count
+from recsys.threads import mapped_ahead, thread_count
 from recsys.vectors import prefetch
 
 TICKS = 1 << 14
@@ -31,7 +31,7 @@ class Census:
     repeats: Ints  # per type: those of them on an item that the session already holds
     simultaneous: Ints  # per type: those of them at the time of the event before
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: Census) -> Census:
         sums = (getattr(self, f.name) + getattr(other, f.name) for f in fields(self)[1:])
         return Census(self.time_range, *sums)
 
@@ -112,7 +112,7 @@ def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
     return _summed(log, ("recent", half_life, newest), count)
 
 
-def _summed(log: EventLog, key: Hashable, count: Callable[[Events], Result]) -> Result:
+def _summed[Result](log: EventLog, key: Hashable, count: Callable[[Events], Result]) -> Result:
     """The sum of each share's count, which the log remembers."""
     return log.memo.get(key, lambda: reduce(add, mapped_ahead(count, shares_of(log))))
 

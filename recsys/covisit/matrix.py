@@ -34,7 +34,7 @@ class NeighbourMatrix:
     cost: Cost = field(default_factory=Cost)
 
     @classmethod
-    def empty(cls, n_items: int) -> "NeighbourMatrix":
+    def empty(cls, n_items: int) -> NeighbourMatrix:
         return cls(np.zeros(n_items + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
     @property

@@ -12,6 +12,7 @@ from recsys.events.ids import codes_in, united
 from recsys.events.log import EventLog, LazyColumn, count_codes
 from recsys.memory import require_memory
 from recsys.threads import mapped_ahead
+lazy from recsys.events.sorting import sort_events
 
 _BLOCK = 1 << 20
 
@@ -40,8 +41,6 @@ def assemble(
     if _is_sorted(session, time):
         lengths = _run_lengths(session, len(session_ids))
     else:
-        from recsys.events.sorting import sort_events  # Only this needs numba, which loads slowly.
-
         lengths = count_codes(session, len(session_ids))
         size = len(time) * (4 if in_place else 21)
         require_memory(size, f"Sorting {len(time):,} events", "Use fewer events.")

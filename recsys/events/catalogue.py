@@ -19,7 +19,7 @@ class Catalogue:
     names: pa.Array | None = None
 
     @classmethod
-    def of(cls, log: EventLog) -> "Catalogue":
+    def of(cls, log: EventLog) -> Catalogue:
         return cls(log.item_ids, log.item_names)
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Catalogue:
         codes = codes[np.argsort(-counts[codes], kind="stable")[:limit]]
         return codes if exact < 0 else np.append(exact, codes[codes != exact])
 
-    def joined(self, other: "Catalogue") -> tuple["Catalogue", Ints]:
+    def joined(self, other: Catalogue) -> tuple[Catalogue, Ints]:
         """This catalogue followed by the other's unknown items, and the other's codes in that."""
         ids, codes = extended(self.ids, other.ids)
         if len(ids) == len(self) or self.names is None:

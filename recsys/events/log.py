@@ -102,32 +102,32 @@ class EventLog:
             return self.event_columns[name]().dictionary_encode()
         return self.item_columns[name]().dictionary_encode().take(self.item)
 
-    def keep_events(self, kept: Flags) -> "EventLog":
+    def keep_events(self, kept: Flags) -> EventLog:
         """The log of the flagged events. Sessions left empty are dropped."""
         lengths = np.add.reduceat(kept, self.offsets[:-1], dtype=np.int32)
         return self._part(kept, lengths)
 
-    def keep_first(self, lengths: Ints) -> "EventLog":
+    def keep_first(self, lengths: Ints) -> EventLog:
         """The first `lengths[s]` events of each session. Sessions left empty are dropped."""
         runs = np.column_stack([lengths, self.lengths - lengths]).ravel()
         return self._part(np.repeat(np.tile([True, False], self.n_sessions), runs), lengths)
 
-    def keep_sessions(self, kept: Flags) -> "EventLog":
+    def keep_sessions(self, kept: Flags) -> EventLog:
         return self.keep_first(self.lengths * kept)
 
-    def sample(self, share: float, seed: int) -> "EventLog":
+    def sample(self, share: float, seed: int) -> EventLog:
         """A seeded share of the sessions, whole; at least one."""
         if share >= 1:
             return self
         draws = np.random.default_rng(seed).random(self.n_sessions)
         return self.keep_sessions(draws <= max(share, draws.min()))
 
-    def session_range(self, start: int, stop: int) -> "EventLog":
+    def session_range(self, start: int, stop: int) -> EventLog:
         """Consecutive sessions, without copying their events."""
         offsets = self.offsets[start : stop + 1]
         return self._part(slice(offsets[0], offsets[-1]), np.diff(offsets), start)
 
-    def _part(self, rows: Flags | slice, lengths: Ints, first_session: int = 0) -> "EventLog":
+    def _part(self, rows: Flags | slice, lengths: Ints, first_session: int = 0) -> EventLog:
         def rows_of(column: LazyColumn) -> pa.Array:
             return column()[rows] if isinstance(rows, slice) else column().filter(rows)
 

@@ -97,7 +97,7 @@ def in_bands(column: pa.DictionaryArray) -> pa.DictionaryArray | None:
     shares = np.arange(1, _BANDS) / _BANDS
     edges = np.unique(np.quantile(sample if len(sample) else amounts, shares, method="lower"))
     bounds = [f"{edge:,.10g}" for edge in edges]
-    names = [f"up to {bounds[0]}", *map("over {} to {}".format, bounds, bounds[1:])]
+    names = [f"up to {bounds[0]}", *map("over {} to {}".format, bounds, bounds[1:], strict=False)]
     bands = pc.take(np.searchsorted(edges, amounts).astype(np.int32), column.indices)
     return pa.DictionaryArray.from_arrays(bands, [*names, f"over {bounds[-1]}"])
 

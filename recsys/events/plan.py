@@ -56,7 +56,7 @@ class Plan:
         }
         return [name for name in self.sheet.columns if name not in (*used, *INDEX_COLUMNS)]
 
-    def with_filters(self, tables: Sequence[SideTable]) -> "Plan":
+    def with_filters(self, tables: Sequence[SideTable]) -> Plan:
         return replace(self, filters=[self._locate(rule, tables) for rule in self.reading.filters])
 
     def _locate(self, rule: Filter, tables: Sequence[SideTable]) -> RowFilter:

@@ -147,7 +147,7 @@ class Reading(Settings):
     def _known_encoding(cls, name: str) -> str:
         try:
             "a".encode(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError("name one such as utf-8, cp949, utf-16 or windows-1252") from None
         return name
 
@@ -156,7 +156,7 @@ class Reading(Settings):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (LookupError, ValueError, OSError, TypeError):
+        except LookupError, ValueError, OSError, TypeError:
             raise ValueError("name a zone such as UTC, Asia/Seoul or Europe/London") from None
         return name
 

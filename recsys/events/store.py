@@ -57,7 +57,7 @@ def open_log(folder: Path) -> EventLog:
             **{group: _open_extras(folder, group, header[group]) for group in _EXTRAS},
         }
         log = EventLog(**fields, has_time=header["has_time"], time_zone=header["time_zone"])
-    except (OSError, ValueError, KeyError, EOFError):
+    except OSError, ValueError, KeyError, EOFError:
         raise RecsysError(f"The saved log in {folder} is damaged. Import it again.") from None
     totals = {name: np.array(arrays[name]) for name in _TOTALS}
     vars(log).update(totals, time_range=tuple(header["time_range"]))

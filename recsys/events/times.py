@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from recsys.arrays import Array, Flags, Ints
 from recsys.events.cells import flags, is_digits, matches, missing, text
@@ -189,8 +190,6 @@ def from_local(times: Ints, zone: str) -> Ints:
     """Wall-clock times in a zone as UTC. An hour that comes twice is taken as the first."""
     if zone == "UTC":
         return times
-    import pandas as pd
-
     likely = np.where((times > -DAY) & (times < LATEST), times, UNREADABLE)  # That is also NaT.
     local = pd.DatetimeIndex(likely.view("datetime64[us]"))
     zoned = local.tz_localize(zone, np.ones(len(local), bool), "shift_forward")

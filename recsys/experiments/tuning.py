@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
+
+lazy import optuna
 
 from recsys.covisit.census import census_of
 from recsys.errors import Cancelled
@@ -25,10 +27,6 @@ from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
 from recsys.settings import Settings, parse_duration
 
-if TYPE_CHECKING:
-    import optuna
-
-Tunable = TypeVar("Tunable", bound=Settings)
 Space = Mapping[str, list[Any] | tuple[float, float]]
 """Per dotted path: ordered choices, or a range."""
 
@@ -51,7 +49,7 @@ _FM_SPACE: Space = {
 
 
 @dataclass(frozen=True)
-class Tuned(Generic[Tunable]):
+class Tuned[Tunable: Settings]:
     """`before` and `after` are on the later period, which the search never saw."""
 
     start: Tunable
@@ -135,7 +133,7 @@ def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
     return space
 
 
-def _search(
+def _search[Tunable: Settings](
     start: Tunable,
     space: Space,
     measure: Callable[[Tunable, Progress], float],
@@ -147,8 +145,6 @@ def _search(
 
     Stopping ends the search early, and keeps the best so far. `sign` is -1 where lower is better.
     """
-    import optuna
-
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=tuning.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
@@ -184,8 +180,8 @@ def _search(
     )
 
 
-def _next_trial(
-    study: "optuna.Study",
+def _next_trial[Tunable: Settings](
+    study: optuna.Study,
     start: Tunable,
     space: Space,
     measure: Callable[[Tunable, Progress], float],

@@ -5,6 +5,8 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+lazy import jinja2
+lazy from plotly.subplots import make_subplots
 
 from recsys.covisit.matrix import NeighbourMatrix
 from recsys.events.catalogue import Catalogue
@@ -26,8 +28,6 @@ def report_html(
     fm_curve: Sequence[Mapping[str, Any]] = (),
 ) -> str:
     """`matrix` is the recipe's main matrix. `scores` are the recipe's and its baselines'."""
-    import jinja2
-
     catalogue, neighbours = Catalogue.of(log), {}
     for item, label in zip(items, catalogue.labels(np.array(items, int)), strict=True):
         codes, weights = (part[:_NEIGHBOURS_SHOWN] for part in matrix.row(item))
@@ -52,8 +52,6 @@ def report_html(
 
 def _curves(curve: Sequence[Mapping[str, Any]]) -> str:
     """The FM's loss and AUC, with Plotly's code inside."""
-    from plotly.subplots import make_subplots
-
     figure, epochs = make_subplots(cols=2), [point["epoch"] for point in curve]
     for column, (measure, title) in enumerate({"loss": "Log loss", "auc": "AUC"}.items(), 1):
         for rows, colour in (("training", "#0072B2"), ("validation", "#E69F00")):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +23,8 @@ from recsys.threads import chunks_of, in_threads, mapped_ahead
 
 HEADER = b"session_type,labels\n"
 
-Sessions = TypeVar("Sessions", contravariant=True)
 
-
-class Recommender(Protocol[Sessions]):
+class Recommender[Sessions](Protocol):
     """A model on this machine, or on a cluster."""
 
     @property
@@ -117,7 +115,9 @@ class Submission:
         return csv_field(names), csv_field(pc.binary_join(ids, " "))
 
 
-def submit(model: Recommender[Sessions], test: Sessions, progress: Progress = silent) -> Submission:
+def submit[Sessions](
+    model: Recommender[Sessions], test: Sessions, progress: Progress = silent
+) -> Submission:
     """The submission for the test sessions."""
     lists, replaced = model.recommend(test, progress), {}
     barred = unwritable(lists.catalogue.ids)

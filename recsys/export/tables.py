@@ -7,28 +7,28 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, cast
+from typing import IO, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
+lazy import pyarrow.parquet as pq
+lazy import xlsxwriter
 
 from recsys.errors import RecsysError
 from recsys.events.cells import bytes_of
 from recsys.files import atomic
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMATS = ("csv", "xlsx", "parquet")
 XLSX_ROWS = 1_048_575
 _FORMULA = r"^[=+\-@\t\r]"
 _NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
 
-Tables: TypeAlias = pa.Table | Iterable[pa.Table]
+type Tables = pa.Table | Iterable[pa.Table]
 """A table, or its consecutive parts."""
 
 
-def write_table(tables: "Tables | pd.DataFrame", path: str | Path) -> None:
+def write_table(tables: Tables | pd.DataFrame, path: str | Path) -> None:
     """Write in the format that the path ends in."""
     if hasattr(tables, "iloc"):
         tables = pa.Table.from_pandas(tables, preserve_index=False)
@@ -111,8 +111,6 @@ def _cells(column: pa.Array) -> pa.Array:
 
 
 def _write_xlsx(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
-    import xlsxwriter
-
     options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
     with xlsxwriter.Workbook(
         file, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"}
@@ -131,8 +129,6 @@ def _write_xlsx(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -
 
 
 def _write_parquet(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
-    import pyarrow.parquet as pq
-
     with pq.ParquetWriter(file, schema) as writer:
         for part in parts:
             writer.write_table(part)

@@ -21,7 +21,7 @@ class Column:
     values: pa.Array  # distinct text, and last of all a null for what is missing
 
     @classmethod
-    def of(cls, array: pa.Array | pa.ChunkedArray) -> "Column":
+    def of(cls, array: pa.Array | pa.ChunkedArray) -> Column:
         """From any Arrow array. Nulls, NaN and empty text are missing."""
         is_coded = pa.types.is_dictionary(array.type)
         coded = array if is_coded else array.dictionary_encode()
@@ -35,7 +35,7 @@ class Column:
         return column.relabelled(text) if is_coded or text.null_count > 1 else column
 
     @classmethod
-    def of_text(cls, text: Sequence[str | None]) -> "Column":
+    def of_text(cls, text: Sequence[str | None]) -> Column:
         return cls.of(pa.array(text, pa.string()))
 
     @property
@@ -43,14 +43,14 @@ class Column:
         """The code of a missing value."""
         return len(self.values) - 1
 
-    def relabelled(self, text: pa.Array) -> "Column":
+    def relabelled(self, text: pa.Array) -> Column:
         """The column with a new text, or null, for each of `values`. Equal texts are merged."""
         coded = text.dictionary_encode()
         new_codes = np.asarray(coded.indices.fill_null(len(coded.dictionary)))
         values = pa.concat_arrays([coded.dictionary, pa.nulls(1, pa.string())])
         return Column(new_codes.take(self.codes), values)
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Array) -> Column:
         return Column(self.codes[rows], self.values)
 
     def at(self, row: int) -> str | None:

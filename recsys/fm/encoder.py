@@ -86,7 +86,7 @@ class Encoder:
         return described, {name: pack(text) for name, text in texts.items()}
 
     @classmethod
-    def from_plain(cls, described: list[dict[str, Any]], arrays: Mapping[str, Array]) -> "Encoder":
+    def from_plain(cls, described: list[dict[str, Any]], arrays: Mapping[str, Array]) -> Encoder:
         kinds: dict[str, Any] = {kind.kind: kind for kind in (Categories, Bins, Scale)}
         fields = []
         for position, entry in enumerate(map(dict, described)):

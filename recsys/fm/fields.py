@@ -36,7 +36,7 @@ class Categories:
     n_common: int
 
     @classmethod
-    def fit(cls, name: str, text: pa.Array, counts: Ints, min_count: int) -> "Categories":
+    def fit(cls, name: str, text: pa.Array, counts: Ints, min_count: int) -> Categories:
         """`counts` has an entry for each text, of which the last is the missing value."""
         is_common, text = counts[:-1] >= min_count, text[:-1]
         common, rare = text.filter(is_common), text.filter((counts[:-1] > 0) & ~is_common)
@@ -63,7 +63,7 @@ class Bins:
     mark: str = "."  # The decimal mark of the training rows.
 
     @classmethod
-    def fit(cls, name: str, numbers: Floats, counts: Ints, bins: int) -> "Bins":
+    def fit(cls, name: str, numbers: Floats, counts: Ints, bins: int) -> Bins:
         """Bins of about equal size. A very common number, often 0, gets a bin to itself."""
         is_known = (counts > 0) & ~np.isnan(numbers)
         distinct, inverse = np.unique(numbers[is_known], return_inverse=True)
@@ -104,7 +104,7 @@ class Scale:
     mark: str = "."
 
     @classmethod
-    def fit(cls, name: str, numbers: Floats, counts: Ints) -> "Scale":
+    def fit(cls, name: str, numbers: Floats, counts: Ints) -> Scale:
         is_known = (counts > 0) & ~np.isnan(numbers)
         numbers, shares = numbers[is_known], counts[is_known] / counts[is_known].sum()
         mean = float((numbers * shares).sum())

@@ -36,7 +36,7 @@ class ItemSpace:
     vectors: Floats
 
     @classmethod
-    def of(cls, model: Model, data: Data, item: str = ITEM) -> "ItemSpace":
+    def of(cls, model: Model, data: Data, item: str = ITEM) -> ItemSpace:
         source = model.source_of(data)
         columns, items = model.columns_of(source), source.column(item)
         codes = items.ranking()

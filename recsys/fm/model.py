@@ -95,7 +95,7 @@ class Model:
         save_arrays(Path(path), _KIND, header, arrays | {"counts": self.counts})
 
     @classmethod
-    def load(cls, path: Path | str) -> "Model":
+    def load(cls, path: Path | str) -> Model:
         header, arrays = load_arrays(Path(path), _KIND)
 
         def parameters(prefix: str) -> Parameters:
@@ -112,5 +112,5 @@ class Model:
             counts = arrays["counts"].reshape(encoder.n_features)
             settings = FmSettings.model_validate(header["settings"])
             return cls(settings, encoder, parameters(""), squares, counts, report)
-        except (KeyError, TypeError, ValueError, OSError, EOFError, RecsysError):
+        except KeyError, TypeError, ValueError, OSError, EOFError, RecsysError:
             raise RecsysError(f"{Path(path).name} is a damaged {_KIND}. Train it again.") from None

@@ -21,7 +21,7 @@ class Parameters:
     n_factors: int
 
     @classmethod
-    def of(cls, bias: float, weights: Floats, factors: Floats) -> "Parameters":
+    def of(cls, bias: float, weights: Floats, factors: Floats) -> Parameters:
         """A copy of plain arrays, laid out for the kernels."""
         count, n_factors = factors.shape
         if weights.shape != (count,):
@@ -45,7 +45,7 @@ class Parameters:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
 
-    def copy(self, bias_shift: float = 0) -> "Parameters":
+    def copy(self, bias_shift: float = 0) -> Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 
     def score(self, rows: Rows) -> Floats:

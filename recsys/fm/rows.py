@@ -52,11 +52,11 @@ class Rows:
             counts += np.bincount(self.features[start : start + block].ravel(), None, len(counts))
         return counts
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         values = None if self.values is None else self.values[rows]
         labels = self.labels[rows] if len(self.labels) else self.labels
         return replace(self, features=self.features[rows], labels=labels, values=values)
 
-    def keep_fields(self, fields: Sequence[int]) -> "Rows":
+    def keep_fields(self, fields: Sequence[int]) -> Rows:
         values = None if self.values is None else self.values.take(fields, axis=1)
         return replace(self, features=self.features.take(fields, axis=1), values=values)

@@ -68,12 +68,12 @@ class Source:
                 f"The columns are: {', '.join(self.names)}."
             )
 
-    def spelled(self, names: Iterable[str]) -> "Source":
+    def spelled(self, names: Iterable[str]) -> Source:
         """With columns renamed to those of `names` that differ only in case or spaces."""
         own = respelled(list(self.readers), (name for name in names if name not in self.names))
         return replace(self, readers=dict(zip(own, self.readers.values(), strict=True)))
 
-    def take(self, rows: Ints) -> "Source":
+    def take(self, rows: Ints) -> Source:
         def rows_of(read: Callable[[], Column]) -> Column:
             return read().take(rows)
 

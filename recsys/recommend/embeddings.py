@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy import sparse
 
 from recsys.arrays import Floats, Ints
 from recsys.threads import mapped_ahead
@@ -20,8 +21,6 @@ def embed(offsets: Ints, item: Ints, n_items: int) -> tuple[Ints, Floats]:
 
     Seeded noise is smoothed again and again over the graph of sessions and items.
     """
-    from scipy import sparse
-
     is_present = np.bincount(item, minlength=n_items) > 0
     rows, count = np.cumsum(is_present) * is_present, int(is_present.sum()) + 1
     entries = np.ones(len(item), np.float32), rows[item], offsets.copy()

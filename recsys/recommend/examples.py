@@ -38,7 +38,7 @@ class Examples:
     sizes: Ints
 
     @classmethod
-    def joined(cls, parts: list["Examples"]) -> "Examples":
+    def joined(cls, parts: list[Examples]) -> Examples:
         return cls(*(np.concatenate(arrays) for arrays in zip(*map(_arrays, parts), strict=True)))
 
     def found(self, scores: Floats | None = None) -> tuple[int, float]:

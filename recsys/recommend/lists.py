@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from recsys.arrays import Floats, Ints
 from recsys.events.catalogue import Catalogue
 from recsys.events.types import TARGETS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +48,7 @@ class Lists:
                 }
             )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """The long table."""
         frame: pd.DataFrame = next(self.tables(len(self))).to_pandas()
         return frame

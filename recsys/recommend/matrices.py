@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from recsys.covisit import plan
 from recsys.covisit.census import Census, census_of, recent_counts
@@ -20,9 +21,6 @@ from recsys.recommend.profile import age_half_life, profile_of
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.rules import Rules, matrices_needed
 from recsys.recommend.settings import Ingredient, Recipe
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:
@@ -90,7 +88,7 @@ def matrix_of(
 
 def neighbours(
     log: EventLog, recipe: Recipe | str | Path = "blend", matrix: str | None = None, **controls: Any
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The long table (item, neighbour, rank, weight) of a recipe's main or named matrix."""
     recipe = load_recipe(recipe, **controls)
     built = matrix_of(sampled(log, recipe), recipe, recipe.matrix_named(matrix))

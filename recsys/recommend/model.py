@@ -29,6 +29,7 @@ from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE
 from recsys.threads import chunks_of, in_threads
+lazy from recsys.recommend.store import save_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +103,6 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write the model as plain arrays, which `load_model` reads."""
-        from recsys.recommend.store import save_model
-
         save_model(self, Path(path))
 
     def fill(

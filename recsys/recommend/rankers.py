@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
+lazy import lightgbm
 
 from recsys.arrays import Array, Floats
 from recsys.errors import RecsysError
@@ -18,9 +19,6 @@ from recsys.progress import Step
 from recsys.recommend.examples import Examples
 from recsys.recommend.forest_kernel import Forest, forest_of, score_rows
 from recsys.threads import thread_count
-
-if TYPE_CHECKING:
-    import lightgbm
 
 Report = Callable[[float, float, str, float], None]
 """Takes the round, the most rounds, the name of a validation measure and its value."""
@@ -43,7 +41,7 @@ class Ranker(Protocol):
 
 @dataclass(frozen=True)
 class Trees:
-    booster: "lightgbm.Booster"
+    booster: lightgbm.Booster
 
     @classmethod
     def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
@@ -170,10 +168,9 @@ def _lightgbm() -> Any:
     # Threads that spin while they wait crawl as soon as two jobs share the cores.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
-        import lightgbm
+        return lightgbm  # The first use of a lazy name imports it.
     except OSError as error:
         raise RecsysError(
             "LightGBM needs the OpenMP runtime: install libgomp1 on Debian, or run "
             "`brew install libomp` on macOS. The recipes blend and fm work without it."
         ) from error
-    return lightgbm

@@ -68,7 +68,7 @@ def load_model(path: str | Path) -> Model:
             reranker = Reranker(Context(**groups["context"]), rankers, reports)
         model = Model(Rules(recipe, matrices, Profile(**groups["profile"])), catalogue, reranker)
         _check(model)
-    except (KeyError, TypeError, ValueError, IndexError):
+    except KeyError, TypeError, ValueError, IndexError:
         raise RecsysError(f"{Path(path).name} is damaged. Fit and save the recipe again.") from None
     return model
 

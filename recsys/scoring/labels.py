@@ -21,7 +21,7 @@ class Labels:
         return len(self.item)
 
     @classmethod
-    def distinct(cls, session: Ints, target: Ints, item: Ints) -> "Labels":
+    def distinct(cls, session: Ints, target: Ints, item: Ints) -> Labels:
         keys = np.unique((session.astype(np.int64) << 2 | target) << 31 | item)
         return cls(keys >> 33, keys >> 31 & 3, keys & (1 << 31) - 1)
 

@@ -50,7 +50,7 @@ def _read_labels(path: Path) -> tuple[pa.Array, pa.Array, Labels]:
                             entries.append(
                                 (record["session"] + "", TARGETS.index(target), item + "")
                             )
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise RecsysError(
                 f"Line {number:,} of {path.name} is not like "
                 '{"session": 42, "labels": {"clicks": 7, "carts": [7, 19], "orders": [7]}}.'

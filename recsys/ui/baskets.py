@@ -99,7 +99,7 @@ def _preferences(log: EventLog) -> dict[int, float]:
     try:
         given = list(json.loads(links.get("basket")).items())[:_MOST_IN_BASKET]
         codes = {pickers.code_of(log, id_): max(-5.0, min(5.0, float(p))) for id_, p in given}
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         codes = dict(zip(pickers.matches(log).tolist(), (2.0, 1.0), strict=False))
     return {code: weight for code, weight in codes.items() if code >= 0}
 

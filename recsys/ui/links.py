@@ -4,15 +4,13 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import streamlit as st
 
 from recsys.errors import RecsysError
 from recsys.settings import Settings
 from recsys.ui.text import plain
-
-Value = TypeVar("Value", bound=Settings)
 
 
 def open_link() -> None:
@@ -36,7 +34,7 @@ def put(**values: str | None) -> None:
 
 
 @dataclass(frozen=True)
-class Slot(Generic[Value]):
+class Slot[Value: Settings]:
     """Settings in the address, as their differences from a default."""
 
     name: str

@@ -9,6 +9,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from recsys.errors import RecsysError
+lazy from recsys.experiments.evaluation import evaluate
+lazy from recsys.workspace.datasets import DEMO, open_dataset
+lazy from recsys.workspace.home import tidy
 
 # A browser that opens a page's own address first looks for the server below that address. A 404
 # would be logged as an error in its console; this answer turns it away quietly.
@@ -25,10 +28,6 @@ async def warm_up(app: object) -> AsyncIterator[None]:
 def _prepare() -> None:
     for name in ("shell", "overview"):  # In the order in which the first screen needs them.
         import_module(f"recsys.ui.{name}")
-    from recsys.experiments.evaluation import evaluate
-    from recsys.workspace.datasets import DEMO, open_dataset
-    from recsys.workspace.home import tidy
-
     with suppress(RecsysError):  # The pages report an unusable workspace.
         tidy()
     log = open_dataset(DEMO).log.session_range(0, 200)

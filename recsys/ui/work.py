@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import streamlit as st
 
@@ -11,15 +11,13 @@ from recsys.progress import Progress
 from recsys.ui.text import Halt, plain
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
-Result = TypeVar("Result")
-
 PATIENCE = 0.6
 """Seconds that work may take before it shows progress."""
 
 _REDRAW = 1.0  # Seconds. A chart that is replaced any sooner may never get drawn.
 
 
-def computed(
+def computed[Result](
     purpose: str,
     inputs: Hashable,
     work: Callable[[Progress], Result],
@@ -32,7 +30,7 @@ def computed(
     return wait_for(watch(purpose, inputs, work), purpose, inputs, live)
 
 
-def wait_for(
+def wait_for[Result](
     job: Job[Result],
     purpose: str,
     inputs: Hashable,
@@ -53,7 +51,9 @@ def wait_for(
     return outcome(job, purpose, inputs)
 
 
-def watch(purpose: str, inputs: Hashable, work: Callable[[Progress], Result]) -> Job[Result]:
+def watch[Result](
+    purpose: str, inputs: Hashable, work: Callable[[Progress], Result]
+) -> Job[Result]:
     """Start or join a job. This browser's last one for the purpose stops, if nobody waits on it."""
     watcher, key = st.session_state.setdefault("watcher", uuid.uuid4()), (purpose, inputs)
     watched = st.session_state.setdefault("watched", {})
@@ -67,7 +67,7 @@ def watch(purpose: str, inputs: Hashable, work: Callable[[Progress], Result]) ->
     return job
 
 
-def outcome(job: Job[Result], purpose: str, inputs: Hashable, key: str = "") -> Result:
+def outcome[Result](job: Job[Result], purpose: str, inputs: Hashable, key: str = "") -> Result:
     """A finished job's result. If it was stopped, offer to start it again."""
     if job.is_stopped:
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -11,6 +11,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow.parquet as pq
+
 from recsys.errors import RecsysError
 from recsys.events.log import EventLog
 from recsys.events.read import Imported
@@ -59,8 +61,6 @@ class Dataset:
 
     def receipt(self, part: str = "log") -> Receipt:
         """The receipt of the import of "log" or "test"."""
-        import pyarrow.parquet as pq
-
         if self.id == DEMO:
             return make_receipt(self.log)
         rejects = pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
@@ -69,8 +69,6 @@ class Dataset:
 
 def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | None = None) -> str:
     """Store an import, whole or not at all. Return its id."""
-    import pyarrow.parquet as pq
-
     parts = {"log": log} | ({"test": test} if test else {})
     staged = folder("datasets") / f"{UNFINISHED}{uuid.uuid4().hex}"
     try:

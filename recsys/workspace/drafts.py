@@ -47,7 +47,7 @@ class Draft:
     id: str
 
     @classmethod
-    def of(cls, draft_id: str = "") -> "Draft":
+    def of(cls, draft_id: str = "") -> Draft:
         """The draft of that id, or else a new one."""
         return cls(draft_id if re.fullmatch("[0-9a-f]{12}", draft_id) else uuid.uuid4().hex[:12])
 

@@ -3,20 +3,18 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from recsys.errors import Cancelled
 from recsys.memory import available_memory
 from recsys.progress import Progress, Step
 
-Result = TypeVar("Result")
-
 _MOST_FINISHED = 48
-_jobs: OrderedDict[Hashable, "Job[Any]"] = OrderedDict()
+_jobs: OrderedDict[Hashable, Job[Any]] = OrderedDict()
 _lock = threading.Lock()
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     """Work on a thread of its own. `step` and `points` tell how far it has come."""
 
     def __init__(self, work: Callable[[Progress], Result]) -> None:
@@ -70,7 +68,7 @@ class Job(Generic[Result]):
             self.points.append(step.point)
 
 
-def start_job(key: Hashable, work: Callable[[Progress], Result]) -> Job[Result]:
+def start_job[Result](key: Hashable, work: Callable[[Progress], Result]) -> Job[Result]:
     """The job of that key, started unless it is running or has finished."""
     with _lock:
         if key not in _jobs:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from recsys.errors import RecsysError
 from recsys.files import atomic, read_text, stamp, unstamp
@@ -22,8 +23,6 @@ _KIND = "table"
 
 def add_table(name: str, table: pa.Table) -> str:
     """Store a table, whole or not at all. Return its id, which is the same for equal tables."""
-    import pyarrow.parquet as pq
-
     content = pa.BufferOutputStream()
     pq.write_table(table, content)
     buffer = content.getvalue()
@@ -49,7 +48,7 @@ def list_tables() -> list[Listing]:
 def open_table(table_id: str) -> pa.Table:
     try:
         return _read(_folder_of(table_id) / "rows.parquet")
-    except (OSError, pa.ArrowException):
+    except OSError, pa.ArrowException:
         raise RecsysError(f"The workspace cannot open '{table_id}'. Upload it again.") from None
 
 
@@ -60,8 +59,6 @@ def delete_table(table_id: str) -> None:
 
 @lru_cache(2)
 def _read(path: Path) -> pa.Table:
-    import pyarrow.parquet as pq
-
     return pq.read_table(path)
 
 

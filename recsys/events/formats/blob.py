@@ -35,7 +35,7 @@ class Blob:
         try:
             with self.opener() as stream:
                 yield stream
-        except (EOFError, zlib.error, gzip.BadGzipFile, BadZipFile):
+        except EOFError, zlib.error, gzip.BadGzipFile, BadZipFile:
             raise damaged(self.name) from None
         except OSError as error:
             raise RecsysError(f"Cannot read {self.name}: {error.strerror or error}.") from None

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+lazy import pyarrow.parquet as pq
 
 from recsys.errors import RecsysError
 from recsys.events.formats.blob import Blob, damaged
@@ -43,13 +44,11 @@ def frame_sheet(frame: Any) -> Sheet:
 
 @contextmanager
 def _parquet(blob: Blob) -> Iterator[Any]:
-    import pyarrow.parquet as pq
-
     with blob.open() as stream:
         try:
             # Buffered and not read ahead, so that memory does not grow with the file.
             yield pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-        except (pa.ArrowException, OSError, UnicodeError):
+        except pa.ArrowException, OSError, UnicodeError:
             raise damaged(blob.name) from None
 
 
@@ -60,7 +59,7 @@ def _from_pandas(frame: Any) -> pa.Table:
     for _, column in frame.items():
         try:
             columns.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # Mixed types, or integers past 64 bits.
+        except pa.ArrowException, OverflowError:  # Mixed types, or integers past 64 bits.
             columns.append(pa.array(column.astype("string"), from_pandas=True))
     return pa.table(columns, [str(name) for name in frame.columns])
 

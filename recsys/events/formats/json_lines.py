@@ -51,7 +51,7 @@ def _exact_schema(sound_lines: bytes) -> pa.Schema | None:
     """
     try:
         return pa.schema(_exact(pa.struct(_read(sound_lines).schema)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
@@ -91,7 +91,7 @@ def _line_by_line(block: Block, source: str) -> _Parsed:
     for number, line in enumerate(block.data.decode().split("\n"), block.first_line):
         try:
             events = _events(_DECODER.decode(line)) if line.strip() else []
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             broken.append(Broken(number, NOT_JSON, line))
             continue
         rows += events

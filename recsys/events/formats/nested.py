@@ -58,7 +58,7 @@ def _leaves(name: str, column: pa.Array) -> list[tuple[str, pa.Array]]:
         return [(name, column)]
     try:
         return [(name, column.cast(pa.string()))]
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, raw bytes and the like.
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # Lists, raw bytes and the like.
         spell = as_json if pa.types.is_nested(kind) else str
         cells = [None if value is None else spell(value) for value in column.to_pylist()]
         return [(name, pa.array(cells, pa.string()))]

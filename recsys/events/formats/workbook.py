@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import fastexcel
 
 from recsys.errors import RecsysError
 from recsys.events import limits
@@ -22,8 +23,6 @@ _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def workbook_sheets(blob: Blob, archive: ZipFile, reading: Reading) -> list[Sheet]:
-    import fastexcel
-
     _check_size(blob, archive)
     with blob.open() as stream:
         content = stream.read()

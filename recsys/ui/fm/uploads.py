@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Generic, TypeVar
 
 import pyarrow as pa
 import streamlit as st
@@ -17,19 +16,19 @@ from recsys.ui.data.files import release
 from recsys.ui.text import plain
 from recsys.workspace.home import SCRATCH, folder
 
-Content = TypeVar("Content")
-
 _ENCODINGS = ["utf-8", "cp949", "utf-16", "windows-1252"]
 
 
 @dataclass(frozen=True)
-class Upload(Generic[Content]):
+class Upload[Content]:
     id: str
     name: str
     content: Content
 
 
-def uploaded(label: str, key: str, read: Callable[[Path], Content]) -> Upload[Content] | None:
+def uploaded[Content](
+    label: str, key: str, read: Callable[[Path], Content]
+) -> Upload[Content] | None:
     """What `read` made of the user's file. It is kept under `key` until the user removes it."""
     kept: Upload[Content] | None = st.session_state.get(key)
     if kept:
