@@ -12,7 +12,7 @@ from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.ui import links, pickers
 from recsys.ui.tables import download_table
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.ui.widgets import held, linked
 from recsys.ui.work import computed
 from recsys.workspace.datasets import Dataset
@@ -57,7 +57,9 @@ def rules(dataset: Dataset) -> None:
     if not len(table):
         st.info("No pair of items is in that many sessions. Lower the minimum support.")
         return
-    st.caption(f"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
+    st.caption(
+        markup(t"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
+    )
     frame = table.to_pandas()
     for role, title in (("neighbour", "Partner"), ("item", "Item")):
         names = frame.pop(f"{role}_name") + " · " if f"{role}_name" in frame else ""
@@ -109,7 +111,7 @@ def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
         st.info("Add an item that others are bought with, and give it a preference above 0.")
         return
     labels = catalogue.labels(basket.best)
-    st.success(f"Best item not yet chosen: **{plain(labels[0])}**")
+    st.success(markup(t"Best item not yet chosen: **{labels[0]}**"))
     sums = [
         " + ".join(f"{count:,} × {p:g}" for count, p in zip(row, basket.preferences, strict=True))
         for row in basket.counts

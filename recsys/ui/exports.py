@@ -25,7 +25,7 @@ from recsys.scoring.split import TooFewSessions
 from recsys.ui import links, pickers, score
 from recsys.ui.neighbours import built_matrix
 from recsys.ui.reranking import fitted
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.ui.widgets import linked
 from recsys.ui.work import ask, computed
 from recsys.workspace.datasets import Dataset
@@ -48,8 +48,10 @@ class ScratchFile:
 def submission(dataset: Dataset, recipe: Recipe) -> None:
     made = _submission(dataset, recipe)
     st.success(
-        f"Checked: {made.rows:,} rows, three for each of {len(made.lists):,} sessions, "
-        "with at most 20 distinct ids in a row."
+        markup(
+            t"Checked: {made.rows:,} rows, three for each of {len(made.lists):,} sessions, "
+            t"with at most 20 distinct ids in a row."
+        )
     )
     st.dataframe(made.preview(_PREVIEW_ROWS), row_height=28)
     for note in made.notes():
@@ -111,7 +113,7 @@ def report(dataset: Dataset, recipe: Recipe) -> None:
 def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
     sessions = dataset.test or dataset.log
     if dataset.test:
-        st.write(f"For the **{sessions.n_sessions:,} sessions of the uploaded test file**.")
+        st.write(markup(t"For the **{sessions.n_sessions:,} sessions of the uploaded test file**."))
         if not recipe.learn_from_test:
             st.caption(
                 "Kaggle allows learning from their visible events, which usually helps: switch on "
@@ -119,8 +121,10 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
             )
     else:
         st.write(
-            f"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test file. "
-            "For Kaggle, add the competition's test file on the Data page."
+            markup(
+                t"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test "
+                t"file. For Kaggle, add the competition's test file on the Data page."
+            )
         )
     inputs = (dataset.id, recipe)
     is_large = sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG
@@ -146,11 +150,15 @@ def _offer_table(
 
     if rows <= XLSX_ROWS:
         st.caption(
-            f"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
+            markup(
+                t"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
+            )
         )
         _offer(name, ["csv", "parquet", "xlsx"], inputs, rows, write)
     else:
-        st.caption(f"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}.")
+        st.caption(
+            markup(t"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}.")
+        )
         _offer(name, ["csv", "parquet"], inputs, rows, write)
 
 

@@ -21,7 +21,7 @@ from recsys.ui import charts, links, pickers
 from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
 from recsys.ui.graph import neighbour_graph
 from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, about, plain, show_errors
+from recsys.ui.text import Halt, about, markup, plain, show_errors
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.workspace.datasets import Dataset
@@ -138,7 +138,7 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
     counted = int((pairs["verdict"] == tables.COUNTED).sum())
     is_cut = log.lengths[session] > tables.PAIRED_EVENTS_SHOWN
     among = f", among its last {tables.PAIRED_EVENTS_SHOWN} events" if is_cut else ""
-    st.write(f"**{counted:,} of {len(pairs):,} pairs counted** in this session{among}.")
+    st.write(markup(t"**{counted:,} of {len(pairs):,} pairs counted** in this session{among}."))
     st.altair_chart(_pair_grid(pairs))
     shown = pairs[["From", "To", "Time gap", "verdict"]].rename(columns={"verdict": "Verdict"})
     st.dataframe(shown, hide_index=True)

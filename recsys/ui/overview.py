@@ -19,7 +19,7 @@ from recsys.fm.derived import AGE_BAND, age_band
 from recsys.progress import Progress
 from recsys.ui import overview_charts as shapes
 from recsys.ui.tables import download_table
-from recsys.ui.text import about
+from recsys.ui.text import about, markup
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.ui.zones import time_zones
@@ -68,9 +68,11 @@ def verdict(dataset: Dataset, facts: Overview) -> None:
     steps = f"{facts.recurring_steps:.0%} of the steps from one item to another"
     if facts.is_sparse:
         st.warning(
-            f"This log is too sparse for co-visitation to help much: only {steps} are taken by "
-            "more than one session, so most neighbours are accidents. Load more sessions or a "
-            "longer period, or choose a coarser column, such as the category, as the item."
+            markup(
+                t"This log is too sparse for co-visitation to help much: only {steps} are taken by "
+                t"more than one session, so most neighbours are accidents. Load more sessions or a "
+                t"longer period, or choose a coarser column, such as the category, as the item."
+            )
         )
         return
     text = f"Co-visitation has enough to learn from: {steps} are taken by more than one session."
@@ -83,7 +85,7 @@ def charts(log: EventLog, facts: Overview, zone: str) -> None:
     specs = log.memo.get(("overview charts", zone), partial(_chart_specs, log, facts, zone))
     for row in (specs[start : start + 2] for start in range(0, len(specs), 2)):
         for column, (title, spec) in zip(st.columns(len(row), gap="medium"), row, strict=True):
-            column.markdown(f"**{title}**")
+            column.markdown(markup(t"**{title}**"))
             column.vega_lite_chart(spec=deepcopy(spec), width="stretch")
 
 

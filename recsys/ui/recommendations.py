@@ -15,7 +15,7 @@ from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
 from recsys.ui import charts, links, pickers
 from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, plain
+from recsys.ui.text import Halt, markup
 from recsys.ui.widgets import held, linked
 from recsys.workspace.datasets import Dataset
 
@@ -89,7 +89,7 @@ def reasons(model: Model, session: EventLog) -> None:
         selection_mode="single-cell",
     ).selection.cells
     chosen = listed[next((row for row, _ in picked if row < len(listed)), 0)]
-    st.write(f"**{plain(chosen.label)}** scores {chosen.score:.4f}. Click another item above.")
+    st.write(markup(t"**{chosen.label}** scores {chosen.score:.4f}. Click another item above."))
     parts = {str(reason): reason.amount for reason in chosen.reasons[:_REASONS_CHARTED]}
     if rest := chosen.reasons[_REASONS_CHARTED:]:
         parts[f"{len(rest)} smaller reasons"] = sum(reason.amount for reason in rest)

@@ -9,6 +9,7 @@ import streamlit as st
 from recsys.recommend.model import Model, fit
 from recsys.recommend.settings import Recipe
 from recsys.ui import charts, state
+from recsys.ui.text import markup
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.workspace.datasets import Dataset
@@ -51,7 +52,9 @@ def show(dataset: Dataset, recipe: Recipe) -> None:
         rows.rename(columns=columns), hide_index=True, column_config=recalls, placeholder="–"
     )
     notes = " ".join(report.note for report in reranker.reports)
-    st.caption(f"{notes} The ceiling is what a perfect order of the candidates would score.")
+    st.caption(
+        markup(t"{notes} The ceiling is what a perfect order of the candidates would score.")
+    )
     learned = {report.target: report for report in reranker.reports if report.importance}
     if not learned:
         return

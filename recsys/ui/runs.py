@@ -18,7 +18,7 @@ from recsys.ui import pickers, score, state
 from recsys.ui.fm import state as fm_state
 from recsys.ui.neighbours import built_matrix
 from recsys.ui.reranking import fitted
-from recsys.ui.text import plain, show_errors
+from recsys.ui.text import markup, show_errors
 from recsys.ui.widgets import held, linked
 from recsys.workspace.datasets import Dataset, list_datasets
 from recsys.workspace.fm_runs import command_for
@@ -32,8 +32,11 @@ def history(dataset: Dataset, recipe: Recipe) -> None:
         score.scoring_job(dataset, recipe).wait(1)  # So that the current settings are listed.
     runs = sorted(list_runs(), key=lambda run: not run.is_saved)
     st.caption(
-        f"The history holds the last {HISTORY_LENGTH} recipe runs and {HISTORY_LENGTH} FM runs. "
-        f"Saved runs stay until deleted. The workspace takes {format_bytes(size_of(home()))}."
+        markup(
+            t"The history holds the last {HISTORY_LENGTH} recipe runs and {HISTORY_LENGTH} FM "
+            t"runs. Saved runs stay until deleted. "
+            t"The workspace takes {format_bytes(size_of(home()))}."
+        )
     )
     if not runs:
         st.info("Move a control or train a factorization machine, and the run appears here.")
@@ -87,7 +90,7 @@ def comparison(dataset: Dataset, recipe: Recipe) -> None:
 def verdict(subject: str, gain: Interval, other: str) -> None:
     numbers = f"{gain.value:+.4f}, with a 95% interval of {gain.low:+.4f} to {gain.high:+.4f}"
     if gain.verdict == "too close to call":
-        st.info(f"**Too close to call** between {subject} and {other}: {numbers}.")
+        st.info(markup(t"**Too close to call** between {subject} and {other}: {numbers}."))
     else:
         box = st.success if gain.verdict == "better" else st.warning
         box(f"**{subject[0].upper()}{subject[1:]} is {gain.verdict}** than {other}: {numbers}.")
@@ -134,7 +137,7 @@ def _manage(run: Run) -> None:
         st.button("Save run", on_click=change, kwargs={"is_saved": True}, disabled=run.is_saved)
         st.button("Restore to the controls", on_click=_restore, args=[run])
         with st.popover("Delete"):
-            st.write(f"Delete {plain(run.name)} for good?")
+            st.write(markup(t"Delete {run.name} for good?"))
             st.button("Yes, delete it", on_click=delete_run, args=[run])
     source, file_name = f"dataset:{run.dataset}", f"run-{run.id}.toml"
     commands = [command_for(run.dataset, file_name)]
@@ -144,7 +147,7 @@ def _manage(run: Run) -> None:
             f"recsys evaluate {source} --recipe {file_name} "
             f"--most-sessions {score.HOLDOUT.most_sessions}",
         ]
-    st.download_button(f"Download {file_name}", run.to_toml(), file_name, on_click="ignore")
+    st.download_button(markup(t"Download {file_name}"), run.to_toml(), file_name, on_click="ignore")
     st.caption("With that file, these commands reproduce the run byte for byte.")
     st.code("\n".join(commands), "bash")
 

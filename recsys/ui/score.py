@@ -12,7 +12,7 @@ from recsys.recommend.settings import Recipe
 from recsys.scoring.metrics import Hits
 from recsys.scoring.settings import Holdout
 from recsys.ui import work
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job
 from recsys.workspace.runs import Run, record_run
@@ -71,7 +71,7 @@ def show(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
     change = compare(now.hits, trail[0].hits) if len(trail) == 2 else None
     sample = "a sample of " if now.sessions < now.held_out else ""
     st.metric(
-        f"Score on {sample}{now.sessions:,} sessions",
+        markup(t"Score on {sample}{now.sessions:,} sessions"),
         f"{now.score:.4f}",
         f"{change.value:+.4f}" if change else None,
         delta_color="off" if change and change.verdict == "too close to call" else "normal",

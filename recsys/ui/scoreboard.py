@@ -12,6 +12,7 @@ from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, baselines, 
 from recsys.recommend.settings import Recipe
 from recsys.ui import charts, score
 from recsys.ui.tables import download_table
+from recsys.ui.text import markup
 from recsys.ui.work import ask, computed
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
@@ -30,8 +31,10 @@ def show(dataset: Dataset, recipe: Recipe) -> None:
     spread = interval(ours.hits)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"Your settings score **{spread.value:.4f}** "
-            f"(95% interval {spread.low:.4f} to {spread.high:.4f}).",
+            markup(
+                t"Your settings score **{spread.value:.4f}** "
+                t"(95% interval {spread.low:.4f} to {spread.high:.4f})."
+            ),
             width="stretch",
         )
         if st.button("Save run", icon=":material/bookmark:", help="Keep this run for good."):

@@ -20,7 +20,7 @@ from recsys.ui import charts, links, score, state, work
 from recsys.ui.fm.state import FM, subject
 from recsys.ui.runs import show_differences, verdict
 from recsys.ui.tables import download_table
-from recsys.ui.text import Halt
+from recsys.ui.text import Halt, markup
 from recsys.ui.widgets import DURATION_STOPS, control, linked, values_of
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
@@ -95,8 +95,10 @@ def tune(dataset: Dataset, recipe: Recipe) -> None:
         st.button("Apply best", on_click=apply, args=[tuned.best], disabled=current == tuned.best)
         moved = "" if current in (tuned.start, tuned.best) else " The controls have moved since."
         st.write(
-            f"On the later period the {tuned.measure} went from {tuned.before:.4f} to "
-            f"{tuned.after:.4f}, after {len(tuned.trials):,} trials.{moved}"
+            markup(
+                t"On the later period the {tuned.measure} went from {tuned.before:.4f} to "
+                t"{tuned.after:.4f}, after {len(tuned.trials):,} trials.{moved}"
+            )
         )
     left, right = st.columns(2, gap="medium")
     with left:
@@ -168,7 +170,7 @@ def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
     tooltip = [alt.Tooltip(f"{name}:Q", format=".4f") for name in ("value", "low", "high")]
     st.altair_chart(band + base.mark_line(point=True).encode(y="value:Q", tooltip=tooltip))
     best = frame.sort_values("value", ascending=measure != "Score")["setting"].iloc[0]
-    st.caption(f"The best here is {best}. The band is the 95% interval.")
+    st.caption(markup(t"The best here is {best}. The band is the 95% interval."))
 
 
 def _trial_chart(trials: pd.DataFrame, measure: str) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from string.templatelib import Template, convert
 
 import streamlit as st
 
@@ -17,11 +18,27 @@ class Halt(Exception):
 
 def plain(text: object) -> str:
     """Markdown that shows the text as it is, on one line."""
-    # Icons, emoji and links are found after unescaping, so an invisible mark splits them.
-    split = re.sub(
-        r"(:|\bwww|\w@)(?=[A-Za-z/.])", rf"\1{_WORD_JOINER}", " ".join(str(text).split())
+    return _escaped(str(text).strip())
+
+
+def markup(template: Template) -> str:
+    r"""Markdown in which every value that is filled in shows as it is.
+
+    >>> print(markup(t"**{'*a*'}** sold {1200:,}"))
+    **\*a\*** sold 1,200
+    """
+    return "".join(
+        part
+        if isinstance(part, str)
+        else _escaped(format(convert(part.value, part.conversion), part.format_spec))
+        for part in template
     )
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", split)
+
+
+def _escaped(text: str) -> str:
+    # Icons, emoji and links are found after unescaping, so an invisible mark splits them.
+    split = re.sub(r"(:|\bwww|\w@)(?=[A-Za-z/.])", rf"\1{_WORD_JOINER}", re.sub(r"\s+", " ", text))
+    return re.sub(r"(?![,%]|\.\d)([!-/:-@\[-`{-~])", r"\\\1", split)
 
 
 @contextmanager

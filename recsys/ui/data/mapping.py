@@ -12,7 +12,7 @@ from recsys.events.questions import WhichColumn
 from recsys.events.settings import MEANINGS, Columns, Reading
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change, described
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.ui.widgets import held
 from recsys.ui.work import computed
 
@@ -94,7 +94,7 @@ def ask_about(names: list[str]) -> bool:
                 label = f"Ignore the {len(unanswered):,} unanswered"
                 st.button(label, on_click=_answer, args=[unanswered, "ignored"], type="tertiary")
         if len(names) > _MOST_NAMES:
-            st.caption(f"There are {len(names):,}. Is the event type the right column?")
+            st.caption(markup(t"There are {len(names):,}. Is the event type the right column?"))
         meanings(names[:_MOST_NAMES])
     return not unanswered
 

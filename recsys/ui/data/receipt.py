@@ -8,7 +8,7 @@ import streamlit as st
 from recsys.events.receipt import Receipt, mapping_of
 from recsys.events.settings import Columns
 from recsys.ui.tables import download_table
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.workspace.datasets import DEMO, Dataset
 
 _SHOWN_REJECTS = 1_000
@@ -21,7 +21,7 @@ def show(dataset: Dataset) -> None:
         return
     receipt = dataset.receipt()
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(dataset.name)}** is loaded.", width="stretch")
+        st.markdown(markup(t"**{dataset.name}** is loaded."), width="stretch")
         st.download_button(
             "Mapping",
             mapping_of(dataset.reading, receipt.summary).to_toml(),
@@ -64,7 +64,7 @@ def _account(receipt: Receipt, file_name: str) -> None:
         st.dataframe(left_out, column_config={"Rows": rows})
     if rejects := receipt.rejects:
         listed = "" if len(rejects) == summary["rejected"] else f", the first {len(rejects):,}"
-        st.markdown(f"**Rejected rows{listed}**")
+        st.markdown(markup(t"**Rejected rows{listed}**"))
         shown = rejects[:_SHOWN_REJECTS].rename_columns(list(map(str.title, rejects.column_names)))
         st.dataframe(shown, placeholder="")
         download_table(file_name, lambda: rejects)

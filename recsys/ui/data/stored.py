@@ -4,7 +4,7 @@ import streamlit as st
 
 from recsys.memory import format_bytes
 from recsys.ui import state
-from recsys.ui.text import plain
+from recsys.ui.text import markup
 from recsys.workspace.datasets import DEMO, Listing, dataset_folder, delete_dataset, list_datasets
 from recsys.workspace.home import size_of
 
@@ -12,7 +12,8 @@ from recsys.workspace.home import size_of
 def show() -> None:
     for listing in list_datasets():
         with st.container(horizontal=True, vertical_alignment="center", border=True):
-            st.markdown(f"**{plain(listing.name)}**  \n:small[{_facts(listing)}]", width="stretch")
+            about = t"**{listing.name}**  \n:small[{_facts(listing)} · dataset\\:{listing.id}]"
+            st.markdown(markup(about), width="stretch")
             is_loaded = listing.id == state.dataset_id()
             st.button(
                 "Loaded" if is_loaded else "Load",
@@ -34,7 +35,7 @@ def _facts(listing: Listing) -> str:
         facts.append("with a test file")
     if listing.id != DEMO:
         facts += [format_bytes(size_of(dataset_folder(listing.id))), listing.created[:10]]
-    return " · ".join([*facts, f"`dataset:{listing.id}`"])
+    return " · ".join(facts)
 
 
 def _delete(dataset_id: str) -> None:

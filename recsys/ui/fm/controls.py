@@ -14,7 +14,7 @@ from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.fm.source import EVENT_TYPE, Source
 from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, Subject
-from recsys.ui.text import plain, show_errors
+from recsys.ui.text import markup, plain, show_errors
 from recsys.ui.widgets import control, held
 
 _AUTOMATIC, _NONE = "(automatic)", "(none)"
@@ -148,7 +148,7 @@ def _more(subject: Subject) -> None:
     with st.container(horizontal=True):
         for title, preset in (("Default", Training()), ("Tutorial's", tutorial_training())):
             chosen = subject.settings.replace(training=preset, earlier=())
-            st.button(f"{title} training settings", on_click=FM.set, args=[chosen])
+            st.button(markup(t"{title} training settings"), on_click=FM.set, args=[chosen])
 
 
 def _set(path: str, value: Any) -> None:

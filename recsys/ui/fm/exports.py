@@ -15,7 +15,7 @@ from recsys.fm.model import Model
 from recsys.ui.fm.state import Subject
 from recsys.ui.fm.uploads import uploaded, uploaded_table
 from recsys.ui.tables import download_table
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 from recsys.ui.work import computed
 from recsys.workspace.fm_runs import MODEL_FILE, command_for
 from recsys.workspace.home import SCRATCH, folder
@@ -33,7 +33,7 @@ def save(subject: Subject, model: Model) -> None:
     st.write("With the settings, this command trains the same model, byte for byte:")
     st.code(command_for(subject.listing.id), "bash")
     st.subheader("Weights and factors")
-    st.write(f"One row for each of the {model.encoder.n_features:,} features.")
+    st.write(markup(t"One row for each of the {model.encoder.n_features:,} features."))
     download_table("factors", partial(factors_table, model), model.encoder.n_features)
 
 

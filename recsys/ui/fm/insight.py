@@ -19,7 +19,7 @@ from recsys.ui.charts import BLUE, HEAT, ORANGE, in_order
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
-from recsys.ui.text import Halt
+from recsys.ui.text import Halt, markup
 from recsys.ui.widgets import linked
 from recsys.ui.work import computed
 from recsys.workspace.fm_runs import examples_of
@@ -98,7 +98,9 @@ def study(subject: Subject, model: Model) -> None:
 
     if subject.is_large and st.session_state.get("fm study") != inputs:
         ask = {"fm study": inputs}
-        st.button(f"Train {len(names)} models", on_click=st.session_state.update, args=[ask])
+        st.button(
+            markup(t"Train {len(names)} models"), on_click=st.session_state.update, args=[ask]
+        )
         raise Halt
     table = computed("fm study", inputs, work)
     title = "AUC gained by adding it" if method == "add" else "AUC lost without it"

@@ -15,6 +15,7 @@ from recsys.progress import Progress
 from recsys.ui.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
+from recsys.ui.text import markup
 from recsys.ui.work import computed
 
 _STEPS = 10
@@ -69,6 +70,8 @@ def waterfall(model: Model, row: Mapping[str, str | None]) -> None:
         alt.X2("end:Q"),
         alt.Color("colour:N", scale=None),
     )
-    st.markdown(f"**Chance {probability(np.array(score)):.1%}**, which is log-odds {score:+.2f}")
+    st.markdown(
+        markup(t"**Chance {probability(np.array(score)):.1%}**, which is log-odds {score:+.2f}")
+    )
     st.altair_chart(bars.properties(height=alt.Step(22)))
     download_table("contributions", lambda: table)

@@ -8,7 +8,7 @@ from recsys.fm.model import Model
 from recsys.fm.report import Report
 from recsys.ui.charts import BLUE, GREY, ORANGE
 from recsys.ui.fm.state import Subject
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 
 _NAMES = {"model": "This model", "linear": "Linear model", "base_rate": "Base rate"}
 _CHARTS = {
@@ -31,7 +31,7 @@ def headline(report: Report) -> None:
             f"{own:.3f}",
             f"{own - linear:+.3f} vs linear" if report.training.factors else None,
             delta_color="inverse" if name == "log_loss" else "normal",
-            help=f"{help_text} Measured on the validation rows.",
+            help=markup(t"{help_text} Measured on the validation rows."),
         )
 
 
@@ -94,17 +94,19 @@ def fields(subject: Subject, model: Model) -> None:
     )
     right.subheader("Left out")
     for name, reason in preparation.left_out.items():
-        right.markdown(f"**{plain(name)}**: {plain(reason)}")
+        right.markdown(markup(t"**{name}**: {reason}"))
     right.subheader("Rows")
     for part, count in preparation.rows.items():
         positives = preparation.positive_rows[part]
-        right.write(f"{part.title()}: {count:,}, of which {positives / count:.1%} are positive.")
+        right.write(
+            markup(t"{part.title()}: {count:,}, of which {positives / count:.1%} are positive.")
+        )
     if count := preparation.past_cutoff:
         right.write(
-            f"Not used: {count:,} of training sessions that ran into the validation period."
+            markup(t"Not used: {count:,} of training sessions that ran into the validation period.")
         )
     if count := preparation.unlabelled:
-        right.write(f"Not used: {count:,} without a label.")
+        right.write(markup(t"Not used: {count:,} without a label."))
 
 
 def _chart(report: Report, name: str) -> alt.LayerChart:
