@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 from recsys.arrays import Array, Flags, Ints
 
 _EXACT_FLOATS = 2.0**53
+_BLANK_WORDS = pa.array(
+    ["na", "n/a", "nan", "<na>", "nat", "null", "(null)", "none", "undefined", "\\n", "(not set)"]
+)
 
 
 def text(cells: pa.Array) -> pa.Array:
@@ -22,6 +25,24 @@ def text(cells: pa.Array) -> pa.Array:
     trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     is_empty = pc.equal(trimmed, "")
     return pc.if_else(is_empty, None, trimmed) if is_empty.true_count else trimmed
+
+
+def as_ids(cells: pa.Array) -> pa.Array:
+    """`text`, in which a whole number has one spelling whether or not it was saved as a decimal.
+
+    >>> as_ids(pa.array(["17850.0", "12.000", "2.50", "007", "v1.0"])).to_pylist()
+    ['17850', '12', '2.50', '007', 'v1.0']
+    """
+    ids = text(cells)
+    if not (bytes_of(ids)[1] == ord(".")).any():
+        return ids
+    return pc.replace_substring_regex(ids, r"^(0|-?[1-9]\d*)\.0+$", r"\1")
+
+
+def without_blank_words(cells: pa.Array) -> pa.Array:
+    """Text, with null where a tool wrote a word such as NULL or NaN for an empty cell."""
+    is_blank = pc.is_in(pc.ascii_lower(cells), _BLANK_WORDS)
+    return pc.if_else(is_blank, None, cells) if is_blank.true_count else cells
 
 
 def composed(names: pa.Array) -> pa.Array:

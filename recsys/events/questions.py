@@ -14,6 +14,7 @@ class Question(RecsysError):
 
 class WhichEncoding(Question):
     def __init__(self, file: str, encoding: str) -> None:
+        self.file = file
         super().__init__(
             f"{file} is not {encoding.upper()} text. Choose the encoding that it was saved in, "
             "such as cp949, utf-16 or windows-1252 (--encoding), or save it as UTF-8."

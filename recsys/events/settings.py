@@ -5,7 +5,14 @@ from datetime import date
 from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    field_validator,
+    model_validator,
+)
 
 from recsys.errors import RecsysError
 from recsys.settings import Duration, Settings
@@ -15,6 +22,7 @@ MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 DATE_ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
+Layout = Literal["events", "baskets"]
 TimeUnit = Literal["s", "ms", "us", "ns", "days"]
 
 
@@ -26,6 +34,20 @@ EventNames = Annotated[
     tuple[tuple[str, Meaning], ...], BeforeValidator(_as_pairs), PlainSerializer(dict)
 ]
 """Given and saved as a mapping; held as pairs, which can be hashed."""
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError, ValueError:
+        raise ValueError("name one such as utf-8, cp949, utf-16 or windows-1252") from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+FileEncodings = Annotated[
+    tuple[tuple[str, Encoding], ...], BeforeValidator(_as_pairs), PlainSerializer(dict)
+]
 
 
 class Columns(Settings, coerce_numbers_to_str=True):
@@ -79,10 +101,18 @@ class Filter(Settings, coerce_numbers_to_str=True):
 class Reading(Settings):
     """The whole mapping from files to an event log."""
 
-    encoding: str = Field(
+    encoding: Encoding = Field(
         "utf-8",
         title="Encoding",
         description="How text files were saved, such as utf-8, cp949, utf-16 or windows-1252.",
+    )
+    encodings: FileEncodings = Field(
+        (), title="Files' own encodings", description="By file name, for those saved another way."
+    )
+    layout: Layout = Field(
+        "events",
+        title="Layout",
+        description="Whether a row is one event, or a whole basket with an item in each cell.",
     )
     header: bool | None = Field(
         None, title="Header", description="Whether the file has a row of column names."
@@ -142,14 +172,14 @@ class Reading(Settings):
         """Without the filters, since every test session needs its lists."""
         return self.replace(filters=(), since=None, until=None, longest_session=None)
 
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            "a".encode(name)
-        except LookupError, ValueError:
-            raise ValueError("name one such as utf-8, cp949, utf-16 or windows-1252") from None
-        return name
+    def encoding_of(self, file: str) -> str:
+        """The encoding of a file. A member of a zip or folder has its own, or else the whole's.
+
+        >>> Reading(encodings={"items.csv": "cp949"}).encoding_of("shop.zip/items.csv")
+        'cp949'
+        """
+        own = (encoding for name, encoding in self.encodings if _is_named(file, name))
+        return next(own, self.encoding)
 
     @field_validator("time_zone")
     @classmethod
@@ -165,3 +195,7 @@ class Reading(Settings):
         if self.since and self.until and self.since > self.until:
             raise RecsysError("The first day is after the last day. Swap them.")
         return self
+
+
+def _is_named(file: str, name: str) -> bool:
+    return f"/{name}/" in f"/{file}/" or f"/{name}".endswith(f"/{file}")
