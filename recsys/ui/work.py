@@ -1,8 +1,8 @@
 """Run work in the background, with progress and a Stop button once it takes a moment."""
 
-import time
 import uuid
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -40,13 +40,14 @@ def wait_for[Result](
     place = st.empty()
     if not job.wait(PATIENCE):
         with place.container():
-            bar, extra, drawn = progress_row(job, purpose), st.empty(), 0.0
+            bar = progress_row(job, purpose)
         while not job.wait(0.2):
             show_progress(job, bar)
-            if live and job.points and time.monotonic() > drawn + _REDRAW:
-                drawn = time.monotonic()
-                with extra.container():
-                    live(job)
+            if live and job.points:
+                # Streamlit refuses an element twice in one run, so each drawing gets its own run.
+                with place.container():
+                    follow(job, f"live {purpose}", partial(live, job), _REDRAW)
+                raise Halt
         place.empty()
     return outcome(job, purpose, inputs)
 
@@ -113,10 +114,12 @@ def show_progress(job: Job[Any], bar: Any) -> None:
     bar.progress(min(1.0, max(0.0, step.done / (step.total or 1))), plain(f"{step.stage}…"))
 
 
-def follow(job: Job[Any], key: str, live: Callable[[], None] | None = None) -> None:
+def follow(
+    job: Job[Any], key: str, live: Callable[[], None] | None = None, every: float = 0.4
+) -> None:
     """Show a running job without holding up the page. The page runs again when the job ends."""
 
-    @st.fragment(run_every=0.4)
+    @st.fragment(run_every=every)
     def poll() -> None:
         if job.is_done:
             st.rerun()

@@ -5,7 +5,7 @@ import re
 import threading
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -109,7 +109,21 @@ def open_dataset(dataset_id: str) -> Dataset:
     if not dataset_folder(dataset_id).is_dir():
         raise RecsysError(f"The workspace has no dataset '{dataset_id}'. Import its files again.")
     with _lock:
-        return _open(dataset_folder(dataset_id))
+        listing = _listing(dataset_folder(dataset_id))
+        return Dataset(listing, *_open(dataset_folder(dataset_id), tuple(listing.receipts)))
+
+
+def rename_dataset(dataset_id: str, name: str) -> None:
+    """Its id stays, and so do its links and runs."""
+    if not name.strip():
+        raise RecsysError("A dataset needs a name. Type one.")
+    with _lock:
+        path = dataset_folder(dataset_id)
+        if not path.is_dir():
+            raise RecsysError("That dataset is no longer in the workspace.")
+        listing = replace(_listing(path), name=name.strip())
+        with atomic(path / "dataset.json") as draft:
+            draft.write_text(stamp(_KIND, vars(listing)), encoding="utf-8")
 
 
 def delete_dataset(dataset_id: str) -> None:
@@ -131,9 +145,8 @@ def _demo() -> Dataset:
 
 
 @lru_cache(_MOST_OPEN)
-def _open(path: Path) -> Dataset:
-    listing = _listing(path)
-    return Dataset(listing, *(open_log(path / part) for part in listing.receipts))
+def _open(path: Path, parts: tuple[str, ...]) -> list[EventLog]:
+    return [open_log(path / part) for part in parts]
 
 
 def _listing(path: Path) -> Listing:

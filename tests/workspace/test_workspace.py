@@ -29,6 +29,17 @@ def test_a_dataset_reopens_whole_and_equal_imports_are_one():
         datasets.open_dataset(first)
 
 
+def test_a_renamed_dataset_keeps_its_id_and_its_open_log():
+    made = datasets.add_dataset(
+        "a", recsys.Reading(), recsys.import_log(frame_of(recsys.demo_shop(9)))
+    )
+    log = datasets.open_dataset(made).log
+    datasets.rename_dataset(made, " b ")
+    assert (datasets.open_dataset(made).name, datasets.open_dataset(made).log) == ("b", log)
+    with pytest.raises(RecsysError, match="needs a name"):
+        datasets.rename_dataset(made, " ")
+
+
 def test_a_dataset_id_is_never_a_path():
     with pytest.raises(RecsysError, match="not the id"):
         datasets.delete_dataset("../runs")
