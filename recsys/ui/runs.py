@@ -1,5 +1,6 @@
 """The history of runs, and two runs side by side."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -19,7 +20,7 @@ from recsys.ui.fm import state as fm_state
 from recsys.ui.neighbours import built_matrix
 from recsys.ui.reranking import fitted
 from recsys.ui.text import markup, show_errors
-from recsys.ui.widgets import held, linked
+from recsys.ui.widgets import confirm_delete, held, linked
 from recsys.workspace.datasets import Dataset, list_datasets
 from recsys.workspace.fm_runs import command_for
 from recsys.workspace.home import home, size_of
@@ -136,9 +137,8 @@ def _manage(run: Run) -> None:
         st.text_input("Name", max_chars=80, help="Naming a run also saves it.", **naming)
         st.button("Save run", on_click=change, kwargs={"is_saved": True}, disabled=run.is_saved)
         st.button("Restore to the controls", on_click=_restore, args=[run])
-        with st.popover("Delete"):
-            st.write(markup(t"Delete {run.name} for good?"))
-            st.button("Yes, delete it", on_click=delete_run, args=[run])
+        question = t"Delete the run **{run.name}** ({_result(run)})?"
+        confirm_delete(run.id, question, partial(delete_run, run))
     source, file_name = f"dataset:{run.dataset}", f"run-{run.id}.toml"
     commands = [command_for(run.dataset, file_name)]
     if run.model == "recipe":

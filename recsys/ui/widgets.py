@@ -3,6 +3,7 @@
 import math
 import uuid
 from collections.abc import Callable, Container, Sequence
+from string.templatelib import Template
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -12,7 +13,7 @@ from pydantic.fields import FieldInfo
 from recsys.errors import RecsysError
 from recsys.settings import bounds, format_duration, is_duration, parse_duration
 from recsys.ui import links
-from recsys.ui.text import plain
+from recsys.ui.text import markup, plain
 
 _DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
 DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
@@ -118,6 +119,32 @@ def heading(title: str, options: Sequence[str]) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         st.title(title, width="content")
         return view(title.lower(), options)
+
+
+def confirm_delete(
+    thing_id: str,
+    question: Template,
+    delete: Callable[[], object],
+    *,
+    label: str = "Delete",
+    disabled: bool = False,
+) -> None:
+    """A button that asks before it deletes. The question names the thing, and what goes with it.
+
+    The confirmation is keyed by the thing, so it goes when the thing does: whatever takes its
+    place starts closed, and a second click has nothing to confirm.
+    """
+
+    def confirmed() -> None:
+        try:
+            delete()
+        except RecsysError as error:
+            st.toast(plain(error))
+
+    key = f"delete {thing_id}"
+    with st.popover(label, disabled=disabled, key=f"ask to {key}", on_change="rerun"):
+        st.write(markup(question))
+        st.button("Delete for good", key, on_click=confirmed, disabled=disabled)
 
 
 def values_of(field: FieldInfo) -> list[Any]:

@@ -1,10 +1,13 @@
 """The datasets in the workspace."""
 
+from functools import partial
+
 import streamlit as st
 
 from recsys.memory import format_bytes
 from recsys.ui import state
 from recsys.ui.text import markup
+from recsys.ui.widgets import confirm_delete
 from recsys.workspace.datasets import DEMO, Listing, dataset_folder, delete_dataset, list_datasets
 from recsys.workspace.home import size_of
 
@@ -23,10 +26,12 @@ def show() -> None:
                 disabled=is_loaded,
                 width=90,
             )
-            with st.popover("Delete", disabled=listing.id == DEMO, key=f"menu {listing.id}"):
-                st.write("This removes it for everyone who uses this workspace.")
-                key = f"delete {listing.id}"
-                st.button("Delete for good", key, on_click=_delete, args=[listing.id])
+            question = (
+                t"Delete **{listing.name}** for everyone who uses this workspace? Its uploaded "
+                t"files, its runs (saved ones too) and its work in progress go with it."
+            )
+            delete = partial(_delete, listing.id)
+            confirm_delete(listing.id, question, delete, disabled=listing.id == DEMO)
 
 
 def _facts(listing: Listing) -> str:
@@ -39,8 +44,6 @@ def _facts(listing: Listing) -> str:
 
 
 def _delete(dataset_id: str) -> None:
-    if dataset_id == DEMO:
-        return
     if dataset_id == state.dataset_id():
         state.use_dataset(DEMO)
     delete_dataset(dataset_id)
