@@ -10,7 +10,7 @@ import streamlit as st
 
 from recsys.errors import RecsysError
 from recsys.settings import Settings
-from recsys.ui.text import plain
+from recsys.ui.text import markup
 
 
 def open_link() -> None:
@@ -44,7 +44,7 @@ class Slot[Value: Settings]:
         try:
             value: Value = _decode(self.default(), get(self.name, "{}"))
         except (ValueError, RecursionError, RecsysError) as error:
-            st.toast(plain(f"The link's settings could not be used. {error}"))
+            st.toast(markup(t"The link's settings could not be used. {error}"))
             self.reset()
             return self.default()
         return value

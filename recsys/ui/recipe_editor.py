@@ -13,7 +13,7 @@ from recsys.recommend.profile import age_half_life, popularity_half_life
 from recsys.recommend.settings import MOST_MATRICES, Blending, Ingredient, Recipe, Reranking
 from recsys.ui import links, state
 from recsys.ui.state import RECIPE
-from recsys.ui.text import about, plain
+from recsys.ui.text import about, markup
 from recsys.ui.widgets import control, linked
 
 
@@ -85,4 +85,4 @@ def _open() -> None:
         try:
             state.restore_recipe(Recipe.from_toml(upload.getvalue().decode("utf-8-sig")))
         except (RecsysError, UnicodeDecodeError) as error:
-            st.toast(plain(f"That recipe was not opened. {error}"), duration="long")
+            st.toast(markup(t"That recipe was not opened. {error}"), duration="long")

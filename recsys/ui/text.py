@@ -10,6 +10,7 @@ import streamlit as st
 from recsys.errors import RecsysError
 
 _WORD_JOINER = "\u2060"
+_FLAG_HINT = re.compile(r" \(--[a-z].*?\)(?=[ ,.;:]|$)")
 
 
 class Halt(Exception):
@@ -17,8 +18,8 @@ class Halt(Exception):
 
 
 def plain(text: object) -> str:
-    """Markdown that shows the text as it is, on one line."""
-    return _escaped(str(text).strip())
+    """Markdown that shows the text as it is, on one line. An error loses its flag hints."""
+    return _escaped(str(_for_pages(text)).strip())
 
 
 def markup(template: Template) -> str:
@@ -30,9 +31,22 @@ def markup(template: Template) -> str:
     return "".join(
         part
         if isinstance(part, str)
-        else _escaped(format(convert(part.value, part.conversion), part.format_spec))
+        else _escaped(format(convert(_for_pages(part.value), part.conversion), part.format_spec))
         for part in template
     )
+
+
+def without_flags(message: str) -> str:
+    """One of our messages without its hints for the command line, which stand in brackets.
+
+    >>> without_flags("Set the time unit (--time-unit s), or choose another column.")
+    'Set the time unit, or choose another column.'
+    """
+    return _FLAG_HINT.sub("", message)
+
+
+def _for_pages(value: object) -> object:
+    return without_flags(str(value)) if isinstance(value, Exception) else value
 
 
 def _escaped(text: str) -> str:

@@ -55,7 +55,7 @@ def control(
     elif get_origin(kind) is Literal:
         st.selectbox(options=get_args(kind), **common(value))
     elif get_origin(kind) is tuple:
-        st.multiselect(options=get_args(get_args(kind)[0]), **common(list(value)))
+        st.multiselect(options=get_args(get_args(kind)[0]), select_all=False, **common(list(value)))
     elif not is_duration(field) and bounds(field)[1] is None:
         st.number_input(min_value=bounds(field)[0], step=1, **common(value))
     else:

@@ -3,7 +3,8 @@
 import ast
 from pathlib import Path
 
-from recsys.ui.text import markup
+from recsys.errors import RecsysError
+from recsys.ui.text import markup, plain
 
 ROOT = Path(__file__).parents[2]
 READ_MARKDOWN = {
@@ -29,3 +30,10 @@ def test_no_page_hands_an_f_string_to_markdown():
         if isinstance(text, ast.JoinedStr)
     ]
     assert not found
+
+
+def test_an_error_loses_its_flags_and_a_users_text_does_not():
+    text = "Name the values (--positive) first"
+    error = RecsysError(text)
+    assert plain(error) == markup(t"{error}") == "Name the values first"
+    assert "positive" in plain(text)
