@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 IS_CURRENT := -c "import sys; sys.exit(sys.version_info < tuple(map(int, '$(VERSION)'.split('.'))))"
 BIN := .venv/bin
 
-.PHONY: run test lint benchmarks pins clean
+.PHONY: run test lint benchmarks pins
 
 run: .venv/.app
 	$(BIN)/recsys app
@@ -25,10 +25,6 @@ PIN := uv pip compile --quiet --universal --upgrade --python-version $(VERSION) 
 pins:
 	$(PIN) pyproject.toml -o requirements.txt
 	$(PIN) pyproject.toml --group dev -c requirements.txt -o requirements-dev.txt
-
-# Drops the compiled kernels, which numba does not renew when a callee in another file changes.
-clean:
-	find recsys -name __pycache__ -prune -exec rm -r {} +
 
 # An environment that an older Python made is replaced.
 ifneq ($(shell $(BIN)/python $(IS_CURRENT) 2>/dev/null && echo current),current)

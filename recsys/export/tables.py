@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
@@ -21,8 +22,9 @@ from recsys.files import atomic
 
 FORMATS = ("csv", "xlsx", "parquet")
 XLSX_ROWS = 1_048_575
-_FORMULA = r"^[=+\-@\t\r]"
-_NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?$"
+_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+# A negative number runs nothing, be it alone, in a list, or before a submission's `_clicks`.
+_NUMBERS = r"^-[0-9]+(\.[0-9]+)?(( -?[0-9]+)*|_[a-z]+)$"
 
 type Tables = pa.Table | Iterable[pa.Table]
 """A table, or its consecutive parts."""
@@ -68,8 +70,13 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def csv_field(text: pa.Array) -> pa.Array:
-    """Text in quotes where CSV needs them."""
+    """Text as CSV: quoted where needed, and after an apostrophe if a spreadsheet would run it."""
     data = bytes_of(text)[1].tobytes()
+    if marks := [mark for mark in _FORMULA_MARKS if mark.encode() in data]:
+        is_formula = reduce(pc.or_, (pc.starts_with(text, mark) for mark in marks))
+        if pc.any(is_formula).as_py():
+            is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _NUMBERS))
+            text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
     if not any(mark in data for mark in b'",\r\n'):
         return text
     needs_quotes = pc.match_substring_regex(text, r'[",\r\n]')
@@ -101,13 +108,8 @@ def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) ->
 
 def _cells(column: pa.Array) -> pa.Array:
     text = pc.cast(column, pa.string())
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return text
-    is_formula = pc.match_substring_regex(text, _FORMULA)
-    if pc.any(is_formula).as_py():  # An apostrophe stops a spreadsheet from running it.
-        is_formula = pc.and_not(is_formula, pc.match_substring_regex(text, _NEGATIVE_NUMBER))
-        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-    return csv_field(text)
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    return text if is_number else csv_field(text)
 
 
 def _write_xlsx(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:

@@ -95,3 +95,10 @@ def test_names_as_ids_cannot_be_submitted():
     log = log_of([(0, "red mug", 0, 0), (0, "blue mug", 1, 0)])
     with pytest.raises(RecsysError, match="Every item id holds white space"):
         recsys.submit(recsys.fit(log), log)
+
+
+def test_a_submission_guards_formulas_but_not_negative_ids(tmp_path):
+    log = log_of([("=s", "=1+1", 0, 0), ("-7", "-5", 0, 0), ("-7", "-3", 1, 0)])
+    recsys.submit(recsys.fit(log, "classic"), log).write(tmp_path / "s.csv")
+    rows = dict(read_rows(tmp_path / "s.csv"))
+    assert (rows["'=s_clicks"], rows["-7_clicks"]) == ("'=1+1", "-3 -5")
