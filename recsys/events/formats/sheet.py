@@ -53,6 +53,8 @@ class Sheet:
     pieces: Callable[[], Iterator[Piece]]
     has_header: bool = True
     title_lines: int = 0  # Rows of text above the header.
+    is_hidden: bool = False  # A worksheet that its workbook does not show.
+    is_ragged: bool = False  # Its rows look like baskets: no header, and of many lengths.
 
     def batches(self) -> Iterator[Rows]:
         return mapped_ahead(self._parse, self.pieces())
