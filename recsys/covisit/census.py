@@ -12,6 +12,7 @@ from recsys.arrays import Array, Floats, Ints
 from recsys.compiled import kernel
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog
+from recsys.events.ties import end_of_tie
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
 from recsys.threads import mapped_ahead, thread_count
 from recsys.vectors import prefetch
@@ -27,7 +28,8 @@ class Census:
     sessions: Ints  # per item: the sessions that hold it
     age_sums: Ints  # per item: the sums of its events' ages in ticks, and of their squares
     n_sessions: int
-    later: Ints  # per type: events after a session's first
+    type_counts: Ints  # per type
+    later: Ints  # per type: events after a session's first; at one time, types come in order
     repeats: Ints  # per type: those of them on an item that the session already holds
     simultaneous: Ints  # per type: those of them at the time of the event before
 
@@ -133,20 +135,30 @@ _N_TYPES = len(EVENT_TYPES)
 @kernel
 def _tally(events: Events, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
     offsets, item, time, kind = events
-    per_item, per_type = np.zeros((n_items, 5), np.int64), np.zeros((3, _N_TYPES), np.int64)
+    per_item, per_type = np.zeros((n_items, 5), np.int64), np.zeros((4, _N_TYPES), np.int64)
     ticks_per_microsecond = TICKS / max(1, newest - oldest)
     for session in range(len(offsets) - 1):
-        for at in range(offsets[session], offsets[session + 1]):
-            code, age = item[at], int((newest - time[at]) * ticks_per_microsecond)
-            prefetch(per_item, 5 * item[min(at + 16, len(item) - 1)] + 2)
-            is_repeat = per_item[code, 4] == session + 1
-            per_item[code, 0] += 1
-            per_item[code, 1] += not is_repeat
-            per_item[code, 2] += age
-            per_item[code, 3] += age * age
-            per_item[code, 4] = session + 1
-            if at > offsets[session]:
-                per_type[0, kind[at]] += 1
-                per_type[1, kind[at]] += is_repeat
-                per_type[2, kind[at]] += time[at] == time[at - 1]
+        start, end, is_later = offsets[session], offsets[session + 1], False
+        while start < end:
+            stop, is_tied = end_of_tie(time, start, end), False
+            age = int((newest - time[start]) * ticks_per_microsecond)
+            is_alone = stop - start == 1
+            for turn in range(1 if is_alone else _N_TYPES):
+                for at in range(start, stop):
+                    if not is_alone and kind[at] != turn:
+                        continue
+                    code = item[at]
+                    prefetch(per_item, 5 * item[min(at + 16, len(item) - 1)] + 2)
+                    is_repeat = per_item[code, 4] == session + 1
+                    per_item[code, 0] += 1
+                    per_item[code, 1] += not is_repeat
+                    per_item[code, 2] += age
+                    per_item[code, 3] += age * age
+                    per_item[code, 4] = session + 1
+                    per_type[0, kind[at]] += 1
+                    per_type[1, kind[at]] += is_later
+                    per_type[2, kind[at]] += is_repeat
+                    per_type[3, kind[at]] += is_tied
+                    is_later = is_tied = True
+            start = stop
     return per_item, per_type

@@ -26,6 +26,7 @@ class Weighting(NamedTuple):
 
     is_flat: bool  # The pairs of one window are all worth the same.
     once_per_session: bool
+    rival_types: int  # bits of the types that vie for a pair that counts once, or 0 if none do
     by_mark: Array  # by b's mark less a's step × 4, as a uint16: so by gap, direction and type
     by_length: Array
     time_decay: float  # halvings per microsecond between the two events
@@ -152,7 +153,9 @@ def _add_windows(
     _, item, time, _ = events
     starts, entries, marks = index
     cells, touched, _ = scratch
-    is_flat, once, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = weighting
+    is_flat, once, _, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = (
+        weighting
+    )
     count = visit = reached = 0
     cells[source].sum = 1  # Looks touched, so an item never becomes its own neighbour.
     for at in range(starts[source], starts[source + 1]):

@@ -11,10 +11,11 @@ import numpy as np
 from recsys.arrays import Floats, Ints, offsets_of
 from recsys.covisit import plan
 from recsys.covisit.census import census_of, events_of, shares_of
-from recsys.covisit.index_kernel import Index, Reach, count_sources, write_entries
+from recsys.covisit.index_kernel import Index, Reach, count_sources, mark_first_types, write_entries
 from recsys.covisit.kernel import ONE, Rows, Scratch, Selection, Weighting, sum_rows, top_rows
 from recsys.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
 from recsys.events.log import EventLog
+from recsys.events.ties import in_tie_order
 from recsys.memory import Cost, measured, require_memory
 from recsys.progress import Progress, silent
 from recsys.threads import in_threads, thread_count
@@ -59,9 +60,10 @@ def build_matrix(
         selection = plan.selection_of(matrix, census)
         weighting = plan.weighting_of(matrix, type_weights, log.time_range)
         reach = plan.reach_of(matrix)
-        room = min(log.n_items * selection.keep, len(log) * reach.last_events)
+        room = min(log.n_items * selection.keep, len(log) * min(len(log), reach.most_events))
         working_bytes = 10 * len(log) + 8 * room + 40 * log.n_items * thread_count()
         require_memory(working_bytes, "This matrix", "Keep fewer neighbours, or sample sessions.")
+        log = ready_to_pair(log, matrix)
         events, index = events_of(log), index_items(log, reach, weighting, progress)
 
         def work(first: int, stop: int, scratch: Scratch) -> Rows:
@@ -76,6 +78,7 @@ def all_pairs(
     log: EventLog, matrix: Matrix, least: int = 0, progress: Progress = silent
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Item, neighbour and plain sum of every pair that sums to at least `least`, in parts."""
+    log = ready_to_pair(log, matrix)
     weighting = plan.weighting_of(matrix, TypeWeights(), log.time_range)
     events, index = events_of(log), index_items(log, plan.reach_of(matrix), weighting, progress)
 
@@ -86,6 +89,19 @@ def all_pairs(
     for rows in _each(work, _steps(log, index, _ALL_PAIRS_CHUNK_SIZE), progress):
         items = np.arange(first, first := first + len(rows.lengths))
         yield np.repeat(items, rows.lengths), rows.neighbour, rows.weight / ONE
+
+
+def ready_to_pair(log: EventLog, matrix: Matrix) -> EventLog:
+    """The log itself, unless more events share a time than a session may keep: a hash picks then.
+
+    Nothing else in a matrix depends on the order of such events, so a log is seldom copied.
+    """
+    reach = plan.reach_of(matrix)
+    if matrix.follows_rows:
+        return log
+    ends = log.offsets[1:][log.lengths > reach.most_events]
+    is_parted = log.time[ends - reach.most_events - 1] == log.time[ends - reach.last_events]
+    return in_tie_order(log) if is_parted.any() else log
 
 
 def index_items(
@@ -102,6 +118,8 @@ def index_items(
 
     def write(at: int) -> None:
         write_entries(shares[at], reach, cursors[at], index)
+        if weighting.rival_types:
+            mark_first_types(shares[at], reach, weighting.rival_types, log.n_items, marks)
 
     list(in_threads(write, range(len(shares)), stage, progress))
     return index

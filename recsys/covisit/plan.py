@@ -16,8 +16,10 @@ def reach_of(matrix: Matrix) -> Reach:
     window = (
         _FOREVER if matrix.window is None else round(min(matrix.window * MICROSECONDS, _FOREVER))
     )
+    last_events = matrix.last_events or LONGEST_SESSION
     return Reach(
-        last_events=matrix.last_events or LONGEST_SESSION,
+        last_events=last_events,
+        most_events=last_events if matrix.follows_rows else LONGEST_SESSION,
         before=window if matrix.direction == "both" and matrix.backward_weight else 0,
         after=window,
         max_gap=matrix.max_gap or LONGEST_SESSION,
@@ -48,9 +50,12 @@ def weighting_of(
     by_step = np.maximum(1.0, abs(steps)) ** -matrix.gap_decay * np.where(steps < 0, backward, 1)
     by_mark = np.outer(by_step, by_type).ravel()
     time_decay = _halvings(matrix.time_half_life)
+    counted = np.flatnonzero(by_type)
+    has_rivals = matrix.once_per_session and len(set(by_type[counted])) > 1
     return Weighting(
         is_flat=bool((by_mark == 1).all() and not time_decay),
         once_per_session=matrix.once_per_session,
+        rival_types=int(sum(1 << counted)) if has_rivals and not matrix.follows_rows else 0,
         by_mark=by_mark,
         by_length=np.maximum(1.0, np.arange(LONGEST_SESSION + 1)) ** -matrix.length_decay,
         time_decay=time_decay,

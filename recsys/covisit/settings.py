@@ -22,7 +22,8 @@ LastEvents = Annotated[
         ge=2,
         le=LONGEST_SESSION,
         title="Last events",
-        description="Only this many of each session's last events pair up.",
+        description="Only this many of each session's last events pair up. "
+        "Events that share a time stay together, except in classic.",
     ),
 ]
 Neighbours = Annotated[
@@ -120,5 +121,11 @@ class Matrix(Settings):
     ties: Literal["popular", "first"] = Field(
         "popular",
         title="Ties",
-        description="Equal weights go to the more popular item, or to the pair that occurs first.",
+        description="Equal weights go to the more popular item, or to the pair that occurs first. "
+        "With 'first', the recipe takes events that share a time in the order of their rows.",
     )
+
+    @property
+    def follows_rows(self) -> bool:
+        """Whether events that share a time are a sequence, as in the notebook, and not a set."""
+        return self.ties == "first"

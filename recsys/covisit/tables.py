@@ -7,10 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.covisit import plan
+from recsys.covisit.census import events_of
+from recsys.covisit.index_kernel import count_sources, first_kept
 from recsys.covisit.matrix import NeighbourMatrix, all_pairs
 from recsys.covisit.settings import Matrix, TypeWeights
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
+from recsys.events.ties import in_tie_order
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
 
 VERDICTS = (
@@ -54,7 +57,7 @@ def left_out(log: EventLog, matrix: Matrix) -> LeftOut:
     """What the two limits of the window cost. Pairs are counted on a sample of a large log."""
     share = _SAMPLED_EVENTS / len(log)
     sample = log if share > 0.5 else log.memo.get("pair sample", lambda: log.sample(share, 0))
-    limits = ("last_events", "direction", "max_gap", "sources", "targets")
+    limits = ("last_events", "direction", "max_gap", "sources", "targets", "ties")
     counting = Matrix(**{name: getattr(matrix, name) for name in limits})
 
     def pairs(window: float | None) -> float:
@@ -64,27 +67,27 @@ def left_out(log: EventLog, matrix: Matrix) -> LeftOut:
             lambda: sum(float(w.sum()) for *_, w in all_pairs(sample, settings)),
         )
 
-    last = plan.reach_of(matrix).last_events
-    beyond = log.memo.get(("beyond", last), lambda: np.maximum(log.lengths - last, 0).sum())
+    reach = plan.reach_of(Matrix(last_events=matrix.last_events, ties=matrix.ties))
+    kept = log.memo.get(reach, lambda: count_sources(events_of(log), reach, log.n_items).sum())
     by_time = 1 - pairs(matrix.window) / pairs(None) if pairs(None) else 0.0
-    return LeftOut(float(by_time), float(beyond / len(log)), sample is not log)
+    return LeftOut(float(by_time), float((len(log) - kept) / len(log)), sample is not log)
 
 
 def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeights) -> pa.Table:
     """Each pair of a session's last events on different items, and why it counts or does not."""
-    start, end = log.offsets[session : session + 2]
-    shown = np.arange(max(start, end - PAIRED_EVENTS_SHOWN), end)
-    reach, kept = plan.reach_of(matrix), log.time[start:end]
-    step = np.cumsum(np.diff(kept, prepend=kept[0]) != 0)
+    log, reach = log.session_range(session, session + 1), plan.reach_of(matrix)
+    log = log if matrix.follows_rows else in_tie_order(log)
+    shown = np.arange(len(log))[-PAIRED_EVENTS_SHOWN:]
+    step = np.cumsum(np.diff(log.time, prepend=log.time[0]) != 0)
     a, b = (grid.ravel() for grid in np.meshgrid(shown, shown, indexing="ij"))
     a, b = (side[log.item[a] != log.item[b]] for side in (a, b))
     gap = log.time[b] - log.time[a]
     is_target = np.array(plan.target_weights(matrix, weights))[log.type[b]] > 0
     exclusions = [  # In the order of VERDICTS.
         (gap < 0) & (reach.before == 0),
-        np.minimum(a, b) < end - reach.last_events,
+        np.minimum(a, b) < first_kept(events_of(log), 0, reach),
         abs(gap) > reach.after,
-        abs(step[a - start] - step[b - start]) > reach.max_gap,
+        abs(step[a] - step[b]) > reach.max_gap,
         ~is_target | (reach.source_types >> log.type[a] & 1 == 0),
     ]
     verdict = np.select(exclusions, VERDICTS[1:-1], COUNTED).astype(object)
@@ -95,10 +98,10 @@ def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeig
     types = pa.array(EVENT_TYPES)
     return pa.table(
         {
-            "from_event": a - start + 1,
+            "from_event": a + 1,
             **Catalogue.of(log).columns("from", log.item[a]),
             "from_type": types.take(log.type[a]),
-            "to_event": b - start + 1,
+            "to_event": b + 1,
             **Catalogue.of(log).columns("to", log.item[b]),
             "to_type": types.take(log.type[b]),
             "seconds": gap / MICROSECONDS,

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from recsys.arrays import Array, Ints
 from recsys.events.cells import matches
 from recsys.events.log import EventLog
+from recsys.events.ties import in_tie_order
 from recsys.events.types import EVENT_TYPES, MICROSECONDS
 from recsys.progress import Progress, Step, silent
 
@@ -49,7 +50,7 @@ def overview_of(log: EventLog, progress: Progress = silent) -> Overview:
         activity += np.bincount(slots, minlength=len(activity))
         held = np.bitwise_or.reduceat(1 << part.type, part.offsets[:-1])
         sessions_with += [np.count_nonzero(held & (1 << code)) for code in range(_N_TYPES)]
-        steps.append(_steps(part, one_in=1 + len(log) // _PART))
+        steps.append(_steps(in_tie_order(part), one_in=1 + len(log) // _PART))
 
     by_tick = activity.reshape(-1, _N_TYPES)
     busy = np.flatnonzero(by_tick.any(axis=1))

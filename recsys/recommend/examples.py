@@ -1,13 +1,14 @@
 """Labelled candidates for a reranker, from periods at the end of the training log."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from recsys.arrays import Flags, Floats, Ints
-from recsys.covisit.census import events_of
 from recsys.events.log import EventLog
+from recsys.memory import require_memory
 from recsys.progress import Progress, Step
 from recsys.recommend.features import (
     MOST_DESCRIBED_AT_ONCE,
@@ -39,6 +40,7 @@ class Examples:
 
     @classmethod
     def joined(cls, parts: list[Examples]) -> Examples:
+        _require_room(sum(part.features.nbytes for part in parts))
         return cls(*(np.concatenate(arrays) for arrays in zip(*map(_arrays, parts), strict=True)))
 
     def found(self, scores: Floats | None = None) -> tuple[int, float]:
@@ -134,19 +136,23 @@ def _described(
 ) -> tuple[Ints, Floats]:
     """`candidates_of`, on every core."""
     shape, context = (sessions.n_sessions, rules.recipe.reranking.candidates), context_of(learned)
-    items, features = (
-        np.empty(shape, np.int32),
-        np.empty((*shape, len(feature_names(rules))), np.float32),
-    )
+    n_features = len(feature_names(rules))
+    _require_room(2 * 4 * math.prod(shape) * n_features)  # The rows that are kept are copied.
+    items, features = np.empty(shape, np.int32), np.empty((*shape, n_features), np.float32)
 
     def describe(chunk: slice) -> None:
-        events = events_of(sessions.session_range(chunk.start, chunk.stop))
+        events = rules.events_of(sessions.session_range(chunk.start, chunk.stop))
         found, features[chunk] = candidates_of(rules, context, events, target, learned.n_items)
         items[chunk] = found.item
 
     chunks = chunks_of(sessions.n_sessions, MOST_DESCRIBED_AT_ONCE)
     list(in_threads(describe, chunks, "Gathering examples", progress))
     return items, features
+
+
+def _require_room(size: int) -> None:
+    advice = "Lower reranking.most_sessions or reranking.candidates in the recipe, or use blend."
+    require_memory(size, "Gathering the reranker's examples", advice)
 
 
 def _arrays(examples: Examples) -> tuple[Floats, Flags, Ints]:

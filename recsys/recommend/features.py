@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from recsys.arrays import Flags, Floats, offsets_of
+from recsys.arrays import Flags, Floats, Ints, offsets_of
 from recsys.covisit.census import census_of, recent_counts
 from recsys.covisit.index_kernel import Events
 from recsys.events.log import EventLog, count_codes
+from recsys.events.ties import in_tie_order
 from recsys.events.types import CART, ORDER
 from recsys.recommend import feature_kernel as kernel
 from recsys.recommend.embeddings import embed
@@ -13,6 +14,7 @@ from recsys.recommend.feature_kernel import Context
 from recsys.recommend.history_kernel import Output
 from recsys.recommend.profile import popularity_half_life
 from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
+from recsys.threads import chunks_of
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
 _ITEM_FEATURES = (
@@ -26,6 +28,7 @@ _ITEM_FEATURES = (
     "item's mean age",
 )
 _PEER_EVENTS = 5_000_000
+_SESSIONS_AT_ONCE = 100_000
 
 MOST_DESCRIBED_AT_ONCE = 2000
 """Sessions. Their features take about 50 MB."""
@@ -74,7 +77,7 @@ def _context(log: EventLog) -> Context:
     item_features = [
         census.sessions / log.n_sessions,
         (census.events + 1) / (census.sessions + 1),
-        (count_codes(log.item[log.offsets[:-1]], log.n_items) + 1) / (census.events + 4),
+        (count_codes(_first_items(log), log.n_items) + 1) / (census.events + 4),
         *(
             count_codes(log.item[log.type == kind], log.n_items) / (census.events + 10)
             for kind in (CART, ORDER)
@@ -88,9 +91,11 @@ def _context(log: EventLog) -> Context:
     lengths = log.lengths[newest_first]
     lengths = lengths[: 1 + np.searchsorted(np.cumsum(lengths), _PEER_EVENTS)]
     offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
-    item = log.item[
-        np.arange(offsets[-1]) + (log.offsets[newest_first[: len(lengths)]] - offsets[:-1])[session]
-    ]
+    latest = newest_first[: len(lengths)]
+    rows = np.arange(offsets[-1]) + (log.offsets[latest] - offsets[:-1])[session]
+    events = log.item[rows], log.time[rows], log.type[rows]
+    peers = EventLog(offsets, *events, log.session_ids.take(latest), log.item_ids)
+    item = in_tie_order(peers).item.copy()  # Writable, as a loaded model's is.
     order = np.argsort(item, kind="stable")
     is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
     positions = order[is_last]
@@ -106,3 +111,9 @@ def _context(log: EventLog) -> Context:
         holders=session[positions].astype(np.int32),
         positions=positions.astype(np.int32),
     )
+
+
+def _first_items(log: EventLog) -> Ints:
+    chunks = chunks_of(log.n_sessions, _SESSIONS_AT_ONCE)
+    parts = (in_tie_order(log.session_range(chunk.start, chunk.stop)) for chunk in chunks)
+    return np.concatenate([part.item[part.offsets[:-1]] for part in parts])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Flags
-from recsys.covisit.census import events_of
+from recsys.arrays import Flags, Ints
 from recsys.covisit.index_kernel import Events
 from recsys.errors import RecsysError
 from recsys.events.catalogue import Catalogue
@@ -60,8 +59,9 @@ class Model:
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
 
         def run(chunk: slice) -> tuple[int, int]:
-            part = sessions.session_range(chunk.start, chunk.stop)
-            events = events_of(replace(part, item=codes.take(part.item)) if is_recoded else part)
+            events = self.rules.events_of(sessions.session_range(chunk.start, chunk.stop))
+            if is_recoded:
+                events = recoded(events, codes)
             item[:, chunk] = -1
             for target, alike in enumerate(self._first_alike[: len(item)]):
                 out = Output(item[target, chunk], score[target, chunk])
@@ -172,6 +172,10 @@ def fit(
         return Model(rules, Catalogue.of(learned))
     reranker = learn_reranker(sampled(log, recipe), learned, rules, progress)
     return Model(rules, Catalogue.of(learned), reranker)
+
+
+def recoded(events: Events, codes: Ints) -> Events:
+    return events._replace(item=_frozen(codes.take(events.item).astype(np.int32, copy=False)))
 
 
 def _position(name: str, names: Sequence[str]) -> int:

@@ -7,13 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from recsys.covisit.census import events_of
 from recsys.covisit.index_kernel import Events
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.events.types import TARGETS, Target
 from recsys.recommend.features import candidates_of, feature_names
-from recsys.recommend.model import Model
+from recsys.recommend.model import Model, recoded
 from recsys.recommend.rules import Rules, new_output, scratch_for
 from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
 from recsys.scoring.settings import LIST_SIZE
@@ -49,7 +48,7 @@ def explain(model: Model, session: EventLog, target: Target = "clicks") -> list[
     """The list of a log's first session, with reasons."""
     session, at = session.session_range(0, 1), TARGETS.index(target)
     catalogue, codes = model.catalogue.joined(Catalogue.of(session))
-    events = events_of(replace(session, item=codes[session.item]))
+    events = recoded(model.rules.events_of(session), codes)
     final = new_output(1, LIST_SIZE)
     model.fill(events, at, len(catalogue), final)
     listed = final.item[0][final.item[0] >= 0]

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from recsys.arrays import Flags
+from recsys.covisit.census import events_of
 from recsys.covisit.index_kernel import Events
 from recsys.covisit.matrix import NeighbourMatrix
 from recsys.covisit.plan import type_bits
+from recsys.events.log import EventLog
+from recsys.events.ties import in_tie_order
 from recsys.events.types import TARGETS
 from recsys.recommend.history_kernel import HISTORY, Matrices, Output, Scratch
 from recsys.recommend.profile import Profile
@@ -38,6 +41,10 @@ class Rules:
         self.by_target: list[Any] = [make(recipe, profile, at) for at in range(len(TARGETS))]
         keys = [_identity(rule) for rule in self.by_target]
         self.first_alike = [keys.index(key) for key in keys]
+
+    def events_of(self, sessions: EventLog) -> Events:
+        """Some sessions' events, in the order in which the rule takes them."""
+        return events_of(sessions if self.recipe.follows_rows else in_tie_order(sessions))
 
     def run(
         self, events: Events, target: int, n_items: int, out: Output, barred: Flags = NOTHING_BARRED

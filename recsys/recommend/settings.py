@@ -172,13 +172,22 @@ class Recipe(Settings):
     def reranks(self) -> bool:
         return self.rule in ("lightgbm", "fm")
 
+    @property
+    def follows_rows(self) -> bool:
+        return any(matrix.follows_rows for matrix in self.matrices)
+
     def matrix_named(self, name: str | None = None) -> Ingredient:
         """The main matrix, unless another is named."""
+        if not self.matrices:
+            raise RecsysError(
+                f"The recipe '{self.name}' counts no pairs of items, so it has no neighbours. "
+                "Choose a recipe that does, such as blend or classic."
+            )
         for matrix in self.matrices:
             if name in (None, matrix.name):
                 return matrix
-        names = ", ".join(matrix.name for matrix in self.matrices) or "none"
-        raise RecsysError(f"The recipe has no matrix '{name or 'at all'}'. It has: {names}.")
+        names = ", ".join(matrix.name for matrix in self.matrices)
+        raise RecsysError(f"The recipe has no matrix '{name}'. It has: {names}.")
 
     def with_controls(self, **controls: Any) -> Self:
         """A copy with the controls that are not None. Type weights may be given in part."""

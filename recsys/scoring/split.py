@@ -1,11 +1,12 @@
-"""OTTO's leak-free split by time."""
+"""A leak-free split by time, after OTTO's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recsys.errors import RecsysError
 from recsys.events.log import EventLog
+from recsys.events.ties import tie_order
 from recsys.scoring.labels import Labels, labels_after
 from recsys.scoring.settings import Holdout
 
@@ -65,9 +66,11 @@ def _split(log: EventLog, holdout: Holdout) -> Split:
     random, held_out = np.random.default_rng(holdout.seed), test.n_sessions
     if holdout.most_sessions and held_out > holdout.most_sessions:
         test = test.keep_sessions(random.permutation(held_out) < holdout.most_sessions)
-    visible = random.integers(1, test.lengths)
-    labels = labels_after(test, visible)
+    lengths, order = random.integers(1, test.lengths), tie_order(test, holdout.seed)
+    labels = labels_after(replace(test, item=test.item[order], type=test.type[order]), lengths)
     if not len(labels):
         raise TooFewSessions("There is nothing to score on: no click, cart or order is held out.")
+    is_visible = np.empty(len(test), bool)  # What is visible stays in row order, for `classic`.
+    is_visible[order] = np.arange(len(test)) < np.repeat(test.offsets[:-1] + lengths, test.lengths)
     unknown_share = float(1 - is_known.mean())
-    return Split(train, test.keep_first(visible), labels, cutoff, held_out, unknown_share)
+    return Split(train, test.keep_events(is_visible), labels, cutoff, held_out, unknown_share)

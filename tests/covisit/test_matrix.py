@@ -45,7 +45,11 @@ def brute_force(rows, m, weights):
     sums, sessions = defaultdict(lambda: defaultdict(float)), sessions_of(rows)
     oldest, newest = min(row[2] for row in rows), max(row[2] for row in rows)
     for events in sessions.values():
-        events, counted = events[-(m.last_events or len(events)) :], set()
+        last, counted = events[-(m.last_events or len(events)) :], set()
+        if m.ties == "first":
+            events = last
+        else:
+            events = sorted((e for e in events if e[1] >= last[0][1]), key=lambda e: e[1:])
         times = sorted({time for _, time, _ in events})
         for a, a_time, a_type in events:
             gap = {time: abs(times.index(time) - times.index(a_time)) for time in times}
