@@ -1,11 +1,14 @@
 import json
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import ndcg_score
 
+import recsys
 from recsys import RecsysError, score_submission
+from tests.logs import log_of
 
 WEIGHTS = {"clicks": 0.1, "carts": 0.3, "orders": 0.6}
 
@@ -66,8 +69,87 @@ def test_absent_types_renormalise_and_absent_sessions_miss(score):
         (["1_clicks,1", "1_clicks,2"], {1: {"clicks": 1}}, "more than one row"),
         (["1_clicks,1"], {1: {"views": 1}}, "Line 1 of l.jsonl"),
         (["1_clicks,1"], {}, "holds no labels"),
+        (["1_clicks,1"], {1: {"clicks": " "}}, "empty id"),
+        (["1_clicks,1", "1.0_CLICKS,2"], {1: {"clicks": 1}}, "more than one row"),
+        (["1_clicks,1"], {1: {"orders": [1]}}, "rows are for clicks, .* labels for orders"),
+        (["1_clicks,1", "1_orders,[]"], {1: {"orders": [1]}}, "Every labelled row .* is empty"),
+        (["1_clicks,sku-1 sku-2"], {1: {"clicks": 1}}, "ids such as 'sku-1', .* such as '1'"),
+        (["1_clicks,1:0.9 2:0.4"], {1: {"clicks": 1}}, "shares no item"),
+        (["1_clicks,007"], {1: {"clicks": 7}}, "shares no item"),
+        (["1_clicks,1,2"], {1: {"clicks": 1}}, "quotes around it"),
+        (
+            ["1_clicks,1 2", "2_clicks,1|2"],
+            {1: {"clicks": 1}, 2: {"clicks": 2}},
+            "more than one way",
+        ),
+        (
+            [f"{s}_clicks,{s + 1000}" for s in range(60)],
+            {s: {"clicks": s} for s in range(60)},
+            "shares no item",
+        ),
     ],
 )
 def test_faults_are_named(score, rows, labels, message):
     with pytest.raises(RecsysError, match=message):
         score(rows, labels)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda ids: ",".join(map(str, ids)),
+        lambda ids: "; ".join(map(str, ids)),
+        lambda ids: "|".join(map(str, ids)),
+        lambda ids: " ".join(f"{id_}.0" for id_ in ids),
+        lambda ids: " ".join(f'"{id_}"' for id_ in ids),
+        lambda ids: str(ids),
+        lambda ids: str(tuple(ids)),
+        lambda ids: str(np.array(ids)),
+        lambda ids: str(list(np.array(ids, float))),
+        lambda ids: str([str(id_) for id_ in ids]),
+        lambda ids: json.dumps([str(id_) for id_ in ids], separators=",:"),
+    ],
+)
+def test_lists_in_another_shape_score_the_same(score, write):
+    draw = random.Random(1)
+    lists = {s: draw.sample(range(120), draw.randint(0, 25)) for s in range(40)}
+    labels = {s: {"orders": draw.sample(range(120), 9)} for s in lists}
+    plain = score([f"{s}_orders,{' '.join(map(str, ids))}" for s, ids in lists.items()], labels)
+    cells = {s: write(ids).replace('"', '""') for s, ids in lists.items()}
+    assert score([f'{s}_orders,"{cell}"' for s, cell in cells.items()], labels) == plain
+    assert plain["score"] > 0
+
+
+def test_ids_have_one_spelling_in_both_files(score):
+    assert score(["1.0_clicks,5 7"], {1: {"clicks": 7.0}})["mrr"] == 0.5
+    assert score(["1_clicks,5 7"], {1.0: {"clicks": "7.00"}})["mrr"] == 0.5
+
+
+def test_names_with_spaces_are_read_from_a_bracketed_list(score):
+    rows = ["""1_clicks,"['RED MUG', 'CUP (BLUE)']\""""]
+    assert score(rows, {1: {"clicks": "CUP (BLUE)"}})["mrr"] == 0.5
+
+
+def test_our_own_submission_is_read_back_whatever_its_ids(tmp_path):
+    items = ["=SUM(A1)", "-x", "@a", "+1", "-5", "a,b", "a", "[b]", "b", "it's", '"q"', "x|y"]
+    sessions = [f"={at}" for at in range(len(items))]
+    log = log_of([(session, item, 0, 0) for session, item in zip(sessions, items, strict=True)])
+    recsys.submit(recsys.fit(log, "history"), log).write(tmp_path / "s.csv")
+    truth = zip(sessions, items, strict=True)
+    lines = (json.dumps({"session": s, "labels": {"clicks": item}}) for s, item in truth)
+    (tmp_path / "l.jsonl").write_text("\n".join(lines))
+    assert score_submission(tmp_path / "s.csv", tmp_path / "l.jsonl").summary[
+        "mrr"
+    ] == pytest.approx(1)
+
+
+def test_a_few_honest_misses_score_zero(score):
+    assert score(["1_clicks,5 6"], {1: {"clicks": 70}})["score"] == 0
+
+
+def test_absent_rows_are_counted(cli):
+    exports = Path(__file__).parents[1] / "exports"
+    files = exports / "partial_submission.csv", exports / "partial_submission_labels.jsonl"
+    found = json.loads(cli("score", files[0], "--labels", files[1], "--json").out)
+    assert (found["score"], found["labelled_rows"], found["missing_rows"]) == (0.1, 6, 4)
+    assert "4 of 6 labelled rows are absent (carts and orders)" in found["notes"][0]
