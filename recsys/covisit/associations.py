@@ -13,11 +13,35 @@ from recsys.covisit.matrix import all_pairs
 from recsys.covisit.settings import Matrix
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
+from recsys.events.types import CART, ORDER
 from recsys.progress import Progress, silent
 
 Measure = Literal["count", "confidence", "lift", "surprise"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _TOGETHER = Matrix(direction="both", once_per_session=True)
+_ENOUGH_RULES = 20
+
+
+@dataclass(frozen=True)
+class Purchases:
+    """The events that say most about what is bought: orders, else carts, else every event."""
+
+    log: EventLog
+    kind: Literal["orders", "carts", "views"]
+
+    @property
+    def nbytes(self) -> int:
+        return self.log.nbytes
+
+
+def purchases_of(log: EventLog) -> Purchases:
+    if not log.type_counts[[ORDER, CART]].any():
+        return Purchases(log, "views")
+    code = ORDER if log.type_counts[ORDER] else CART
+    kind: Literal["orders", "carts"] = "orders" if code == ORDER else "carts"
+    if log.type_counts[code] == len(log):
+        return Purchases(log, kind)
+    return log.memo.get("purchases", lambda: Purchases(log.keep_events(log.type == code), kind))
 
 
 @dataclass(frozen=True)
@@ -86,6 +110,19 @@ def strongest_rules(
         for part in all_pairs(frequent, _TOGETHER, min_sessions, progress):
             pairs = _strongest(log, np.hstack([pairs, np.array(part, np.int64)]), by, top)
     return _table(log, pairs)
+
+
+def default_support(log: EventLog, progress: Progress = silent) -> int:
+    """A thousandth of the sessions, or as much less as it takes to have some rules.
+
+    A pair that only one session holds counts only where no pair recurs.
+    """
+    least = int(np.clip(log.n_sessions // 1000, 2, 100))
+    while True:
+        found = len(strongest_rules(log, "count", least, _ENOUGH_RULES, progress))
+        if least == 2 or found == _ENOUGH_RULES:
+            return least if found else 1
+        least = max(2, least // 2)
 
 
 @dataclass(frozen=True)

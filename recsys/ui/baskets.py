@@ -1,6 +1,7 @@
-"""The views of whole sessions as baskets: the strongest rules, and R = C·p."""
+"""The views of sessions' purchases as baskets: the strongest rules, and R = C·p."""
 
 import json
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ MEASURE_COLUMNS: dict[str, Any] = {
     "surprise": _number("Surprise", format="%,.0f", help="Dunning's log-likelihood ratio."),
 }
 _MOST_IN_BASKET = 8
+_COUNTED = frozendict(
+    orders="These count orders, among the sessions that have one.",
+    carts="This log has no orders, so these count carts, among the sessions that have one.",
+    views="This log has no orders or carts, so these count views, not purchases.",
+)
 
 
 def min_sessions(default: int) -> int:
@@ -45,17 +51,22 @@ def min_sessions(default: int) -> int:
 
 
 def rules(dataset: Dataset) -> None:
-    orders = ["surprise", "lift", "confidence", "count"]
+    log, orders = _purchases(dataset), ["surprise", "lift", "confidence", "count"]
+    support = computed("support", dataset.id, partial(associations.default_support, log))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         order: Any = st.segmented_control("Sort by", orders, required=True, **linked("by", orders))
-        least = min_sessions(int(np.clip(dataset.log.n_sessions // 1000, 2, 100)))
+        least = min_sessions(support)
     table = computed(
         "rules",
         (dataset.id, order, least),
-        lambda progress: associations.strongest_rules(dataset.log, order, least, progress=progress),
+        lambda progress: associations.strongest_rules(log, order, least, progress=progress),
     )
     if not len(table):
-        st.info("No pair of items is in that many sessions. Lower the minimum support.")
+        st.info(
+            "No pair of items is in that many sessions. Lower the minimum support."
+            if least > support
+            else "None of these sessions has two different items, so there are no rules."
+        )
         return
     st.caption(
         markup(t"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
@@ -70,7 +81,7 @@ def rules(dataset: Dataset) -> None:
 
 
 def builder(dataset: Dataset) -> None:
-    log, catalogue = dataset.log, Catalogue.of(dataset.log)
+    log, catalogue = _purchases(dataset), Catalogue.of(dataset.log)
     preferences = _preferences(log)
 
     def change(code: int, weight: float | None) -> None:
@@ -96,6 +107,13 @@ def builder(dataset: Dataset) -> None:
         _worked_out(associations.basket(log, preferences), catalogue)
 
 
+def _purchases(dataset: Dataset) -> EventLog:
+    """The events that stand for purchases. Says which they are."""
+    purchases = associations.purchases_of(dataset.log)
+    (st.caption if purchases.kind == "orders" else st.info)(_COUNTED[purchases.kind])
+    return purchases.log
+
+
 def _preferences(log: EventLog) -> dict[int, float]:
     """The basket in the address, or else two popular items."""
     try:
@@ -108,7 +126,7 @@ def _preferences(log: EventLog) -> dict[int, float]:
 
 def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
     if not len(basket.best):
-        st.info("Add an item that others are bought with, and give it a preference above 0.")
+        st.info("Add an item that others go with, and give it a preference above 0.")
         return
     labels = catalogue.labels(basket.best)
     st.success(markup(t"Best item not yet chosen: **{labels[0]}**"))

@@ -21,7 +21,7 @@ def dataset() -> Dataset:
 def use_dataset(new_id: str) -> None:
     """Switch dataset, and forget what was chosen in the old one."""
     if new_id != dataset_id():
-        links.put(dataset=new_id, item=None, session=None, typed=None, basket=None)
+        links.put(dataset=new_id, item=None, session=None, typed=None, basket=None, support=None)
 
 
 def recipe_name() -> str:

@@ -8,10 +8,13 @@ from recsys.covisit.associations import (
     MEASURES,
     associates,
     basket,
+    default_support,
+    purchases_of,
     sessions_behind,
     strongest_rules,
 )
 from recsys.events.synthetic import otto_shaped
+from tests.logs import log_of
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +71,22 @@ def test_basket_is_c_times_p(log, held):
 
 def test_sessions_behind_a_pair(log, held):
     assert sessions_behind(log, 3, 9).tolist() == np.flatnonzero(held[:, 3] & held[:, 9]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("types", "kind", "code"), [(4, "orders", 2), (2, "carts", 1), (1, "views", 0)]
+)
+def test_purchases_are_orders_then_carts_then_views(types, kind, code):
+    rows = [
+        (s, 10 * each + at, at, each) for s in range(5) for each in range(types) for at in (1, 2)
+    ]
+    purchases = purchases_of(log_of([*rows, (9, 1, 0, 0)]))
+    rules = strongest_rules(purchases.log).to_pandas()
+    assert (purchases.kind, set(rules.item)) == (kind, {str(10 * code + 1), str(10 * code + 2)})
+    assert set(rules.support) == {1 if code else 5 / 6}
+
+
+@pytest.mark.parametrize(("sessions_a_pair", "support"), [(1, 1), (3, 2), (5, 4), (9, 8)])
+def test_the_default_support_shows_rules(sessions_a_pair, support):
+    rows = [(s, s // sessions_a_pair * 2 + at, 0, 2) for s in range(8000) for at in (0, 1)]
+    assert default_support(log_of(rows)) == support
