@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from recsys.arrays import Floats
 from recsys.errors import RecsysError
@@ -44,8 +45,12 @@ def compare(hits: Hits, other: Hits) -> Interval:
 
 
 def mean_interval(values: Floats) -> Interval:
-    """Of a mean over many rows, by the normal approximation."""
-    mean, error = float(values.mean()), 1.96 * float(values.std()) / len(values) ** 0.5
+    """Of a mean over many rows, by Student's t."""
+    count = len(values)
+    if count < 2:
+        raise RecsysError("One held-out row is too few for a score. Use more rows.")
+    mean = float(values.mean())
+    error = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5)
     return Interval(mean, mean - error, mean + error)
 
 
@@ -67,9 +72,16 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
 
 
 def _resampled(*runs: Hits) -> list[Floats]:
-    """Each run's scores on the same resamples of the sessions."""
+    """Each run's scores on the same resamples of the sessions.
+
+    Resamples of a few like outcomes would all agree. So, after Agresti and Coull, two typical
+    sessions are added: one that only the first run gets right, and one that only it gets wrong.
+    """
+    labels = runs[0].possible
+    typical = -(-labels.sum(axis=0) // np.maximum(np.count_nonzero(labels, axis=0), 1))
+    added = np.kron([[1, 1, 0], [1, 0, 1]], typical)[:, : len(typical) * (len(runs) + 1)]
+    outcomes = np.vstack([np.hstack([labels, *(run.found for run in runs)]), added.astype(np.int8)])
     # Sessions with equal outcomes are interchangeable, so draws are over the few kinds of them.
-    outcomes = np.hstack([runs[0].possible, *(run.found for run in runs)])
     keys = outcomes @ 32 ** np.arange(outcomes.shape[1], dtype=np.int64)
     _, examples, counts = np.unique(keys, return_index=True, return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(keys), counts / len(keys), _RESAMPLES)
@@ -78,4 +90,5 @@ def _resampled(*runs: Hits) -> list[Floats]:
 
 
 def _around(value: float, resampled: Floats) -> Interval:
-    return Interval(value, *np.quantile(resampled, [0.025, 0.975]).tolist())
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return Interval(value, min(low, value), max(high, value))

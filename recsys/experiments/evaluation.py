@@ -13,13 +13,16 @@ from recsys.events.ids import codes_in
 from recsys.events.log import EventLog
 from recsys.experiments.comparison import compare
 from recsys.progress import Progress, silent
-from recsys.recommend.model import fit
+from recsys.recommend.model import fit_regardless
 from recsys.recommend.recipes import BASELINES, load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
 from recsys.scoring.settings import LIST_SIZE, Holdout
-from recsys.scoring.split import Split, split_log
+from recsys.scoring.split import Split, TooFewSessions, split_log
+
+LEAST_SESSIONS = 10
+"""With fewer, a 95% interval spans most of the scale, and a score says nothing."""
 
 METRIC_TITLES = {
     "score": "Score",
@@ -45,6 +48,7 @@ class Evaluation:
     sessions: int
     held_out: int
     unknown_share: float
+    shortfall: str = ""  # why the settings leave nothing to count, if they do
 
     @property
     def score(self) -> float:
@@ -59,6 +63,7 @@ class Evaluation:
             f"Scored on {sample}the {self.held_out:,} latest sessions, learning only from before.",
             f"{self.unknown_share:.1%} of their events were dropped: training lacks the item.",
             *self.hits.notes(),
+            *filter(None, [self.shortfall]),
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -110,7 +115,15 @@ def scoreboard(ours: Evaluation, others: Mapping[str, Evaluation]) -> list[dict[
 
 def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Evaluation:
     train, visible, labels = split.train, split.visible, split.labels
-    lists = fit(train, recipe, test=visible, progress=progress).recommend(visible, progress)
+    if (scored := len(np.unique(labels.session))) < LEAST_SESSIONS:
+        count = "One session is" if scored == 1 else f"{scored} sessions are"
+        raise TooFewSessions(
+            f"{count} too few for a score, which needs {LEAST_SESSIONS} held-out sessions of two "
+            "or more events on items that earlier sessions hold. Use a longer log."
+        )
+    # A sweep or a search must be able to score settings that count nothing.
+    model, shortfall = fit_regardless(train, recipe, visible, progress)
+    lists = model.recommend(visible, progress)
     item = lists.item
     if lists.catalogue.ids is not train.item_ids:
         item = np.append(codes_in(train.item_ids, lists.catalogue.ids), -1)[item]
@@ -145,4 +158,5 @@ def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Ev
         visible.n_sessions,
         split.held_out,
         split.unknown_share,
+        shortfall,
     )

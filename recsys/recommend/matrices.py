@@ -21,6 +21,7 @@ from recsys.recommend.profile import age_half_life, profile_of
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.rules import Rules, matrices_needed
 from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.shortfalls import NothingToCount, why_empty
 
 
 def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:
@@ -57,10 +58,10 @@ def settings_on(log: EventLog, recipe: Recipe, ingredient: Ingredient) -> Matrix
 
 def rules_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Rules:
     """The recipe's rule with its matrices, on a log that is already sampled."""
-    newest = log.time_range[1]
+    recipe, newest = recipe.for_types(log.type_counts), log.time_range[1]
     profile = profile_of(census_of(log), recipe, lambda life: recent_counts(log, life, newest))
     matrices = {
-        at: matrix_of(log, recipe, recipe.matrices[at], progress)
+        at: counted(log, recipe, recipe.matrices[at], progress)
         for at in matrices_needed(recipe, profile)
     }
     return Rules(recipe, matrices, profile)
@@ -69,8 +70,25 @@ def rules_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Rule
 def matrix_of(
     log: EventLog, recipe: Recipe, ingredient: Ingredient, progress: Progress = silent
 ) -> NeighbourMatrix:
+    """`counted`, for showing: an empty matrix is refused, with the cause."""
+    built = counted(log, recipe, ingredient, progress)
+    require_pairs(built, log, recipe, ingredient)
+    return built
+
+
+def require_pairs(
+    built: NeighbourMatrix, log: EventLog, recipe: Recipe, ingredient: Ingredient
+) -> None:
+    if not len(built.neighbour):
+        cause = why_empty(recipe.for_types(log.type_counts), ingredient, census_of(log))
+        raise NothingToCount(cause)
+
+
+def counted(
+    log: EventLog, recipe: Recipe, ingredient: Ingredient, progress: Progress = silent
+) -> NeighbourMatrix:
     """One of the recipe's matrices, on a log that is already sampled."""
-    matrix = settings_on(log, recipe, ingredient)
+    recipe, matrix = recipe.for_types(log.type_counts), settings_on(log, recipe, ingredient)
     weights = plan.target_weights(matrix, recipe.type_weights)
     felt = tuple(weight for weight, count in zip(weights, log.type_counts, strict=True) if count)
 

@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Flags, Ints
+from recsys.covisit.census import census_of
 from recsys.covisit.index_kernel import Events
 from recsys.errors import RecsysError
 from recsys.events.catalogue import Catalogue
+from recsys.events.cells import as_ids
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES, MICROSECONDS, TARGETS
 from recsys.memory import require_memory
@@ -26,6 +28,8 @@ from recsys.recommend.recipes import load_recipe
 from recsys.recommend.reranker import Reranker, learn_reranker, rerank
 from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
 from recsys.recommend.settings import Recipe
+from recsys.recommend.shortfalls import NothingToCount, why_no_neighbours
+from recsys.recommend.typed import Items, Types, is_single, position_in, spelled
 from recsys.scoring.settings import LIST_SIZE
 from recsys.threads import chunks_of, in_threads
 lazy from recsys.recommend.store import save_model
@@ -80,26 +84,32 @@ class Model:
         lists = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
         return Lists(sessions.session_ids, catalogue, *lists, *counts.tolist())
 
-    def recommend_one(
-        self, items: Sequence[object], types: Sequence[str] = (), target: str = "clicks"
-    ) -> list[str]:
-        """The ids to recommend after a session of these item ids, oldest first."""
-        known, ids = self._code_of, [str(item) for item in items]
-        unknown = [id_ for id_ in dict.fromkeys(ids) if id_ not in known]
-        codes = [known[id_] if id_ in known else len(known) + unknown.index(id_) for id_ in ids]
-        events = Events(*(_frozen(array) for array in self._typed_arrays(codes, types)))
-        out = new_output(1, LIST_SIZE)
-        self.fill(events, _position(target, TARGETS), len(known) + len(unknown), out)
-        listed = [code for code in out.item[0].tolist() if code >= 0]
-        return [self._ids[at] if at < len(known) else unknown[at - len(known)] for at in listed]
+    def recommend_one(self, items: Items, types: Types = (), target: str = "clicks") -> list[str]:
+        """The ids to recommend after a session of these item ids, oldest first.
 
-    def typed_session(self, items: Sequence[str], types: Sequence[str] = ()) -> EventLog:
-        """A log of one session of these item ids, oldest first."""
-        ids = pa.array(items, pa.string()).dictionary_encode()
-        offsets, item, time, kind = self._typed_arrays(ids.indices.to_pylist(), types)
-        return EventLog(
-            offsets, item, time, kind, pa.array(["typed"]), ids.dictionary, has_time=False
-        )
+        An id that the model does not know has no neighbours, and is never listed.
+        """
+        # Text that is no id may be several, which only the caller can tell apart.
+        ids = self._known_ids(items) if is_single(items) else self._ids_of(items)
+        known = len(self.catalogue)
+        codes = [self._code_of.get(id_, known) for id_ in ids]
+        if self.rules.profile.is_baskets:
+            session = self._session(ids, types)
+            codes = [self._code_of.get(id_, known) for id_ in session.item_ids.to_pylist()]
+            events = recoded(self.rules.events_of(session), np.array(codes))
+        else:
+            events = Events(*(_frozen(array) for array in self._typed_arrays(codes, types)))
+        barred = self._unknown_barred if known in codes else NOTHING_BARRED
+        out = new_output(1, LIST_SIZE)
+        self.fill(events, position_in(TARGETS, target), known + 1, out, barred)
+        return [self._ids[code] for code in out.item[0].tolist() if code >= 0]
+
+    def typed_session(self, items: Items, types: Types = ()) -> EventLog:
+        """A log of one session of these item ids, oldest first. The model must know each."""
+        return self._session(self._known_ids(items), types)
+
+    def knows(self, item: object) -> bool:
+        return self._ids_of(item)[0] in self._code_of
 
     def save(self, path: str | Path) -> None:
         """Write the model as plain arrays, which `load_model` reads."""
@@ -117,13 +127,36 @@ class Model:
         else:
             self.rules.run(events, target, n_items, out, barred)
 
-    def _typed_arrays(self, codes: Sequence[int], types: Sequence[str]) -> Events:
-        if not codes or len(types) not in (0, len(codes)):
-            raise RecsysError("A session needs at least one item, and one type for each or none.")
+    def _ids_of(self, items: Any) -> list[str]:
+        """The model's own spelling of each id that it knows."""
+        known = self._code_of
+        listed = [items] if is_single(items) else items
+        ids = (str(item) if str(item) in known else spelled(item) for item in listed)
+        return [self._ids[known[id_]] if id_ in known else id_ for id_ in ids]
+
+    def _known_ids(self, items: Items) -> list[str]:
+        ids = self._ids_of(items)
+        if unknown := [id_ for id_ in ids if id_ not in self._code_of]:
+            raise RecsysError(
+                f"The model has no item {unknown[0]!r:.60}. "
+                "Give a list of ids that its log holds, one for each event."
+            )
+        return ids
+
+    def _session(self, ids: list[str], types: Types) -> EventLog:
+        coded = pa.array(ids, pa.string()).dictionary_encode()
+        events = self._typed_arrays(coded.indices.to_pylist(), types)
+        return EventLog(*events, pa.array(["typed"]), coded.dictionary, has_time=False)
+
+    def _typed_arrays(self, codes: Sequence[int], types: Types) -> Events:
+        names = [types] * len(codes) if isinstance(types, str) else list(types)
+        if not codes or len(names) not in (0, len(codes)):
+            raise RecsysError(
+                "A session needs at least one item, and a type for each, one for all, or none."
+            )
         profile = self.rules.profile
-        kinds = [_position(name, EVENT_TYPES) for name in types] or [profile.stand_ins[0]] * len(
-            codes
-        )
+        kinds = [position_in(EVENT_TYPES, name) for name in names]
+        kinds = kinds or [profile.stand_ins[0]] * len(codes)
         pause = 0 if profile.is_baskets else 30 * MICROSECONDS
         return Events(
             np.array([0, len(codes)], np.int64),
@@ -153,7 +186,13 @@ class Model:
 
     @cached_property
     def _code_of(self) -> dict[str, int]:
-        return {id_: code for code, id_ in enumerate(self._ids)}
+        """A saved model may spell an id as 17850.0, which then answers to 17850 too."""
+        spellings = as_ids(self.catalogue.ids).to_pylist(), self._ids
+        return {id_: code for ids in spellings for code, id_ in enumerate(ids)}
+
+    @cached_property
+    def _unknown_barred(self) -> Flags:
+        return np.append(np.zeros(len(self.catalogue), bool), True)
 
 
 def fit(
@@ -165,25 +204,26 @@ def fit(
     **controls: Any,
 ) -> Model:
     """Learn a recipe from a log. `test` is seen only by a recipe that learns from test events."""
-    recipe = load_recipe(recipe, **controls)
+    model, shortfall = fit_regardless(log, load_recipe(recipe, **controls), test, progress)
+    if shortfall:
+        raise NothingToCount(shortfall)
+    return model
+
+
+def fit_regardless(
+    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress
+) -> tuple[Model, str]:
+    """The model, and why its settings leave nothing to count, if they do."""
     learned = learning_log(log, recipe, test)
-    rules = rules_of(learned, recipe, progress)
-    if not recipe.reranks:
-        return Model(rules, Catalogue.of(learned))
-    reranker = learn_reranker(sampled(log, recipe), learned, rules, progress)
-    return Model(rules, Catalogue.of(learned), reranker)
+    rules, reranker = rules_of(learned, recipe, progress), None
+    shortfall = why_no_neighbours(rules, census_of(learned))
+    if recipe.reranks:
+        reranker = learn_reranker(sampled(log, recipe), learned, rules, progress)
+    return Model(rules, Catalogue.of(learned), reranker), shortfall
 
 
 def recoded(events: Events, codes: Ints) -> Events:
     return events._replace(item=_frozen(codes.take(events.item).astype(np.int32, copy=False)))
-
-
-def _position(name: str, names: Sequence[str]) -> int:
-    """Of a type or target, in the singular or the plural."""
-    for position, known in enumerate(names):
-        if name.removesuffix("s") == known.removesuffix("s"):
-            return position
-    raise RecsysError(f"'{name}' is not one of: {', '.join(names)}.")
 
 
 def _frozen(array: Any) -> Any:

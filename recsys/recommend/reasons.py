@@ -10,11 +10,12 @@ import numpy as np
 from recsys.covisit.index_kernel import Events
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
-from recsys.events.types import TARGETS, Target
+from recsys.events.types import TARGETS
 from recsys.recommend.features import candidates_of, feature_names
 from recsys.recommend.model import Model, recoded
 from recsys.recommend.rules import Rules, new_output, scratch_for
 from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
+from recsys.recommend.typed import Items, position_in
 from recsys.scoring.settings import LIST_SIZE
 
 
@@ -44,9 +45,12 @@ class Recommendation:
     reasons: list[Reason]  # largest first; their amounts sum to the score
 
 
-def explain(model: Model, session: EventLog, target: Target = "clicks") -> list[Recommendation]:
-    """The list of a log's first session, with reasons."""
-    session, at = session.session_range(0, 1), TARGETS.index(target)
+def explain(
+    model: Model, session: EventLog | Items, target: str = "clicks"
+) -> list[Recommendation]:
+    """The list of a log's first session, or of a session of these item ids, with reasons."""
+    session = session if isinstance(session, EventLog) else model.typed_session(session)
+    session, at = session.session_range(0, 1), position_in(TARGETS, target)
     catalogue, codes = model.catalogue.joined(Catalogue.of(session))
     events = recoded(model.rules.events_of(session), codes)
     final = new_output(1, LIST_SIZE)

@@ -1,5 +1,6 @@
 """A recipe: matrices, and a rule that turns a session into one list per target."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
@@ -188,6 +189,16 @@ class Recipe(Settings):
                 return matrix
         names = ", ".join(matrix.name for matrix in self.matrices)
         raise RecsysError(f"The recipe has no matrix '{name}'. It has: {names}.")
+
+    def for_types(self, type_counts: Iterable[int]) -> Self:
+        """The recipe on a log with these events per type.
+
+        Weights compare types, so where there is only one, a weight of 0 must not silence it.
+        """
+        weights = self.type_weights.model_dump()
+        if sum(map(bool, type_counts)) > 1 or all(weights.values()):
+            return self
+        return self.with_controls(type_weights={name: w or 1 for name, w in weights.items()})
 
     def with_controls(self, **controls: Any) -> Self:
         """A copy with the controls that are not None. Type weights may be given in part."""

@@ -15,7 +15,7 @@ from recsys.events.ids import codes_in
 from recsys.events.log import EventLog
 from recsys.memory import format_bytes
 from recsys.progress import Progress
-from recsys.recommend.matrices import matrix_of, sampled, settings_on
+from recsys.recommend.matrices import counted, require_pairs, sampled, settings_on
 from recsys.recommend.settings import Ingredient, Recipe
 from recsys.ui import charts, links, pickers
 from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
@@ -42,19 +42,21 @@ def built_matrix(
     dataset: Dataset, recipe: Recipe, ingredient: Ingredient, purpose: str = "matrix"
 ) -> NeighbourMatrix:
     def build(progress: Progress) -> NeighbourMatrix:
-        return matrix_of(sampled(dataset.log, recipe), recipe, ingredient, progress)
+        return counted(sampled(dataset.log, recipe), recipe, ingredient, progress)
 
     return computed(purpose, (dataset.id, recipe, ingredient), build)
 
 
 def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
     """Offer the recipe's matrices, and wait for the chosen one."""
+    _require_matrices(recipe)
     row = st.container(horizontal=True, gap="medium")
     with row:
         ingredient = pickers.matrix(recipe)
     matrix = built_matrix(dataset, recipe, ingredient)
     with row:
         _build_facts(sampled(dataset.log, recipe), recipe, ingredient, matrix)
+    require_pairs(matrix, sampled(dataset.log, recipe), recipe, ingredient)
     return matrix
 
 
@@ -72,7 +74,7 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
             help="Weight is the matrix's own. The others count the sessions that hold both.",
             **linked("sort", orders),
         )
-        least = min_sessions(3) if order != "weight" else 0
+        least = min_sessions(_default_support(log, item)) if order != "weight" else 0
 
     catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
     if order == "weight":
@@ -121,11 +123,13 @@ def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
 
 
 def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
-    log = dataset.log
+    _require_matrices(recipe)
+    log, learned = dataset.log, sampled(dataset.log, recipe)
     with st.container(horizontal=True):
         session, ingredient = pickers.session(log), pickers.matrix(recipe)
-    settings = settings_on(sampled(log, recipe), recipe, ingredient)
-    table = tables.session_pairs(log, session, settings, recipe.type_weights)
+    settings = settings_on(learned, recipe, ingredient)
+    weights = recipe.for_types(learned.type_counts).type_weights
+    table = tables.session_pairs(log, session, settings, weights)
     if not len(table):
         st.info("This session holds one item, so it has no pairs. Choose another session.")
         return
@@ -135,10 +139,10 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
         number, kind = pairs[f"{side}_event"].astype(str), pairs[f"{side}_type"]
         pairs[side.title()] = number + ". " + name + " (" + kind + ")"
     pairs["Time gap"] = pairs["seconds"].map(about) if log.has_time else "unknown"
-    counted = int((pairs["verdict"] == tables.COUNTED).sum())
+    n_counted = int((pairs["verdict"] == tables.COUNTED).sum())
     is_cut = log.lengths[session] > tables.PAIRED_EVENTS_SHOWN
     among = f", among its last {tables.PAIRED_EVENTS_SHOWN} events" if is_cut else ""
-    st.write(markup(t"**{counted:,} of {len(pairs):,} pairs counted** in this session{among}."))
+    st.write(markup(t"**{n_counted:,} of {len(pairs):,} pairs counted** in this session{among}."))
     st.altair_chart(_pair_grid(pairs))
     shown = pairs[["From", "To", "Time gap", "verdict"]].rename(columns={"verdict": "Verdict"})
     st.dataframe(shown, hide_index=True)
@@ -165,6 +169,24 @@ def _build_facts(
     )
     last_help = "Events that lie before their session's last events, and so never pair up."
     metric("Events left out", f"{lost.events_by_last:.1%}", help=last_help)
+
+
+def _default_support(log: EventLog, item: int) -> int:
+    """Three sessions, unless the item shares no neighbour with so many."""
+    company = associations.company_of(log, item)
+    return min(3, int(company.counts[company.items != item].max(initial=1)))
+
+
+def _require_matrices(recipe: Recipe) -> None:
+    if not recipe.matrices:
+        st.info(
+            markup(
+                t"The recipe **{recipe.name}** counts no pairs of items, so it has no neighbours. "
+                t"Choose blend or classic in the sidebar, or open Bought together or Basket, "
+                t"which need no recipe."
+            )
+        )
+        raise Halt
 
 
 def _require_neighbours(count: int) -> None:

@@ -13,6 +13,7 @@ from recsys.events.sessions import with_own_items
 from recsys.events.types import EVENT_TYPES, TARGETS, Target
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
+from recsys.recommend.typed import spelled
 from recsys.ui import charts, links, pickers
 from recsys.ui.tables import download_table
 from recsys.ui.text import Halt, markup
@@ -118,17 +119,23 @@ def _typed(log: EventLog, model: Model) -> EventLog:
         kind = kind.strip().lower().removesuffix("s")
         if not name.strip() or kind not in EVENT_TYPES:
             name, kind = token, EVENT_TYPES[model.rules.profile.stand_ins[0]]
-        found = pickers.matches(log, name.strip())
-        # A number is an id or nothing: 17 must not stand for 1017.
-        is_known = len(found) and (
-            not name.strip().isdigit() or pickers.code_of(log, name.strip()) >= 0
-        )
-        items.append(log.item_ids[found[0]].as_py() if is_known else name.strip())
-        types.append(kind)
+        if item := _item_meant(log, model, name.strip()):
+            items.append(item)
+            types.append(kind)
+        else:
+            st.warning(markup(t"No item has the id or name '{name.strip()}', so it is left out."))
     if not items:
-        st.info("Type at least one item.")
+        st.info("Type at least one item of this log.")
         raise Halt
     return model.typed_session(items, types)
+
+
+def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
+    if model.knows(text):
+        return text
+    # A number is an id or nothing: 17 must not stand for 1017.
+    found = [] if spelled(text).isdigit() else pickers.matches(log, text).tolist()
+    return str(log.item_ids[found[0]].as_py()) if found else None
 
 
 def _history(model: Model, session: EventLog) -> pd.DataFrame:

@@ -81,7 +81,9 @@ def _controls(log: EventLog, recipe: Recipe) -> None:
     control(RECIPE, "window", disabled=timeless, unset=None)
     if timeless:
         st.caption(timeless)
-    control(RECIPE, "last_events", unset=None)
+    is_moot = not recipe.follows_rows and _is_all_at_once(log)
+    whole = "Each session's events share one time here, and stay together." if is_moot else ""
+    control(RECIPE, "last_events", disabled=whole, unset=None)
 
     is_one_type = (log.type_counts > 0).sum() == 1
     for pair in (EVENT_TYPES[:2], EVENT_TYPES[2:]):
@@ -108,10 +110,13 @@ def _controls(log: EventLog, recipe: Recipe) -> None:
 def _why_no_window(log: EventLog) -> str:
     if not log.has_time:
         return "This log has no times, so the window cannot matter."
+    if _is_all_at_once(log):
+        return "A session's events share one time here, so the window cannot matter."
+    return ""
 
+
+def _is_all_at_once(log: EventLog) -> bool:
     def is_instant() -> bool:
         return bool((log.time[log.offsets[:-1]] == log.time[log.offsets[1:] - 1]).mean() > 0.99)
 
-    if log.memo.get("is instant", is_instant) and census_of(log).simultaneous_share > 0.99:
-        return "A session's events share one time here, so the window cannot matter."
-    return ""
+    return log.memo.get("is instant", is_instant) and census_of(log).simultaneous_share > 0.99

@@ -17,6 +17,7 @@ VIEWS = {
     "experiments": ["Scores", "Runs", "Compare", "Sweep", "Tune"],
     "export": ["Submission", "Recommendations", "Neighbour table", "Report"],
 }
+CAUSES = ("has no neighbours", "nothing to score on", "nothing to count", "too few for a score")
 LOGS = {
     "shop": frame_of(recsys.demo_shop(300)),
     "one event": pd.DataFrame({"session": ["s"], "aid": ["a"], "ts": [1_700_000_000]}),
@@ -42,7 +43,7 @@ def test_every_view_draws_or_says_why_not(open_page, page, log, recipe):
     for view in VIEWS[page]:
         app = open_page(page, dataset=dataset, recipe=recipe, **{page: view})
         for error in app.error:
-            assert any(cause in error.value for cause in ("no matrix", "nothing to score on"))
+            assert any(cause in error.value for cause in CAUSES)
 
 
 def test_neighbours_follow_the_window_but_not_the_chunk_size(open_page):
@@ -76,7 +77,8 @@ def test_a_typed_session_gets_the_models_lists_and_a_weight_moves_them(open_page
 def test_controls_that_cannot_matter_are_off(open_page):
     app = open_page("neighbours", dataset=dataset_of("baskets"))
     off = {slider.label for slider in app.select_slider if slider.disabled}
-    assert off == {"Time window", "Click weight", "Cart weight", "Order weight", "Like weight"}
+    weights = {"Click weight", "Cart weight", "Order weight", "Like weight"}
+    assert off == {"Time window", "Last events", *weights}
 
 
 def test_matrices_are_added_edited_and_removed(open_page):

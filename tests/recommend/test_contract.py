@@ -92,7 +92,7 @@ def test_one_session_equals_the_batch(model):
         (0, i, 30 * at, EVENT_TYPES.index(t))
         for at, (i, t) in enumerate(zip(items, types, strict=True))
     ]
-    batch = model.recommend(log_of(rows))
+    batch = model.recommend(log_of(rows), barred=np.append(np.zeros(len(model.catalogue)), 1) > 0)
     for at, target in enumerate(TARGETS):
         assert model.recommend_one(items, types, target) == lists_of(batch, at)["0"]
     with pytest.raises(RecsysError, match="not one of"):
@@ -144,7 +144,7 @@ def test_test_events_are_learned_only_when_asked(recipe):
 )
 def test_degenerate_logs_work(recipe, rows):
     log = log_of(rows)
-    for weights in ({}, dict.fromkeys(EVENT_TYPES, 0)):
+    for weights in ({}, {"click": 0, "order": 0, "like": 0}):
         made = recsys.fit(log, recipe, type_weights=weights).recommend(log)
         assert np.isfinite(made.score).all()
         assert made.item.shape == (3, log.n_sessions, 20)
