@@ -1,17 +1,27 @@
 """Refuse work that cannot fit in memory, and measure what work takes."""
 
+import ctypes
+import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+lazy import pyarrow as pa
 
 from recsys.errors import RecsysError
 
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_PROCESS = Path("/proc/self")
+_GROUP_FILES = frozendict(  # The limit, the use, and the prefix of the totals in memory.stat.
+    cgroup=("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+    cgroup2=("memory.max", "memory.current", ""),
+)
+
+reclaimers: list[Callable[[float], None]] = []
+"""Each is asked to free so many bytes before work is refused."""
 
 
 def format_bytes(size: float) -> str:
@@ -25,20 +35,68 @@ def format_bytes(size: float) -> str:
 
 
 def available_memory() -> int:
-    free = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    if limit.isdigit():
-        return min(free, int(limit) - int(psutil.Process().memory_info().rss))
-    return free
+    """The least that the machine, the control groups and the process's own limits leave."""
+    free = [int(psutil.virtual_memory().available)]
+    if sys.platform == "linux":
+        free += [*_free_in_groups(), *_free_under_limits()]
+    return max(0, min(free))
 
 
 def require_memory(size: float, work: str, advice: str) -> None:
     """Raise before `work` starts if its estimated `size` in bytes is more than is free."""
+    if (lacking := size - available_memory()) <= 0:
+        return
+    for reclaim in reclaimers:
+        reclaim(lacking)
     if size > (free := available_memory()):
         raise RecsysError(
             f"{work} needs about {format_bytes(size)} of memory, and "
-            f"{format_bytes(max(free, 0))} is free. {advice}"
+            f"{format_bytes(free)} is free. {advice}"
         )
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system. The allocators would keep it for later."""
+    pa.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _free_in_groups() -> Iterator[int]:
+    """What each control group above this process leaves. Cached files give way, so are free."""
+    for group, version in _groups():
+        limit_file, use_file, prefix = _GROUP_FILES[version]
+        with suppress(OSError, ValueError):  # A group without a limit has no file, or says "max".
+            limit, use = (int((group / name).read_text()) for name in (limit_file, use_file))
+            counts = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+            cached = (counts.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+            yield limit - use + sum(map(int, cached))
+
+
+def _groups() -> Iterator[tuple[Path, str]]:
+    """The folders of this process's memory groups and their ancestors, with their version."""
+    with suppress(OSError):
+        paths = {}
+        for line in (_PROCESS / "cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                paths["cgroup" if controllers else "cgroup2"] = Path(path)
+        for line in (_PROCESS / "mountinfo").read_text(errors="replace").splitlines():
+            mount, _, kind = line.partition(" - ")
+            (root, top), version = mount.split()[3:5], kind.split()[0]
+            if version in paths and (version == "cgroup2" or "memory" in kind):
+                # A container sees its own group mounted as the top.
+                own = paths[version]
+                inner = own.relative_to(root) if own.is_relative_to(root) else Path()
+                yield from ((top / level, version) for level in (inner, *inner.parents))
+
+
+def _free_under_limits() -> Iterator[int]:
+    process = psutil.Process()
+    used = process.memory_info()
+    for kind, use in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            yield limit - use
 
 
 @dataclass

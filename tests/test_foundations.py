@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from recsys.errors import RecsysError
 from recsys.events.synthetic import demo_shop, otto_shaped
 from recsys.files import atomic, load_arrays, save_arrays, stamp, unstamp
-from recsys.memo import Memo
 from recsys.ranking import select_top
 from recsys.settings import format_duration, parse_duration
 
@@ -43,17 +42,6 @@ def test_durations_survive_their_spelling(milliseconds):
 def test_any_text_is_a_duration_or_a_value_error(text):
     with contextlib.suppress(ValueError):
         assert parse_duration(text) >= 0
-
-
-def test_memo_keeps_to_its_budget():
-    memo, calls = Memo(1000), []
-
-    def get(key, size):
-        return memo.get(key, lambda: calls.append(key) or np.zeros(size, np.int8))
-
-    for key, size in [("a", 600), ("a", 600), ("b", 600), ("a", 600), ("c", 2000), ("c", 2000)]:
-        assert len(get(key, size)) == size
-    assert calls == ["a", "b", "a", "c", "c"]
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -89,7 +89,7 @@ class EventLog:
     @cached_property
     def memo(self) -> Memo:
         """Results worked out from this log. They are freed with it."""
-        return Memo(min(max(20 * self.nbytes, 100_000_000), 3_000_000_000))
+        return Memo()
 
     @property
     def column_names(self) -> list[str]:

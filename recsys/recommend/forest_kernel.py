@@ -5,17 +5,18 @@ on the left, and the lowest bit that remains is the row's leaf. LightGBM's own w
 row down each tree, which would take most of a large submission's time.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from recsys.arrays import Array
 from recsys.compiled import kernel
+from recsys.recommend.tree_text import MOST_LEAVES, Tree
 
-_MOST_LEAVES, _BLOCK = 32, 128
-_EVERY_LEAF = np.uint32(2**_MOST_LEAVES - 1)
+_BLOCK = 128
+_EVERY_LEAF = np.uint32(2**MOST_LEAVES - 1)
 
 
 class Forest(NamedTuple):
@@ -28,28 +29,28 @@ class Forest(NamedTuple):
     value: Array
 
 
-def forest_of(trees: Sequence[Mapping[str, Any]]) -> Forest:
-    """From the "tree_info" of LightGBM's `dump_model`."""
-    shape = (len(trees), _MOST_LEAVES)
+def forest_of(trees: Sequence[Tree]) -> Forest:
+    shape = (len(trees), MOST_LEAVES)
     kinds = (np.uint32, np.float32, np.uint32, np.float64)
     forest = Forest(np.zeros(len(trees), np.int64), *(np.zeros(shape, kind) for kind in kinds))
 
-    def add(tree: int, node: Mapping[str, Any], first: int) -> int:
+    def add(number: int, node: int, first: int) -> int:
         """Number a node's leaves from `first`. Return the next number."""
-        if "leaf_value" in node:
-            forest.value[tree, first] = node["leaf_value"]
+        tree = trees[number]
+        if node < 0:
+            forest.value[number, first] = tree.leaf_value[~node]
             return first + 1
-        middle = add(tree, node["left_child"], first)
-        at, rounded = (tree, forest.n_splits[tree]), np.float32(node["threshold"])
-        forest.n_splits[tree] += 1
-        forest.feature[at] = node["split_feature"]
-        is_high = float(rounded) > node["threshold"]
+        middle = add(number, tree.left_child[node], first)
+        at, rounded = (number, forest.n_splits[number]), np.float32(tree.threshold[node])
+        forest.n_splits[number] += 1
+        forest.feature[at] = tree.split_feature[node]
+        is_high = float(rounded) > tree.threshold[node]
         forest.threshold[at] = np.nextafter(rounded, np.float32(-np.inf)) if is_high else rounded
         forest.kept_if_above[at] = int(_EVERY_LEAF) ^ (1 << middle) - (1 << first)
-        return add(tree, node["right_child"], middle)
+        return add(number, tree.right_child[node], middle)
 
     for number, tree in enumerate(trees):
-        add(number, tree["tree_structure"], 0)
+        add(number, 0 if len(tree.split_feature) else ~0, 0)
     return forest
 
 

@@ -11,13 +11,15 @@ lazy import lightgbm
 
 from recsys.arrays import Array, Floats
 from recsys.errors import RecsysError
+from recsys.files import expect
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Training
 from recsys.fm.training import fit
 from recsys.progress import Step
 from recsys.recommend.examples import Examples
-from recsys.recommend.forest_kernel import Forest, forest_of, score_rows
+from recsys.recommend.forest_kernel import forest_of, score_rows
+from recsys.recommend.tree_text import read_trees, write_trees
 from recsys.threads import thread_count
 
 Report = Callable[[float, float, str, float], None]
@@ -31,6 +33,9 @@ class Ranker(Protocol):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self: ...
 
+    @property
+    def n_features(self) -> int: ...
+
     def arrays(self) -> dict[str, Array]: ...
 
     def score(self, features: Floats) -> Floats: ...
@@ -39,9 +44,11 @@ class Ranker(Protocol):
         """Per row, what each feature adds, and last a constant. They sum to the row's score."""
 
 
-@dataclass(frozen=True)
 class Trees:
-    booster: lightgbm.Booster
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._trees, self.n_features = read_trees(text)
+        self._forest = forest_of(self._trees)
 
     @classmethod
     def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
@@ -71,26 +78,27 @@ class Trees:
         def after_round(state: Any) -> None:
             report(state.iteration + 1, rounds, "NDCG@20", state.evaluation_result_list[0][2])
 
-        return cls(lightgbm.train(parameters, learned, rounds, [watched], callbacks=[after_round]))
+        booster = lightgbm.train(parameters, learned, rounds, [watched], callbacks=[after_round])
+        return cls(booster.model_to_string())
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        return cls(_lightgbm().Booster(model_str=arrays["text"].tobytes().decode()))
+        return cls(arrays["text"].tobytes().decode())
 
     def arrays(self) -> dict[str, Array]:
-        return {"text": np.frombuffer(self.booster.model_to_string().encode(), np.uint8)}
+        return {"text": np.frombuffer(self._text.encode(), np.uint8)}
 
     def score(self, features: Floats) -> Floats:
-        if features.shape[1] != self.booster.num_feature():
+        if features.shape[1] != self.n_features:
             raise RecsysError("The reranker does not fit its recipe. Fit and save it again.")
         return score_rows(self._forest, features)
 
     def contributions(self, features: Floats) -> Floats:
-        return np.asarray(self.booster.predict(features, pred_contrib=True, num_threads=1))
+        return np.asarray(self._booster.predict(features, pred_contrib=True, num_threads=1))
 
     @cached_property
-    def _forest(self) -> Forest:
-        return forest_of(self.booster.dump_model()["tree_info"])
+    def _booster(self) -> Any:
+        return _lightgbm().Booster(model_str=write_trees(self._trees, self.n_features))
 
 
 @dataclass(frozen=True)
@@ -122,8 +130,20 @@ class Machine:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        bias = float(arrays["bias"][0])
-        return cls(arrays["edges"], Parameters.of(bias, arrays["weights"], arrays["factors"]))
+        edges, bias, weights, factors = (arrays[n] for n in ("edges", "bias", "weights", "factors"))
+        expect(edges.shape[1:] == (_BINS - 1,), (edges[:, 1:] >= edges[:, :-1]).all())
+        expect(len(weights) == len(edges) * _BINS, edges.dtype == np.float32)
+        expect(
+            *(
+                each.dtype == np.float32 and np.isfinite(each).all()
+                for each in (bias, weights, factors)
+            )
+        )
+        return cls(edges, Parameters.of(bias.item(), weights, factors))
+
+    @property
+    def n_features(self) -> int:
+        return len(self.edges)
 
     def arrays(self) -> dict[str, Array]:
         names = ("bias", "weights", "factors")

@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
+from pydantic import TypeAdapter
 
 from recsys.arrays import Array
 from recsys.covisit.matrix import NeighbourMatrix
-from recsys.errors import RecsysError
 from recsys.events.catalogue import Catalogue
 from recsys.events.ids import pack, unpack
-from recsys.files import load_arrays, save_arrays
-from recsys.recommend.embeddings import DEPTHS
+from recsys.files import damage_as, load_arrays, save_arrays
 from recsys.recommend.feature_kernel import Context
 from recsys.recommend.model import Model
 from recsys.recommend.profile import Profile
@@ -20,6 +18,7 @@ from recsys.recommend.rankers import RANKERS
 from recsys.recommend.reranker import Report, Reranker
 from recsys.recommend.rules import Rules
 from recsys.recommend.settings import Recipe
+from recsys.recommend.soundness import check_model
 
 _KIND = "recipe model"
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
@@ -54,7 +53,7 @@ def load_model(path: str | Path) -> Model:
     def numbered(kind: str) -> dict[int, dict[str, Array]]:
         return {int(g.split()[1]): part for g, part in groups.items() if g.startswith(kind)}
 
-    try:
+    with damage_as(f"{Path(path).name} is damaged. Fit and save the recipe again."):
         recipe, reranker = Recipe.model_validate(header["recipe"]), None
         catalogue = Catalogue(**{name: unpack(a) for name, a in groups["catalogue"].items()})
         matrices = {
@@ -64,41 +63,8 @@ def load_model(path: str | Path) -> Model:
         if recipe.reranks:
             from_arrays = RANKERS[recipe.rule].from_arrays
             rankers = {at: from_arrays(part) for at, part in numbered("ranker").items()}
-            reports = [Report(**report) for report in header["reports"]]
+            reports = TypeAdapter(list[Report]).validate_python(header["reports"])
             reranker = Reranker(Context(**groups["context"]), rankers, reports)
         model = Model(Rules(recipe, matrices, Profile(**groups["profile"])), catalogue, reranker)
-        _check(model)
-    except KeyError, TypeError, ValueError, IndexError:
-        raise RecsysError(f"{Path(path).name} is damaged. Fit and save the recipe again.") from None
+        check_model(model)
     return model
-
-
-def _check(model: Model) -> None:
-    """The kernels check no bounds, so a file's indices are checked here."""
-    n_items, profile = len(model.catalogue), model.rules.profile
-    bounded: list[tuple[Array, int]] = [
-        (profile.popular, n_items),
-        (profile.by_popularity, n_items),
-    ]
-    bounded += [(profile.priors[:, 3], n_items), (model.rules.used, len(model.recipe.matrices))]
-    sized: list[tuple[Array, int]] = [(profile.by_popularity, n_items)]
-    sized += [(profile.priors, 0 if model.recipe.rule == "votes" else n_items)]
-    for matrix in model.rules.by_position.values():
-        bounded += [(matrix.neighbour, n_items), (matrix.starts, len(matrix.neighbour) + 1)]
-        sized += [(matrix.starts, n_items + 1), (matrix.weight, len(matrix.neighbour))]
-    if model.reranker:
-        context = model.reranker.context
-        n_events, n_entries = len(context.item), len(context.holders)
-        bounded += [(context.item, n_items), (context.offsets, n_events + 1)]
-        bounded += [
-            (context.holders, len(context.offsets) - 1),
-            (context.item_starts, n_entries + 1),
-        ]
-        bounded += [(context.vector_row, len(context.vectors))]
-        sized += [(context.vector_row, n_items), (context.vectors[0], len(DEPTHS))]
-        sized += [(context.item_features, n_items), (context.id_rank, n_items)]
-        sized += [(context.item_starts, n_items + 1), (context.positions, n_entries)]
-    if any(len(array) != size for array, size in sized) or not all(
-        np.all((array >= 0) & (array < limit)) for array, limit in bounded
-    ):
-        raise ValueError

@@ -2,10 +2,13 @@
 
 import uuid
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from recsys.progress import Progress
 from recsys.ui.text import Halt, plain
@@ -15,6 +18,16 @@ PATIENCE = 0.6
 """Seconds that work may take before it shows progress."""
 
 _REDRAW = 1.0  # Seconds. A chart that is replaced any sooner may never get drawn.
+
+
+@dataclass(frozen=True)
+class _Tab:
+    session_id: str
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    @property
+    def is_open(self) -> bool:
+        return not runtime.exists() or runtime.get_instance().is_active_session(self.session_id)
 
 
 def computed[Result](
@@ -56,16 +69,28 @@ def watch[Result](
     purpose: str, inputs: Hashable, work: Callable[[Progress], Result]
 ) -> Job[Result]:
     """Start or join a job. This browser's last one for the purpose stops, if nobody waits on it."""
-    watcher, key = st.session_state.setdefault("watcher", uuid.uuid4()), (purpose, inputs)
-    watched = st.session_state.setdefault("watched", {})
+    key, watched = (purpose, inputs), st.session_state.setdefault("watched", {})
     if watched.get(purpose, key) != key and (old := find_job(watched[purpose])):
-        old.watchers.discard(watcher)
-        if not old.watchers and (not old.is_done or old.error):
+        old.watchers.discard(_this_tab())
+        if not old.is_watched and (not old.is_done or old.error):
             forget_job(watched[purpose])
     watched[purpose] = key
+    if (found := find_job(key)) and found.is_abandoned:
+        forget_job(key)
     job = start_job(key, work)
-    job.watchers.add(watcher)
+    attend(job)
     return job
+
+
+def attend(job: Job[Any]) -> None:
+    """Keep a job going while this tab is open. One that no tab ever attends runs to its end."""
+    job.add_watcher(_this_tab())
+
+
+def _this_tab() -> _Tab:
+    context = get_script_run_ctx()
+    tab: _Tab = st.session_state.setdefault("watcher", _Tab(context.session_id if context else ""))
+    return tab
 
 
 def outcome[Result](job: Job[Result], purpose: str, inputs: Hashable, key: str = "") -> Result:

@@ -1,44 +1,35 @@
 """Imported logs, kept until the user deletes them."""
 
 import hashlib
-import re
-import threading
-import uuid
+import json
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache
 lazy import pyarrow.parquet as pq
 
 from recsys.errors import RecsysError
 from recsys.events.log import EventLog
 from recsys.events.read import Imported
-from recsys.events.receipt import Receipt, make_receipt
+from recsys.events.receipt import REJECTS, Receipt, make_receipt
 from recsys.events.settings import Reading
 from recsys.events.store import open_log, save_log
 from recsys.events.synthetic import demo_shop
-from recsys.files import UNFINISHED, atomic, read_text, remove, stamp, unstamp
-from recsys.workspace.home import discard, folder
+from recsys.files import atomic, damage_as, expect, remove, unfinished, writing
+from recsys.workspace.home import folder
+from recsys.workspace.listings import DATASETS, lock
+from recsys.workspace.listings import Listing as Listing
+from recsys.workspace.removal import delete_for_good
 
 DEMO = "demo"
-_KIND = "dataset"
-_MOST_OPEN = 8
-_lock = threading.Lock()
 
-
-@dataclass(frozen=True)
-class Listing:
-    """What is known of a dataset without opening it."""
-
-    id: str  # a fingerprint of the events, so equal imports are one dataset
-    name: str
-    created: str
-    events: int
-    reading: dict[str, Any]
-    receipts: dict[str, dict[str, Any]]  # for "log", and for "test" if there is a test file
+_ALWAYS_CHECKED_BYTES = 50_000_000
+_SEAL = "checked.json"
+_opened: LRUCache[Path, tuple[str, list[EventLog]]] = LRUCache(8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,79 +54,86 @@ class Dataset:
         """The receipt of the import of "log" or "test"."""
         if self.id == DEMO:
             return make_receipt(self.log)
-        rejects = pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
+        with damage_as(_damaged(self.name)):
+            rejects = pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
+            rejects.validate(full=True)
+            expect(rejects.schema == REJECTS)
         return Receipt(self.listing.receipts[part], rejects)
 
 
 def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | None = None) -> str:
-    """Store an import, whole or not at all. Return its id."""
+    """Store an import, whole or not at all, and mend its damaged copies. Return its id."""
     parts = {"log": log} | ({"test": test} if test else {})
-    staged = folder("datasets") / f"{UNFINISHED}{uuid.uuid4().hex}"
+    staged = unfinished(folder("datasets") / "import")
     try:
-        with atomic(staged) as draft:
+        with writing(staged.parent):
             for part, imported in parts.items():
-                save_log(imported.log, draft / part)
-                pq.write_table(imported.receipt.rejects, draft / f"{part}-rejects.parquet")
-            listing = Listing(
-                id=_fingerprint(draft),
-                name=name,
-                created=datetime.now(UTC).isoformat(),
-                events=len(log.log),
-                reading=reading.model_dump(mode="json", exclude_none=True),
-                receipts={part: imported.receipt.summary for part, imported in parts.items()},
+                save_log(imported.log, staged / part)
+                pq.write_table(imported.receipt.rejects, staged / f"{part}-rejects.parquet")
+            listing = Listing.new(
+                name,
+                len(log.log),
+                _checksum(staged),
+                reading.model_dump(mode="json", exclude_none=True),
+                {part: imported.receipt.summary for part, imported in parts.items()},
             )
-            (draft / "dataset.json").write_text(stamp(_KIND, vars(listing)), encoding="utf-8")
-        with _lock:
-            if not dataset_folder(listing.id).exists():
-                staged.rename(dataset_folder(listing.id))
+        with lock:
+            for old in DATASETS.listings():
+                if (mended := _mended(old, listing)) and not _is_sound(old):
+                    DATASETS.put(mended, lambda draft: shutil.copytree(staged, draft))
+            dataset_id, is_new = DATASETS.add(listing, staged.rename)
+            if is_new:
+                _seal(dataset_folder(dataset_id))
     finally:
         remove(staged)
-    return listing.id
+    return dataset_id
 
 
 def list_datasets() -> list[Listing]:
     """The demo, then the imports from newest to oldest."""
-    listings = []
-    for path in folder("datasets").glob("[!.]*"):
-        with suppress(RecsysError):  # Opening it says what is wrong.
-            listings.append(_listing(path))
-    return [_demo().listing, *sorted(listings, key=lambda listing: listing.created, reverse=True)]
+    return [_demo().listing, *DATASETS.listings()]
 
 
 def open_dataset(dataset_id: str) -> Dataset:
-    """Instant at any size. A few datasets stay open, with what was worked out from them."""
+    """Instant at any size, unless its files have changed. A few datasets stay open."""
     if dataset_id == DEMO:
         return _demo()
-    if not dataset_folder(dataset_id).is_dir():
+    path = dataset_folder(dataset_id)
+    if not path.is_dir():
         raise RecsysError(f"The workspace has no dataset '{dataset_id}'. Import its files again.")
-    with _lock:
-        listing = _listing(dataset_folder(dataset_id))
-        return Dataset(listing, *_open(dataset_folder(dataset_id), tuple(listing.receipts)))
+    with lock:
+        with damage_as(_damaged(dataset_id)):
+            listing = DATASETS.listing(dataset_id)
+        with damage_as(_damaged(listing.name)):
+            state = _state(path)
+            if path not in _opened or _opened[path][0] != state:
+                _opened[path] = state, _open_logs(listing, path, state)
+            logs = _opened[path][1]
+            _check_listing(listing, logs)
+    return Dataset(listing, *logs)
 
 
 def rename_dataset(dataset_id: str, name: str) -> None:
     """Its id stays, and so do its links and runs."""
     if not name.strip():
         raise RecsysError("A dataset needs a name. Type one.")
-    with _lock:
-        path = dataset_folder(dataset_id)
-        if not path.is_dir():
+    with lock:
+        if not dataset_folder(dataset_id).is_dir():
             raise RecsysError("That dataset is no longer in the workspace.")
-        listing = replace(_listing(path), name=name.strip())
-        with atomic(path / "dataset.json") as draft:
-            draft.write_text(stamp(_KIND, vars(listing)), encoding="utf-8")
+        with damage_as(_damaged(dataset_id)):
+            listing = DATASETS.listing(dataset_id)
+        DATASETS.update(replace(listing, name=name.strip()))
 
 
 def delete_dataset(dataset_id: str) -> None:
-    with _lock:
-        _open.cache_clear()
-        discard(dataset_folder(dataset_id))
+    """With its runs, uploads, prepared downloads, cached results and jobs."""
+    with lock:
+        _opened.pop(dataset_folder(dataset_id), None)
+        delete_for_good(dataset_id, dataset_folder(dataset_id))
 
 
 def dataset_folder(dataset_id: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{12}", dataset_id):
-        raise RecsysError(f"'{dataset_id}' is not the id of an imported dataset.")
-    return folder("datasets") / dataset_id
+    return DATASETS.folder_of(dataset_id)
 
 
 @cache
@@ -144,18 +142,79 @@ def _demo() -> Dataset:
     return Dataset(Listing(DEMO, "Demo shop (synthetic)", "", len(log), {}, {}), log)
 
 
-@lru_cache(_MOST_OPEN)
-def _open(path: Path, parts: tuple[str, ...]) -> list[EventLog]:
-    return [open_log(path / part) for part in parts]
+def _damaged(name: str) -> str:
+    return f"The dataset '{name}' is damaged. Import its files again to mend it, or delete it."
 
 
-def _listing(path: Path) -> Listing:
-    return Listing(**unstamp(_KIND, read_text(path / "dataset.json"), path))
+def _open_logs(listing: Listing, path: Path, state: str) -> list[EventLog]:
+    is_checked = False
+    with suppress(OSError):
+        is_checked = (path / _SEAL).read_bytes() == state.encode()
+    if not is_checked:
+        expect(_checksum(path) == listing.checksum)
+    parts = [path / "log", *path.glob("test")]
+    logs = [open_log(part, is_checked=is_checked) for part in parts]
+    if not is_checked:
+        _seal(path)
+    return logs
 
 
-def _fingerprint(path: Path) -> str:
+def _check_listing(listing: Listing, logs: list[EventLog]) -> None:
+    """Format 1 has no checksum of the listing, so it is held against the events."""
+    Reading.model_validate(listing.reading)
+    expect(listing.events == len(logs[0]), list(listing.receipts) == ["log", "test"][: len(logs)])
+    for summary, log in zip(listing.receipts.values(), logs, strict=True):
+        expect(summary["events"] == len(log), summary["sessions"] == log.n_sessions)
+
+
+def _seal(path: Path) -> None:
+    """Note that a large dataset's files are sound, so that opening it need not read them all."""
+    if sum(file.stat().st_size for file in _contents(path)) > _ALWAYS_CHECKED_BYTES:
+        with suppress(RecsysError), atomic(path / _SEAL) as draft:  # The disk may be read-only.
+            draft.write_bytes(_state(path).encode())
+
+
+def _is_sound(listing: Listing) -> bool:
+    try:
+        expect(_checksum(dataset_folder(listing.id)) == listing.checksum)
+        open_dataset(listing.id)
+    except RecsysError, OSError, ValueError:
+        return False
+    return True
+
+
+def _mended(old: Listing, new: Listing) -> Listing | None:
+    """The listing that an old dataset has with a new import's files, if it is the same import."""
+
+    def outline(listing: Listing) -> list[Any]:
+        facts = ("rows", "events", "sessions", "items", "types", "first", "last")
+        return [
+            ([file["name"] for file in summary["files"]], *(summary[fact] for fact in facts))
+            for summary in listing.receipts.values()
+        ]
+
+    # Format 1, whose ids are checksums, wrote other bytes for the same events.
+    if old.checksum == old.id and outline(old) == outline(new):
+        return replace(new, id=old.id, name=old.name, created=old.created)
+    return old if old.checksum == new.checksum else None
+
+
+def _contents(path: Path) -> list[Path]:
+    patterns = ("*/*.npy", "*/*.arrow", "*/log.json", "*.parquet")
+    return sorted(file for each in patterns for file in path.glob(each) if file.name[0] != ".")
+
+
+def _state(path: Path) -> str:
+    """What any write to a dataset's files changes."""
+    stats = {file.relative_to(path).as_posix(): file.stat() for file in _contents(path)}
+    return json.dumps(
+        {name: [s.st_size, s.st_mtime_ns, s.st_ctime_ns] for name, s in stats.items()}
+    )
+
+
+def _checksum(path: Path) -> str:
     digest = hashlib.sha256()
-    for file in sorted(file for file in path.rglob("*") if file.is_file()):
+    for file in _contents(path):
         with file.open("rb") as content:
             digest.update(hashlib.file_digest(content, "sha256").digest())
     return digest.hexdigest()[:12]

@@ -1,17 +1,31 @@
-"""Background work that outlives page switches and refreshes."""
+"""Background work that outlives page switches and refreshes, but not the last tab that wants it."""
 
 import threading
+import time
+import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from contextlib import suppress
+from typing import Any, Protocol
 
-from recsys.errors import Cancelled
-from recsys.memory import available_memory
+from recsys.errors import Cancelled, RecsysError
+from recsys.memo import Memo
+from recsys.memory import release_memory
 from recsys.progress import Progress, Step
 
-_MOST_FINISHED = 48
-_jobs: OrderedDict[Hashable, Job[Any]] = OrderedDict()
-_lock = threading.Lock()
+GRACE = 15.0
+"""Seconds for which a job outlasts its last watcher, so that a refresh finds it."""
+
+_MOST_IN_USE = 8  # Results that stay whatever their size, or a page might never get to its end.
+_in_use: OrderedDict[Hashable, Job[Any]] = OrderedDict()
+_finished = Memo()
+_lock = threading.RLock()
+_sweeper: threading.Thread | None = None
+
+
+class Watcher(Protocol):
+    @property
+    def is_open(self) -> bool: ...
 
 
 class Job[Result]:
@@ -20,8 +34,11 @@ class Job[Result]:
     def __init__(self, work: Callable[[Progress], Result]) -> None:
         self.step = Step("Starting")
         self.points: list[Mapping[str, float | str]] = []
-        self.watchers: set[Hashable] = set()
+        self.watchers: set[Watcher] = set()
         self.error: Exception | None = None
+        self.is_abandoned = False  # Stopped because its watchers had gone.
+        self._needs_watcher, self._wanted = False, time.monotonic()
+        self._is_offered = False  # To the cache, which has to weigh it.
         self._value: Result
         self._cancelled, self._finished = threading.Event(), threading.Event()
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
@@ -35,8 +52,13 @@ class Job[Result]:
         return isinstance(self.error, Cancelled)
 
     @property
-    def nbytes(self) -> int:
-        return int(getattr(getattr(self, "_value", None), "nbytes", 0))
+    def is_watched(self) -> bool:
+        return any(watcher.is_open for watcher in list(self.watchers))
+
+    def add_watcher(self, watcher: Watcher) -> None:
+        """From here on, the job stops when it has no open watcher."""
+        self.watchers.add(watcher)
+        self._needs_watcher = True
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -55,10 +77,15 @@ class Job[Result]:
     def _run(self, work: Callable[[Progress], Result]) -> None:
         try:
             self._value = work(self._report)
+        except MemoryError:
+            self.error = RecsysError(
+                "This needs more memory than is free. Sample the data, or close other programs."
+            )
         except Exception as error:
+            traceback.clear_frames(error.__traceback__)  # They hold the work's arrays.
             self.error = error
+        self._wanted = time.monotonic()
         self._finished.set()
-        _trim()
 
     def _report(self, step: Step) -> None:
         if self._cancelled.is_set():
@@ -71,32 +98,69 @@ class Job[Result]:
 def start_job[Result](key: Hashable, work: Callable[[Progress], Result]) -> Job[Result]:
     """The job of that key, started unless it is running or has finished."""
     with _lock:
-        if key not in _jobs:
-            _jobs[key] = Job(work)
-        _jobs.move_to_end(key)
-        return _jobs[key]
+        return find_job(key) or _use(key, Job(work))
 
 
 def find_job(key: Hashable) -> Job[Any] | None:
     with _lock:
-        if key in _jobs:
-            _jobs.move_to_end(key)
-        return _jobs.get(key)
+        cached = _finished.find(key)
+        job = _in_use.get(key, cached)
+        return _use(key, job) if job else None
 
 
 def forget_job(key: Hashable) -> None:
     """Cancel a job if it still runs, so that the next `start_job` begins afresh."""
-    with _lock:
-        if job := _jobs.pop(key, None):
-            job.cancel()
+    forget_jobs(lambda other: other == key)
 
 
-def _trim() -> None:
-    """Drop the results that were used longest ago, beyond a count and a size."""
-    budget = min(available_memory() // 4, 1_000_000_000)
+def forget_jobs(is_doomed: Callable[[Hashable], bool]) -> None:
     with _lock:
-        finished = [key for key, job in reversed(_jobs.items()) if job.is_done]
-        for place, key in enumerate(finished):
-            budget -= _jobs[key].nbytes
-            if place >= _MOST_FINISHED or (budget < 0 and place >= 4 and _jobs[key].nbytes):
-                del _jobs[key]
+        _finished.forget(is_doomed)
+        for key in [key for key in _in_use if is_doomed(key)]:
+            _in_use.pop(key).cancel()
+
+
+def sweep() -> None:
+    """Stop the jobs that nobody waits for, and leave finished ones to the caches' budget."""
+    with _lock:
+        now, results = time.monotonic(), 0
+        for key, job in list(reversed(_in_use.items())):
+            if job.is_watched:
+                job._wanted = now
+            is_unwanted = now - job._wanted > GRACE
+            if job.is_done:
+                if not job._is_offered:
+                    job._is_offered = True
+                    _finished.keep(key, job)
+                results += 1
+                if is_unwanted or results > _MOST_IN_USE:
+                    del _in_use[key]
+                    job._is_offered = False
+            elif is_unwanted and job._needs_watcher:
+                job.is_abandoned = True
+                job.cancel()
+
+
+def _use(key: Hashable, job: Job[Any]) -> Job[Any]:
+    global _sweeper
+    _in_use[key], job._wanted = job, time.monotonic()
+    _in_use.move_to_end(key)
+    if not _sweeper or not _sweeper.is_alive():
+        _sweeper = threading.Thread(target=_keep_sweeping, daemon=True)
+        _sweeper.start()
+    return job
+
+
+def _keep_sweeping() -> None:
+    """Once the jobs have come to rest, their working memory goes back to the system."""
+    before = released = None
+    while True:
+        time.sleep(1)
+        with suppress(RecsysError):  # The pages report a budget that is not a number.
+            sweep()
+        with _lock:
+            state = {id(job): job.is_done for job in _in_use.values()}
+        if state == before != released and all(state.values()):
+            release_memory()
+            released = state
+        before = state

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,17 +12,18 @@ from typing import Any, Literal
 import tomli_w
 
 from recsys.errors import RecsysError
-from recsys.files import atomic, read_text, stamp, unstamp
+from recsys.events.types import TARGETS
+from recsys.files import NewerFormat, atomic, damage_as, expect, load_arrays
+from recsys.scoring.metrics import Hits
 from recsys.settings import Settings
-from recsys.workspace.datasets import Listing
-from recsys.workspace.home import discard, folder
+from recsys.workspace.home import discard, entries, folder
+from recsys.workspace.listings import Listing, is_deleted, lock, read_document, write_document
 
 HISTORY_LENGTH = 30
 """How many unsaved runs of each kind are kept."""
 
-RunKind = Literal["recipe", "fm"]
+RunKind = Literal["recipe", "fm", "tuning"]
 _KIND = "run"
-_lock = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,8 @@ def record_run(
 ) -> Run:
     """Add a run to the history, or bring an equal one to its front. `files` are name: writer."""
     values = settings.model_dump(mode="json", exclude_none=True)
-    identity = json.dumps([model, dataset.id, values, metrics], sort_keys=True)
     run = Run(
-        id=hashlib.sha256(identity.encode()).hexdigest()[:12],
+        id=_id_of(model, dataset.id, values, metrics),
         model=model,
         name=name,
         is_saved=False,
@@ -71,14 +70,21 @@ def record_run(
         metrics=dict(metrics),
         curve=[dict(point) for point in curve],
     )
-    with _lock:
-        if run.file("run.json").exists():
-            return update_run(run, created=run.created)
-        with atomic(folder("runs") / run.id) as draft:
-            draft.mkdir()
-            (draft / "run.json").write_text(stamp(_KIND, vars(run)), encoding="utf-8")
-            for file_name, write in (files or {}).items():
-                write(draft / file_name)
+    with lock:
+        if is_deleted(dataset.id):
+            raise RecsysError(f"{dataset.name} was deleted, so the run is not kept.")
+        path, files = folder("runs") / run.id, files or {}
+        try:
+            run = replace(_read(path), created=run.created)
+        except NewerFormat:
+            raise
+        except RecsysError:
+            discard(path)
+            with atomic(path) as draft:
+                draft.mkdir()
+                _write(run, draft, files)
+        else:
+            _write(run, path, files)  # Its files too, in case they are damaged.
         for old in [each for each in list_runs(model) if not each.is_saved][HISTORY_LENGTH:]:
             delete_run(old)
     return run
@@ -86,29 +92,77 @@ def record_run(
 
 def list_runs(model: RunKind | None = None, dataset: str | None = None) -> list[Run]:
     """Newest first."""
-    runs = []
-    for path in folder("runs").glob("[!.]*/run.json"):
-        with suppress(RecsysError):  # One damaged or newer run must not hide the others.
-            runs.append(_read(path))
+    runs = [run for run in _stored() if run]
     chosen = [run for run in runs if model in (None, run.model) and dataset in (None, run.dataset)]
     return sorted(chosen, key=lambda run: run.created, reverse=True)
 
 
+def count_damaged_runs() -> int:
+    """The runs that `list_runs` cannot read, with those of a newer release."""
+    return _stored().count(None)
+
+
 def update_run(run: Run, **changes: Any) -> Run:
     """Name a run, or keep it for good with `is_saved=True`."""
-    with _lock:
-        if not run.file("run.json").exists():
+    with lock:
+        path = folder("runs") / run.id
+        if not path.exists():
             raise RecsysError("That run is no longer in the workspace.")
-        run = replace(_read(run.file("run.json")), **changes)
-        with atomic(run.file("run.json")) as draft:
-            draft.write_text(stamp(_KIND, vars(run)), encoding="utf-8")
+        run = replace(_read(path), **changes)
+        _write(run, path, {})
     return run
 
 
 def delete_run(run: Run) -> None:
-    with _lock:
+    with lock:
         discard(folder("runs") / run.id)
 
 
+def delete_runs_of(data_id: str) -> None:
+    """Damaged ones too, as long as they still name the dataset or table."""
+    with lock:
+        for path in entries("runs"):
+            with suppress(FileNotFoundError):
+                if f'"dataset": "{data_id}"'.encode() in (path / "run.json").read_bytes():
+                    discard(path)
+
+
+def read_hits(run: Run) -> Hits:
+    """What a recipe's run found in each held-out session."""
+    with damage_as(f"The run '{run.name}' is damaged. Delete it, and score its settings again."):
+        hits = Hits(**load_arrays(run.file("hits.npz"), "hits")[1])
+        for counts in (hits.found, hits.possible):
+            expect(counts.dtype.kind == "i", counts.shape == (len(hits.found), len(TARGETS)))
+        expect((hits.found >= 0).all(), (hits.found <= hits.possible).all())
+        expect(abs(hits.score - run.metrics["score"]) < 1e-9)
+    return hits
+
+
+def _id_of(model: str, data_id: str, settings: object, metrics: object) -> str:
+    identity = json.dumps([model, data_id, settings, metrics], sort_keys=True)
+    return hashlib.sha256(identity.encode()).hexdigest()[:12]
+
+
+def _stored() -> list[Run | None]:
+    """None stands for an unreadable run, which must not hide the others."""
+    runs: list[Run | None] = []
+    for path in entries("runs"):
+        try:
+            runs.append(_read(path))
+        except RecsysError:
+            runs += [None] * (path / "run.json").exists()
+    return runs
+
+
 def _read(path: Path) -> Run:
-    return Run(**unstamp(_KIND, read_text(path), path))
+    with damage_as("That run is damaged."):
+        run = read_document(path, _KIND, Run)
+        expect(path.name == run.id == _id_of(run.model, run.dataset, run.settings, run.metrics))
+        datetime.fromisoformat(run.created)
+    return run
+
+
+def _write(run: Run, path: Path, files: Mapping[str, Callable[[Path], None]]) -> None:
+    for name, write in files.items():
+        write(path / name)
+    write_document(path, _KIND, run)

@@ -1,68 +1,73 @@
 """Labelled tables for the factorization machine, kept until the user deletes them."""
 
 import hashlib
-import re
-from contextlib import suppress
-from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from recsys.errors import RecsysError
-from recsys.files import atomic, read_text, stamp, unstamp
-from recsys.workspace.datasets import Listing
-from recsys.workspace.home import discard, folder
+from recsys.files import damage_as, expect
+from recsys.memo import Memo
+from recsys.memory import require_memory
+from recsys.workspace.listings import TABLES, Listing, lock
+from recsys.workspace.removal import delete_for_good
 
-TABLE = "table:"
+TABLE = TABLES.prefix
 """How the id of every stored table starts."""
 
-_KIND = "table"
+_CELL_BYTES = 8
+_opened = Memo()
 
 
 def add_table(name: str, table: pa.Table) -> str:
-    """Store a table, whole or not at all. Return its id, which is the same for equal tables."""
-    content = pa.BufferOutputStream()
-    pq.write_table(table, content)
-    buffer = content.getvalue()
-    table_id = TABLE + hashlib.sha256(buffer).hexdigest()[:12]
-    listing = Listing(table_id, name, datetime.now(UTC).isoformat(), len(table), {}, {})
-    if not _folder_of(table_id).exists():
-        with atomic(_folder_of(table_id)) as draft:
-            draft.mkdir()
-            (draft / "rows.parquet").write_bytes(buffer)
-            (draft / "table.json").write_text(stamp(_KIND, vars(listing)), encoding="utf-8")
-    return table_id
+    """Store a table, whole or not at all, and mend its damaged copies. Return its id."""
+    stream = pa.BufferOutputStream()
+    pq.write_table(table, stream)
+    content = stream.getvalue()
+    listing = Listing.new(name, len(table), _checksum(content))
+
+    def fill(draft: Path) -> None:
+        draft.mkdir()
+        (draft / TABLES.content).write_bytes(content)
+
+    with lock:
+        for old in TABLES.listings():
+            if old.checksum == listing.checksum:
+                TABLES.put(old, fill)
+        return TABLES.add(listing, fill)[0]
 
 
 def list_tables() -> list[Listing]:
     """Newest first."""
-    listings = []
-    for path in folder("tables").glob("[!.]*/table.json"):
-        with suppress(RecsysError):  # One damaged table must not hide the others.
-            listings.append(Listing(**unstamp(_KIND, read_text(path), path)))
-    return sorted(listings, key=lambda listing: listing.created, reverse=True)
+    return TABLES.listings()
 
 
 def open_table(table_id: str) -> pa.Table:
-    try:
-        return _read(_folder_of(table_id) / "rows.parquet")
-    except OSError, pa.ArrowException:
-        raise RecsysError(f"The workspace cannot open '{table_id}'. Upload it again.") from None
+    path = TABLES.folder_of(table_id)
+    if not path.is_dir():
+        raise RecsysError(f"The workspace cannot open '{table_id}'. Upload it again.")
+    return _opened.get((table_id, path), lambda: _read(table_id, path))
 
 
 def delete_table(table_id: str) -> None:
-    _read.cache_clear()
-    discard(_folder_of(table_id))
+    """With its runs, cached results and jobs."""
+    delete_for_good(table_id, TABLES.folder_of(table_id))
 
 
-@lru_cache(2)
-def _read(path: Path) -> pa.Table:
-    return pq.read_table(path)
+def _read(table_id: str, path: Path) -> pa.Table:
+    damaged = f"The table '{table_id}' is damaged. Upload it again to mend it, or delete it."
+    with damage_as(damaged):
+        content = (path / TABLES.content).read_bytes()
+        expect(_checksum(content) == TABLES.listing(table_id).checksum)
+        file = pq.ParquetFile(pa.BufferReader(content))
+        facts = file.metadata
+        size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+    size += _CELL_BYTES * facts.num_rows * facts.num_columns
+    require_memory(size, "This table", "Upload a part of its rows.")
+    with damage_as(damaged):
+        return file.read()
 
 
-def _folder_of(table_id: str) -> Path:
-    if not re.fullmatch(f"{TABLE}[0-9a-f]{{12}}", table_id):
-        raise RecsysError(f"'{table_id}' is not the id of a stored table.")
-    return folder("tables") / table_id.removeprefix(TABLE)
+def _checksum(content: bytes | pa.Buffer) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]

@@ -21,8 +21,7 @@ def _script(page):
 @pytest.fixture
 def open_page(monkeypatch):
     """open_page("neighbours", item="1001") runs a page in the shell, from such an address."""
-    with jobs._lock:
-        jobs._jobs.clear()
+    jobs.forget_jobs(lambda key: True)
     monkeypatch.setattr(work, "PATIENCE", 60)  # So that one run shows the outcome.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # AppTest replaces it.
 

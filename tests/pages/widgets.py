@@ -16,7 +16,7 @@ def press(app, label):
 
 def settled(app):
     """The page once its background work has ended."""
-    for job in list(jobs._jobs.values()):
+    for job in list(jobs._in_use.values()):
         job.wait()
     assert not app.run().exception
     return app

@@ -63,7 +63,7 @@ def test_a_damaged_run_hides_no_other():
 
 def test_tidying_removes_only_old_leftovers():
     kept, fresh = record(0), home.folder(home.SCRATCH) / "fresh"
-    old = [home.folder("runs") / f"{UNFINISHED}x", home.folder(home.SCRATCH) / "old"]
+    old = [home.folder("runs") / f"{UNFINISHED}0123abcd-x", home.folder(home.SCRATCH) / "old"]
     for path in [fresh, *old]:
         path.touch()
     for path in [*old, kept.file("run.json").parent]:
