@@ -3,6 +3,7 @@
 CELL_COUNT = "wrong number of cells"
 OPEN_QUOTE = "a quote is never closed"
 NOT_JSON = "not a JSON object"
+NOT_LIBFM = "not a label and its features"
 NO_ITEM = "no item id"
 NO_SESSION = "no session id"
 NO_TYPE = "no event type"
@@ -21,6 +22,7 @@ MENDS = {
     "separator needs quotes around it.",
     OPEN_QUOTE: "Close each quote, and double any quote inside a quoted cell.",
     NOT_JSON: "JSON Lines has one whole object on each line.",
+    NOT_LIBFM: "Each line needs a number as its label, then each feature once, as index:value.",
     NO_ITEM: "Choose the column that holds the item (--column item=NAME).",
     NO_SESSION: "Choose the column that holds the session (--column session=NAME), or none "
     "(--column session=) to derive sessions from the user.",

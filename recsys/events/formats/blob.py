@@ -3,11 +3,14 @@
 import codecs
 import gzip
 import io
+import lzma
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import IO, NamedTuple
+from pathlib import Path
+from typing import IO, NamedTuple, cast
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,6 +21,7 @@ from recsys.events.questions import WhichEncoding
 from recsys.memory import format_bytes
 
 _GZIP = b"\x1f\x8b"
+_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a frame to skip.
 _FIRST_BLOCK = 1 << 19  # Characters. Small, because previews read it.
 _BLOCK = 1 << 22
 
@@ -29,16 +33,20 @@ class Blob:
     name: str
     size: int
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    path: Path  # Of its file or its zip, with links resolved.
+    is_on_disk: bool = True
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         try:
             with self.opener() as stream:
                 yield stream
-        except EOFError, zlib.error, gzip.BadGzipFile, BadZipFile:
+        except EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile:
             raise damaged(self.name) from None
         except OSError as error:
-            raise RecsysError(f"Cannot read {self.name}: {error.strerror or error}.") from None
+            if not error.errno:  # As gzip and bzip2 report damage.
+                raise damaged(self.name) from None
+            raise RecsysError(f"Cannot read {self.name}: {error.strerror}.") from None
 
     def start(self, size: int) -> bytes:
         with self.open() as stream:
@@ -104,9 +112,11 @@ def blocks(blob: Blob, encoding: str, longest_line: int) -> Iterator[Block]:
 @contextmanager
 def _decoded(blob: Blob, encoding: str) -> Iterator[tuple[IO[bytes], IO[str]]]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    is_packed = blob.start(len(_GZIP)) == _GZIP
     with blob.open() as raw:
-        stream = gzip.GzipFile(fileobj=raw) if is_packed else raw
+        start, stream = raw.read(4), raw
+        raw.seek(0)
+        if start.startswith((_GZIP, *_ZSTD)):
+            stream = cast(IO[bytes], (gzip if start.startswith(_GZIP) else zstd).open(raw))
         try:
             with io.TextIOWrapper(stream, codec) as text:
                 yield raw, text

@@ -3,8 +3,10 @@
 Parsers take the second for the first, and swallow every row up to the next quote unreported.
 """
 
-import csv
+import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from recsys.events import limits
 from recsys.events.cells import matches
 from recsys.events.formats.blob import Block
 from recsys.events.formats.sheet import Broken
+from recsys.events.formats.splitting import QUOTED
 from recsys.events.reasons import OPEN_QUOTE
 
 
@@ -42,18 +45,22 @@ def whole_records(source: Iterator[Block], separator: str, width: int) -> Iterat
 
 def _split(block: Block, separator: str, width: int, is_last: bool) -> tuple[Records, Block | None]:
     numbers = block.first_line + np.arange(block.n_lines)
-    open_lines = _open_lines(block.data, separator)
-    if not len(open_lines):
+    opened = open_lines(block.data, separator)
+    if not len(opened):
         return Records(block.data, numbers, block.done), None
 
-    lines = [line + "\n" for line in block.data.decode().split("\n")[:-1]]
+    text = block.data.decode()
+    lines = [line + "\n" for line in text.split("\n")[:-1]]
+    offsets = [0, *accumulate(map(len, lines))]
     starts_row, broken, held, end = np.ones(len(lines), np.bool_), [], None, 0
-    for start in open_lines.tolist():
+    for start in opened.tolist():
         if start < end:
             continue
-        following = lines[start : start + limits.CELL_LINES]
+        past_longest = bisect_right(offsets, offsets[start] + limits.LINE_CHARACTERS + 1) - 1
+        stop = min(start + limits.CELL_LINES, past_longest)
+        following = lines[start:stop]
         span = _span(following, separator, width)
-        if span is None and not is_last and len(following) < limits.CELL_LINES:
+        if span is None and not is_last and stop == len(lines):
             held = Block("".join(following).encode(), int(numbers[start]), len(following), 1)
             starts_row[start:] = False
             del lines[start:]
@@ -67,7 +74,7 @@ def _split(block: Block, separator: str, width: int, is_last: bool) -> tuple[Rec
     return Records("".join(lines).encode(), numbers[starts_row], block.done, broken), held
 
 
-def _open_lines(data: bytes, separator: str) -> Ints:
+def open_lines(data: bytes, separator: str) -> Ints:
     """The lines that, read alone, end inside quotes."""
     if b'"' not in data:
         return np.arange(0)
@@ -79,11 +86,15 @@ def _open_lines(data: bytes, separator: str) -> Ints:
 
 def _span(lines: list[str], separator: str, width: int) -> int | None:
     """How many lines the first row takes: 0 if it is no sound row, None if the lines run out."""
-    reader = csv.reader(lines, delimiter=separator, strict=True)
-    try:
-        row = next(reader)
-    except csv.Error:
-        return None if reader.line_num == len(lines) else 0
-    inner = lines[1 : reader.line_num - 1]
-    swallowed_rows = sum(line.count(separator) >= max(1, width - 1) for line in inner)
-    return reader.line_num if len(row) == width and 2 * swallowed_rows <= len(inner) else 0
+    text, at, n_cells = "".join(lines), 0, 0
+    cell = re.compile(f'(?:"{QUOTED}(?:"|\\Z)|(?!")[^{separator}\n]*+)([{separator}\n]|\\Z)')
+    while found := cell.match(text, at):
+        at, n_cells = found.end(), n_cells + 1
+        if not found[1]:
+            return None
+        if found[1] == "\n":
+            n_lines = text.count("\n", 0, at)
+            inner = lines[1 : n_lines - 1]
+            swallowed_rows = sum(line.count(separator) >= max(1, width - 1) for line in inner)
+            return n_lines if n_cells == width and 2 * swallowed_rows <= len(inner) else 0
+    return 0

@@ -1,11 +1,12 @@
 """What every format gives the reader."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,9 @@ class Sheet:
     title_lines: int = 0  # Rows of text above the header.
     is_hidden: bool = False  # A worksheet that its workbook does not show.
     is_ragged: bool = False  # Its rows look like baskets: no header, and of many lengths.
+    first_rows: Rows | None = None  # The sample, where the format has a better one.
+    path: Path | None = None  # The file on disk that holds it, with links resolved.
+    parts: Callable[[], list[Sheet]] = list  # A Parquet file's row groups, for other machines.
 
     def batches(self) -> Iterator[Rows]:
         return mapped_ahead(self._parse, self.pieces())
@@ -62,10 +66,34 @@ class Sheet:
     @cached_property
     def sample(self) -> Rows:
         """The first batch that has any rows, if there is one."""
+        if (rows := self.first_rows) is not None:
+            return self._parse(lambda: rows)
         with closing(self.pieces()) as pieces:  # type: ignore[type-var]
             nothing = pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
             batches = (rows for rows in map(self._parse, pieces) if len(rows.lines) or rows.broken)
             return next(chain(batches, [Rows(nothing, np.arange(0), 1)]))
+
+    def with_cells(self, cells: Mapping[str, str | None]) -> Sheet:
+        """With more columns, each alike in every row. A column of its own keeps its cells."""
+        added = {name: cell for name, cell in cells.items() if name not in self.columns}
+        if not added:
+            return self
+        columns = column_names([*self.columns, *added], self.name)
+
+        def widened(rows: Rows) -> Rows:
+            alike = [pa.repeat(pa.scalar(c, pa.string()), len(rows.lines)) for c in added.values()]
+            return replace(rows, cells=pa.record_batch([*rows.cells.columns, *alike], columns))
+
+        def parse(piece: Piece) -> Rows:
+            return widened(self._parse(piece))
+
+        return replace(
+            self,
+            columns=columns,
+            pieces=lambda: (partial(parse, piece) for piece in self.pieces()),
+            first_rows=self.first_rows and widened(self.first_rows),
+            parts=lambda: [part.with_cells(cells) for part in self.parts()],
+        )
 
     def _parse(self, piece: Piece) -> Rows:
         """A batch without blank rows, or the header again as in files that were joined."""

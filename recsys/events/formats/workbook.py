@@ -1,92 +1,107 @@
-"""Excel workbooks. Each visible worksheet that has cells is a sheet."""
+"""Excel workbooks. Each worksheet that has cells is a sheet."""
 
-import re
-from collections.abc import Callable, Iterator
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 from zipfile import ZipFile
 
 import numpy as np
+import psutil
 import pyarrow as pa
-import pyarrow.compute as pc
-lazy import fastexcel
 
 from recsys.errors import RecsysError
 from recsys.events import limits
-from recsys.events.cells import matches
+from recsys.events.formats.baskets import basket_sheet, is_ragged, item_rows
 from recsys.events.formats.blob import Blob, check_unpacked, damaged
 from recsys.events.formats.header import SEARCHED_ROWS, filled, find_header, position_names
 from recsys.events.formats.sheet import Piece, Rows, Sheet, column_names
 from recsys.events.settings import Reading
+from recsys.memory import available_memory, format_bytes, require_memory
 
-_EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_READER = Path(__file__).with_name("worksheet_reader.py")
+_USUAL_GROWTH = 4  # Bytes of memory for each unpacked byte.
+_WATCH_SECONDS = 0.01
 
 
 def workbook_sheets(blob: Blob, archive: ZipFile, reading: Reading) -> list[Sheet]:
-    _check_size(blob, archive)
-    with blob.open() as stream:
-        content = stream.read()
-    try:
-        book = fastexcel.read_excel(content)
-        pages = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            for name in book.sheet_names
-        ]
-        tables = {page.name: page.to_arrow() for page in pages if page.visible == "visible"}
-        tables = {name: cells for name, cells in tables.items() if len(cells)}
-        return [
-            _sheet(
-                f"{blob.name}/{name}" if len(tables) > 1 else blob.name,
-                cells,
-                reading,
-                partial(book.load_sheet, name, header_row=None),
-            )
-            for name, cells in tables.items()
-        ]
-    except fastexcel.FastExcelError:
-        raise damaged(blob.name) from None
-
-
-def _check_size(blob: Blob, archive: ZipFile) -> None:
     unpacked = sum(member.file_size for member in archive.infolist())
     check_unpacked(blob.name, blob.size, unpacked, limits.WORKBOOK_BYTES)
-    # The parser makes room for every cell up to the farthest one, filled or not.
-    for name in archive.namelist():
-        with archive.open(name) as member:
-            extent = _EXTENT.search(member.read(4096))
-        if extent:
-            width = sum(26**i * (letter - 64) for i, letter in enumerate(extent[1][::-1]))
-            if width * int(extent[2]) > limits.WORKBOOK_CELLS:
-                raise RecsysError(
-                    f"{blob.name} spans more than the limit of {limits.WORKBOOK_CELLS:,} cells. "
-                    "Delete the cells beyond the table, or save it as CSV."
-                )
+    require_memory(_USUAL_GROWTH * unpacked, f"Reading {blob.name}", "Save it as CSV.")
+    room = min(limits.WORKBOOK_GRACE_BYTES + limits.WORKBOOK_GROWTH * unpacked, available_memory())
+    pages, sheets = _worksheets(blob, room), []
+    for about, cells in pages:
+        name = f"{blob.name}/{about[b'name'].decode()}" if len(pages) > 1 else blob.name
+        is_hidden = about[b"visible"] != b"visible"
+        sheets.append(replace(_sheet(name, cells, reading), is_hidden=is_hidden))
+    return sheets
 
 
-def _sheet(name: str, cells: pa.RecordBatch, reading: Reading, load: Callable[..., Any]) -> Sheet:
+def _worksheets(blob: Blob, room: int) -> list[tuple[dict[bytes, bytes], pa.RecordBatch]]:
+    with TemporaryFile() as content, TemporaryFile() as output:
+        with blob.open() as stream:
+            shutil.copyfileobj(stream, content)
+        content.seek(0)
+        status = _run_reader(content, output, room)
+        if status == 1:  # Python's, after an exception.
+            raise damaged(blob.name)
+        if status:  # The parser makes room for every cell up to the farthest one, filled or not.
+            raise RecsysError(
+                f"{blob.name} needs more than the {format_bytes(room)} of memory that it may "
+                "take. Delete the cells beyond the table, or save it as CSV."
+            )
+        pages, end = [], output.seek(0, 2)
+        output.seek(0)
+        while output.tell() < end:
+            with pa.ipc.open_stream(output) as page:
+                pages += [(page.schema.metadata, cells) for cells in page]
+        return pages
+
+
+def _run_reader(content: IO[bytes], output: IO[bytes], room: int) -> int:
+    """The reader's exit status. It is stopped once it has taken more than `room` bytes."""
+    command = [sys.executable, "-P", str(_READER)]
+    with subprocess.Popen(command, stdin=content, stdout=output, stderr=subprocess.DEVNULL) as run:
+        try:
+            while run.poll() is None:
+                with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
+                    reader = psutil.Process(run.pid)  # On Windows, a launcher of the real one.
+                    if sum(each.memory_info().rss for each in [reader, *reader.children()]) > room:
+                        return -1
+                    run.wait(_WATCH_SECONDS)
+            return run.returncode
+        finally:
+            run.kill()
+
+
+def _sheet(name: str, cells: pa.RecordBatch, reading: Reading) -> Sheet:
+    if reading.layout != "baskets":
+        column_names(cells.column_names, name)  # Refuses too many, before they are searched.
     grid = [[cell or "" for cell in row.values()] for row in cells[:SEARCHED_ROWS].to_pylist()]
+    if reading.layout == "baskets":
+        return basket_sheet(name, grid, reading, partial(_only, _items(cells)))
     found = find_header(grid, reading)
     header = grid[found.row] if found.is_present else position_names(cells.num_columns)
     columns = column_names(header, name)
     first = found.row + found.is_present
-    data = _show_rounding(cells[first:], lambda: load(skip_rows=first).to_arrow())
-    rows = Rows(pa.record_batch(data, columns), 1 + np.arange(first, len(cells)), 1)
-
-    def pieces() -> Iterator[Piece]:
-        yield lambda: rows
-
+    rows = Rows(cells[first:].rename_columns(columns), 1 + np.arange(first, len(cells)), 1)
     titles = sum(bool(filled(row)) for row in grid[: found.row])
-    return Sheet(name, columns, pieces, found.is_present, titles)
+    pieces = partial(_only, rows)
+    return Sheet(name, columns, pieces, found.is_present, titles, is_ragged=is_ragged(grid, found))
 
 
-def _show_rounding(cells: pa.RecordBatch, typed: Callable[[], pa.RecordBatch]) -> list[pa.Array]:
-    """A cell keeps 15 digits of a number. Longer ones get an exponent, to be seen as damaged."""
-    columns = list(cells.columns)
-    is_long = [matches(column, r"^\d{16,}$") for column in columns]
-    if any(flags.any() for flags in is_long):
-        for at, kind in enumerate(typed().schema.types):
-            if pa.types.is_floating(kind) or pa.types.is_integer(kind):
-                long = columns[at].filter(is_long[at]).to_pylist()
-                spelled = pa.array([f"{float(number):.14E}" for number in long], pa.string())
-                columns[at] = pc.replace_with_mask(columns[at], is_long[at], spelled)
-    return columns
+def _items(cells: pa.RecordBatch) -> Rows:
+    lines = 1 + np.concatenate([np.flatnonzero(column.is_valid()) for column in cells.columns])
+    items = pa.concat_arrays([column.drop_null() for column in cells.columns])
+    by_line = np.argsort(lines, kind="stable")
+    return item_rows(items.take(by_line), lines[by_line], 1)
+
+
+def _only(rows: Rows) -> Iterator[Piece]:
+    yield lambda: rows
