@@ -61,7 +61,7 @@ _DOCUMENTS: dict[str, dict[str, Any]] = {
     "ranked": _BLEND | {"rule": "lightgbm"},
     "fm": _BLEND | {"rule": "fm"},
     "history": _NOTEBOOK,
-    "popular": {"blending": {"seen_strength": 0, "half_life": "unlimited"}},
+    "popular": {"window": "unlimited", "blending": {"seen_strength": 0, "half_life": "unlimited"}},
 }
 
 DESCRIPTIONS = {

@@ -169,6 +169,16 @@ class Recipe(Settings):
             raise ValueError("give each matrix a name of its own")
         return matrices
 
+    @classmethod
+    def from_toml(cls, text: str) -> Self:
+        recipe = super().from_toml(text)
+        if "matrices" not in recipe.model_fields_set:
+            raise RecsysError(
+                "The recipe file lists no matrices. Start from a built-in recipe's file, "
+                "or write matrices = [] on its first line for none."
+            )
+        return recipe
+
     @property
     def reranks(self) -> bool:
         return self.rule in ("lightgbm", "fm")

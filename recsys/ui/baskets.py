@@ -71,6 +71,8 @@ def rules(dataset: Dataset) -> None:
     st.caption(
         markup(t"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
     )
+    if support == 1:
+        st.caption("No pair recurs, so each rule rests on one session and may be chance.")
     frame = table.to_pandas()
     for role, title in (("neighbour", "Partner"), ("item", "Item")):
         names = frame.pop(f"{role}_name") + " · " if f"{role}_name" in frame else ""

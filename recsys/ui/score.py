@@ -4,9 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from recsys.experiments.comparison import compare
+from recsys.covisit.census import census_of
+from recsys.errors import RecsysError
+from recsys.experiments.comparison import Interval, compare
 from recsys.experiments.evaluation import Evaluation, evaluate
-from recsys.files import load_arrays, save_arrays
+from recsys.files import save_arrays
 from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.scoring.metrics import Hits
@@ -15,7 +17,7 @@ from recsys.ui import work
 from recsys.ui.text import markup, plain
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job
-from recsys.workspace.runs import Run, record_run
+from recsys.workspace.runs import Run, read_hits, record_run
 
 HOLDOUT = Holdout(most_sessions=5000)
 """The pages score a sample, so that a moved slider is answered at once."""
@@ -44,19 +46,29 @@ def record(dataset: Dataset, evaluation: Evaluation) -> Run:
     def write(path: Path) -> None:
         save_arrays(path, "hits", {}, vars(evaluation.hits))
 
-    recipe = evaluation.recipe
+    recipe, has_ties = evaluation.recipe, census_of(dataset.log).simultaneous.any()
     return record_run(
         "recipe",
         recipe.name,
         dataset.listing,
         recipe,
-        evaluation.metrics,
+        evaluation.metrics | ({"ties": "hashed"} if has_ties else {}),
         files={"hits.npz": write},
     )
 
 
 def hits_of_run(run: Run) -> Hits:
-    return Hits(**load_arrays(run.file("hits.npz"), "hits")[1])
+    return read_hits(run)
+
+
+def compare_runs(first: Run, second: Run) -> Interval:
+    """Release 0.1.0 cut events that share a time by row, so its runs had other labels."""
+    if first.metrics.get("ties") != second.metrics.get("ties"):
+        raise RecsysError(
+            "The older run was scored with other events hidden, so these do not compare. "
+            "Restore it to the controls, which scores it again."
+        )
+    return compare(read_hits(first), read_hits(second))
 
 
 def show(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:

@@ -1,11 +1,13 @@
 """A page's figures say what their titles say."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import recsys
-from recsys.workspace.datasets import add_dataset
+from recsys.ui import score
+from recsys.workspace.datasets import add_dataset, open_dataset
 from tests.logs import frame_of, log_of
 
 
@@ -73,3 +75,13 @@ def test_one_session_gets_no_score(open_page):
     assert not app.sidebar.error
     for shown in (app.sidebar.caption, app.main.error):
         assert any("One session is too few" in each.value for each in shown)
+
+
+def test_a_run_whose_baskets_were_cut_by_row_is_not_compared():
+    rows = [(s, item, 1.7e9 + s, 2) for s in range(60) for item in (1, 2, 3 + s % 4)]
+    dataset = open_dataset(dataset_of(rows))
+    new, other = (score.record(dataset, recsys.evaluate(dataset.log, n)) for n in ("blend", "otto"))
+    assert score.compare_runs(new, other).value == new.metrics["score"] - other.metrics["score"]
+    old = replace(other, metrics={"score": other.metrics["score"]})
+    with pytest.raises(recsys.RecsysError, match="other events hidden"):
+        score.compare_runs(new, old)

@@ -148,6 +148,7 @@ def test_recipes_survive_toml(name):
         ("[type_weights]\ncart = -1", "cart = -1"),
         ("[[matrices]]\nname='a'\n[[matrices]]\nname='a'", "name of its own"),
         ("window = ", "not valid TOML"),
+        ("window = '2h'", "lists no matrices"),
     ],
 )
 def test_faults_in_a_recipe_are_named(text, message):
