@@ -123,7 +123,10 @@ def _read_rows(path: Path, session_ids: pa.Array) -> _Rows:
     table = read_table(path)
     table = table.rename_columns([name.strip().lower() for name in table.column_names])
     if not {"session_type", "labels"} <= set(table.column_names):
-        raise RecsysError(f"{path.name} needs the header session_type,labels.")
+        raise RecsysError(
+            f"{path.name} needs the header session_type,labels and two cells in each row. "
+            "Write ids between spaces, or put quotes around a list that holds commas."
+        )
     names, cells = (table[at].combine_chunks().fill_null("") for at in ("session_type", "labels"))
     parts = pc.extract_regex(names, rf"(?is)^(?P<session>.+)_(?P<target>{'|'.join(TARGETS)})$")
     if parts.null_count:

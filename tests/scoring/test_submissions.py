@@ -76,7 +76,8 @@ def test_absent_types_renormalise_and_absent_sessions_miss(score):
         (["1_clicks,sku-1 sku-2"], {1: {"clicks": 1}}, "ids such as 'sku-1', .* such as '1'"),
         (["1_clicks,1:0.9 2:0.4"], {1: {"clicks": 1}}, "shares no item"),
         (["1_clicks,007"], {1: {"clicks": 7}}, "shares no item"),
-        (["1_clicks,1,2"], {1: {"clicks": 1}}, "quotes around it"),
+        (["1_clicks,1,2"], {1: {"clicks": 1}}, "quotes around"),
+        (["1_clicks,[1, 2]", "2_clicks,[1, 2]"], {1: {"clicks": 1}}, "quotes around"),
         (
             ["1_clicks,1 2", "2_clicks,1|2"],
             {1: {"clicks": 1}, 2: {"clicks": 2}},
