@@ -3,14 +3,26 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
+from recsys.errors import RecsysError
 from recsys.progress import Progress, Step
+
+_MOST_THREADS = 1024
 
 
 def thread_count() -> int:
     """Every core that this process may use, unless RECSYS_THREADS says otherwise."""
-    return max(1, int(os.environ.get("RECSYS_THREADS") or os.process_cpu_count() or 1))
+    asked = os.environ.get("RECSYS_THREADS", "").strip()
+    if asked.lower() in ("", "0", "auto"):
+        return os.process_cpu_count() or 1
+    with suppress(ValueError):
+        if 1 <= int(asked) <= _MOST_THREADS:
+            return int(asked)
+    raise RecsysError(
+        f"RECSYS_THREADS is '{asked}'. Set it to a whole number from 1 to {_MOST_THREADS}, "
+        "or to auto for every core."
+    )
 
 
 def chunks_of(count: int, most: int) -> list[slice]:

@@ -3,22 +3,12 @@
 import gc
 import os
 import sys
+from typing import NoReturn
 
-import typer
-
-from recsys.cli import fm, reading, recipes, scores, serve
 from recsys.errors import RecsysError
+lazy from recsys.cli.program import app  # Lazy, so that `main` catches a Ctrl-C during the import.
 
-app = typer.Typer(
-    help="Co-visitation and factorization machines for logs of shop events.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for module in (serve, reading, recipes, scores):
-    app.add_typer(module.commands)
-app.add_typer(fm.commands, name="fm")
+__all__ = ["app", "main"]
 
 
 def main() -> None:
@@ -28,7 +18,15 @@ def main() -> None:
     try:
         app()
     except RecsysError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except MemoryError:
+        _fail("Out of memory. Close other programs, or give a smaller part of the data.")
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         gc.freeze()  # Spares the exit a last collection, which takes a quarter of a second.
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,36 @@
+"""All commands as one program, and what happens around each."""
+
+import sys
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from recsys.cli import fm, reading, recipes, scores, serve
+from recsys.cli.outputs import check_outputs, named_paths
+from recsys.threads import thread_count
+
+
+class CheckedCommand(TyperCommand):
+    """Refuses what is bound to fail or do harm before any work starts."""
+
+    def invoke(self, ctx: Any) -> None:
+        thread_count()
+        check_outputs(str(self.name), list(named_paths(self.params, ctx.params)))
+        super().invoke(ctx)
+        sys.stdout.flush()  # Here Typer takes a closed pipe quietly; at exit, Python would not.
+
+
+app = typer.Typer(
+    help="Co-visitation and factorization machines for logs of shop events.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serve, reading, recipes, scores):
+    app.add_typer(module.commands)
+app.add_typer(fm.commands, name="fm")
+for module in (serve, reading, recipes, scores, fm):
+    for command in module.commands.registered_commands:
+        command.cls = CheckedCommand
