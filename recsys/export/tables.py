@@ -4,7 +4,6 @@ import gzip
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from functools import reduce
 from itertools import chain
 from pathlib import Path
@@ -14,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 lazy import pandas as pd
 lazy import pyarrow.parquet as pq
-lazy import xlsxwriter
 
 from recsys.errors import RecsysError
 from recsys.events.cells import bytes_of
+from recsys.export.xlsx import XLSX_ROWS as XLSX_ROWS
+from recsys.export.xlsx import write_xlsx
 from recsys.files import atomic
 
 FORMATS = ("csv", "xlsx", "parquet")
-XLSX_ROWS = 1_048_575
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 # A negative number runs nothing, be it alone, in a list, or before a submission's `_clicks`.
 _NUMBERS = r"^-[0-9]+(\.[0-9]+)?(( -?[0-9]+)*|_[a-z]+)$"
@@ -93,8 +92,16 @@ def lines_of(*pieces: pa.Array | str) -> memoryview:
 def _write(tables: Tables, file_format: str, file: IO[bytes]) -> None:
     parts = iter([tables] if isinstance(tables, pa.Table) else tables)
     first = next(parts)
-    writer = {"csv": _write_csv, "xlsx": _write_xlsx, "parquet": _write_parquet}[file_format]
+    writer = {"csv": _write_csv, "xlsx": write_xlsx, "parquet": _write_parquet}[file_format]
+    if file_format != "parquet":
+        _check_flat(first.schema)
     writer(first.schema, chain([first], parts), file)
+
+
+def _check_flat(schema: pa.Schema) -> None:
+    for field in schema:
+        if pa.types.is_nested(field.type):
+            raise RecsysError(f"Column '{field.name}' holds lists or records. Write Parquet.")
 
 
 def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
@@ -108,26 +115,8 @@ def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) ->
 
 def _cells(column: pa.Array) -> pa.Array:
     text = pc.cast(column, pa.string())
-    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    return text if is_number else csv_field(text)
-
-
-def _write_xlsx(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(
-        file, options | {"default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    ) as book:
-        book.set_properties({"created": datetime(2000, 1, 1)})  # The same table, the same bytes.
-        sheet, row = book.add_worksheet(), 0
-        sheet.add_write_handler(str, type(sheet).write_string)  # Never a formula or a link.
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(schema) - 1, 18)
-        sheet.write_row(0, 0, schema.names, book.add_format({"bold": True}))
-        for part in parts:
-            if row + len(part) > XLSX_ROWS:
-                raise RecsysError(f"A sheet holds {XLSX_ROWS:,} rows. Write CSV or Parquet.")
-            for values in zip(*(column.to_pylist() for column in part.columns), strict=True):
-                sheet.write_row(row := row + 1, 0, values)
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
+    return text if any(is_number(column.type) for is_number in kinds) else csv_field(text)
 
 
 def _write_parquet(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
