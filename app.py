@@ -3,9 +3,9 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from recsys.ui.gate import Gate
+from recsys.ui.gate import Gate, ask_again_after_restart
 from recsys.ui.startup import ROUTES, warm_up
-lazy from recsys.ui.shell import run_page
+lazy from recsys.ui.shell import run_page  # A SyntaxError? Use Python 3.15, or `make run`.
 
 
 def main() -> None:
@@ -19,6 +19,7 @@ def main() -> None:
         st.Page("pages/experiments.py", title="Experiments"),
         st.Page("pages/export.py", title="Export"),
     ]
+    ask_again_after_restart()
     run_page(st.navigation(pages, position="top").run)
 
 

@@ -11,10 +11,9 @@ lazy from streamlit.web.cli import main as streamlit
 
 from recsys.errors import RecsysError
 lazy from recsys.ui.gate import is_loopback
+lazy from recsys.ui.password import LEAST_LENGTH
 
 commands = typer.Typer()
-
-_LEAST_PASSWORD = 8
 
 
 @commands.command("app")
@@ -29,7 +28,7 @@ def serve(
     ] = None,
 ) -> None:
     """Open Recsys Explorer in the browser."""
-    if not is_loopback(host):
+    if not is_loopback(host) or os.environ.get("RECSYS_PASSWORD"):
         os.environ["RECSYS_PASSWORD"] = _password()
     if data:
         os.environ["RECSYS_DATA"] = str(data)
@@ -55,9 +54,9 @@ def _password() -> str:
     password = os.environ.get("RECSYS_PASSWORD", "")
     if not password and sys.stdin.isatty():
         password = typer.prompt("Choose a password", hide_input=True, confirmation_prompt=True)
-    if len(password) < _LEAST_PASSWORD:
+    if len(password) < LEAST_LENGTH:
         raise RecsysError(
-            f"Serving to other machines needs a password of {_LEAST_PASSWORD} or more characters. "
+            f"Serving to others needs a password of {LEAST_LENGTH} or more characters. "
             "Set it in RECSYS_PASSWORD."
         )
     return password
