@@ -1,7 +1,7 @@
 """Co-visitation and factorization machines for logs of shop events."""
 
 # Lazy, so that `recsys --help` imports neither NumPy nor numba.
-lazy from recsys.errors import RecsysError
+lazy from recsys.errors import RecsysError  # A SyntaxError? Use Python 3.15, or `make run`.
 lazy from recsys.events.read import import_log, read_log
 lazy from recsys.events.settings import Reading
 lazy from recsys.events.synthetic import demo_shop
