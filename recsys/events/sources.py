@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from recsys.errors import RecsysError
+from recsys.events.formats.baskets import as_baskets
 from recsys.events.formats.blob import Blob, opening
 from recsys.events.formats.bundles import files_at, files_in, open_zip, partition_cells
 from recsys.events.formats.columnar import frame_sheet, parquet_sheet
@@ -58,7 +59,7 @@ def open_sheets(source: Source, reading: Reading) -> list[Sheet]:
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "__arrow_c_stream__"):
             raise RecsysError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
-        return [frame_sheet(source, reading)]
+        return [_laid_out(frame_sheet(source, reading), reading)]
     path = Path(source)
     sheets = _sheets_of(files_at(path), reading)
     if not sheets:
@@ -87,7 +88,7 @@ def _sheets(blob: Blob, reading: Reading, in_zip: bool) -> list[Sheet]:
 
 def _file_sheets(blob: Blob, start: bytes, reading: Reading) -> list[Sheet]:
     if start.startswith(b"PAR1"):
-        return [parquet_sheet(blob, reading)]
+        return [_laid_out(parquet_sheet(blob, reading), reading)]
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
             raise RecsysError(f"{blob.name} is {kind}. Save it as {_FORMATS}.")
@@ -100,7 +101,11 @@ def _file_sheets(blob: Blob, start: bytes, reading: Reading) -> list[Sheet]:
     if re.match(r"(?i)<(!doctype|html|\?xml)", text):
         raise RecsysError(f"{blob.name} is a web page or XML. Save it as {_FORMATS}.")
     if re.match(r'(?:(?://|#|```).*\s+){0,5}\{\s*["}]', text):
-        return [json_sheet(blob, reading)]
-    if is_libfm(text):
+        return [_laid_out(json_sheet(blob, reading), reading)]
+    if reading.layout == "events" and is_libfm(text):
         return [libfm_sheet(blob, encoding)]
     return [delimited_sheet(blob, reading)]
+
+
+def _laid_out(sheet: Sheet, reading: Reading) -> Sheet:
+    return as_baskets(sheet, reading) if reading.layout == "baskets" else sheet

@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from sklearn.datasets import load_svmlight_file
 from recsys.errors import RecsysError
 from recsys.events.formats.splitting import split_rows
 from recsys.events.reasons import NOT_LIBFM, OPEN_QUOTE
-from tests.events.sheets import broken_in, only_sheet, rows_in, workbook
+from tests.events.sheets import broken_in, only_sheet, parquet, rows_in, workbook
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 BASKETS = [line.split(",") for line in (EXPORTS / "baskets_per_line.csv").read_text().split()]
@@ -100,6 +101,22 @@ def test_baskets_of_other_files_are_other_orders_but_those_of_a_copy_are_not(wri
     first, copy, other = (baskets_in(write(text)) for text in ("a,b\nc\n", "a;b\nc", "a,b\nd\n"))
     assert first == copy
     assert not first.keys() & other.keys()
+
+
+def test_a_frame_of_baskets_is_the_same_orders_as_its_file(write):
+    expected, frame = (
+        baskets_in(EXPORTS / "baskets_per_line.csv"),
+        pd.DataFrame(map(pd.Series, BASKETS)),
+    )
+    assert baskets_in(frame) == baskets_in(write(parquet(frame))) == expected
+
+
+def test_a_table_with_other_columns_is_not_read_as_baskets(write):
+    for source in (write("date,tea\njam\n"), pd.DataFrame({"date": [1], "a": ["tea"]})):
+        with pytest.raises(RecsysError, match="has a column 'date'"):
+            baskets_in(source)
+    baskets = baskets_in(write("date,tea\njam\n"), header=False)
+    assert list(baskets.values()) == [["date", "tea"], ["jam"]]
 
 
 def test_an_open_quote_costs_only_its_basket(write):

@@ -8,10 +8,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Ints
+from recsys.errors import RecsysError
+from recsys.events.aliases import COLUMN_NAMES, plain
+from recsys.events.cells import flags, missing, text
 from recsys.events.formats.header import SEARCHED_ROWS, Header, filled
 from recsys.events.formats.sheet import Piece, Rows, Sheet
 from recsys.events.settings import Reading
@@ -48,7 +52,9 @@ def basket_sheet(
     first = next((number for number, row in enumerate(grid) if filled(row)), 0)
     has_header = reading.header
     if has_header is None:
-        has_header = _is_heading(grid[first])
+        top = grid[first] if grid else []
+        _refuse_role_names(name, top, ", or say that it has no header (--no-header)")
+        has_header = _is_heading(top)
     cells = filter(None, map(str.strip, chain.from_iterable(grid[:SEARCHED_ROWS])))
     tag = f"{zlib.crc32('\n'.join(cells).encode()):08x}"
 
@@ -63,12 +69,48 @@ def basket_sheet(
     return Sheet(name, _COLUMNS, lambda: (partial(parse, piece) for piece in items()))
 
 
+def as_baskets(sheet: Sheet, reading: Reading) -> Sheet:
+    """A table that keeps its column names apart from its rows, such as a frame."""
+    first = zip(
+        *(
+            text(column).fill_null("").to_pylist()
+            for column in sheet.sample.cells[:SEARCHED_ROWS].columns
+        ),
+        strict=True,
+    )
+    _refuse_role_names(sheet.name, sheet.columns)
+
+    def items() -> Iterator[Piece]:
+        return (partial(items_across, rows) for rows in sheet.batches())
+
+    return basket_sheet(sheet.name, list(first), reading.replace(header=False), items)
+
+
+def items_across(rows: Rows) -> Rows:
+    """`item_rows`, for baskets that have a column for each place."""
+    columns = list(map(text, rows.cells.columns))
+    lines = np.concatenate([rows.lines[~missing(column)] for column in columns])
+    items = pa.concat_arrays([column.drop_null() for column in columns])
+    by_line = np.argsort(lines, kind="stable")
+    return replace(item_rows(items.take(by_line), lines[by_line], rows.done), broken=rows.broken)
+
+
 def item_rows(cells: pa.Array, lines: Ints, done: float) -> Rows:
     """A row for each cell that is filled."""
-    items = pc.utf8_trim_whitespace(cells).fill_null("")
-    is_filled = pc.not_equal(items, "").to_numpy(zero_copy_only=False)
+    items = pc.utf8_trim_whitespace(cells)
+    is_filled = flags(pc.not_equal(items, ""))
     return Rows(pa.record_batch({"item": items.filter(is_filled)}), lines[is_filled], done)
 
 
 def _is_heading(row: Sequence[str]) -> bool:
     return all(_HEADING.fullmatch(cell.strip()) for cell in row)
+
+
+def _refuse_role_names(name: str, row: Sequence[str], other_mend: str = "") -> None:
+    """Read as baskets, a log or a product table would make items of its other columns."""
+    named = [cell for cell in row if plain(cell) in COLUMN_NAMES]
+    if named and not _is_heading(row):
+        raise RecsysError(
+            f"{name} has a column '{named[0]}', so its rows are not baskets of items alone. "
+            f"Read it as events (--layout events){other_mend}."
+        )

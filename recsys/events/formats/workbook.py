@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from recsys.errors import RecsysError
 from recsys.events import limits
-from recsys.events.formats.baskets import basket_sheet, is_ragged, item_rows
+from recsys.events.formats.baskets import basket_sheet, is_ragged, items_across
 from recsys.events.formats.blob import Blob, check_unpacked, damaged
 from recsys.events.formats.header import SEARCHED_ROWS, filled, find_header, position_names
 from recsys.events.formats.sheet import Piece, Rows, Sheet, column_names
@@ -85,7 +85,12 @@ def _sheet(name: str, cells: pa.RecordBatch, reading: Reading) -> Sheet:
         column_names(cells.column_names, name)  # Refuses too many, before they are searched.
     grid = [[cell or "" for cell in row.values()] for row in cells[:SEARCHED_ROWS].to_pylist()]
     if reading.layout == "baskets":
-        return basket_sheet(name, grid, reading, partial(_only, _items(cells)))
+        return basket_sheet(
+            name,
+            grid,
+            reading,
+            partial(_only, items_across(Rows(cells, 1 + np.arange(len(cells)), 1))),
+        )
     found = find_header(grid, reading)
     header = grid[found.row] if found.is_present else position_names(cells.num_columns)
     columns = column_names(header, name)
@@ -94,13 +99,6 @@ def _sheet(name: str, cells: pa.RecordBatch, reading: Reading) -> Sheet:
     titles = sum(bool(filled(row)) for row in grid[: found.row])
     pieces = partial(_only, rows)
     return Sheet(name, columns, pieces, found.is_present, titles, is_ragged=is_ragged(grid, found))
-
-
-def _items(cells: pa.RecordBatch) -> Rows:
-    lines = 1 + np.concatenate([np.flatnonzero(column.is_valid()) for column in cells.columns])
-    items = pa.concat_arrays([column.drop_null() for column in cells.columns])
-    by_line = np.argsort(lines, kind="stable")
-    return item_rows(items.take(by_line), lines[by_line], 1)
 
 
 def _only(rows: Rows) -> Iterator[Piece]:
