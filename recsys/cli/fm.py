@@ -1,25 +1,27 @@
 """The factorization machine's commands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
-from recsys.errors import RecsysError
+from recsys.errors import Cancelled, RecsysError
 from recsys.events.settings import Reading
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
 from recsys.progress import Progress
-lazy from recsys.events.log import EventLog
 lazy from recsys.events.questions import WhichColumn
-lazy from recsys.export.predictions import predictions_table
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.fm import api
 lazy from recsys.fm.explain import factors_table
 lazy from recsys.fm.model import Model
-lazy from recsys.fm.tables import table_source
+lazy from recsys.fm.options import refuse_idle
+lazy from recsys.fm.tables import labelled
+lazy from recsys.workspace.fm_runs import log_source_of
+lazy from recsys.workspace.tables import TABLE, open_table
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
 
@@ -27,7 +29,6 @@ Names = list[str] | None
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `recsys fm train`.")]
 
 
-_LOGS_ONLY = ("events", "idle_gap", "since", "until", "longest_session")
 _FIELD_OF_FLAG = {
     "positive": "positives",
     "feature": "columns",
@@ -52,7 +53,26 @@ class Choices:
         for part in ("task", "features", "training"):
             for name in self.flags.keys() & type(settings.at(part)).model_fields:
                 settings = settings.replace_at(f"{part}.{name}", self.flags[name])
-        return settings
+        self._refuse_idle_flags(settings)
+        return settings.replace_at("training.stopped_after", None) if self.flags else settings
+
+    def _refuse_idle_flags(self, settings: FmSettings) -> None:
+        features, training = settings.features, settings.training
+        reasons = {
+            "patience": not training.early_stopping and "early stopping is off",
+            "factor_penalty": not training.factors and "a linear model has no factors",
+            "bins": features.numbers == "scaled" and "scaled numbers have no bins",
+        }
+        for name in ("as_categories", "as_numbers", "trusted"):
+            strays = set(features.at(name)) - set(features.columns or features.at(name))
+            reasons[name] = bool(strays) and f"'{min(strays)}' is not among the features"
+        if both := set(features.as_categories) & set(features.as_numbers):
+            reasons["as_numbers"] = f"'{min(both)}' is read as categories"
+        flag_of = {field: flag for flag, field in _FIELD_OF_FLAG.items()}
+        for name, reason in reasons.items():
+            if reason and name in self.flags:
+                flag = flag_of.get(name, name).replace("_", "-")
+                raise RecsysError(f"--{flag} would do nothing, since {reason}. Leave it out.")
 
 
 def chosen_settings(
@@ -91,6 +111,7 @@ def chosen_settings(
 @shared("choices", chosen_settings)
 @shared("source", inputs)
 def train(
+    context: typer.Context,
     source: Inputs,
     choices: Choices,
     output: Output,
@@ -99,13 +120,27 @@ def train(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Learn to predict purchases in a log, or with --label a column of any table."""
+    """Learn to predict purchases in a log, or with --label a column of any table.
+
+    Ctrl-C saves the model so far.
+    """
     if not output.parent.is_dir():
         raise RecsysError(f"Cannot write {output}: the folder {output.parent} does not exist.")
     earlier = Model.load(start) if start else None
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
-    with progress_bar() as progress:
-        model = api.train_fm(*to_learn_from(source, settings, progress), progress, earlier)
+    if earlier and earlier.reading and not source.dataset() and not _is_stored(source):
+        source = replace(source, reading=_amended(earlier.reading, _given(source, context)))
+    try:
+        with progress_bar() as bar, stoppable(bar) as progress:
+            model = api.train_fm(*to_learn_from(source, settings, progress), progress, earlier)
+    except api.Stopped as stop:
+        stop.model.save(kept := _free_name(output))
+        note(f"{stop} The model so far is in {kept}, and --continue trains it further.")
+        report(stop.model.report.summary, as_json)
+        raise typer.Exit(INTERRUPTED) from None
+    except Cancelled:
+        note("Stopped before there was a model.")
+        raise typer.Exit(INTERRUPTED) from None
     model.save(output)
     note(*model.report.warnings)
     report(model.report.summary, as_json)
@@ -113,52 +148,101 @@ def train(
 
 @commands.command()
 @shared("source", inputs)
-def predict(model_file: ModelFile, source: Inputs, output: Output, as_json: AsJson = False) -> None:
-    """Write each row of a table, in order, with a column `probability`."""
+def predict(
+    context: typer.Context,
+    model_file: ModelFile,
+    source: Inputs,
+    output: Output,
+    as_json: AsJson = False,
+) -> None:
+    """Write each row of a table, in order, with a column `probability`.
+
+    The files are read as the model's were, but for the options that are given.
+    """
     format_of(output, FORMATS)
-    model = Model.load(model_file)
-    if dataset := source.dataset():
-        rows, data = dataset.log, model.source_of(dataset.log)
-    else:
-        reading = source.reading.replace(time_zone=model.report.preparation.time_zone)
-        rows = source.table()
-        data = table_source(rows, model.settings.task, reading, source.products, source.users)
+    model = _loaded(model_file)
     with progress_bar() as progress:
-        prediction = model.predict(data, progress)
-    write_table(predictions_table(rows, prediction.probability), output)
-    report({"rows": len(rows), **prediction.gap_counts}, as_json)
+        if dataset := source.dataset():
+            prediction = model.predict(dataset.log, progress)
+        else:
+            reading, joins = (
+                _given(source, context),
+                {"products": source.products, "users": source.users},
+            )
+            prediction = model.predict(_table(source), progress, reading=reading, **joins)
+    write_table(prediction.table, output)
+    note(*prediction.scored.notes)
+    report({"rows": len(prediction.scored.shown), **prediction.gap_counts}, as_json)
 
 
 @commands.command()
 def factors(model_file: ModelFile, output: Output) -> None:
     """Write each feature's weight and factors."""
-    write_table(factors_table(Model.load(model_file)), output)
+    write_table(factors_table(_loaded(model_file)), output)
 
 
 def to_learn_from(
     source: Inputs, settings: FmSettings, progress: Progress
 ) -> tuple[Any, FmSettings]:
     """The log or the labelled table, and the settings with what the reading options add."""
-    if settings.task.label is None or source.dataset():
-        return _log(source, progress), settings
-    task = _with_reading(settings.task, source.reading)
-    data = table_source(source.table(), task, source.reading, source.products, source.users)
-    return data, settings.replace(task=task)
-
-
-def _log(source: Inputs, progress: Progress) -> EventLog:
+    if dataset := source.dataset():
+        return log_source_of(dataset), settings
+    question = ""
+    if settings.task.label is None and not _is_stored(source):
+        try:
+            return source.log(progress), settings
+        except WhichColumn as error:
+            question = f"{error} "
+    advice = RecsysError(f"{question}For a table that is not a log, give --label.")
     try:
-        return source.log(progress)
-    except WhichColumn as error:
-        raise RecsysError(f"{error} For a table that is not a log, give --label.") from None
+        rows, task = labelled(
+            _table(source), settings.task, source.reading, source.products, source.users
+        )
+    except RecsysError as error:
+        raise advice if question else error from None
+    if task.label is None:
+        raise advice
+    return rows, settings.replace(task=task)
 
 
-def _with_reading(task: Task, reading: Reading) -> Task:
-    """A table's task with what the reading options ask for, so that none is silently ignored."""
-    for name in _LOGS_ONLY:
-        if reading.at(name) != Reading().at(name):
-            title = reading.field_at(name).title
-            raise RecsysError(f"'{title}' applies to event logs only. Leave it out with --label.")
-    chosen = {"time_column": reading.columns.time, "session_column": reading.columns.session}
-    filters = tuple(dict.fromkeys((*task.filters, *reading.filters)))
-    return task.replace(filters=filters, **{k: v for k, v in chosen.items() if v is not None})
+def _is_stored(source: Inputs) -> bool:
+    return len(source.files) == 1 and source.files[0].startswith(TABLE)
+
+
+def _table(source: Inputs) -> Any:
+    """The files of a table, or the stored one that was named."""
+    if not _is_stored(source):
+        return source.files
+    options = ("encoding", "encodings", "header")
+    refuse_idle(source.reading, options, "is for files, and a stored table has been read already.")
+    return open_table(source.files[0])
+
+
+def _given(source: Inputs, context: typer.Context) -> Reading:
+    """The reading with only what the user said set, which may be a default such as UTC."""
+    return Reading(
+        **{
+            name: value
+            for name, value in source.reading
+            if value != Reading().at(name) or context.params.get(name) not in (None, (), [])
+        }
+    )
+
+
+def _amended(reading: Reading, given: Reading) -> Reading:
+    changes = {name: given.at(name) for name in given.model_fields_set}
+    columns = reading.columns.replace(**given.columns.model_dump(exclude_none=True))
+    return reading.replace(**changes | {"columns": columns})
+
+
+def _loaded(path: Path) -> Model:
+    model = Model.load(path)
+    if epoch := model.report.stopped_at:
+        note(f"This model's training was stopped at epoch {epoch:.4g}.")
+    return model
+
+
+def _free_name(output: Path) -> Path:
+    """An unfinished model replaces no file."""
+    marks = ("", "-stopped", *(f"-stopped-{number}" for number in range(2, 1000)))
+    return next(path for m in marks if not (path := output.with_stem(output.stem + m)).exists())

@@ -5,16 +5,28 @@ from pathlib import Path
 
 import numpy as np
 
-from recsys.errors import RecsysError
+from recsys.errors import Cancelled, RecsysError
+from recsys.events.settings import Reading
+from recsys.events.sources import Source as File
 from recsys.fm.examples import Examples, prepare
+from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.metrics import log_odds
 from recsys.fm.model import Model
 from recsys.fm.quality import quality_of
 from recsys.fm.report import Quality, Report
 from recsys.fm.settings import FmSettings, Training
-from recsys.fm.tables import Data
+from recsys.fm.stopping import Brake
+from recsys.fm.tables import Data, labelled
 from recsys.fm.training import fit
 from recsys.progress import Progress, silent
+
+
+class Stopped(Cancelled):
+    """Training was cancelled. `model` is what it had learned so far."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(f"Stopped at epoch {model.report.stopped_at:.4g}.")
+        self.model = model
 
 
 def train_fm(
@@ -22,14 +34,22 @@ def train_fm(
     settings: FmSettings | None = None,
     progress: Progress = silent,
     start: Model | None = None,
+    *,
+    reading: Reading | None = None,
+    products: File | None = None,
+    users: File | None = None,
 ) -> Model:
     """Train on an event log or a labelled table, going on from `start` if it is given.
 
-    The same data and settings give the same bytes.
+    `reading`, `products` and `users` are for a table. The same data and settings give the same
+    bytes. If `progress` raises `Cancelled`, that error's `model` is the model so far, if any.
     """
     settings = settings or (start.settings if start else FmSettings())
-    examples = prepare(data, settings.task, settings.features, progress)
-    for training in () if start else settings.earlier:
+    data, task = labelled(data, settings.task, reading, products, users)
+    examples = prepare(data, task, settings.features, progress)
+    if start:
+        return train_on(examples, settings.training.replace(stopped_after=None), progress, start)
+    for training in settings.earlier:
         start = train_on(examples, training, progress, start)
     return train_on(examples, settings.training, progress, start)
 
@@ -47,35 +67,54 @@ def train_on(
 ) -> Model:
     """Train on prepared examples, going on from `start` if it was trained on the same."""
     training, rows, validation = training or Training(), examples.training, examples.validation
-    if start and not (
-        start.report.preparation == examples.preparation
-        and np.array_equal(start.counts, rows.counts)
-    ):
+    if start and not _learned_from(start, examples):
         raise RecsysError(
             "Training can only continue on the same data, rows and features. Train a new model."
         )
-    result = fit(rows, validation, training, progress, start.fit if start else None)
-    quality = quality_of(validation.labels, result.parameters.score(validation))
-    if start:
-        linear = start.report.linear
-    else:
-        linear = _linear_quality(examples, training, progress) if training.factors else quality
+    brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
+    result = fit(rows, validation, training, brake, start.fit if start else None, brake.is_on)
+    parameters = with_gaps_filled(result.parameters, examples.encoder, rows.counts)
+    quality = quality_of(validation.labels, parameters.score(validation))
+    linear = start.report.linear if start else None
+    if not training.factors:
+        linear = quality
+    elif not linear and not brake.is_on():
+        try:
+            linear = _linear_quality(examples, training, progress)
+        except Cancelled:
+            brake.is_cancelled = True
     guesses = np.full(len(validation), log_odds(rows.labels.mean()))
     report = Report(
         preparation=examples.preparation,
         training=result.training,
         curve=result.curve,
         epoch=result.state.epoch,
+        stopped_at=brake.epoch if brake.is_on() else None,
         model=quality,
         linear=linear,
         base_rate=quality_of(validation.labels, guesses),
     )
-    earlier = (*start.settings.earlier, start.settings.training) if start else ()
     settings = FmSettings(
-        task=examples.task, features=examples.features, training=training, earlier=earlier
+        task=examples.task,
+        features=examples.features,
+        training=training.replace(stopped_after=brake.n_points if brake.is_on() else None),
+        earlier=(*start.settings.earlier, start.settings.training) if start else (),
     )
-    state = result.state
-    return Model(settings, examples.encoder, state.parameters, state.squares, rows.counts, report)
+    learned = parameters, result.state.squares, rows.counts
+    model = Model(settings, examples.reading, examples.encoder, *learned, report)
+    if brake.is_cancelled:
+        raise Stopped(model)
+    return model
+
+
+def _learned_from(model: Model, examples: Examples) -> bool:
+    was, now = model.report.preparation, examples.preparation
+    same = ("label", "rows", "positive_rows", "time_zone", "fields")
+    return (
+        all(getattr(was, name) == getattr(now, name) for name in same)
+        and np.array_equal(model.counts, examples.training.counts)
+        and model.encoder.has_features_of(examples.encoder)
+    )
 
 
 def _linear_quality(examples: Examples, training: Training, progress: Progress) -> Quality:
@@ -89,4 +128,5 @@ def _linear_quality(examples: Examples, training: Training, progress: Progress) 
         linear,
         lambda step: progress(replace(step, stage="Training the linear baseline", point=None)),
     )
-    return quality_of(examples.validation.labels, result.parameters.score(examples.validation))
+    parameters = with_gaps_filled(result.parameters, examples.encoder, examples.training.counts)
+    return quality_of(examples.validation.labels, parameters.score(examples.validation))

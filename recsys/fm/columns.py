@@ -1,5 +1,7 @@
 """A column of text, held as codes, so that work is done once per distinct value."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ import pyarrow.compute as pc
 
 from recsys.arrays import Array, Flags, Floats, Ints
 from recsys.events.cells import matches
+from recsys.fm.spelling import spelled, spelled_ids
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _AROUND_NUMBERS = " \t\u00a0$€£¥₩원%"
@@ -49,6 +52,11 @@ class Column:
         new_codes = np.asarray(coded.indices.fill_null(len(coded.dictionary)))
         values = pa.concat_arrays([coded.dictionary, pa.nulls(1, pa.string())])
         return Column(new_codes.take(self.codes), values)
+
+    def spelled(self, as_ids: bool = False) -> Column:
+        """The column with one spelling of each value."""
+        text = spelled_ids(self.values) if as_ids else spelled(self.values)
+        return self if text.equals(self.values) else self.relabelled(text)
 
     def take(self, rows: Array) -> Column:
         return Column(self.codes[rows], self.values)
@@ -99,14 +107,25 @@ def last_rows(codes: Ints) -> Ints:
     return rows
 
 
-def decimal_mark(text: pa.Array) -> str:
-    """The comma, if more of a column's numbers can only be read with it than with the point.
+def words_of(name: str) -> str:
+    """
+    >>> words_of("ProductRelated_Duration")
+    'product related duration'
+    """
+    name = unicodedata.normalize("NFC", name)
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+
+
+def decimal_mark(text: pa.Array, usual: str = ".") -> str:
+    """The mark with which more of a column's numbers can be read, or else the `usual` one.
 
     >>> decimal_mark(pa.array(["1,234", "12,5"])), decimal_mark(pa.array(["1,234", "12"]))
     (',', '.')
     """
-    with_comma, with_point = (np.isfinite(numbers_in(text, mark)).sum() for mark in ",.")
-    return "," if with_comma > with_point else "."
+    other = "," if usual == "." else "."
+    if not pc.match_substring(text, other).true_count:
+        return usual
+    return max(usual, other, key=lambda mark: np.isfinite(numbers_in(text, mark)).sum())
 
 
 def numbers_in(text: pa.Array, mark: str = ".") -> Floats:

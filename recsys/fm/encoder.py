@@ -1,7 +1,7 @@
 """Columns become sparse rows, with one active feature per field."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from recsys.events.ids import pack, unpack
 from recsys.fm.columns import Column
 from recsys.fm.fields import MISSING, Bins, Categories, Field, Scale
 from recsys.fm.rows import Rows
+from recsys.fm.spelling import spelled
 
 _BLOCK = 8192  # Rows that stay in the cache while every field is written to them.
 
@@ -46,12 +47,16 @@ class Encoder:
         values = pa.concat_arrays([field.labels() for field in self.fields])
         return pa.table({"field": pa.array(self.names).take(owners), "value": values})
 
+    def has_features_of(self, other: Encoder) -> bool:
+        own, others = (spelled(each.labels()["value"].combine_chunks()) for each in (self, other))
+        return self.names == other.names and bool(own.equals(others))
+
     def encode(self, columns: Mapping[str, Column]) -> Rows:
         """Rows of the fields that `columns` has, in the encoder's order."""
-        fields = [field for field in self.fields if field.name in columns]
-        codes = [columns[field.name].codes for field in fields]
-        parts = [field.encode(columns[field.name].values) for field in fields]
-        starts = [self.span(field.name).start for field in fields]
+        used = [field for field in self.fields if field.name in columns]
+        codes = [columns[field.name].codes for field in used]
+        parts = [field.encode(columns[field.name].values) for field in used]
+        starts = [self.span(field.name).start for field in used]
         features = [
             (part.slots + s).astype(np.int32) for part, s in zip(parts, starts, strict=True)
         ]
@@ -81,19 +86,22 @@ class Encoder:
 
     def to_plain(self) -> tuple[list[dict[str, Any]], dict[str, Array]]:
         """A description for JSON, and the arrays that go with it."""
-        described = [{"kind": field.kind, **vars(field)} for field in self.fields]
+        described = [
+            {"kind": field.kind, **{each.name: getattr(field, each.name) for each in fields(field)}}
+            for field in self.fields
+        ]
         texts = {f"seen_{i}": d.pop("seen") for i, d in enumerate(described) if "seen" in d}
         return described, {name: pack(text) for name, text in texts.items()}
 
     @classmethod
     def from_plain(cls, described: list[dict[str, Any]], arrays: Mapping[str, Array]) -> Encoder:
         kinds: dict[str, Any] = {kind.kind: kind for kind in (Categories, Bins, Scale)}
-        fields = []
+        loaded = []
         for position, entry in enumerate(map(dict, described)):
             if (packed := arrays.get(f"seen_{position}")) is not None:
                 entry["seen"] = unpack(packed)
-            fields.append(kinds[entry.pop("kind")](**entry))
-        return cls(fields)
+            loaded.append(kinds[entry.pop("kind")](**entry))
+        return cls(loaded)
 
 
 def _looked_up(lookups: Sequence[Array], codes: Sequence[Ints]) -> Array:

@@ -1,12 +1,15 @@
 """Data becomes encoded examples: prepared once, then trained on as often as wanted."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
 from recsys.arrays import Flags, Ints
 from recsys.errors import RecsysError
+from recsys.events.settings import Reading
 from recsys.fm.columns import Column
+from recsys.fm.copies import first_copies
 from recsys.fm.encoder import Encoder
 from recsys.fm.labels import chosen_rows, label_name, positive_values
 from recsys.fm.negatives import with_drawn_negatives
@@ -16,11 +19,13 @@ from recsys.fm.screening import nested_pairs, usable_fields
 from recsys.fm.settings import Features, FmSettings, Task
 from recsys.fm.source import Source
 from recsys.fm.split import Split, hold_out
-from recsys.fm.tables import Data, source_of
+from recsys.fm.tables import Data, labelled
 from recsys.memory import require_memory
 from recsys.progress import Progress, Step, silent
 
 _FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
+_TINY = 100  # Rows. A table of fewer is a try-out, and the report says that its figures are rough.
+_FEWEST_IF_TINY = {"training": 2, "validation": 1, "test": 1}
 _ENOUGH_TO_JUDGE = 40_000  # Rows. Any more are worth more to training.
 _DATES = ("month", "day")  # The latest period's dates are new, so they are features only by choice.
 
@@ -29,6 +34,7 @@ _DATES = ("month", "day")  # The latest period's dates are new, so they are feat
 class Examples:
     task: Task
     features: Features
+    reading: Reading
     encoder: Encoder
     training: Rows
     validation: Rows
@@ -48,10 +54,10 @@ def prepare(
     test_share: float = 0,
 ) -> Examples:
     """Label, split and encode. Only the training rows shape the encoder."""
-    task, features = task or Task(), features or Features()
     progress(Step("Choosing rows"))
+    (whole, task), features = labelled(data, task or Task()), features or Features()
     named = FmSettings(task=task, features=features).named_columns
-    whole = source_of(data, task).spelled(named)
+    whole = whole.spelled(named)
     label = label_name(whole, task)
     names = [name for name in features.columns or default_columns(whole) if name != label]
     whole.require(*named)
@@ -62,7 +68,7 @@ def prepare(
         "Sample the sessions, or choose fewer features.",
     )
     labels = outcome.is_in(positives)
-    parts, split = _parts(source, labels, task, test_share)
+    parts, split = _parts(source, names, labels, task, test_share)
 
     outcomes = {"the positive rows": labels[split.kept]}
     if task.label is None:
@@ -105,9 +111,8 @@ def prepare(
             **left_out,
         },
     )
-    return Examples(
-        task, features, encoder, rows["training"], rows["validation"], rows.get("test"), preparation
-    )
+    each = rows["training"], rows["validation"], rows.get("test")
+    return Examples(task, features, source.reading, encoder, *each, preparation)
 
 
 def default_columns(source: Source) -> list[str]:
@@ -119,7 +124,7 @@ def _labelled(
     source: Source, task: Task, label: str
 ) -> tuple[Source, Column, tuple[str, ...], int]:
     """The task's rows, their label column, its values that mean yes, and the unlabelled count."""
-    outcome, chosen = source.column(label), chosen_rows(source, task)
+    outcome, chosen = source.column(label).spelled(), chosen_rows(source, task)
     kept = chosen & ~outcome.is_in([""])
     if not kept.any():
         raise RecsysError("No labelled rows are left. Loosen the filters, or raise the sample.")
@@ -128,31 +133,33 @@ def _labelled(
         source = source.take(np.flatnonzero(kept))
     if task.drawn_negatives:
         source = with_drawn_negatives(source, task)
-    return source, source.column(label), positives, int(chosen.sum() - kept.sum())
+    return source, source.column(label).spelled(), positives, int(chosen.sum() - kept.sum())
 
 
 def _parts(
-    source: Source, labels: Flags, task: Task, test_share: float
+    source: Source, names: list[str], labels: Flags, task: Task, test_share: float
 ) -> tuple[dict[str, Ints], Split]:
     """The rows of each part, and the split between training and validation."""
     if labels.all() or not labels.any():
         raise RecsysError(_one_class(bool(labels.any()), task))
     rows, parts = np.arange(source.size), {}
+    originals = cache(partial(first_copies, source, names, labels))
     if test_share:
-        outer = hold_out(source, labels, rows, test_share, task.seed)
+        outer = hold_out(source, labels, rows, test_share, task.seed, originals)
         rows, parts["test"] = outer.kept, outer.held_out
     share = task.validation_share or float(np.clip(_ENOUGH_TO_JUDGE / len(rows), 0.1, 0.2))
-    split = hold_out(source, labels, rows, share, task.seed)
+    split = hold_out(source, labels, rows, share, task.seed, originals)
     parts = {"training": split.kept, "validation": split.held_out, **parts}
+    fewest = _FEWEST_IF_TINY if source.size < _TINY else _FEWEST
     for part, positions in parts.items():
         n_positive = int(labels[positions].sum())
         count, kind = min((n_positive, "positive"), (len(positions) - n_positive, "negative"))
-        if count < _FEWEST[part]:
+        if count < fewest[part]:
             more = (
                 "count carts as positive too, " if task.label is None and kind == "positive" else ""
             )
             raise RecsysError(
-                f"Too few {kind}s: the {part} rows hold {count}, and at least {_FEWEST[part]} are "
+                f"Too few {kind}s: the {part} rows hold {count}, and at least {fewest[part]} are "
                 f"needed. Validation is {split.description}. Use more data, {more}or change the "
                 "sample or the validation share."
             )

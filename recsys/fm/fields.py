@@ -1,16 +1,18 @@
 """How one column becomes features. Each kind of field maps distinct texts to its slots."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recsys.arrays import Flags, Floats, Ints
+from recsys.events.cells import missing
 from recsys.events.ids import codes_in
-from recsys.fm.columns import numbers_in
+from recsys.fm.columns import decimal_mark, numbers_in
+from recsys.fm.spelling import spelled
 
 MISSING, OTHER, FIRST = range(3)
 """A field's slots: no value, the pool of rare and unseen values, then its own values."""
@@ -46,8 +48,20 @@ class Categories:
     def size(self) -> int:
         return FIRST + self.n_common
 
+    @property
+    def blank_word_slots(self) -> Ints:
+        return FIRST + np.flatnonzero(missing(self._spellings[: self.n_common]))
+
+    @cached_property
+    def _spellings(self) -> pa.Array:
+        return spelled(self.seen)
+
     def encode(self, text: pa.Array) -> Encoded:
-        codes, is_missing = codes_in(self.seen, text), np.asarray(pc.is_null(text))
+        """A text that training saw is itself; any other may be another spelling of one."""
+        codes, is_missing = codes_in(self.seen, text).copy(), missing(text).copy()
+        if len(new := np.flatnonzero((codes < 0) & ~is_missing)):
+            others = spelled(text.take(new))
+            codes[new], is_missing[new] = codes_in(self._spellings, others), missing(others)
         slots = np.where((codes >= 0) & (codes < self.n_common), FIRST + codes, OTHER)
         return Encoded(np.where(is_missing, MISSING, slots), (codes < 0) & ~is_missing)
 
@@ -83,7 +97,7 @@ class Bins:
         return FIRST + len(self.edges) + 1
 
     def encode(self, text: pa.Array) -> Encoded:
-        numbers = numbers_in(text, self.mark)
+        numbers = numbers_in(text, decimal_mark(text, self.mark))
         slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
         return Encoded(np.where(np.isnan(numbers), MISSING, slots))
 
@@ -111,7 +125,7 @@ class Scale:
         return cls(name, mean, float(np.sqrt((np.square(numbers - mean) * shares).sum())) or 1.0)
 
     def encode(self, text: pa.Array) -> Encoded:
-        scores = (numbers_in(text, self.mark) - self.mean) / self.deviation
+        scores = (numbers_in(text, decimal_mark(text, self.mark)) - self.mean) / self.deviation
         values = np.nan_to_num(scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE), nan=1)
         return Encoded(np.where(np.isnan(scores), MISSING, FIRST), None, values.astype(np.float32))
 

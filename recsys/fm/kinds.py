@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from recsys.arrays import Floats, Ints
-from recsys.fm.columns import Column, decimal_mark, numbers_in
+from recsys.errors import RecsysError
+from recsys.fm.columns import Column, decimal_mark, numbers_in, words_of
 from recsys.fm.fields import Bins, Categories, Field, Scale
 from recsys.fm.settings import Features
 
@@ -25,14 +26,18 @@ _FEW_VALUES = 12  # Up to this many whole numbers each keep a feature of their o
 def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> Field:
     """The field for a column of training rows."""
     counts = column.counts()
-    if name not in features.as_categories and (name in features.as_numbers or not _is_code(name)):
+    if name not in features.as_categories and (name in features.as_numbers or not is_code(name)):
         mark = decimal_mark(column.values)
         numbers = numbers_in(column.values, mark)
+        if name in features.as_numbers and np.isnan(numbers[counts > 0]).all():
+            raise RecsysError(f"'{name}' holds no numbers, so it cannot be read as numbers.")
         if name in features.as_numbers or _holds_amounts(name, numbers, counts):
             if features.numbers == "scaled":
                 return replace(Scale.fit(name, numbers, counts), mark=mark)
             bins = features.bins or bins_for(len(column.codes))
             return replace(Bins.fit(name, numbers, counts, bins), mark=mark)
+    column = column.spelled(as_ids=is_code(name))
+    counts = column.counts()
     if session is not None and features.min_count > 1:
         counts = _sessions_per_value(column, session)
     return Categories.fit(name, column.values, counts, features.min_count)
@@ -47,16 +52,12 @@ def bins_for(n_rows: int) -> int:
     return max(4, 2 * round(float(n_rows**0.2) / 2))
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
-
-
-def _is_code(name: str) -> bool:
+def is_code(name: str) -> bool:
     """
-    >>> [_is_code(name) for name in ("CustomerID", "user_no", "aid", "paid", "ProductRelated")]
+    >>> [is_code(name) for name in ("CustomerID", "user_no", "aid", "paid", "ProductRelated")]
     [True, True, True, False, False]
     """
-    return bool(_CODE_WORDS.search(_words(name)))
+    return bool(_CODE_WORDS.search(words_of(name)))
 
 
 def _holds_amounts(name: str, numbers: Floats, counts: Ints) -> bool:
@@ -66,7 +67,7 @@ def _holds_amounts(name: str, numbers: Floats, counts: Ints) -> bool:
     if not is_number.any() or n_texts > max(2, is_number.sum() / 50):  # Such as "NA" and "?".
         return False
     numbers, counts = numbers[is_number], counts[is_number]
-    if (numbers % 1).any() or _AMOUNT_WORDS.search(_words(name)):
+    if (numbers % 1).any() or _AMOUNT_WORDS.search(words_of(name)):
         return True
     if len(numbers) <= _FEW_VALUES or np.abs(numbers).max() > 2**53:
         return False

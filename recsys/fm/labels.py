@@ -1,17 +1,24 @@
 """Which rows a task uses, and which of those are a yes."""
 
+from collections.abc import Sequence
+from difflib import get_close_matches
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.arrays import Flags
 from recsys.errors import RecsysError
+from recsys.events.settings import Filter
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.columns import Column
+from recsys.fm.kinds import is_code
 from recsys.fm.settings import Task
 from recsys.fm.source import EVENT_TYPE, Source
+from recsys.fm.spelling import spelled
 
-_YES = {"1", "+1", "1.0", "true", "t", "yes", "y"}
-_NO = {"0", "-1", "0.0", "-1.0", "false", "f", "no", "n"}
+_YES = {"1", "true", "t", "yes", "y"}
+_NO = {"0", "-1", "false", "f", "no", "n"}
 _DEEPEST_FIRST = ("order", "cart", "like", "click")
 
 
@@ -26,7 +33,7 @@ def likely_label(table: pa.Table) -> str | None:
     found = [
         name
         for name in reversed(table.column_names)
-        if _says_yes_or_no(table[name][:10_000].unique().drop_null().to_pylist())
+        if _says_yes_or_no(spelled(table[name][:10_000].unique()).drop_null().to_pylist())
     ]
     named = [name for name in found if name.lower() in ("label", "target", "y", "class")]
     return next(iter(named + found), None)
@@ -47,7 +54,7 @@ def positive_values(label: Column, task: Task) -> tuple[str, ...]:
             )
         return wanted or tuple(name for name in _DEEPEST_FIRST if name in found)[:1]
     if task.positives:
-        return task.positives
+        return _held(label, task.positives, f"The label '{task.label}'")
     if _says_yes_or_no(found):
         return tuple(text for text in found if text.lower() in _YES)
     raise RecsysError(
@@ -56,11 +63,35 @@ def positive_values(label: Column, task: Task) -> tuple[str, ...]:
     )
 
 
+def passing_rows(source: Source, filters: Sequence[Filter]) -> Flags:
+    kept = np.ones(source.size, bool)
+    for rule in filters:
+        column = source.column(rule.column).spelled(as_ids=is_code(rule.column))
+        kept &= column.is_in(_held(column, rule.values, f"The column '{rule.column}'")) != rule.drop
+    return kept
+
+
+def _held(column: Column, wanted: Sequence[str], subject: str) -> tuple[str, ...]:
+    """The column's own spelling of some values. One that no row holds is a mistake."""
+    present = column.values.filter(column.counts() > 0)
+    owns = []
+    for value, spelling in zip(wanted, spelled(pa.array(wanted, pa.string())), strict=True):
+        own = present.filter(pc.equal(present, value))
+        if not len(own):
+            own = present.filter(pc.is_in(spelled(present), pa.array([spelling], pa.string())))
+        if not len(own):
+            common = column.commonest(2000)
+            near = get_close_matches(value, common, 5) or common[:5]
+            raise RecsysError(
+                f"{subject} holds '{value}' in no row. Some that it holds: {', '.join(near):.200}."
+            )
+        owns += own.fill_null("").to_pylist()
+    return tuple(dict.fromkeys(owns))
+
+
 def chosen_rows(source: Source, task: Task) -> Flags:
     """The rows that pass the filters and fall in the sample."""
-    kept = np.ones(source.size, bool)
-    for rule in task.filters:
-        kept &= source.column(rule.column).is_in(rule.values) != rule.drop
+    kept = passing_rows(source, task.filters)
     if task.sample < 1:
         groups = np.arange(source.size) if source.session is None else source.session
         draws = np.random.default_rng([task.seed, 1]).random(int(groups.max(initial=0)) + 1)

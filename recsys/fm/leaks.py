@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from recsys.arrays import Array, Flags, Ints
 from recsys.fm.columns import Column, numbers_in
@@ -15,6 +16,7 @@ _PURE = 0.99
 _LEAST_COVER = 0.1  # The share of an outcome's rows that a marker must give away.
 _BY_CHANCE = 1e-6
 _FINE_BINS = 64
+_FEWEST_ROWS = 20  # Any column may sort fewer by luck.
 
 
 def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str | None:
@@ -22,6 +24,9 @@ def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str 
     if isinstance(field, Bins | Scale):
         numbers = numbers_in(column.values, field.mark)
         field = replace(Bins.fit(field.name, numbers, column.counts(), _FINE_BINS), mark=field.mark)
+        column = column.relabelled(pc.if_else(np.isnan(numbers), None, column.values))
+    else:
+        column = column.spelled(as_ids=True)
     slots, counts = field.encode(column.values).slots, column.counts()
     totals = np.bincount(slots, counts)
     for outcome, flags in outcomes.items():
@@ -32,7 +37,8 @@ def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str 
             return f"It is filled in only for {outcome}, {LEAK}"
         if _marks(hits, counts, int(counts.argmax())):
             return f"It departs from its usual value only for {outcome}, {LEAK}"
-        if (auc := _lone_auc(np.bincount(slots, hits), totals)) >= _TELLING_AUC:
+        auc = _lone_auc(np.bincount(slots, hits), totals)
+        if auc >= _TELLING_AUC and counts.sum() >= _FEWEST_ROWS:
             return f"It alone picks out {outcome} (AUC {auc:.3f}), {LEAK}"
     return None
 

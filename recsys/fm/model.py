@@ -5,18 +5,27 @@ from pathlib import Path
 
 import numpy as np
 
-from recsys.arrays import Floats, Ints
+from recsys.arrays import Ints
 from recsys.errors import RecsysError
+from recsys.events.log import USER, EventLog
+from recsys.events.settings import Reading
+from recsys.events.sources import Source as File
+from recsys.events.sources import Sources
 from recsys.files import load_arrays, save_arrays
 from recsys.fm.columns import Column
 from recsys.fm.encoder import Encoder
+from recsys.fm.gaps import with_blanks_filled
 from recsys.fm.learner import State
 from recsys.fm.metrics import probability
+from recsys.fm.options import refuse_rereading
 from recsys.fm.parameters import Parameters
+from recsys.fm.predictions import Prediction, Scored, scored_events
 from recsys.fm.report import Report
+from recsys.fm.rereading import scored_rows
 from recsys.fm.settings import FmSettings
-from recsys.fm.source import Source
-from recsys.fm.tables import Data, source_of
+from recsys.fm.soundness import check_report, sound_counts, sound_parameters
+from recsys.fm.source import ITEM, Source, remembered
+from recsys.fm.tables import Data
 from recsys.fm.training import Fit
 from recsys.memory import require_memory
 from recsys.progress import Progress, silent
@@ -25,23 +34,10 @@ from recsys.threads import in_threads
 _KIND = "factorization machine"
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    probability: Floats  # one for each row, in order
-    gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
-
-    @property
-    def gap_counts(self) -> dict[str, dict[str, int]]:
-        """For "unseen" and "missing", the rows of each field that has any."""
-        return {
-            kind: {name: gaps[kind] for name, gaps in self.gaps.items() if gaps[kind]}
-            for kind in ("unseen", "missing")
-        }
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     settings: FmSettings
+    reading: Reading | None  # How its training rows were read. Release 0.1.0 did not keep that.
     encoder: Encoder
     parameters: Parameters
     squares: Parameters | None  # AdaGrad's memory, so that training can continue
@@ -62,9 +58,9 @@ class Model:
 
     def source_of(self, data: Data) -> Source:
         """A log or table, with hours and weekdays in the zone that the model learned them in."""
+        source = data if isinstance(data, Source) else self._scored(data).source
         zone = self.report.preparation.time_zone
-        source = source_of(data, self.settings.task, zone).spelled(self.encoder.names)
-        return replace(source, time_zone=zone)
+        return replace(source.spelled(self.encoder.names), time_zone=zone)
 
     def columns_of(self, data: Data, progress: Progress = silent) -> dict[str, Column]:
         """The columns of a log or table that the model reads."""
@@ -75,11 +71,45 @@ class Model:
         columns = in_threads(source.column, names, "Reading columns", progress)
         return dict(zip(names, columns, strict=True))
 
-    def predict(self, data: Data, progress: Progress = silent) -> Prediction:
-        """The chance of a yes for each row of a table, or each event of a log."""
-        columns = self.columns_of(data, progress)
-        scores = self.parameters.score(self.encoder.encode(columns))
-        return Prediction(probability(scores), self.encoder.gaps(columns))
+    def predict(
+        self,
+        data: EventLog | Sources,
+        progress: Progress = silent,
+        *,
+        reading: Reading | None = None,
+        products: File | None = None,
+        users: File | None = None,
+    ) -> Prediction:
+        """The chance of a yes for each row of a table, or of the files that a log was read from.
+
+        A table is read as the training rows were, but for the settings that `reading` names.
+        """
+        scored = self._scored(data, reading, products, users)
+        columns = self.columns_of(scored.source, progress)
+        chances = np.full(scored.n_rows, np.nan)
+        chances[scored.places] = probability(self.parameters.score(self.encoder.encode(columns)))
+        return Prediction(chances, self.encoder.gaps(columns), scored)
+
+    def _scored(
+        self,
+        data: EventLog | Sources,
+        reading: Reading | None = None,
+        products: File | None = None,
+        users: File | None = None,
+    ) -> Scored:
+        if isinstance(data, EventLog):
+            refuse_rereading(reading, products, users)
+            return scored_events(data)
+        given = reading or Reading()
+        joins = {role: f for role, f in {ITEM: products, USER: users}.items() if f is not None}
+        usual = self.reading or self._likely_reading(given)
+        return scored_rows(data, self.report.preparation, usual, given, joins)
+
+    def _likely_reading(self, given: Reading) -> Reading:
+        """A model that kept none is told again how it was trained, but for what it does know."""
+        columns = given.columns.replace(time=given.columns.time or self.settings.task.time_column)
+        zone = self.report.preparation.time_zone
+        return remembered(given).replace(columns=columns, time_zone=zone)
 
     def save(self, path: Path | str) -> None:
         fields, arrays = self.encoder.to_plain()
@@ -89,6 +119,7 @@ class Model:
                 arrays |= {prefix + name: array for name, array in parts.items()}
         header = {
             "settings": self.settings.model_dump(mode="json"),
+            "reading": self.reading and self.reading.model_dump(mode="json", exclude_none=True),
             "fields": fields,
             "report": self.report.model_dump(mode="json"),
         }
@@ -97,20 +128,22 @@ class Model:
     @classmethod
     def load(cls, path: Path | str) -> Model:
         header, arrays = load_arrays(Path(path), _KIND)
-
-        def parameters(prefix: str) -> Parameters:
-            bias, weights, factors = (arrays[prefix + n] for n in ("bias", "weights", "factors"))
-            is_finite = all(np.isfinite(array).all() for array in (bias, weights, factors))
-            if not is_finite or factors.shape != (encoder.n_features, report.training.factors):
-                raise ValueError
-            return Parameters.of(bias.item(), weights, factors)
-
         try:
             encoder = Encoder.from_plain(header["fields"], arrays)
             report = Report.model_validate(header["report"])
-            squares = parameters("squared_") if "squared_bias" in arrays else None
-            counts = arrays["counts"].reshape(encoder.n_features)
             settings = FmSettings.model_validate(header["settings"])
-            return cls(settings, encoder, parameters(""), squares, counts, report)
-        except KeyError, TypeError, ValueError, OSError, EOFError, RecsysError:
+            check_report(report, settings, encoder)
+            counts, shape = (
+                sound_counts(arrays, report, encoder),
+                (encoder.n_features, report.training.factors),
+            )
+            parameters = sound_parameters(arrays, "", shape)
+            squares = (
+                sound_parameters(arrays, "squared_", shape) if "squared_bias" in arrays else None
+            )
+            if "reading" not in header:
+                parameters = with_blanks_filled(parameters, encoder, counts)
+            reading = Reading.model_validate(known) if (known := header.get("reading")) else None
+        except Exception:
             raise RecsysError(f"{Path(path).name} is a damaged {_KIND}. Train it again.") from None
+        return cls(settings, reading, encoder, parameters, squares, counts, report)

@@ -9,6 +9,9 @@ from recsys.fm.settings import Training
 LEAK = "so it gives the label away."
 """How the reason against a leaking column ends."""
 
+PRIVATE = "so it is used only if it is chosen as a feature or trusted."
+"""How the reason against a personal column ends."""
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
@@ -43,6 +46,10 @@ class Preparation(_Record):
         return {name: why for name, why in self.left_out.items() if why.endswith(LEAK)}
 
     @property
+    def private(self) -> list[str]:
+        return [name for name, why in self.left_out.items() if why.endswith(PRIVATE)]
+
+    @property
     def groups(self) -> dict[str, list[str]]:
         """Each column's field, together with the fields that were derived from it."""
         names = dict.fromkeys(field.group for field in self.fields)
@@ -65,19 +72,20 @@ class Report(_Record):
     training: Training  # with the rate and penalty that were used
     curve: list[dict[str, float]]
     epoch: float  # The point of the curve at which the parameters were taken.
+    stopped_at: float | None = None  # The epoch at which Stop cut training short.
     model: Quality
-    linear: Quality
+    linear: Quality | None  # Stop does not wait for it.
     base_rate: Quality
 
     @property
     def metrics(self) -> dict[str, float]:
         """The headline figures, all on the validation rows."""
+        linear = self.linear
         return {
             "auc": self.model.auc,
             "log_loss": self.model.log_loss,
             "average_precision": self.model.average_precision,
-            "linear_auc": self.linear.auc,
-            "linear_log_loss": self.linear.log_loss,
+            **({"linear_auc": linear.auc, "linear_log_loss": linear.log_loss} if linear else {}),
             "base_rate_log_loss": self.base_rate.log_loss,
         }
 
@@ -87,6 +95,7 @@ class Report(_Record):
         preparation = self.preparation
         return self.metrics | {
             "epoch": self.epoch,
+            "stopped_at": self.stopped_at,
             "learning_rate": self.training.learning_rate,
             "factor_penalty": self.training.factor_penalty,
             "positives": ", ".join(preparation.positives),
@@ -105,6 +114,9 @@ class Report(_Record):
         fewer = min(positives["validation"], rows["validation"] - positives["validation"])
         best = min(self.curve, key=lambda point: point["validation_loss"])
         doubts = {
+            f"Training was stopped at epoch {self.stopped_at or 0:.4g}, so it is unfinished.": (
+                self.stopped_at is not None
+            ),
             f"Validation has only {fewer} rows of one class, so these figures are rough.": (
                 fewer < 50
             ),

@@ -12,6 +12,7 @@ from recsys.fm.derived import TIME_PARTS
 from recsys.fm.fields import Field, Scale
 from recsys.fm.kinds import fit_field
 from recsys.fm.leaks import leak_in
+from recsys.fm.personal import why_private
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Features
 from recsys.fm.source import ITEM, Source
@@ -33,21 +34,34 @@ def usable_fields(
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
     trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
+    chosen = {*features.trusted, *(features.columns or ())}
 
-    def examine(name: str) -> tuple[Field, Column, str | None]:
+    def examine(name: str) -> tuple[Field, Column] | str:
         column = source.column(name)
+        if name not in chosen and (reason := why_private_in(source, name, column)):
+            return reason
         trained = column.take(rows)
         field = fit_field(name, trained, session, features)
         leak = None if name in trusted else leak_in(field, trained, outcomes)
-        return field, column, leak or _uselessness(field, trained)
+        return leak or _uselessness(field, trained) or (field, column)
 
-    examined = list(in_threads(examine, names, "Reading columns", progress))
-    left_out = {field.name: reason for field, _, reason in examined if reason}
-    usable = [(field, column) for field, column, reason in examined if not reason]
+    examined = dict(
+        zip(names, in_threads(examine, names, "Reading columns", progress), strict=True)
+    )
+    left_out = {name: each for name, each in examined.items() if isinstance(each, str)}
+    usable = [each for each in examined.values() if not isinstance(each, str)]
     if not usable:
         reasons = "".join(f" {name}: {reason}" for name, reason in left_out.items())
         raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
     return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
+
+
+def why_private_in(source: Source, name: str, column: Column) -> str | None:
+    """A log's user is judged by the name that its file gave it, too. Items are no people."""
+    if name in source.origins or (name == ITEM and source.is_log):
+        return None
+    own_name = source.reading.columns.user if name == USER and source.is_log else None
+    return why_private(own_name or name, column)
 
 
 def _uselessness(field: Field, column: Column) -> str | None:

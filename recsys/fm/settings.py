@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from recsys.events.settings import Filter
+from recsys.events.settings import DateOrder, Filter, TimeUnit
 from recsys.settings import Settings
 
 
@@ -54,6 +54,14 @@ class Task(Settings, coerce_numbers_to_str=True):
         title="Session column",
         description="The column whose rows stay together when a table is split; empty for none.",
     )
+    date_order: DateOrder | None = Field(
+        None,
+        title="Date order",
+        description="The order of day, month and year in a table's dates, such as 01/02/2024.",
+    )
+    time_unit: TimeUnit | None = Field(
+        None, title="Time unit", description="What the numbers in a table's time column count."
+    )
     seed: int = Field(0, ge=0, title="Seed", description="Fixes the sample and a random split.")
 
 
@@ -91,7 +99,7 @@ class Features(Settings):
     trusted: tuple[str, ...] = Field(
         (),
         title="Trusted columns",
-        description="Columns to keep although they seem to give the label away.",
+        description="Columns to keep although they seem personal, or to give the label away.",
     )
 
 
@@ -162,6 +170,12 @@ class Training(Settings):
         ge=0,
         title="Seed",
         description="Fixes the first factors and the order of the rows.",
+    )
+    stopped_after: int | None = Field(
+        None,
+        ge=1,
+        title="Stopped after",
+        description="Set by Stop: how many points of the curve, over all trials, were reached.",
     )
 
 

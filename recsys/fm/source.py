@@ -11,6 +11,7 @@ from recsys.arrays import Ints
 from recsys.errors import RecsysError
 from recsys.events.aliases import plain
 from recsys.events.log import EventLog
+from recsys.events.settings import Reading
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
@@ -30,6 +31,7 @@ class Source:
     session: Ints | None = None  # codes
     time_zone: str = "UTC"
     keys: tuple[str, ...] = ()  # The columns that `time` and `session` were read from.
+    reading: Reading = Reading()  # For a model to remember.
 
     @property
     def is_log(self) -> bool:
@@ -95,6 +97,16 @@ def respelled(columns: list[str], wanted: Iterable[str]) -> list[str]:
     return [spelling.pop(plain(name), name) for name in columns]
 
 
+def remembered(reading: Reading, roles: Mapping[str, str | None] = frozendict()) -> Reading:
+    """How to read such rows again: with the roles that were found, and without choosing rows."""
+    found = {role: name for role, name in roles.items() if name}
+    return reading.for_test_file().replace(columns=reading.columns.replace(**found))
+
+
+def readers_of(table: pa.Table) -> dict[str, Callable[[], Column]]:
+    return {name: partial(Column.of, table[name]) for name in table.column_names}
+
+
 def log_source(log: EventLog) -> Source:
     """One row per event."""
 
@@ -110,4 +122,6 @@ def log_source(log: EventLog) -> Source:
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
     session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
-    return Source(len(log), readers, log.time if log.has_time else None, session, log.time_zone)
+    reading = remembered(getattr(log, "reading", None) or Reading(time_zone=log.time_zone))
+    time = log.time if log.has_time else None
+    return Source(len(log), readers, time, session, log.time_zone, reading=reading)

@@ -1,5 +1,6 @@
 """Hold rows out so that the model cannot have seen them, or anything after them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -20,8 +21,18 @@ class Split:
     description: str
 
 
-def hold_out(source: Source, labels: Flags, rows: Ints, share: float, seed: int) -> Split:
-    """The latest `share` of `rows`, or a stratified random one where time tells none apart."""
+def hold_out(
+    source: Source,
+    labels: Flags,
+    rows: Ints,
+    share: float,
+    seed: int,
+    originals: Callable[[], Ints | None] = lambda: None,
+) -> Split:
+    """The latest `share` of `rows`, or a stratified random one where time tells none apart.
+
+    `originals` gives the row that each is a copy of. Only a random split of rows could part them.
+    """
     groups = rows if source.session is None else source.session[rows]
     unit = "rows" if source.session is None else "sessions"
     if source.time is not None:
@@ -34,8 +45,10 @@ def hold_out(source: Source, labels: Flags, rows: Ints, share: float, seed: int)
             moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=cutoff)
             description = f"the {unit} from {moment:%Y-%m-%d %H:%M} UTC on"
             return Split(rows[time < cutoff], rows[starts >= cutoff], description)
-    is_held = _stratified(groups, labels[rows], share, seed)
     description = f"a random {share:.0%} of the {unit}, with the same share of positives"
+    if source.session is None and (firsts := originals()) is not None:
+        groups, description = firsts[rows], f"{description}, and equal rows kept together"
+    is_held = _stratified(groups, labels[rows], share, seed)
     return Split(rows[~is_held], rows[is_held], description)
 
 
@@ -58,5 +71,7 @@ def _stratified(groups: Ints, labels: Flags, share: float, seed: int) -> Flags:
     has_positive = np.bincount(groups[labels], minlength=size) > 0
     is_held = np.zeros(size, bool)
     for stratum in map(np.flatnonzero, (has_positive, is_present & ~has_positive)):
-        is_held[random.permutation(stratum)[: round(share * len(stratum))]] = True
+        is_held[
+            random.permutation(stratum)[: max(round(share * len(stratum)), len(stratum) > 2)]
+        ] = True
     return is_held[groups]

@@ -65,8 +65,9 @@ def fit(
     training: Training | None = None,
     progress: Progress = silent,
     start: Fit | None = None,
+    is_over: Callable[[], bool] = lambda: False,
 ) -> Fit:
-    """Learn from `rows`, going on from `start` if it is given.
+    """Learn from `rows`, going on from `start` if it is given, until the end or `is_over`.
 
     Each live point is a `Point` with `trial` (counted from 1) and `base_rate_loss` added.
     """
@@ -82,9 +83,10 @@ def fit(
     for number, trial in enumerate(trials, 1):
         stage = f"Training, trial {number} of {len(trials)}" if trials[1:] else "Training"
 
-        def report(done: float, point: Point, stage: str = stage, number: int = number) -> None:
+        def report(done: float, point: Point, stage: str = stage, number: int = number) -> bool:
             live = {**point, "trial": number, "base_rate_loss": baseline}
             progress(Step(stage, done, training.epochs, live))
+            return is_over()
 
         progress(Step(stage))
         try:
@@ -95,6 +97,8 @@ def fit(
             break
         if best is None or result.point["validation_loss"] < best.point["validation_loss"]:
             best = result
+        if is_over():
+            break
     assert best is not None
     return best
 
@@ -133,9 +137,9 @@ def _descend(
     validation: Rows | None,
     training: Training,
     start: Fit,
-    report: Callable[[float, Point], None],
+    report: Callable[[float, Point], bool],
 ) -> Fit:
-    """Train with one rate and penalty."""
+    """Train with one rate and penalty. `report` says whether a point is to be the last."""
     learner, done = Learner(rows, training, start.state), math.ceil(start.state.epoch)
     curve = [point for point in start.curve if point["epoch"] <= start.state.epoch]
     stops_early = training.early_stopping and bool(validation)
@@ -143,11 +147,11 @@ def _descend(
     lowest = curve[-1].get("validation_loss", math.inf) if curve else math.inf
     for point in _points(learner, rows, validation, training, done):
         curve.append(point)
-        report(point["epoch"] - done, point)
+        is_last = report(point["epoch"] - done, point)
         if stops_early and (loss := point["validation_loss"]) < lowest:
             gained_at = point["epoch"] if loss < lowest * (1 - _LEAST_GAIN) else gained_at
             best, lowest = learner.state(point["epoch"]), loss
-        if stops_early and point["epoch"] >= gained_at + training.patience:
+        if is_last or (stops_early and point["epoch"] >= gained_at + training.patience):
             break
     state = best if stops_early else learner.state(curve[-1]["epoch"])
     if not all(np.isfinite(array).all() for array in state.parameters.arrays):

@@ -1,18 +1,21 @@
 """Factorization machines as runs: trained once, then read back from the history."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 
 from recsys.errors import RecsysError
 from recsys.events.log import EventLog
+from recsys.events.receipt import mapping_of
 from recsys.fm.api import train_on
 from recsys.fm.examples import Examples, prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings
+from recsys.fm.source import Source, log_source, remembered
 from recsys.memo import Memo
 from recsys.progress import Progress
-from recsys.workspace.datasets import Listing, open_dataset
+from recsys.workspace.datasets import Dataset, Listing, open_dataset
 from recsys.workspace.runs import Run, list_runs, record_run
 from recsys.workspace.tables import TABLE, open_table
 
@@ -26,12 +29,24 @@ def open_data(data_id: str) -> EventLog | pa.Table:
     return open_table(data_id) if data_id.startswith(TABLE) else open_dataset(data_id).log
 
 
+def log_source_of(dataset: Dataset) -> Source:
+    """A dataset's events, with the reading that a model of them will remember."""
+    source, receipts = log_source(dataset.log), dataset.listing.receipts
+    if not receipts:
+        return source
+    return replace(source, reading=remembered(mapping_of(dataset.reading, receipts["log"])))
+
+
 def examples_of(data_id: str, settings: FmSettings, progress: Progress) -> Examples:
     """Kept, so that a change of the training settings encodes nothing again."""
     task, features = settings.task, settings.features
-    return _examples.get(
-        (data_id, task, features), lambda: prepare(open_data(data_id), task, features, progress)
-    )
+
+    def prepared() -> Examples:
+        is_table = data_id.startswith(TABLE)
+        data = open_table(data_id) if is_table else log_source_of(open_dataset(data_id))
+        return prepare(data, task, features, progress)
+
+    return _examples.get((data_id, task, features), prepared)
 
 
 def find_run(data_id: str, settings: FmSettings) -> Run | None:
@@ -49,14 +64,19 @@ def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> Mo
         *earlier, last = settings.earlier
         start = trained_model(data, settings.replace(training=last, earlier=earlier), progress)
     model = train_on(examples_of(data.id, settings, progress), settings.training, progress, start)
-    report, files = model.report, {MODEL_FILE: model.save}
-    record_run("fm", run_name(model), data, settings, report.metrics, report.curve, files)
+    record_model(data, model)
     return model
 
 
+def record_model(data: Listing, model: Model) -> None:
+    report, files = model.report, {MODEL_FILE: model.save}
+    record_run("fm", run_name(model), data, model.settings, report.metrics, report.curve, files)
+
+
 def run_name(model: Model) -> str:
-    used = model.report.training
-    return f"{used.factors} factors, rate {used.learning_rate:g}, epoch {model.report.epoch:.3g}"
+    used, epoch = model.report.training, model.report.epoch
+    name = f"{used.factors} factors, rate {used.learning_rate:g}, epoch {epoch:.3g}"
+    return name if model.report.stopped_at is None else f"Stopped: {name}"
 
 
 def command_for(data_id: str, settings_file: str = "fm.toml") -> str:

@@ -1,34 +1,12 @@
-import json
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.cli import main
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.model import Model
 
 TUTORIAL_EVENTS = {"click": "click_item", "like": "like_item", "cart": "add_to_cart"}
 TUTORIAL_EVENTS["order"] = "purchase_success"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run `recsys fm ...` in a folder of its own. Gives the JSON, or else the error."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(text):
-        monkeypatch.setattr(sys, "argv", ["recsys", "fm", *text.split()])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed = capsys.readouterr()
-        if ending.value.code == 2:
-            return printed.err
-        assert not ending.value.code
-        return json.loads(printed.out) if "--json" in text else printed.out
-
-    return command
 
 
 def test_a_labelled_table_is_trained_on_and_scored_in_order(run, interaction):

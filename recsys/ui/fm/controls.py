@@ -1,15 +1,16 @@
 """The controls that decide a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
-from recsys.events.settings import Filter
+from recsys.events.settings import DATE_ORDER_NAMES, Filter, TimeUnit
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.examples import default_columns
 from recsys.fm.labels import label_name
+from recsys.fm.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.fm.source import EVENT_TYPE, Source
 from recsys.ui.fm import sources
@@ -39,6 +40,11 @@ def training(subject: Subject) -> None:
     control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
     for name in ("learning_rate", "weight_penalty", "factor_penalty"):
         control(FM, f"training.{name}", stops=_RATES if name == "learning_rate" else _PENALTIES)
+    if settings.training.stopped_after:
+        help_text = "Trains from the start of this round to its end. The stopped run is kept."
+        st.button(
+            "Start again", help=help_text, on_click=_set, args=["training.stopped_after", None]
+        )
     if settings.earlier:
         help_text = f"This is round {len(settings.earlier) + 1}. Forgets the rounds before it."
         st.button("Start afresh", help=help_text, on_click=_set, args=["earlier", ()])
@@ -75,8 +81,13 @@ def _data(subject: Subject) -> None:
     sources.choose(subject)
     if subject.log is None:
         label_choice(subject, "fm label")
-        for path in ("task.time_column", "task.session_column"):
-            _column_choice(path, subject.rows.column_names)
+        names = subject.rows.column_names
+        with st.container(horizontal=True):
+            for path in ("task.time_column", "task.session_column"):
+                _choice(path, {_NONE: "", **{name: name for name in names}})
+        with st.container(horizontal=True):
+            _choice("task.date_order", {name: order for order, name in DATE_ORDER_NAMES.items()})
+            _choice("task.time_unit", {unit: unit for unit in get_args(TimeUnit)})
 
 
 def _rows(subject: Subject) -> None:
@@ -113,7 +124,14 @@ def _filters(subject: Subject, source: Source) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Filter rows by", source.names, None, help="A column to filter on.")
         offered = sources.common_values(subject, name) if name else []
-        values = st.multiselect("Values", offered, key=f"fm values {name}", accept_new_options=True)
+        values = st.multiselect(
+            "Values",
+            offered,
+            key=f"fm values {name}",
+            accept_new_options=True,
+            select_all=False,
+            filter_mode="contains",
+        )
         for title, drop in (("Keep", False), ("Drop", True)):
             added = (
                 [Filter(column=name, values=tuple(values), drop=drop)] if name and values else []
@@ -125,7 +143,14 @@ def _filters(subject: Subject, source: Source) -> None:
 def _features(subject: Subject) -> None:
     source = sources.source_of(subject)
     names = [name for name in source.names if name != (subject.settings.task.label or EVENT_TYPE)]
-    usual = [name for name in default_columns(source) if name in names]
+    # Those that are shown become chosen as soon as one is added or removed.
+    trusted = subject.settings.features.trusted
+    usual = [
+        name
+        for name in default_columns(source)
+        if name in names
+        if name in trusted or not why_private_in(source, name, source.column(name))
+    ]
     _names("features.columns", names, shown=usual)
     for column, name in zip(st.columns(3), ("numbers", "bins", "min_count"), strict=True):
         with column:
@@ -165,13 +190,15 @@ def _names(
         list(dict.fromkeys([*options, *chosen])),
         help=field.description,
         placeholder=placeholder,
+        select_all=False,
+        filter_mode="contains",
         **held(f"fm.{path}", list(chosen), lambda new: _set(path, new or field.default)),
     )
 
 
-def _column_choice(path: str, names: Sequence[str]) -> None:
+def _choice(path: str, values: Mapping[str, str]) -> None:
     field, value = FM.get().field_at(path), FM.get().at(path)
-    options = {_AUTOMATIC: None, _NONE: "", **{name: name for name in names}}
+    options = {_AUTOMATIC: None, **values}
     shown = next((label for label, each in options.items() if each == value), _AUTOMATIC)
     chosen = held(f"fm.{path}", shown, lambda label: _set(path, options[label]))
     st.selectbox(str(field.title), options, help=field.description, **chosen)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.events.log import EventLog
-from recsys.export.predictions import PROBABILITY, predictions_table
 from recsys.fm.explain import factors_table
 from recsys.fm.model import Model
+from recsys.fm.predictions import PROBABILITY
 from recsys.ui.fm.state import Subject
 from recsys.ui.fm.uploads import uploaded, uploaded_table
 from recsys.ui.tables import download_table
@@ -49,10 +49,12 @@ def predict(subject: Subject, current: Callable[[], Model]) -> None:
     inputs = (saved.id if saved else subject.key, other.id if other else subject.listing.id)
     prediction = computed("fm predictions", inputs, partial(model.predict, rows))
 
-    chances = prediction.probability
     notes = [
-        f"Scored {len(rows):,} rows with a model of validation AUC {model.report.model.auc:.3f}."
+        f"Scored {len(rows):,} rows with a model of validation AUC {model.report.model.auc:.3f}.",
+        *prediction.scored.notes,
     ]
+    if epoch := model.report.stopped_at:
+        notes.append(f"Its training was stopped at epoch {epoch:.4g}.")
     if not (saved or other):
         notes.append("They include the rows that it was trained on.")
     for kind, counts in prediction.gap_counts.items():
@@ -61,19 +63,14 @@ def predict(subject: Subject, current: Callable[[], Model]) -> None:
                 f"{kind.title()} values: {', '.join(f'{n} {c:,}' for n, c in counts.items())}."
             )
     st.write(plain(" ".join(notes)))
-    head = (
-        rows.session_range(0, min(_SHOWN_ROWS, rows.n_sessions))
-        if isinstance(rows, EventLog)
-        else rows[:_SHOWN_ROWS]
-    )
-    shown = predictions_table(head, chances[: len(head)])[:_SHOWN_ROWS]
+    shown = prediction.head(_SHOWN_ROWS)
     st.dataframe(
         shown,
         height=248,
         column_order=[PROBABILITY, *shown.column_names[:-1]],
         column_config={PROBABILITY: st.column_config.NumberColumn(format="percent")},
     )
-    download_table("predictions", partial(predictions_table, rows, chances), len(rows))
+    download_table("predictions", lambda: prediction.table, len(rows))
 
 
 def _bytes_of(model: Model) -> bytes:

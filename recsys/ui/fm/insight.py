@@ -85,7 +85,14 @@ def study(subject: Subject, model: Model) -> None:
             **linked("fm_study", get_args(Method)),
         )
         help_text = "A column with what is derived from it. They are added in this order."
-        names = st.multiselect("Groups", list(groups), list(groups), help=help_text)
+        names = st.multiselect(
+            "Groups",
+            list(groups),
+            list(groups),
+            help=help_text,
+            select_all=False,
+            filter_mode="contains",
+        )
     if not names:
         st.info("Choose at least one group.")
         return

@@ -25,11 +25,14 @@ _MEASURES = {
 
 def headline(report: Report) -> None:
     for column, (name, (title, help_text)) in zip(st.columns(3), _MEASURES.items(), strict=True):
-        own, linear = getattr(report.model, name), getattr(report.linear, name)
+        own, linear = (
+            getattr(report.model, name),
+            report.linear if report.training.factors else None,
+        )
         column.metric(
             title,
             f"{own:.3f}",
-            f"{own - linear:+.3f} vs linear" if report.training.factors else None,
+            f"{own - getattr(linear, name):+.3f} vs linear" if linear else None,
             delta_color="inverse" if name == "log_loss" else "normal",
             help=markup(t"{help_text} Measured on the validation rows."),
         )
@@ -43,6 +46,7 @@ def footnote(model: Model) -> None:
         f" The rows are filtered by {', '.join(r.column for r in task.filters)}.": task.filters,
         f" They are a {task.sample:.1%} sample.": task.sample < 1,
         f" Each event has {task.drawn_negatives} random negative(s).": task.drawn_negatives,
+        f" Left out as personal: {', '.join(preparation.private)}.": preparation.private,
     }
     st.caption(
         plain(
@@ -115,7 +119,7 @@ def _chart(report: Report, name: str) -> alt.LayerChart:
         [
             (label, *xy)
             for key, label in _NAMES.items()
-            for xy in getattr(getattr(report, key), name)
+            for xy in getattr(getattr(report, key), name, ())
         ],
         columns=["model", "x", "y"],
     ).reset_index()

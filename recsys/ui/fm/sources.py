@@ -1,15 +1,17 @@
 """Choose what to learn from: the sidebar's log, or an uploaded table."""
 
+from functools import partial
+
 import streamlit as st
 
 from recsys.fm import tables
+from recsys.fm.kinds import is_code
 from recsys.fm.labels import likely_label
-from recsys.fm.settings import FmSettings, Task
 from recsys.fm.source import Source
-from recsys.ui import links, state
-from recsys.ui.fm.state import FM, Subject, restore
+from recsys.ui import state
+from recsys.ui.fm.state import Subject, start_on
 from recsys.ui.fm.uploads import uploaded_table
-from recsys.ui.widgets import held
+from recsys.ui.widgets import confirm_delete, held
 from recsys.workspace.tables import add_table, delete_table, list_tables, open_table
 
 _OFFERED = 200
@@ -30,7 +32,9 @@ def choose(subject: Subject) -> None:
             **held("fm table", "" if subject.log else subject.listing.id, _use_table, names),
         )
         if subject.log is None:
-            st.button("Delete table", on_click=delete_table, args=[subject.listing.id])
+            table = subject.listing
+            question = t"Delete the table **{table.name}** for good?"
+            confirm_delete(table.id, question, partial(_delete, table.id), label="Delete table")
     if upload := uploaded_table("Upload a labelled table", _UPLOAD):
         del st.session_state[_UPLOAD]
         _use_table(add_table(upload.name, upload.content))
@@ -38,17 +42,18 @@ def choose(subject: Subject) -> None:
 
 
 def source_of(subject: Subject) -> Source:
-    return tables.source_of(subject.rows, subject.settings.task)
+    return tables.labelled(subject.rows, subject.settings.task)[0]
 
 
 def common_values(subject: Subject, name: str) -> list[str]:
     """The commonest values of a column, in order: never a whole catalogue."""
-    return sorted(source_of(subject).column(name).commonest(_OFFERED))
+    return sorted(source_of(subject).column(name).spelled(is_code(name)).commonest(_OFFERED))
 
 
 def _use_table(table_id: str) -> None:
-    if not table_id:
-        links.put(fm_table=None)
-        return
-    task = Task(label=likely_label(open_table(table_id)))
-    restore(table_id, FmSettings(task=task, training=FM.get().training))
+    start_on(table_id, likely_label(open_table(table_id)) if table_id else None)
+
+
+def _delete(table_id: str) -> None:
+    delete_table(table_id)
+    start_on("")

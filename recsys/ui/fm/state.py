@@ -3,24 +3,37 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 import pyarrow as pa
 import streamlit as st
 
+from recsys.errors import RecsysError
 from recsys.events.log import EventLog
+from recsys.fm.api import Stopped
 from recsys.fm.derived import AGE_BAND, TIME_PARTS
 from recsys.fm.model import Model
-from recsys.fm.settings import FmSettings
-from recsys.fm.source import EVENT_TYPE, ITEM
+from recsys.fm.settings import FmSettings, Task
+from recsys.fm.source import EVENT_TYPE, ITEM, respelled
 from recsys.ui import links, state
-from recsys.ui.text import Halt
+from recsys.ui.text import Halt, plain
 from recsys.ui.work import PATIENCE, follow, outcome, watch
-from recsys.workspace.datasets import Listing
-from recsys.workspace.fm_runs import find_run, open_data, trained_model
-from recsys.workspace.jobs import Job, find_job
+from recsys.workspace.datasets import Listing, list_datasets
+from recsys.workspace.fm_runs import find_run, open_data, record_model, trained_model
+from recsys.workspace.jobs import Job, find_job, forget_job
 from recsys.workspace.tables import TABLE, list_tables
 
-FM = links.Slot("fm", FmSettings)
+
+class _Controls(links.Slot[FmSettings]):
+    def set(self, value: FmSettings) -> None:
+        """A stop belongs to one run: once anything else changes, training goes to its end."""
+        old = self.get()
+        if value != old and value.training.stopped_after == old.training.stopped_after:
+            value = value.replace_at("training.stopped_after", None)
+        super().set(value)
+
+
+FM = _Controls("fm", FmSettings)
 
 _PURPOSE = "fm"
 _LARGE = 1_000_000  # Rows above which training waits to be asked for.
@@ -55,28 +68,51 @@ class Subject:
 
 
 def subject() -> Subject:
-    tables = {table.id: table for table in list_tables()}
-    listing = tables.get(links.get("fm_table")) or state.dataset().listing
-    rows, settings = open_data(listing.id), FM.get()
-    if not _suits(settings, rows):
-        FM.set(FmSettings(training=settings.training))
+    """Halts with a question where going on would mean other data, or another label."""
+    table_id, settings = links.get("fm_table"), FM.get()
+    listings = {"": state.dataset().listing} | {table.id: table for table in list_tables()}
+    if table_id not in listings:
+        _ask("The table that these settings belong to is no longer in the workspace.", "")
+    listing, label = listings[table_id], settings.task.label
+    rows = open_data(listing.id)
+    if label and (isinstance(rows, EventLog) or _lacking([label], rows)):
+        _ask(f"These settings predict '{label}', which is no label of {listing.name}.", table_id)
+    if absent := _lacking(settings.named_columns, rows):  # Other data's may be left over.
+        task = settings.task.replace(filters=(), time_column=None, session_column=None)
+        FM.set(FmSettings(task=task, training=settings.training))
+        st.toast(plain(f"There is no column '{absent[0]}' here: features and filters were reset."))
     return Subject(listing, rows, FM.get())
 
 
-def _suits(settings: FmSettings, rows: EventLog | pa.Table) -> bool:
-    """Whether the data has every column that the settings name. Other data's may be left over."""
-    if isinstance(rows, EventLog) and settings.task.label is not None:
-        return False
+def _ask(problem: str, table_id: str) -> NoReturn:
+    st.warning(plain(problem))
+    title = "Choose a label" if table_id else "Predict purchases in the sidebar's log"
+    st.button(title, type="primary", on_click=start_on, args=[table_id])
+    raise Halt
+
+
+def _lacking(names: list[str], rows: EventLog | pa.Table) -> list[str]:
     own = [EVENT_TYPE, ITEM] if isinstance(rows, EventLog) else []
-    return set(settings.named_columns) <= {*own, *rows.column_names, *TIME_PARTS, AGE_BAND}
+    present = respelled([*own, *rows.column_names, *TIME_PARTS, AGE_BAND], names)
+    return [name for name in names if name not in present]
+
+
+def start_on(table_id: str, label: str | None = None) -> None:
+    """Go to a table, or with "" to the sidebar's log. Only the training settings come along."""
+    links.put(fm_table=table_id)
+    training = FM.get().training.replace(stopped_after=None)
+    FM.set(FmSettings(task=Task(label=label), training=training))
 
 
 def restore(data_id: str, settings: FmSettings) -> None:
     """Put a run's data and settings on the page."""
+    if data_id not in [listing.id for listing in (*list_datasets(), *list_tables())]:
+        raise RecsysError("That run's data has been deleted, so the run cannot be restored.")
     is_table = data_id.startswith(TABLE)
     if not is_table:
         state.use_dataset(data_id)
     links.put(fm_table=data_id if is_table else None)
+    FM.reset()  # So that a stopped run keeps its mark.
     FM.set(settings)
 
 
@@ -93,4 +129,10 @@ def current_model(subject: Subject, live: Callable[[Job[Model]], None]) -> Model
     if not job.wait(PATIENCE / 2):
         follow(job, _PURPOSE, partial(live, job))
         raise Halt
+    if isinstance(job.error, Stopped):
+        # Kept here, not by the job, which is also cancelled whenever a control moves.
+        record_model(subject.listing, job.error.model)
+        forget_job((_PURPOSE, subject.key))
+        FM.set(job.error.model.settings)
+        st.rerun()
     return outcome(job, _PURPOSE, subject.key)

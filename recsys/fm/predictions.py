@@ -1,0 +1,82 @@
+"""A model's chances, each in the place of its row and with that row's keys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.arrays import Floats, Ints
+from recsys.events.log import EventLog
+from recsys.events.types import EVENT_TYPES
+from recsys.fm.source import Source, log_source
+
+PROBABILITY = "probability"
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The rows of an input that can be scored, and where in it each belongs."""
+
+    source: Source
+    places: Ints
+    n_rows: int
+    keys: Callable[[Ints], pa.Table]  # What identifies some of the input's rows.
+    shown: Ints  # The rows that pass the filters.
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    probability: Floats  # one for each row of the input, in order; NaN for one that was not scored
+    gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
+    scored: Scored
+
+    @property
+    def nbytes(self) -> int:
+        return self.probability.nbytes + self.scored.places.nbytes + self.scored.shown.nbytes
+
+    @property
+    def table(self) -> pa.Table:
+        """Each row that passes the filters, or each event's ids and time, with its chance."""
+        return self.head(len(self.scored.shown))
+
+    def head(self, n_rows: int) -> pa.Table:
+        rows = self.scored.shown[:n_rows]
+        keys, chances = self.scored.keys(rows), pa.array(self.probability[rows], from_pandas=True)
+        names = [f"{name} (input)" if name == PROBABILITY else name for name in keys.column_names]
+        return keys.rename_columns(names).append_column(PROBABILITY, chances)
+
+    @property
+    def gap_counts(self) -> dict[str, dict[str, int]]:
+        """For "unseen" and "missing", the rows of each field that has any."""
+        return {
+            kind: {name: gaps[kind] for name, gaps in self.gaps.items() if gaps[kind]}
+            for kind in ("unseen", "missing")
+        }
+
+
+def scored_events(log: EventLog) -> Scored:
+    """A log that was read from files or frames is scored in their order, and another in its own."""
+    has_rows = getattr(log, "rows", None) is not None
+    places, n_rows = (log.rows(), log.n_rows) if has_rows else (np.arange(len(log)), len(log))
+
+    def keys(rows: Ints) -> pa.Table:
+        event_of = np.full(n_rows, -1)
+        event_of[places] = np.arange(len(log))
+        events = event_of[rows]
+
+        def of_events(values: Ints) -> pa.Array:
+            return pa.array(values, mask=events < 0)
+
+        columns = {
+            "session": log.session_ids.take(
+                of_events(log.offsets.searchsorted(events, "right") - 1)
+            ),
+            "item": log.item_ids.take(of_events(log.item[events])),
+            "type": pa.array(EVENT_TYPES).take(of_events(log.type[events])),
+            "time": of_events(log.time[events]).cast(pa.timestamp("us", "UTC")),
+        }
+        return pa.table(columns).drop_columns([] if log.has_time else ["time"])
+
+    return Scored(log_source(log), places, n_rows, keys, np.arange(n_rows))
