@@ -1,7 +1,7 @@
 """Users' text stays text: Streamlit reads Markdown in most of what it shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from string.templatelib import Template, convert
 
@@ -64,6 +64,18 @@ def show_errors() -> Iterator[None]:
         st.error(plain(error))
     except Halt:
         pass
+
+
+def toasting[**Arguments](callback: Callable[Arguments, object]) -> Callable[Arguments, None]:
+    """A widget's callback that tells of an error which the user can mend."""
+
+    def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+        try:
+            callback(*args, **kwargs)
+        except RecsysError as error:
+            st.toast(plain(error), duration="long")
+
+    return guarded
 
 
 def about(seconds: float) -> str:

@@ -10,10 +10,9 @@ from typing import Any, Literal, Union, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.errors import RecsysError
 from recsys.settings import bounds, format_duration, is_duration, parse_duration
 from recsys.ui import links
-from recsys.ui.text import markup, plain
+from recsys.ui.text import markup, plain, toasting
 
 _DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
 DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
@@ -28,21 +27,22 @@ def control(
     disabled: str = "",
     unset: str | None = "automatic",
     stops: Sequence[float] | None = None,
+    then: Callable[[Any], None] | None = None,
 ) -> None:
     """The widget for the setting at a dotted path. Moving it changes the slot.
 
     `disabled` is the reason why it cannot matter. `unset` is what None is called, where a field
-    allows it; None does not offer it.
+    allows it; None does not offer it. `then` is given a new value once the slot has taken it.
     """
     settings = slot.get()
     field, value = settings.field_at(path), settings.at(path)
     kind, is_optional = _kind_of(field)
 
+    @toasting
     def commit(new: Any) -> None:
-        try:
-            slot.set(slot.get().replace_at(path, None if new == unset else new))
-        except RecsysError as error:
-            st.toast(plain(error))
+        slot.set(slot.get().replace_at(path, None if new == unset and is_optional else new))
+        if then:
+            then(new)
 
     def common(shown: Any) -> dict[str, Any]:
         name = {"label": label or field.title, "help": plain(disabled or field.description)}
@@ -134,17 +134,10 @@ def confirm_delete(
     The confirmation is keyed by the thing, so it goes when the thing does: whatever takes its
     place starts closed, and a second click has nothing to confirm.
     """
-
-    def confirmed() -> None:
-        try:
-            delete()
-        except RecsysError as error:
-            st.toast(plain(error))
-
     key = f"delete {thing_id}"
     with st.popover(label, disabled=disabled, key=f"ask to {key}", on_change="rerun"):
         st.write(markup(question))
-        st.button("Delete for good", key, on_click=confirmed, disabled=disabled)
+        st.button("Delete for good", key, on_click=toasting(delete), disabled=disabled)
 
 
 def values_of(field: FieldInfo) -> list[Any]:

@@ -1,10 +1,11 @@
 """Users' text stays text."""
 
 import ast
+import re
 from pathlib import Path
 
 from recsys.errors import RecsysError
-from recsys.ui.text import markup, plain
+from recsys.ui.text import markup, plain, without_flags
 
 ROOT = Path(__file__).parents[2]
 READ_MARKDOWN = {
@@ -37,3 +38,20 @@ def test_an_error_loses_its_flags_and_a_users_text_does_not():
     error = RecsysError(text)
     assert plain(error) == markup(t"{error}") == "Name the values first"
     assert "positive" in plain(text)
+
+
+def test_messages_name_flags_only_in_the_form_that_pages_remove():
+    found = []
+    for path in ROOT.glob("recsys/**/*.py"):
+        if {"cli", "ui"} & set(path.relative_to(ROOT).parts):
+            continue
+        nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
+        skipped = [node.value for node in nodes if isinstance(node, ast.Expr)]  # Docstrings.
+        skipped += [part for n in nodes if isinstance(n, ast.JoinedStr) for part in n.values]
+        for node in set(nodes) - set(skipped):
+            parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+            text = "".join(str(p.value) if isinstance(p, ast.Constant) else " x" for p in parts)
+            is_command = text.startswith("recsys ")
+            if not is_command and re.search(r"(?<![\w-])--[a-z]{2}", without_flags(f" {text}")):
+                found.append(f"{path.relative_to(ROOT)}:{node.lineno}")
+    assert not found
