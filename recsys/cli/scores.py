@@ -1,23 +1,30 @@
 """The commands that score and tune."""
 
+from collections.abc import Collection
+from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from recsys.cli.fm import to_learn_from
+from recsys.cli.fm import chosen_settings, to_learn_from
+from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import recipe_options
-from recsys.cli.terminal import AsJson, Output, option, progress_bar, report, shared
+from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
+from recsys.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning
+from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 lazy from recsys.experiments import evaluation
 lazy from recsys.experiments.comparison import compare, interval
-lazy from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
+lazy from recsys.experiments.tuning import tune_fm, tune_recipe
 lazy from recsys.export.tables import format_of, writing
-lazy from recsys.fm.settings import FmSettings, Task
 lazy from recsys.scoring.submissions import score_submission
+lazy from recsys.workspace.datasets import Listing
+lazy from recsys.workspace.tables import TABLE, list_tables
+lazy from recsys.workspace.tunings import TuningRecord, candidate_file
 
 commands = typer.Typer()
 
@@ -44,8 +51,18 @@ def score(
 @shared("source", inputs)
 @shared("chosen", recipe_options)
 @shared("holdout", holdout_options)
-def evaluate(source: Inputs, chosen: Recipe, holdout: Holdout, as_json: AsJson = False) -> None:
+def evaluate(
+    context: typer.Context,
+    source: Inputs,
+    chosen: Recipe,
+    holdout: Holdout,
+    as_json: AsJson = False,
+) -> None:
     """Score a recipe on the log's latest sessions, beside the baselines."""
+    _refuse_side_tables(context)
+    if chosen.sample == 1 and not chosen.reranks:
+        advice = "Leave it out, or cut the held-out sessions elsewhere with --split-seed."
+        _refuse(context, {"seed"}, f"would do nothing, since this recipe draws no sample. {advice}")
     with progress_bar() as progress:
         log = source.log(progress)
         result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
@@ -64,6 +81,7 @@ def evaluate(source: Inputs, chosen: Recipe, holdout: Holdout, as_json: AsJson =
 @shared("chosen", recipe_options)
 @shared("holdout", holdout_options)
 def tune(
+    context: typer.Context,
     source: Inputs,
     chosen: Recipe,
     holdout: Holdout,
@@ -74,20 +92,89 @@ def tune(
     label: Annotated[
         str | None, typer.Option(help="Tune the FM on a table that has this label column.")
     ] = None,
+    settings: Annotated[
+        str | None, typer.Option(metavar="FILE|tutorial", help="Tune the FM from these settings.")
+    ] = None,
+    positive: Annotated[list[str] | None, option(Task, "positives", metavar="VALUE")] = None,
+    drawn_negatives: Annotated[int | None, option(Task, "drawn_negatives")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search for better settings with Optuna, and write them as TOML."""
+    """Search for better settings with Optuna, and write the recommended ones as TOML.
+
+    Ctrl-C ends the search, and checks the best so far.
+    """
     format_of(output, ("toml",))
+    is_fm = fm or label is not None or settings is not None
+    if is_fm:
+        unused = {*signature(recipe_options).parameters, *signature(holdout_options).parameters}
+        _refuse(context, unused - {"seed"}, "is for recipes. Leave it out to tune the FM.")
+    else:
+        _refuse(context, {"positive", "drawn_negatives"}, "is for the FM. Add --fm or --label.")
+        _refuse_side_tables(context)
     tuning = Tuning.model_validate(
         {"budget": budget, "most_trials": most_trials, "seed": chosen.seed}
     )
-    tuned: Tuned[Any]
-    with progress_bar() as progress:
-        if fm or label:
-            settings = FmSettings(task=Task(label=label))
-            tuned = tune_fm(*to_learn_from(source, settings, progress), tuning, progress)
-        else:
-            tuned = tune_recipe(source.log(progress), chosen, tuning, holdout, progress)
-    with writing(output) as file:
-        file.write(tuned.best.to_toml().encode())
-    report({"output": str(output), **tuned.summary()}, as_json)
+    record = TuningRecord(_listing_of(source))
+    try:
+        with progress_bar() as bar, stoppable(bar) as progress:
+            if is_fm:
+                start = chosen_settings(
+                    settings=settings,
+                    label=label,
+                    positive=positive,
+                    drawn_negatives=drawn_negatives,
+                    seed=context.params["seed"],
+                ).applied_to(FmSettings())
+                tune_fm(*to_learn_from(source, start, progress), tuning, progress, record.keep)
+            else:
+                tune_recipe(source.log(progress), chosen, tuning, holdout, progress, record.keep)
+    except Cancelled:
+        note("Stopped before the first trial ended.")
+        raise typer.Exit(INTERRUPTED) from None
+    _deliver(record, output, as_json)
+
+
+def _refuse(context: typer.Context, names: Collection[str], why: str) -> None:
+    """Stop at the first of these options that was given, even with its default value."""
+    for parameter in context.command.params:
+        origin = context.get_parameter_source(parameter.name or "")
+        if parameter.name in names and origin and origin.name != "DEFAULT":
+            raise RecsysError(f"{parameter.opts[0]} {why}")
+
+
+def _refuse_side_tables(context: typer.Context) -> None:
+    why = "would do nothing, since a recipe is scored on events alone. Leave it out."
+    _refuse(context, {"products", "users"}, why)
+
+
+def _listing_of(source: Inputs) -> Listing:
+    if dataset := source.dataset():
+        return dataset.listing
+    files = Listing("files", ", ".join(Path(name).name for name in source.files), "", 0, {}, {})
+    tables = list_tables() if source.files[0].startswith(TABLE) else []
+    return next((table for table in tables if [table.id] == source.files), files)
+
+
+def _deliver(record: TuningRecord, output: Path, as_json: bool) -> None:
+    """Name the run before writing the output, which may fail."""
+    tuned, run = record.tuned, None if record.error else record.run
+    written = str(output) if tuned.check else None
+    summary = {"output": written, "run": run.id if run else None, **tuned.summary()}
+    if run:
+        note(f"The best trial is kept in run {run.id}: {candidate_file(run)}")
+    else:
+        note(f"The result is not kept as a run. {record.error}")
+    try:
+        if tuned.check:
+            with writing(output) as file:
+                file.write(tuned.best.to_toml().encode())
+    except RecsysError:
+        report(summary | {"output": None}, as_json)
+        raise
+    if not tuned.check:
+        note(f"It was not checked on the later period, so {output} is not written.")
+    elif not tuned.is_better:
+        note(f"It did not prove better ({tuned.verdict}), so {output} holds the start's settings.")
+    report(summary, as_json)
+    if tuned.is_stopped:
+        raise typer.Exit(INTERRUPTED)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 lazy import optuna
@@ -12,9 +12,10 @@ from recsys.covisit.census import census_of
 from recsys.errors import Cancelled
 from recsys.events.log import EventLog
 from recsys.events.types import EVENT_TYPES
-from recsys.experiments.comparison import Interval, compare, differences, mean_interval
+from recsys.experiments.comparison import compare, mean_interval
 from recsys.experiments.evaluation import evaluate_on
 from recsys.experiments.settings import Tuning
+from recsys.experiments.tuned import Check, Trial, Tuned
 from recsys.fm.examples import prepare
 from recsys.fm.metrics import row_losses
 from recsys.fm.rows import Rows
@@ -46,34 +47,12 @@ _FM_SPACE: Space = {
     "training.weight_penalty": _PENALTIES,
     "training.factor_penalty": _PENALTIES,
 }
+_SIGNS = frozendict({"score": 1, "log loss": -1})  # Of a change for the better.
+_STOPS = (Cancelled, KeyboardInterrupt)
 
 
-@dataclass(frozen=True)
-class Tuned[Tunable: Settings]:
-    """`before` and `after` are on the later period, which the search never saw."""
-
-    start: Tunable
-    best: Tunable
-    measure: str
-    before: float
-    after: float
-    gain: Interval  # above 0 is better, whichever way the measure runs
-    trials: list[dict[str, float | str]]
-
-    @property
-    def changes(self) -> dict[str, tuple[Any, Any]]:
-        return differences(*(each.model_dump(mode="json") for each in (self.start, self.best)))
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "measure": self.measure,
-            "before": self.before,
-            "after": self.after,
-            "gain": vars(self.gain),
-            "verdict": self.gain.verdict,
-            "trials": len(self.trials),
-            "changes": {name: new for name, (_, new) in self.changes.items()},
-        }
+def _keep_nothing(tuned: Tuned[Any]) -> None:
+    """The caller wants only the result."""
 
 
 def tune_recipe(
@@ -82,8 +61,12 @@ def tune_recipe(
     tuning: Tuning = Tuning(),
     holdout: Holdout = Holdout(),
     progress: Progress = silent,
+    keep: Callable[[Tuned[Recipe]], None] = _keep_nothing,
 ) -> Tuned[Recipe]:
-    """A reranking recipe is tuned on its candidates, since a trial would otherwise take minutes."""
+    """`keep` is given the result so far whenever it changes.
+
+    A reranking recipe is tuned on its candidates, since a trial would otherwise take minutes.
+    """
     outer = split_log(log, holdout)
     inner = split_log(outer.train, holdout.replace(most_sessions=holdout.most_sessions or 20_000))
 
@@ -91,18 +74,27 @@ def tune_recipe(
         candidate = candidate.replace(rule="sum") if candidate.reranks else candidate
         return evaluate_on(inner, candidate, watch).score
 
+    def check(candidate: Recipe, watch: Progress) -> Check:
+        before, after = (evaluate_on(outer, each, watch).hits for each in (recipe, candidate))
+        return Check(before.score, after.score, compare(after, before))
+
     space = _recipe_space(outer.train, recipe)
-    best, trials, watch = _search(recipe, space, score, 1, tuning, progress)
-    before, after = (evaluate_on(outer, each, watch).hits for each in (recipe, best))
-    return Tuned(recipe, best, "score", before.score, after.score, compare(after, before), trials)
+    found = _search(recipe, space, "score", score, tuning, progress, keep)
+    return _checked(found, check, progress, keep)
 
 
 def tune_fm(
-    data: Data, settings: FmSettings, tuning: Tuning = Tuning(), progress: Progress = silent
+    data: Data,
+    settings: FmSettings,
+    tuning: Tuning = Tuning(),
+    progress: Progress = silent,
+    keep: Callable[[Tuned[FmSettings]], None] = _keep_nothing,
 ) -> Tuned[FmSettings]:
+    """Only the training settings are searched. `keep` is as for `tune_recipe`."""
     examples = prepare(data, settings.task, settings.features, progress, test_share=0.15)
-    settings = settings.replace(earlier=())
-    assert examples.test is not None
+    settings = settings.replace(earlier=()).replace_at("training.stopped_after", None)
+    later = examples.test
+    assert later is not None
 
     def losses(candidate: FmSettings, rows: Rows, watch: Progress) -> Any:
         fitted = fit(examples.training, examples.validation, candidate.training, watch)
@@ -111,12 +103,12 @@ def tune_fm(
     def loss(candidate: FmSettings, watch: Progress) -> float:
         return float(losses(candidate, examples.validation, watch).mean())
 
-    best, trials, watch = _search(settings, _FM_SPACE, loss, -1, tuning, progress)
-    before, after = (losses(each, examples.test, watch) for each in (settings, best))
-    gain = mean_interval(before - after)
-    return Tuned(
-        settings, best, "log loss", float(before.mean()), float(after.mean()), gain, trials
-    )
+    def check(candidate: FmSettings, watch: Progress) -> Check:
+        before, after = (losses(each, later, watch) for each in (settings, candidate))
+        return Check(float(before.mean()), float(after.mean()), mean_interval(before - after))
+
+    found = _search(settings, _FM_SPACE, "log loss", loss, tuning, progress, keep)
+    return _checked(found, check, progress, keep)
 
 
 def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
@@ -136,22 +128,21 @@ def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
 def _search[Tunable: Settings](
     start: Tunable,
     space: Space,
+    measure_name: str,
     measure: Callable[[Tunable, Progress], float],
-    sign: int,
     tuning: Tuning,
     progress: Progress,
-) -> tuple[Tunable, list[dict[str, float | str]], Progress]:
-    """The best settings, every trial, and the callback for the final report.
-
-    Stopping ends the search early, and keeps the best so far. `sign` is -1 where lower is better.
-    """
+    keep: Callable[[Tuned[Tunable]], None],
+) -> Tuned[Tunable]:
+    """The best trial, not yet checked. Stop or Ctrl-C ends the search with the best so far."""
+    sign = _SIGNS[measure_name]
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=tuning.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial({path: _nearest(start.at(path), span) for path, span in space.items()})
-    began, trials = time.monotonic(), list[dict[str, float | str]]()
+    began, trials = time.monotonic(), list[Trial]()
 
-    def report(point: dict[str, float | str] | None = None) -> None:
+    def report(point: Trial | None = None) -> None:
         progress(Step(f"Trial {len(trials) + 1}", time.monotonic() - began, tuning.budget, point))
 
     def within_budget(step: Step) -> None:
@@ -159,25 +150,44 @@ def _search[Tunable: Settings](
         if time.monotonic() - began > tuning.budget:
             raise TimeoutError
 
-    best, top = start, measure(start, lambda step: report())
-    value = top
+    top = value = measure(start, lambda step: report())
+    found = Tuned(start, start, measure_name, trials)
     try:
         with suppress(TimeoutError):
             while True:
                 trials.append({"trial": len(trials) + 1, "value": value, "best": top})
+                if value == top:
+                    keep(found)
                 report(trials[-1])
                 if len(trials) >= tuning.most_trials:
                     break
                 candidate, value = _next_trial(study, start, space, measure, sign, within_budget)
                 if sign * value > sign * top:
-                    best, top = candidate, value
-    except Cancelled:
-        return best, trials, silent
-    return (
-        best,
-        trials,
-        lambda step: progress(Step("Checking on the later period", step.done, step.total)),
-    )
+                    found, top = replace(found, candidate=candidate), value
+    except _STOPS:
+        return replace(found, is_stopped=True)
+    return found
+
+
+def _checked[Tunable: Settings](
+    found: Tuned[Tunable],
+    check: Callable[[Tunable, Progress], Check],
+    progress: Progress,
+    keep: Callable[[Tuned[Tunable]], None],
+) -> Tuned[Tunable]:
+    """A stopped search is still checked. Stopping the check leaves the candidate unchecked."""
+
+    def watch(step: Step) -> None:
+        if not found.is_stopped:  # A callback that has cancelled goes on cancelling.
+            progress(Step("Checking on the later period", step.done, step.total))
+
+    try:
+        keep(found)
+        found = replace(found, check=check(found.candidate, watch))
+    except _STOPS:
+        found = replace(found, is_stopped=True)
+    keep(found)
+    return found
 
 
 def _next_trial[Tunable: Settings](
