@@ -22,16 +22,12 @@ def report_html(
     title: str,
     log: EventLog,
     recipe: Recipe,
-    matrix: NeighbourMatrix,
+    matrix: NeighbourMatrix | None,
     items: Sequence[int],
     scores: tuple[Evaluation, Mapping[str, Evaluation]] | None = None,
     fm_curve: Sequence[Mapping[str, Any]] = (),
 ) -> str:
-    """`matrix` is the recipe's main matrix. `scores` are the recipe's and its baselines'."""
-    catalogue, neighbours = Catalogue.of(log), {}
-    for item, label in zip(items, catalogue.labels(np.array(items, int)), strict=True):
-        codes, weights = (part[:_NEIGHBOURS_SHOWN] for part in matrix.row(item))
-        neighbours[label] = list(zip(catalogue.labels(codes), weights.tolist(), strict=True))
+    """`matrix` is the recipe's main one, if it has any. `scores` are its own and its baselines'."""
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return (
         jinja2.Environment(autoescape=True)
@@ -44,10 +40,20 @@ def report_html(
             titles=METRIC_TITLES,
             scores=scoreboard(*scores) if scores else [],
             notes=scores[0].notes() if scores else [],
-            neighbours=neighbours,
+            neighbours=_neighbours(log, matrix, items) if matrix is not None else {},
             fm_chart=_curves(fm_curve) if fm_curve else "",
         )
     )
+
+
+def _neighbours(
+    log: EventLog, matrix: NeighbourMatrix, items: Sequence[int]
+) -> dict[str, list[tuple[str, float]]]:
+    catalogue, neighbours = Catalogue.of(log), {}
+    for item, label in zip(items, catalogue.labels(np.array(items, int)), strict=True):
+        codes, weights = (part[:_NEIGHBOURS_SHOWN] for part in matrix.row(item))
+        neighbours[label] = list(zip(catalogue.labels(codes), weights.tolist(), strict=True))
+    return neighbours
 
 
 def _curves(curve: Sequence[Mapping[str, Any]]) -> str:

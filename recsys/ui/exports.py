@@ -84,15 +84,16 @@ def report(dataset: Dataset, recipe: Recipe) -> None:
     st.write(
         "One HTML file that opens offline: the data, settings, scores, neighbours and FM curves."
     )
-    current = pickers.code_of(log, links.get("item"))
-    items = pickers.items(
-        log, "Items whose neighbours it shows", [current] if current >= 0 else [], 4
-    )
+    items = []
+    if recipe.matrices:
+        current = [code for code in [pickers.code_of(log, links.get("item"))] if code >= 0]
+        items = pickers.items(log, "Items whose neighbours it shows", current, 4, "report")
     if not fm_runs:
         st.caption("Train a factorization machine first to have its curves in the report.")
     if len(log) > score.LARGE_LOG:
         ask("Make the report", (dataset.id, recipe))
-    matrix, scores = built_matrix(dataset, recipe, recipe.matrix_named()), None
+    matrix = built_matrix(dataset, recipe, recipe.matrix_named()) if recipe.matrices else None
+    scores = None
     try:
         ours = score.current_evaluation(dataset, recipe)
         scores = ours, computed("baselines", dataset.id, lambda p: baselines(log, score.HOLDOUT, p))
@@ -105,9 +106,8 @@ def report(dataset: Dataset, recipe: Recipe) -> None:
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8")
 
-    _offer(
-        "report", ["html"], (dataset.id, recipe, *items, *(run.id for run in fm_runs[:1])), 0, write
-    )
+    inputs = (dataset.id, dataset.name, recipe, *items, *(run.id for run in fm_runs[:1]))
+    _offer("report", ["html"], inputs, 0, write)
 
 
 def _submission(dataset: Dataset, recipe: Recipe) -> Submission:

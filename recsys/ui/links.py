@@ -33,6 +33,11 @@ def put(**values: str | None) -> None:
     open_link()
 
 
+def encoded(value: Any) -> str:
+    """JSON, as short as an address wants it."""
+    return json.dumps(value, separators=(",", ":"))
+
+
 @dataclass(frozen=True)
 class Slot[Value: Settings]:
     """Settings in the address, as their differences from a default."""
@@ -51,7 +56,7 @@ class Slot[Value: Settings]:
 
     def set(self, value: Value) -> None:
         changes = _changes(self.default().model_dump(mode="json"), value.model_dump(mode="json"))
-        put(**{self.name: json.dumps(changes, separators=(",", ":")) if changes else None})
+        put(**{self.name: encoded(changes) if changes else None})
 
     def reset(self) -> None:
         put(**{self.name: None})

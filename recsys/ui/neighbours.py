@@ -49,7 +49,6 @@ def built_matrix(
 
 def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
     """Offer the recipe's matrices, and wait for the chosen one."""
-    _require_matrices(recipe)
     row = st.container(horizontal=True, gap="medium")
     with row:
         ingredient = pickers.matrix(recipe)
@@ -123,7 +122,6 @@ def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
 
 
 def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
-    _require_matrices(recipe)
     log, learned = dataset.log, sampled(dataset.log, recipe)
     with st.container(horizontal=True):
         session, ingredient = pickers.session(log), pickers.matrix(recipe)
@@ -175,18 +173,6 @@ def _default_support(log: EventLog, item: int) -> int:
     """Three sessions, unless the item shares no neighbour with so many."""
     company = associations.company_of(log, item)
     return min(3, int(company.counts[company.items != item].max(initial=1)))
-
-
-def _require_matrices(recipe: Recipe) -> None:
-    if not recipe.matrices:
-        st.info(
-            markup(
-                t"The recipe **{recipe.name}** counts no pairs of items, so it has no neighbours. "
-                t"Choose blend or classic in the sidebar, or open Bought together or Basket, "
-                t"which need no recipe."
-            )
-        )
-        raise Halt
 
 
 def _require_neighbours(count: int) -> None:

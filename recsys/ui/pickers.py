@@ -1,21 +1,25 @@
 """Choose an item, a session or a matrix, without ever sending a whole catalogue to a widget."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 import streamlit as st
+from pydantic import TypeAdapter, ValidationError
 
 from recsys.arrays import Ints
 from recsys.events.catalogue import Catalogue
 from recsys.events.log import EventLog
 from recsys.recommend.settings import Ingredient, Recipe
 from recsys.ui import links
-from recsys.ui.text import plain
+from recsys.ui.text import Halt, markup, plain
 from recsys.ui.widgets import held, linked
 
 _OFFERED = 200
 _POPULAR_OFFERED = 50  # A longer list makes the browser slow to show each look-up.
+_MOST_CHOSEN = 25
+_IDS = TypeAdapter(list[str])
 
 
 def matches(log: EventLog, text: str = "") -> Ints:
@@ -72,20 +76,40 @@ def choose_item(
     )
 
 
-def items(log: EventLog, label: str, first: list[int], count: int) -> list[int]:
-    """Several items. `first` are offered before the popular ones, and `count` start out chosen."""
-    offered = np.array(list(dict.fromkeys([*first, *matches(log).tolist()])))
-    codes = dict(zip(Catalogue.of(log).labels(offered), offered.tolist(), strict=True))
-    chosen = st.multiselect(
-        label,
-        codes,
-        list(codes)[:count],
-        help="Pick popular items, or type any id or name and press Enter.",
-        max_selections=25,
-        accept_new_options=True,
-    )
-    found = ([codes[text]] if text in codes else matches(log, text)[:1].tolist() for text in chosen)
-    return list(dict.fromkeys(code for each in found for code in each))
+def items(
+    log: EventLog, label: str, first: list[int], count: int, name: str = "items"
+) -> list[int]:
+    """The items under `name` in the address, or else `count` of `first` and the popular ones."""
+    codes = _linked_items(log, name)
+    if codes is None:
+        codes = list(dict.fromkeys([*first, *matches(log).tolist()]))[:count]
+    chosen = np.array(codes, int)
+    ids = log.item_ids.take(chosen).to_pylist()
+    labels = dict(zip(ids, Catalogue.of(log).labels(chosen), strict=True))
+
+    def keep(new_ids: list[str]) -> None:
+        links.put(**{name: links.encoded(list(dict.fromkeys(new_ids)))})
+
+    listed, adding, resetting = st.columns([6, 3, 1], vertical_alignment="bottom")
+    # A multiselect takes the first label that holds the typed text, so this one only removes.
+    options: dict[str, Any] = {"format_func": labels.__getitem__, "filter_mode": None}
+    listed.multiselect(label, ids, select_all=False, **options, **held(name, ids, keep))
+    if len(ids) < _MOST_CHOSEN:
+        with adding:
+            choose_item(log, "Add an item", f"add to {name}", None, lambda new: keep([*ids, new]))
+    resetting.button("Reset", on_click=links.put, kwargs={name: None}, disabled=not links.get(name))
+    return codes
+
+
+def _linked_items(log: EventLog, name: str) -> list[int] | None:
+    try:
+        ids = _IDS.validate_json(links.get(name))
+    except ValidationError:
+        return None
+    codes = {item_id: code_of(log, item_id) for item_id in list(dict.fromkeys(ids))[:_MOST_CHOSEN]}
+    if unknown := ", ".join(item_id for item_id, code in codes.items() if code < 0):
+        st.caption(markup(t"The link names items that this log lacks: {unknown}."))
+    return [code for code in codes.values() if code >= 0]
 
 
 def session(log: EventLog) -> int:
@@ -111,7 +135,16 @@ def session(log: EventLog) -> int:
 
 def matrix(recipe: Recipe) -> Ingredient:
     """The main matrix, unless another is chosen."""
-    names = [each.name for each in recipe.matrices] or [recipe.matrix_named().name]
+    names = [each.name for each in recipe.matrices]
+    if not names:
+        st.info(
+            markup(
+                t"The recipe **{recipe.name}** counts no pairs of items, so it has no neighbours. "
+                t"Choose blend or classic in the sidebar. Bought together and Basket, on the "
+                t"Neighbours page, need no recipe."
+            )
+        )
+        raise Halt
     help_text = "Which of the recipe's matrices to show. The first is its main matrix."
     return recipe.matrix_named(
         st.selectbox("Matrix", names, help=help_text, width=180, **linked("matrix", names))

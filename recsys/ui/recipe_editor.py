@@ -1,6 +1,7 @@
 """Add, edit and remove a recipe's matrices, and set its rule."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -12,9 +13,10 @@ from recsys.recommend.matrices import sampled
 from recsys.recommend.profile import age_half_life, popularity_half_life
 from recsys.recommend.settings import MOST_MATRICES, Blending, Ingredient, Recipe, Reranking
 from recsys.ui import links, state
+from recsys.ui.downloads import download_current
 from recsys.ui.state import RECIPE
 from recsys.ui.text import about, markup
-from recsys.ui.widgets import control, linked
+from recsys.ui.widgets import confirm_delete, control, linked
 
 
 def edit(log: EventLog) -> None:
@@ -29,23 +31,28 @@ def edit(log: EventLog) -> None:
             if at % 3 == 0:
                 columns = st.columns(3, gap="medium", vertical_alignment="center")
             with columns[at % 3]:
-                control(RECIPE, f"{owner}.{name}", unset=unset.get(name, "none"))
+                then = _edit_matrix if name == "name" else None
+                control(RECIPE, f"{owner}.{name}", unset=unset.get(name, "none"), then=then)
 
     names = [matrix.name for matrix in recipe.matrices]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Matrix", names, **linked("matrix", names)) if names else None
         st.button("Add a matrix", on_click=_add, disabled=len(names) == MOST_MATRICES)
-        st.button(
-            "Make it the main one",
-            on_click=_promote,
-            args=[name],
-            disabled=name in (None, *names[:1]),
-        )
-        st.button("Remove it", on_click=_remove, args=[name], disabled=not names)
+        if name:
+            at = names.index(name)
+            st.button(
+                "Make it the main one",
+                f"promote {at}",
+                on_click=_promote,
+                args=[at],
+                disabled=not at,
+            )
+            question = t"Remove the matrix **{name}** from the recipe?"
+            confirm_delete(f"matrix {name}", question, partial(_remove, name), label="Remove it")
     if name:
         with st.container(border=True):
             first = ("name", "strength", "lists")
-            grid(f"matrices.{names.index(name)}", dict.fromkeys([*first, *Ingredient.model_fields]))
+            grid(f"matrices.{at}", dict.fromkeys([*first, *Ingredient.model_fields]))
 
     st.subheader("From matrices to lists")
     control(RECIPE, "rule")
@@ -55,7 +62,7 @@ def edit(log: EventLog) -> None:
         grid("reranking", Reranking.model_fields)
 
     st.subheader("The recipe file")
-    st.download_button("Download recipe.toml", recipe.to_toml(), "recipe.toml", on_click="ignore")
+    download_current("Download recipe.toml", recipe.to_toml(), "recipe.toml")
     st.file_uploader(
         "Open a recipe file", "toml", max_upload_size=1, key="recipe file", on_change=_open
     )
@@ -67,12 +74,18 @@ def _add() -> None:
     name = next(name for at in range(1, MOST_MATRICES + 1) if (name := f"matrix {at}") not in taken)
     added = Ingredient(name=name, max_gap=10, normalisation="probability", strength=0.5)
     RECIPE.set(recipe.replace(matrices=(*recipe.matrices, added)))
+    _edit_matrix(name)
+
+
+def _edit_matrix(name: str) -> None:
     links.put(matrix=name)
 
 
-def _promote(name: str) -> None:
+def _promote(at: int) -> None:
+    """By place, since the same click may have entered a new name."""
     recipe = RECIPE.get()
-    RECIPE.set(recipe.replace(matrices=sorted(recipe.matrices, key=lambda m: m.name != name)))
+    main = recipe.matrices[at]
+    RECIPE.set(recipe.replace(matrices=sorted(recipe.matrices, key=lambda m: m is not main)))
 
 
 def _remove(name: str) -> None:

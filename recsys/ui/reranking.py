@@ -32,8 +32,8 @@ def show(dataset: Dataset, recipe: Recipe) -> None:
             "This recipe has no reranker. One learns to reorder blend's candidates in a minute."
         )
         with st.container(horizontal=True):
-            st.button("Rerank with LightGBM", on_click=state.switch_recipe, args=["ranked"])
-            st.button("Rerank with the FM", on_click=state.switch_recipe, args=["fm"])
+            st.button("Rerank with LightGBM", on_click=state.rerank_with, args=["ranked"])
+            st.button("Rerank with the FM", on_click=state.rerank_with, args=["fm"])
         return
     reranker = fitted(dataset, recipe).reranker
     assert reranker is not None

@@ -1,6 +1,7 @@
 """The dataset and the recipe that follow the user from page to page."""
 
 import json
+from contextlib import suppress
 
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
@@ -8,6 +9,7 @@ from recsys.ui import links
 from recsys.workspace.datasets import DEMO, Dataset, open_dataset
 
 _BUILT_IN = {name: load_recipe(name) for name in DESCRIPTIONS}
+_CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support")
 
 
 def dataset_id() -> str:
@@ -21,7 +23,7 @@ def dataset() -> Dataset:
 def use_dataset(new_id: str) -> None:
     """Switch dataset, and forget what was chosen in the old one."""
     if new_id != dataset_id():
-        links.put(dataset=new_id, item=None, session=None, typed=None, basket=None, support=None)
+        links.put(dataset=new_id, **dict.fromkeys(_CHOSEN_IN_A_DATASET))
 
 
 def recipe_name() -> str:
@@ -34,14 +36,36 @@ RECIPE = links.Slot("settings", lambda: _BUILT_IN[recipe_name()])
 
 
 def switch_recipe(name: str) -> None:
-    """Start from another built-in recipe. Controls that the user moved stay where they are."""
+    """Start from another built-in recipe. Controls that the user moved stay where they are.
+
+    Edits that belong to the old recipe wait in the address until the user comes back to it.
+    """
     RECIPE.get()
     moved = json.loads(links.get(RECIPE.name, "{}"))
-    kept = {key: value for key, value in moved.items() if key not in ("name", "rule", "matrices")}
-    links.put(recipe=name, **{RECIPE.name: json.dumps(kept)})
-    RECIPE.set(RECIPE.get())
+    for part, shelf in _shelves(recipe_name()).items():
+        links.put(**{shelf: links.encoded(moved.pop(part)) if part in moved else None})
+    for part, shelf in _shelves(name).items():
+        with suppress(ValueError, RecursionError):  # Nothing waits there, or the link is damaged.
+            moved[part] = json.loads(links.get(shelf))
+        links.put(**{shelf: None})
+    links.put(recipe=name, **{RECIPE.name: links.encoded(moved) if moved else None})
+
+
+def rerank_with(name: str) -> None:
+    """Take on a reranking recipe. Matrices that the user has edited give its candidates."""
+    is_edited = RECIPE.get().matrices != RECIPE.default().matrices
+    if not is_edited or RECIPE.default().matrices == _BUILT_IN[name].matrices:
+        switch_recipe(name)
+    RECIPE.set(RECIPE.get().replace(rule=_BUILT_IN[name].rule))
 
 
 def restore_recipe(recipe: Recipe) -> None:
-    links.put(recipe=recipe.name if recipe.name in _BUILT_IN else None)
+    switch_recipe(recipe.name if recipe.name in _BUILT_IN else "blend")
     RECIPE.set(recipe)
+
+
+def _shelves(name: str) -> dict[str, str]:
+    """Where a recipe's own edits wait. Recipes with equal matrices share the edits of those."""
+    matrices = _BUILT_IN[name].matrices
+    first = next(other for other, recipe in _BUILT_IN.items() if recipe.matrices == matrices)
+    return {"name": f"{name}.name", "rule": f"{name}.rule", "matrices": f"{first}.matrices"}

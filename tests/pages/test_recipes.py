@@ -92,7 +92,7 @@ def test_matrices_are_added_edited_and_removed(open_page):
         ("classic", None),
         ("matrix 1", 3),
     ]
-    press(app, "Remove it")
+    press(app, "Delete for good")
     assert "settings" not in app.session_state["link"]
 
 
