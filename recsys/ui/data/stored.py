@@ -6,9 +6,16 @@ import streamlit as st
 
 from recsys.memory import format_bytes
 from recsys.ui import state
-from recsys.ui.text import markup
-from recsys.ui.widgets import confirm_delete
-from recsys.workspace.datasets import DEMO, Listing, dataset_folder, delete_dataset, list_datasets
+from recsys.ui.text import markup, toasting
+from recsys.ui.widgets import confirm_delete, held
+from recsys.workspace.datasets import (
+    DEMO,
+    Listing,
+    dataset_folder,
+    delete_dataset,
+    list_datasets,
+    rename_dataset,
+)
 from recsys.workspace.home import size_of
 
 
@@ -26,6 +33,10 @@ def show() -> None:
                 disabled=is_loaded,
                 width=90,
             )
+            with st.popover("Rename", disabled=listing.id == DEMO, key=f"rename {listing.id}"):
+                rename = toasting(partial(rename_dataset, listing.id))
+                naming = held(f"name {listing.id}", listing.name, rename)
+                st.text_input("Name", max_chars=200, disabled=listing.id == DEMO, **naming)
             question = (
                 t"Delete **{listing.name}** for everyone who uses this workspace? Its uploaded "
                 t"files, its runs (saved ones too) and its work in progress go with it."
