@@ -1,12 +1,12 @@
-from recsys.ui import runs, scoreboard, searches, state
+from recsys.ui import comparison, runs, scoreboard, searches, state, tuning
 from recsys.ui.widgets import heading
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
     "Scores": scoreboard.show,
     "Runs": runs.history,
-    "Compare": runs.comparison,
+    "Compare": comparison.show,
     "Sweep": searches.sweep,
-    "Tune": searches.tune,
+    "Tune": tuning.tune,
 }
 views[heading("Experiments", list(views))](dataset, recipe)

@@ -53,29 +53,30 @@ def sweep_recipe(
 def sweep_fm(
     data: Data, settings: FmSettings, path: str, values: Sequence[Any], progress: Progress = silent
 ) -> list[Point]:
-    """The validation log loss for each setting under "training.". One that diverges is left out."""
+    """The validation log loss for each setting under "training.", or else that it `diverged`."""
     examples = prepare(data, settings.task, settings.features, progress)
     rows = examples.validation
 
-    def loss(setting: Any, watch: Progress) -> Point | None:
+    def loss(setting: Any, watch: Progress) -> Point:
         try:
             fitted = fit(
                 examples.training, rows, settings.replace_at(path, setting).training, watch
             )
         except Diverged:
-            return None
-        return vars(mean_interval(row_losses(rows.labels, fitted.parameters.score(rows))))
+            return {"value": None, "low": None, "high": None, "diverged": True}
+        losses = row_losses(rows.labels, fitted.parameters.score(rows))
+        return vars(mean_interval(losses)) | {"diverged": False}
 
     return _sweep(values, loss, progress)
 
 
 def _sweep(
-    values: Sequence[Any], measure: Callable[[Any, Progress], Point | None], progress: Progress
+    values: Sequence[Any], measure: Callable[[Any, Progress], Point], progress: Progress
 ) -> list[Point]:
     points = []
     for done, setting in enumerate(values):
         step = Step(f"Setting {done + 1} of {len(values)}", done, len(values))
-        if found := measure(setting, lambda _, step=step: progress(step)):  # type: ignore[misc]
-            points.append({"setting": setting, **found})
-            progress(replace(step, point=points[-1]))
+        found = measure(setting, lambda _, step=step: progress(step))  # type: ignore[misc]
+        points.append({"setting": setting, **found})
+        progress(replace(step, point=points[-1]))
     return points

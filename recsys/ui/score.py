@@ -11,7 +11,6 @@ from recsys.experiments.evaluation import Evaluation, evaluate
 from recsys.files import save_arrays
 from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
-from recsys.scoring.metrics import Hits
 from recsys.scoring.settings import Holdout
 from recsys.ui import work
 from recsys.ui.text import markup, plain
@@ -55,10 +54,6 @@ def record(dataset: Dataset, evaluation: Evaluation) -> Run:
         evaluation.metrics | ({"ties": "hashed"} if has_ties else {}),
         files={"hits.npz": write},
     )
-
-
-def hits_of_run(run: Run) -> Hits:
-    return read_hits(run)
 
 
 def compare_runs(first: Run, second: Run) -> Interval:

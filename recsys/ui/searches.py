@@ -1,4 +1,4 @@
-"""Sweep one parameter, or let Optuna tune them all."""
+"""Sweep one parameter, and what a sweep shares with a tuning."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
@@ -6,115 +6,89 @@ from typing import Any
 import altair as alt
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import pyarrow as pa
 import streamlit as st
 
-from recsys.experiments.settings import Tuning
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe
-from recsys.experiments.tuning import Tuned, tune_fm, tune_recipe
 from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.settings import Settings, format_duration, is_duration
-from recsys.ui import charts, links, score, state, work
-from recsys.ui.fm.state import FM, subject
-from recsys.ui.runs import show_differences, verdict
+from recsys.ui import score, work
+from recsys.ui.fm.state import Subject, subject
 from recsys.ui.tables import download_table
 from recsys.ui.text import Halt, markup
-from recsys.ui.widgets import DURATION_STOPS, control, linked, values_of
+from recsys.ui.widgets import linked, values_of
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
 _SUBJECTS = ["Recipe", "Factorization machine"]
-_TUNING = links.Slot("tuning", Tuning)
 _SWEPT = 9
+# A penalty matters by its magnitude, which even steps across its range would miss.
+_PENALTIES = [0, *(float(f"{digit}e{power}") for power in range(-5, 0) for digit in (1, 2, 5)), 1]
 Points = Sequence[Mapping[str, Any]]
 
 
 def sweep(dataset: Dataset, recipe: Recipe) -> None:
-    machine = subject()
-    fm = machine.settings
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        is_fm = _subject() == _SUBJECTS[1]
-        settings: Settings = fm if is_fm else recipe
-        paths = _parameters(fm, "training") if is_fm else _parameters(recipe, "")
+        machine = chosen_machine()
+        settings: Settings = machine.settings if machine else recipe
+        paths = _parameters(settings, "training" if machine else "")
         path = st.selectbox(
             "Parameter", list(paths), format_func=paths.__getitem__, **linked("sweep", list(paths))
         )
-    field = settings.field_at(path)
-    spell = format_duration if is_duration(field) else _spell
-    options = [value for value in values_of(field) if path != "chunk_size" or value >= 100]
-    spread = np.linspace(0, len(options) - 1, _SWEPT).round().astype(int)
-    default = [options[at] for at in dict.fromkeys(spread)]
-    chosen = st.multiselect("Values", options, default, format_func=spell, key=f"values {path}")
+    spell = format_duration if is_duration(settings.field_at(path)) else _spell
+    options, default = _choices(settings, path)
+    chosen = st.multiselect(
+        "Values",
+        options,
+        default,
+        format_func=spell,
+        key=f"values {path}",
+        select_all=False,
+        filter_mode="prefix",
+    )
     values = tuple(value for value in options if value in chosen)
+    if not values:
+        st.info("Choose the values to try.")
+        return
 
     def run(progress: Progress) -> Points:
-        if is_fm:
-            return sweep_fm(machine.rows, fm, path, values, progress)
+        if machine:
+            return sweep_fm(machine.rows, machine.settings, path, values, progress)
         return sweep_recipe(dataset.log, recipe, path, values, score.HOLDOUT, progress)
 
-    def draw(points: Points) -> None:
-        rows = [{**point, "setting": spell(point["setting"])} for point in points]
-        _sweep_chart(pd.DataFrame(rows), paths[path], "Validation log loss" if is_fm else "Score")
+    def spelled(points: Points) -> Points:
+        return [{**point, "setting": spell(point["setting"])} for point in points]
 
-    data_id = machine.listing.id if is_fm else dataset.id
-    inputs = (data_id, settings.replace_at(path, options[0]), path, values)
-    points = _on_request("Sweep", inputs, run, draw)
-    if points:
+    def draw(points: Points) -> None:
+        rows = spelled(points)
+        if diverged := ", ".join(row["setting"] for row in rows if row.get("diverged")):
+            advice = "Lower the learning rate, or use AdaGrad."
+            st.warning(markup(t"Training diverged at {diverged}, so there is no loss. {advice}"))
+        if drawn := [row for row in rows if not row.get("diverged")]:
+            measure = "Validation log loss" if machine else "Score"
+            _sweep_chart(pd.DataFrame(drawn), paths[path], measure)
+
+    data_id = machine.listing.id if machine else dataset.id
+    inputs = (data_id, settings.replace_at(path, values[0]), path, values)
+    job = on_request("Sweep", inputs, run, draw)
+    if job and (points := job.points if job.is_stopped else job.result()):
+        if job.is_stopped:
+            st.info(markup(t"Stopped after {len(points)} of {len(values)} values."))
         draw(points)
-        rows = [{**point, "setting": spell(point["setting"])} for point in points]
-        download_table("sweep", lambda: pa.Table.from_pylist(rows))
+        download_table("sweep", lambda: pa.Table.from_pylist(spelled(points)))
 
 
-def tune(dataset: Dataset, recipe: Recipe) -> None:
-    machine, tuning = subject(), _TUNING.get()
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        is_fm = _subject() == _SUBJECTS[1]
-        control(_TUNING, "budget", stops=DURATION_STOPS[:9])
-    st.caption(
-        "Optuna searches on an inner validation period. The result is then checked on a later "
-        "period that the search never saw. Stop keeps the best so far."
-    )
-
-    def run(progress: Progress) -> Tuned[Any]:
-        if is_fm:
-            return tune_fm(machine.rows, machine.settings, tuning, progress)
-        return tune_recipe(dataset.log, recipe, tuning, score.HOLDOUT, progress)
-
-    def draw(points: Points) -> None:
-        _trial_chart(pd.DataFrame(points), "log loss" if is_fm else "score")
-
-    # The search outlives the controls, so that its result is still here after "Apply best".
-    data_id = machine.listing.id if is_fm else dataset.id
-    tuned: Tuned[Any] = _on_request("Tune", (data_id, is_fm), run, draw)
-    verdict("the best trial", tuned.gain, "the start")
-    current = machine.settings if is_fm else recipe
-    with st.container(horizontal=True, vertical_alignment="center"):
-        apply = FM.set if is_fm else state.restore_recipe
-        st.button("Apply best", on_click=apply, args=[tuned.best], disabled=current == tuned.best)
-        moved = "" if current in (tuned.start, tuned.best) else " The controls have moved since."
-        st.write(
-            markup(
-                t"On the later period the {tuned.measure} went from {tuned.before:.4f} to "
-                t"{tuned.after:.4f}, after {len(tuned.trials):,} trials.{moved}"
-            )
-        )
-    left, right = st.columns(2, gap="medium")
-    with left:
-        draw(tuned.trials)
-    with right:
-        show_differences(tuned.changes, ("Start", "Best"))
+def chosen_machine() -> Subject | None:
+    """The FM's data and settings, unless the recipe is chosen."""
+    chosen = st.segmented_control("Of the", _SUBJECTS, required=True, **linked("the", _SUBJECTS))
+    return subject() if chosen == _SUBJECTS[1] else None
 
 
-def _subject() -> str:
-    return str(st.segmented_control("Of the", _SUBJECTS, required=True, **linked("the", _SUBJECTS)))
-
-
-def _on_request(
+def on_request(
     label: str, inputs: Hashable, run: Callable[[Progress], Any], draw: Callable[[Points], None]
-) -> Any:
-    """The result of work that a button starts, drawn live while it runs."""
+) -> Job[Any] | None:
+    """The finished job, if any, of work that a button starts. It is drawn live while it runs."""
     key = (label, inputs)
 
     def restart() -> None:
@@ -123,14 +97,24 @@ def _on_request(
 
     job: Job[Any] | None = find_job(key)
     if job and not job.is_done:
+        work.attend(job)
         work.follow(job, label, lambda: draw(list(job.points)) if job.points else None)
         raise Halt
     st.button(
         f"{label} again" if job else label, type="secondary" if job else "primary", on_click=restart
     )
-    if not job or (job.is_stopped and label == "Tune"):
-        raise Halt
-    return job.points if job.is_stopped else job.result()
+    return job
+
+
+def _choices(settings: Settings, path: str) -> tuple[list[Any], list[Any]]:
+    """The values on offer, and those to begin with: an even spread, and the value in use."""
+    options = _PENALTIES if path.endswith("_penalty") else values_of(settings.field_at(path))
+    options = [value for value in options if path != "chunk_size" or value >= 100]
+    spread = np.linspace(0, len(options) - 1, _SWEPT).round().astype(int)
+    chosen = [options[at] for at in dict.fromkeys(spread)]
+    if type(in_use := settings.at(path)) in (int, float):
+        return sorted({*options, in_use}), sorted({*chosen, in_use})
+    return options, chosen
 
 
 def _parameters(settings: Settings, owner: str, title: str = "") -> dict[str, str]:
@@ -143,7 +127,7 @@ def _parameters(settings: Settings, owner: str, title: str = "") -> dict[str, st
         elif name == "matrices":
             for at, matrix in enumerate(value):
                 found |= _parameters(settings, f"{path}.{at}", f"Matrix {matrix.name}: ")
-        elif values_of(field) and name != "rule":
+        elif values_of(field) and name not in ("rule", "stopped_after"):
             found[path] = f"{title}{field.title}"
     return found
 
@@ -171,18 +155,3 @@ def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
     st.altair_chart(band + base.mark_line(point=True).encode(y="value:Q", tooltip=tooltip))
     best = frame.sort_values("value", ascending=measure != "Score")["setting"].iloc[0]
     st.caption(markup(t"The best here is {best}. The band is the 95% interval."))
-
-
-def _trial_chart(trials: pd.DataFrame, measure: str) -> None:
-    figure = go.Figure()
-    figure.add_scatter(
-        x=trials["trial"], y=trials["value"], mode="markers", name="Trial", marker_color=charts.GREY
-    )
-    figure.add_scatter(
-        x=trials["trial"],
-        y=trials["best"],
-        mode="lines",
-        name="Best so far",
-        line={"shape": "hv", "color": charts.BLUE},
-    )
-    charts.show_curves(figure, "Trial", f"Inner validation {measure}", 320)

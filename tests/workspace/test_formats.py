@@ -6,9 +6,8 @@ import shutil
 import pytest
 
 import recsys
-from recsys.ui.score import hits_of_run
 from recsys.workspace.datasets import list_datasets, open_dataset
-from recsys.workspace.runs import list_runs
+from recsys.workspace.runs import list_runs, read_hits
 from recsys.workspace.tables import list_tables, open_table
 
 
@@ -24,7 +23,7 @@ def test_format_1_opens_whole(golden, tmp_path, monkeypatch):
     assert len(open_table(list_tables()[0].id)) == 2
 
     [recipe_run], [fm_run] = list_runs("recipe"), list_runs("fm")
-    assert hits_of_run(recipe_run).score == pytest.approx(recipe_run.metrics["score"])
+    assert read_hits(recipe_run).score == pytest.approx(recipe_run.metrics["score"])
     assert type(recsys.load_recipe()).from_toml(recipe_run.to_toml()).window == 7200
     chances = recsys.load_fm(fm_run.file("model.npz")).predict(dataset.log).probability
     assert chances[:3] == pytest.approx(expected["chances"], rel=1e-4)
