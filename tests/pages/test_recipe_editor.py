@@ -77,7 +77,7 @@ def test_an_empty_recipe_file_is_refused(open_page, tmp_path, content):
     assert "lists no matrices" in app.toast[0].value
     assert settings_of(app) == before
     (path := tmp_path / "recipe.toml").write_bytes(content)
-    with pytest.raises(recsys.RecsysError, match="is empty|lists no matrices"):
+    with pytest.raises(recsys.RecsysError, match=r"is empty|lists no matrices"):
         recsys.load_recipe(path)
 
 
