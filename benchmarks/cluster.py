@@ -9,7 +9,9 @@ from distributed import LocalCluster
 
 import recsys
 from benchmarks.logs import as_table, synthetic
-from recsys.cluster import connect
+from recsys.cluster import model, reading
+from recsys.cluster.client import connect
+from recsys.events.plan import make_plans
 from recsys.memory import format_bytes
 
 
@@ -27,7 +29,8 @@ def run(seed):
 def fit(address, path, name):
     recipe, log = recsys.load_recipe(name), recsys.read_log(path)
     with connect(address) as cluster:
-        there = cluster.fit(cluster.read([path], recsys.Reading()), recipe).model.result()
+        spread = reading.read(cluster, make_plans(path, recsys.Reading()).log)
+        there = model.fit(cluster, spread, recipe).model.result()
     for at, matrix in recsys.fit(log, recipe).rules.by_position.items():
         assert np.array_equal(matrix.neighbour, there.rules.by_position[at].neighbour)
     volumes = {f"Shuffled {kind}": format_bytes(size) for kind, size in cluster.shuffled.items()}

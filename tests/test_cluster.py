@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.cluster import model, reading
+from recsys.cluster.client import connect
+from recsys.events.plan import make_plans
 from recsys.events.synthetic import otto_shaped
 from tests.logs import frame_of
 
@@ -56,9 +58,8 @@ def test_filters_may_empty_a_row_group_and_spare_the_test_events(workers, files,
 
 
 def test_a_killed_worker_changes_nothing(workers, files):
-    from recsys.cluster import connect
-
     (train, test), killed = files, []
+    plans = make_plans(train, recsys.Reading(), test)
 
     def kill_one(step):
         if step.stage == "Counting pairs: next" and not killed:
@@ -68,9 +69,9 @@ def test_a_killed_worker_changes_nothing(workers, files):
             os.kill(killed[0], getattr(signal, "SIGKILL", signal.SIGTERM))
 
     with connect(workers.scheduler_address, kill_one) as cluster:
-        log, sessions = (cluster.read(each, recsys.Reading()) for each in (train, [test]))
+        log, sessions = (reading.read(cluster, each) for each in (plans.log, plans.test))
         sizes = [cluster.task(len, part).result() for part in log.parts]
-        there = cluster.fit(log, recsys.load_recipe()).recommend(sessions)
+        there = model.fit(cluster, log, recsys.load_recipe()).recommend(sessions)
     here = recsys.fit(recsys.read_log(train)).recommend(recsys.read_log(test))
     assert killed
     assert max(sizes) < sum(sizes) / 2
@@ -78,13 +79,53 @@ def test_a_killed_worker_changes_nothing(workers, files):
     assert np.array_equal(here.score, there.score)
 
 
-def test_what_a_cluster_cannot_do_is_refused(workers, files, tmp_path):
-    from recsys.cluster import connect
+def test_what_a_cluster_cannot_do_is_refused(workers, files, cli, tmp_path):
+    pd.read_parquet(files[1]).to_csv(text := tmp_path / "a.csv", index=False)
+    there = ["-o", tmp_path / "out.csv", "--scheduler", workers.scheduler_address]
+    for arguments, cause in (
+        ([text], "not a Parquet file"),
+        ([files[1], "--since", "2100-01-01"], "before the first day"),
+        ([files[1], "--recipe", "ranked"], "without a reranker"),
+        (["dataset:demo"], "not a dataset"),
+    ):
+        assert cause in cli("submit", *arguments, *there, code=2).err
 
-    with connect(workers.scheduler_address) as cluster:
-        with pytest.raises(RecsysError, match="not a readable Parquet"):
-            cluster.read([tmp_path / "a.csv"], recsys.Reading())
-        with pytest.raises(RecsysError, match=r"No event is left.*before the first day"):
-            cluster.read([files[1]], recsys.Reading(since="2100-01-01"))
-        with pytest.raises(RecsysError, match="without a reranker"):
-            cluster.fit(cluster.read([files[1]], recsys.Reading()), recsys.load_recipe("ranked"))
+
+def order_lines():
+    """Day and month are told apart by the last order alone, and names by their counts."""
+    random, rows = np.random.default_rng(0), []
+    for order in range(1, 61):
+        head = [f"#{order}", f"{13 if order == 60 else 1 + order % 12:02}/0{1 + order % 5}/2024"]
+        for line, item in enumerate(random.choice(9, 1 + order % 4, replace=False)):
+            name = f"Item {item}" + (" (old)" if order < 12 else "")
+            rows.append([*(head if line == 0 else [None, None]), f"sku{item}", name])
+    return pd.DataFrame(rows, columns=["order_id", "date", "sku", "product_name"])
+
+
+def events():
+    """The first row group is all rejects, and a test session has nothing else."""
+    frame = frame_of(otto_shaped(600, 40, seed=1))
+    frame["date"] = [f"{1 + at // 50:02}/03/2024 10:{at % 50:02}" for at in range(len(frame))]
+    frame["item_name"] = np.where(frame.index < 100, "Old ", "New ") + frame.aid
+    frame.loc[len(frame)] = ["900", "1", 0, "click", "13/03/2024 10:00", None]
+    frame.loc[:24, "aid"] = None
+    return frame.drop(columns="ts")
+
+
+@pytest.mark.parametrize("make", [order_lines, events])
+def test_row_groups_are_read_by_one_plan(make, workers, cli, tmp_path):
+    frame = make()
+    frame.to_parquet(log := tmp_path / "log.parquet", row_group_size=25)
+    frame.to_parquet(copy := tmp_path / "copy.parquet", row_group_size=40)
+    item = "sku" if "sku" in frame else "aid"
+    (products := tmp_path / "items.csv").write_text(f"{item},name\n{frame[item][30]},Tent\n")
+    results = []
+    for where in ([], ["--scheduler", workers.scheduler_address]):
+        outputs = tmp_path / "submission.csv", tmp_path / "long.csv"
+        options = ["--products", products, "-o", outputs[0], "--table", outputs[1], *where]
+        told = cli("submit", log, copy, *options).err
+        counts = [line for line in told.splitlines() if line.startswith("Rows")]
+        results.append([counts, *(output.read_text() for output in outputs)])
+    assert results[0] == results[1]
+    assert "Tent" in results[0][2]
+    assert "already given" in results[0][0][0]

@@ -1,27 +1,28 @@
 """The options that say how to read a log, and the commands that only read."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-lazy import pyarrow as pa
 
 from recsys.cli.terminal import AsJson, note, option, pairs, progress_bar, report, shared
 from recsys.errors import RecsysError
 from recsys.events.settings import Filter, Reading
 from recsys.progress import Progress
 lazy from recsys.events.log import EventLog
-lazy from recsys.events.read import Imported, import_log
+lazy from recsys.events.read import Imported, import_log, import_test, import_with_test
 lazy from recsys.events.receipt import mapping_of
-lazy from recsys.events.tables import read_table
-lazy from recsys.export.tables import write_table, writing
+lazy from recsys.export.tables import FORMATS, format_of, write_table, writing
 lazy from recsys.workspace.datasets import Dataset, add_dataset, open_dataset
-lazy from recsys.workspace.tables import TABLE, open_table
 
 commands = typer.Typer()
 
 DATASET = "dataset:"
+IN_TEST = " in the test file"
+
+_ENCODING_HELP = "How text files were saved, such as cp949; or one file, as in items.csv=cp949."
 
 Texts = list[str] | None
 
@@ -34,43 +35,74 @@ class Inputs:
     reading: Reading
     products: Path | None = None
     users: Path | None = None
+    given: frozenset[str] = frozenset()  # The fields of `reading` that flags set.
 
-    def dataset(self) -> Dataset | None:
-        """The workspace's dataset, if that is what was named."""
-        if len(self.files) > 1 or not self.files[0].startswith(DATASET):
+    @property
+    def is_dataset(self) -> bool:
+        return any(name.startswith(DATASET) for name in self.files)
+
+    def dataset(self, *, has_test: bool = False) -> Dataset | None:
+        """The workspace's dataset, if that is what was named. Options can only be a test file's."""
+        if not self.is_dataset:
             return None
-        if self.reading != Reading() or self.products or self.users:
+        if len(self.files) > 1:
+            raise RecsysError("A dataset stands alone. Import the files together to join them.")
+        is_bare = self.reading == (self.reading.for_test_file() if has_test else Reading())
+        if not is_bare or self.products or self.users:
             raise RecsysError("A dataset has been read already, so leave out the reading options.")
         return open_dataset(self.files[0].removeprefix(DATASET))
 
-    def imported(self, progress: Progress, test: list[Path] | None = None) -> Imported:
-        """The log, or `test` files that are read the same way."""
-        if test:
-            reading = self.reading.for_test_file()
-            return import_log(test, reading, products=self.products, progress=progress)
-        return import_log(
+    def imported(self, progress: Progress) -> Imported:
+        imported = import_log(
             self.files, self.reading, products=self.products, users=self.users, progress=progress
         )
+        self.refuse_idle(imported.idle)
+        return imported
 
-    def log(self, progress: Progress, test: list[Path] | None = None) -> EventLog:
-        """Like `imported`, but takes a dataset too, and tells the user what was not kept."""
-        if not test and (dataset := self.dataset()):
-            return dataset.log
-        imported = self.imported(progress, test)
-        note(*imported.receipt.summary["notes"])
-        for verdict in ("ignored", "rejected"):
-            for reason, count in imported.receipt.summary[f"{verdict}_by_reason"].items():
-                note(f"Rows {verdict}{' in the test file' if test else ''}: {count:,} ({reason}).")
-        return imported.log
-
-    def table(self) -> pa.Table:
-        """The one file or stored table that was named, as text."""
-        if len(self.files) > 1:
-            raise RecsysError("Give one table, not several files.")
-        [name] = self.files
-        return (
-            open_table(name) if name.startswith(TABLE) else read_table(name, self.reading.encoding)
+    def imported_with_test(
+        self, test: Sequence[Path], progress: Progress
+    ) -> tuple[Imported, Imported | None]:
+        log, sessions = import_with_test(
+            self.files, test, self.reading, self.products, self.users, progress
         )
+        self.refuse_idle(log.idle, *([sessions.idle] if sessions else []))
+        return log, sessions
+
+    def log(self, progress: Progress) -> EventLog:
+        """The dataset's log or the files', after telling the user what was not kept."""
+        return dataset.log if (dataset := self.dataset()) else _told(self.imported(progress))
+
+    def log_and_test(
+        self, test: Sequence[Path], progress: Progress
+    ) -> tuple[EventLog, EventLog | None]:
+        if not (dataset := self.dataset(has_test=bool(test))):
+            log, sessions = self.imported_with_test(test, progress)
+            return _told(log), _told(sessions, IN_TEST) if sessions else None
+        if not test:
+            return dataset.log, dataset.test
+        found = mapping_of(dataset.reading, dataset.receipt().summary)
+        mapping = found.replace(columns=dataset.reading.columns).amended(self.reading)
+        sessions = import_test(test, mapping, found.columns, progress)
+        self.refuse_idle(sessions.idle)
+        return dataset.log, _told(sessions, IN_TEST)
+
+    def refuse_idle(self, *reasons: Mapping[str, str]) -> None:
+        """Refuse a flag that has nothing to act on, in any of the logs that it was for."""
+        for name in sorted(self.given.intersection(*reasons)):
+            flag = "event" if name == "events" else name.replace("_", "-")
+            raise RecsysError(f"--{flag} would do nothing, since {reasons[0][name]}. Leave it out.")
+
+
+def tell_left_out(ignored: Mapping[str, int], rejected: Mapping[str, int], where: str) -> None:
+    for verdict, counts in (("ignored", ignored), ("rejected", rejected)):
+        note(*(f"Rows {verdict}{where}: {count:,} ({why})." for why, count in counts.items()))
+
+
+def _told(imported: Imported, where: str = "") -> EventLog:
+    summary = imported.receipt.summary
+    note(*summary["notes"])
+    tell_left_out(summary["ignored_by_reason"], summary["rejected_by_reason"], where)
+    return imported.log
 
 
 def _option(name: str, *flags: str, **details: Any) -> Any:
@@ -86,7 +118,8 @@ def inputs(
     mapping: Annotated[
         Path | None, typer.Option(help="A saved TOML mapping, which the options below amend.")
     ] = None,
-    encoding: Annotated[str | None, _option("encoding")] = None,
+    encoding: Annotated[Texts, _option("encoding", metavar="NAME", help=_ENCODING_HELP)] = None,
+    layout: Annotated[str | None, _option("layout", metavar="events|baskets")] = None,
     header: Annotated[bool | None, _option("header")] = None,
     column: Annotated[Texts, _option("columns", metavar="ROLE=NAME")] = None,
     event: Annotated[Texts, _option("events", metavar="NAME=MEANING")] = None,
@@ -107,14 +140,21 @@ def inputs(
     longest_session: Annotated[int | None, _option("longest_session")] = None,
 ) -> Inputs:
     given = {k: v for k, v in locals().items() if k in Reading.model_fields and v is not None}
-    saved = Reading.from_file(mapping) if mapping else Reading()
-    reading = saved.replace(
-        **given,
-        columns=saved.columns.replace(**pairs(column, "item=sku")),
-        events=dict(saved.events) | pairs(event, "view=click"),
-        filters=(*saved.filters, *_filters(keep, drop=False), *_filters(drop, drop=True)),
-    )
-    return Inputs(files, reading, products, users)
+    given.pop("encoding", None)
+    for text in encoding or ():
+        file, _, name = text.rpartition("=")
+        given |= (
+            {"encodings": {**given.get("encodings", {}), file: name}}
+            if file
+            else {"encoding": name}
+        )
+    if column:
+        given["columns"] = pairs(column, "item=sku")
+    if event:
+        given["events"] = pairs(event, "view=click")
+    flags = Reading(**given, filters=(*_filters(keep, drop=False), *_filters(drop, drop=True)))
+    reading = Reading.from_file(mapping).amended(flags) if mapping else flags
+    return Inputs(files, reading, products, users, frozenset(given))
 
 
 def _filters(texts: Texts, drop: bool) -> list[Filter]:
@@ -136,6 +176,8 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Read a log, and print its import receipt."""
+    if rejects:
+        format_of(rejects, FORMATS)
     if dataset := source.dataset():
         reading, receipt = dataset.reading, dataset.receipt()
     else:
@@ -158,8 +200,10 @@ def import_dataset(
     as_json: AsJson = False,
 ) -> None:
     """Keep a log in the workspace, where the app and dataset:ID open it at once."""
+    if source.is_dataset:
+        raise RecsysError("That dataset is in the workspace already. Name files to import.")
     with progress_bar() as progress:
-        log = source.imported(progress)
-        sessions = source.imported(progress, test) if test else None
+        log, sessions = source.imported_with_test(test or (), progress)
         kept = add_dataset(name or Path(source.files[0]).name, source.reading, log, sessions)
-    report({"dataset": DATASET + kept, **log.receipt.summary}, as_json)
+    of_test = {"test": sessions.receipt.summary} if sessions else {}
+    report({"dataset": DATASET + kept, **log.receipt.summary, **of_test}, as_json)

@@ -1,20 +1,23 @@
 """The options that choose a recipe, and the commands that run one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from recsys.cli.reading import Inputs, inputs
+from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
 from recsys.cli.terminal import AsJson, Output, note, option, pairs, progress_bar, report, shared
+from recsys.errors import RecsysError
 from recsys.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
-lazy from recsys.cluster import Cluster, connect
+lazy from recsys.cluster import model as spread_model
+lazy from recsys.cluster import reading as spread_reading
+lazy from recsys.cluster.client import Cluster, connect
+lazy from recsys.cluster.reading import SpreadLog
 lazy from recsys.covisit.tables import neighbour_tables
 lazy from recsys.events.catalogue import Catalogue
+lazy from recsys.events.plan import make_plans
 lazy from recsys.export import tables
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
@@ -76,9 +79,9 @@ def neighbours(
     ingredient = chosen.matrix_named(matrix)
     with progress_bar() as progress:
         if scheduler:
-            with _cluster(scheduler, progress) as cluster:
-                spread = cluster.read(source.files, source.reading)
-                built = cluster.matrix(spread, chosen, ingredient).result()
+            with connect(scheduler, progress) as cluster:
+                spread = _spread(cluster, source)[0]
+                built = spread_model.matrix_of(cluster, spread, chosen, ingredient)
             catalogue, facts = spread.catalogue, {"shuffled_bytes": cluster.shuffled.total()}
         else:
             log = source.log(progress)
@@ -114,7 +117,7 @@ def write_submission(
         if scheduler:
             made = _submit_on_cluster(scheduler, source, test or [], chosen, progress)
         else:
-            made = _submit_here(source, test, chosen, progress)
+            made = _submit_here(source, test or [], chosen, progress)
         made.write(output, progress)
         if table:
             tables.write_table(made.unrestricted.tables(chosen.chunk_size), table)
@@ -130,11 +133,9 @@ def print_recipe(chosen: Recipe) -> None:
 
 
 def _submit_here(
-    source: Inputs, test: list[Path] | None, recipe: Recipe, progress: Progress
+    source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
 ) -> Submission:
-    dataset = source.dataset()
-    sessions = source.log(progress, test) if test else dataset.test if dataset else None
-    log = source.log(progress)
+    log, sessions = source.log_and_test(test, progress)
     if not sessions:
         note(_OWN_SESSIONS)
     model = fit(log, recipe, test=sessions, progress=progress)
@@ -148,16 +149,26 @@ def _submit_here(
 def _submit_on_cluster(
     address: str, source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
 ) -> Submission:
-    with _cluster(address, progress) as cluster:
-        log = cluster.read(source.files, source.reading, test if recipe.learn_from_test else ())
-        if not test:
-            note(_OWN_SESSIONS)
-        sessions = cluster.read(test, source.reading.for_test_file()) if test else log
-        return submit(cluster.fit(log, recipe), sessions, progress)
-
-
-@contextmanager
-def _cluster(address: str, progress: Progress) -> Iterator[Cluster]:
     with connect(address, progress) as cluster:
-        yield cluster
-    note(*(f"Rows left out: {count:,} ({reason})." for reason, count in cluster.left_out.items()))
+        log, sessions = _spread(cluster, source, test)
+        if not sessions:
+            note(_OWN_SESSIONS)
+        return submit(spread_model.fit(cluster, log, recipe, sessions), sessions or log, progress)
+
+
+def _spread(
+    cluster: Cluster, source: Inputs, test: list[Path] | None = None
+) -> tuple[SpreadLog, SpreadLog | None]:
+    """The log and, unless `test` is None, any test file."""
+    if source.is_dataset:
+        raise RecsysError("A cluster reads Parquet files, not a dataset. Name the files.")
+    plans = make_plans(
+        source.files, source.reading, test or (), source.products, source.users, cluster.progress
+    )
+    parts = [plans.log, plans.test] if plans.test and test is not None else [plans.log]
+    logs = [spread_reading.read(cluster, part, plans.tables) for part in parts]
+    source.refuse_idle(*(log.idle for log in logs))
+    note(*plans.notes)
+    for log, where in zip(logs, ("", IN_TEST), strict=False):
+        tell_left_out(log.tally.ignored, log.tally.rejected, where)
+    return logs[0], logs[1] if len(logs) > 1 else None

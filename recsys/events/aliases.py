@@ -1,9 +1,8 @@
-"""The names that shops give to columns and events."""
+"""What a column's name says about its role."""
 
 import re
 import unicodedata
-
-from recsys.events.settings import Meaning, Reading
+from functools import lru_cache
 
 
 def plain(name: str) -> str:
@@ -15,73 +14,108 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_\ufeff]|-(?=\D)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def _names(text: str) -> tuple[str, ...]:
+def plain_names(text: str) -> tuple[str, ...]:
     return tuple(map(plain, text.split()))
 
 
-COLUMN_ALIASES = {
-    "session": _names(
+_USUAL = frozendict(
+    session=plain_names(
         "session session_id user_session ga_session_id session_key session_no visit_id visit sid "
         "세션 세션id 세션아이디 세션번호 방문id 방문번호"
     ),
-    "user": _names(
+    user=plain_names(
         "user_pseudo_id user user_id user_no visitor_id visitor customer_id customer_no client_id "
         "member_id member_no uid customer email 사용자 사용자id 사용자아이디 사용자번호 유저 "
         "유저id 회원 회원id 회원아이디 회원번호 고객 고객id 고객아이디 고객번호"
     ),
-    "item": _names(
+    item=plain_names(
         "aid item_id item_no product_id product_no stock_code lineitem_sku sku sku_id item_code "
-        "product_code article_id goods_no items.item_id item product 상품id 상품아이디 상품번호 "
-        "상품코드 제품id 제품번호 제품코드 품목코드 아이템id 아이템 상품"
+        "product_code article_id goods_no item product 상품id 상품아이디 상품번호 상품코드 제품id "
+        "제품번호 제품코드 품목코드 아이템id 아이템 상품"
     ),
-    "time": _names(
+    time=plain_names(
         "ts timestamp event_timestamp event_time datetime event_datetime invoice_date created_at "
-        "occurred_at ordered_at order_time time 타임스탬프 일시 이벤트일시 이벤트시간 이벤트시각 "
-        "발생일시 발생시각 주문일시 구매일시 결제일시 주문시간 시각 시간"
+        "occurred_at ordered_at order_time derived_tstamp time 타임스탬프 일시 이벤트일시 "
+        "이벤트시간 이벤트시각 발생일시 발생시각 주문일시 구매일시 결제일시 주문시간 시각 시간"
     ),
-    "type": _names(
+    type=plain_names(
         "event_type event_name event action action_type behavior_type behavior interaction type "
         "이벤트 이벤트명 이벤트유형 이벤트타입 이벤트종류 행동 행동유형 액션 유형 타입"
     ),
-    "item_name": _names(
-        "item_name product_name lineitem_name product_title items.item_name title description "
-        "상품명 상품이름 제품명 품목명 아이템명"
+    item_name=plain_names(
+        "item_name product_name lineitem_name product_title title description 상품명 상품이름 "
+        "제품명 품목명 아이템명"
     ),
-    "order": _names(
+    order=plain_names(
         "order_id order_no order_number invoice_no invoice invoice_id invoice_number basket_id "
         "transaction_id receipt_no order 주문번호 주문id 거래번호 영수증번호"
     ),
-    "quantity": _names("quantity qty lineitem_quantity 수량 주문수량 구매수량"),
-    "date": _names(
+    quantity=plain_names("quantity qty lineitem_quantity 수량 주문수량 구매수량"),
+    date=plain_names(
         "date event_date order_date purchase_date 날짜 일자 주문일 주문일자 구매일 구매일자"
     ),
-    "offset": _names("timeframe time_offset offset_ms"),
-}
+    offset=plain_names("timeframe time_offset offset_ms"),
+    status=plain_names("order_status financial_status payment_status 주문상태 결제상태"),
+    sequence=plain_names("batch_event_index add_to_cart_order cart_position hit_number"),
+)
 """For each role, the likeliest name first."""
 
-COLUMN_NAMES = frozenset(name for names in COLUMN_ALIASES.values() for name in names)
+COLUMN_NAMES = frozenset(name for names in _USUAL.values() for name in names)
 
-_EVENT_ALIASES: dict[Meaning, tuple[str, ...]] = {
-    "click": _names(
-        "0 0.0 click clicks clicked click_item view views viewed view_item select_item item_view "
-        "product_view product_viewed pv 클릭 조회 상품조회 상품클릭"
-    ),
-    "like": _names(
-        "like likes liked like_item add_to_wishlist wishlist fav favorite favourite 좋아요 찜 "
-        "찜하기 관심상품"
-    ),
-    "cart": _names(
-        "1 1.0 cart carts add_to_cart add_cart added_to_cart add_to_basket 장바구니 장바구니담기 "
-        "장바구니추가 담기"
-    ),
-    "order": _names(
-        "2 2.0 order orders ordered purchase purchases purchased purchase_success transaction buy "
-        "구매 주문 결제 구매완료 주문완료 결제완료"
-    ),
-}
-EVENT_MEANINGS = {name: meaning for meaning, names in _EVENT_ALIASES.items() for name in names}
+_ID = (
+    r" ?(id|no|nr|num|number|nummer|key|code|uuid|guid|token|ref|reference|hash|#|"
+    r"번호|코드|아이디)$"
+)
+_HINTS = frozendict(
+    session=rf"(session|\bsess|\bvisit|sesi[oó]n|sitzungs?|세션|방문){_ID}|\bsession$",
+    user=r"(user|customer|\bcust|client|cliente|visitor|member|buyer|shopper|account|person|"
+    r"household|distinct|anonymous|amplitude|device|cookie|reviewer|kunden?|사용자|유저|회원|고객|"
+    rf"구매자|주문자)( unique| pseudo)?{_ID}|e ?mail( address)?$|^username$|^이메일$",
+    item=r"(items?|products?|\bprod|article|artikel|goods|sku|variant|stock|listing|material|movie|"
+    rf"book|content|producto|produit|produkt|상품|제품|품목){_ID}|\b(sku|asin|ean|upc|gtin|isbn|"
+    r"barcode)$",
+    time=r"time|t?stamp|\bdate|date\b|\b(ts|dt|when|day|datum|zeit|fecha|hora)\b|"
+    r"\w (at|on)$|일시|일자|날짜|시각|시간|일$|日時|日期|时间",
+    type=r"\b(event|action|behaviou?r|interaction|activity) ?(type|name|kind|code)?$|행동|이벤트$",
+    item_name=r"(items?|products?|article|artikel|goods) ?(name|title|description)$|상품명$",
+    order=r"(\border|invoice|transaction|\btxn|\btrans|receipt|basket|purchase|\bbill|\bsale|"
+    rf"bestell|rechnungs|pedido|commande|주문|거래){_ID}",
+    quantity=r"^(?!.*(refund|cancel|ship|invoic|back|return|stock|inventory|total|취소|반품|재고))"
+    r".*(\bqty\b|quantity|\bmenge$|cantidad|수량)",
+    status=r"status$|\b(order|payment) state$|상태$",
+    sequence=r"\b(event|hit|click|step) ?(index|seq|sequence|number|no|order)$|^(seq|sequence|step)"
+    r"( no| number| num)?$|\b(cart|basket) ?(position|order|index)$",
+)
+
+USUAL, HINTED = 2, 1
+"""How well a name fits a role, at least, if it is one of its usual names, or is built like one."""
 
 
-def meanings_of(reading: Reading) -> dict[str, Meaning]:
-    """The meaning of each `plain` event name. The user's own come before the known ones."""
-    return EVENT_MEANINGS | {plain(name): meaning for name, meaning in reading.events}
+@lru_cache(50_000)
+def words(name: str) -> str:
+    """A name's words, without a tool's marks around them.
+
+    >>> words("fullVisitorId"), words("user_id:token"), words("Email (Billing)"), words("a.$b")
+    ('full visitor id', 'user id', 'email', 'a b')
+    """
+    bare = re.sub(r":\w+$|\s*[(\[].*[)\]]$", "", unicodedata.normalize("NFKC", name))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare)
+    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+
+
+@lru_cache(50_000)
+def fit(name: str, role: str) -> float:
+    """Higher for a likelier name, and 0 for one that says nothing.
+
+    >>> [int(fit(name, "user")) for name in ("User ID", "props.user_id", "domain_userid", "agent")]
+    [3, 2, 1, 0]
+    """
+    usual = _USUAL[role]
+    for level, spelling in ((USUAL + 1, name), (USUAL, words(name.rpartition(".")[2]))):
+        if plain(spelling) in usual:
+            return level + 0.5 / (1 + usual.index(plain(spelling)))
+    return HINTED if role in _HINTS and re.search(_HINTS[role], words(name)) else 0
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.search(rf"(\b|(?<=[가-힣])|(?<=user|item)|(?<=session)){_ID}", words(name)))

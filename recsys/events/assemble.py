@@ -1,6 +1,7 @@
 """Integer-coded columns in any order become an `EventLog`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Ints, offsets_of
+from recsys.events.cells import text
 from recsys.events.ids import codes_in, united
-from recsys.events.log import EventLog, LazyColumn, count_codes
+from recsys.events.log import EventLog, LazyColumn, count_codes, rows_at
 from recsys.memory import require_memory
 from recsys.threads import mapped_ahead
 lazy from recsys.events.sorting import sort_events
@@ -26,14 +28,15 @@ def assemble(
     item_ids: pa.Array,
     event_columns: Mapping[str, LazyColumn] | None = None,
     *,
+    rows: Callable[[], Ints] | None = None,
     in_place: bool = False,
     **fields: Any,
 ) -> EventLog:
     """Sort events by session and time; ties keep their order.
 
-    `session` and `item` are positions in ids that are in `id_order`. `event_columns` are in the
-    order of the input. Sessions without events are dropped. `in_place` saves memory, and spoils
-    the arrays that were given.
+    `session` and `item` are positions in ids that are in `id_order`. `event_columns` and `rows`
+    are in the order of the input. Sessions without events are dropped. `in_place` saves memory,
+    and spoils the arrays that were given.
     """
     session, item = np.asarray(session, np.int32), np.asarray(item, np.int32)
     time, type = np.asarray(time, np.int64), np.asarray(type, np.int8)
@@ -46,18 +49,27 @@ def assemble(
         require_memory(size, f"Sorting {len(time):,} events", "Use fewer events.")
         if not in_place:
             session, item, time, type = session.copy(), item.copy(), time.copy(), type.copy()
-        rows = sort_events(session, item, time, type, offsets_of(lengths))
-        columns = {name: partial(_take, column, rows) for name, column in columns.items()}
+        order = sort_events(session, item, time, type, offsets_of(lengths))
+        columns = {name: partial(_take, column, order) for name, column in columns.items()}
+        rows = rows and partial(rows_at, rows, order)
     if not lengths.all():
         session_ids, lengths = session_ids.filter(lengths > 0), lengths[lengths > 0]
     offsets = offsets_of(lengths)
     return EventLog(
-        offsets, item, time, type, session_ids, item_ids, event_columns=columns, **fields
+        offsets, item, time, type, session_ids, item_ids, event_columns=columns, rows=rows, **fields
     )
 
 
-def concat(logs: Sequence[EventLog]) -> EventLog:
-    """One log of all the events. Equal ids are one session or item; extra columns are dropped."""
+def reassemble(log: EventLog, session: Ints, session_ids: pa.Array, time: Ints) -> EventLog:
+    """The same events, in other sessions or at other times."""
+    events = session, log.item, time, log.type
+    ordered = assemble(*events, session_ids, log.item_ids, log.event_columns, rows=log.rows)
+    moved = ("offsets", "item", "time", "type", "session_ids", "event_columns", "rows")
+    return replace(log, **{name: getattr(ordered, name) for name in moved})
+
+
+def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
+    """One log of all the events, and some of their `columns`. Equal ids are one session or item."""
     session_ids, sessions = united([log.session_ids for log in logs])
     item_ids, items = united([log.item_ids for log in logs])
 
@@ -71,6 +83,10 @@ def concat(logs: Sequence[EventLog]) -> EventLog:
         joined(lambda _, log: log.type),
         session_ids,
         item_ids,
+        {
+            name: partial(pa.concat_arrays, [text(log.column(name)) for log in logs])
+            for name in columns
+        },
         in_place=True,
         item_names=_names(logs, item_ids),
         has_time=all(log.has_time for log in logs),

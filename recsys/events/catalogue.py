@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.arrays import Array, Ints
+from recsys.events.cells import as_ids
 from recsys.events.ids import extended
 from recsys.events.log import EventLog
 
@@ -58,6 +59,10 @@ class Catalogue:
     def joined(self, other: Catalogue) -> tuple[Catalogue, Ints]:
         """This catalogue followed by the other's unknown items, and the other's codes in that."""
         ids, codes = extended(self.ids, other.ids)
+        if len(ids) > len(self) and not (respelled := as_ids(self.ids)).equals(self.ids):
+            # Stored format 1 may spell 17850 as 17850.0.
+            ids, codes = extended(respelled, as_ids(other.ids))
+            ids = pa.concat_arrays([self.ids, ids[len(self) :]])
         if len(ids) == len(self) or self.names is None:
             return Catalogue(ids, self.names), codes
         is_new = codes >= len(self)

@@ -31,8 +31,11 @@ def compact(digits: pa.Array) -> pa.Array:
 def encode(ids: pa.Array) -> pa.Array:
     """A batch of ids as `compact` numbers, or else as a dictionary."""
     ids = compact(ids) if is_digits(ids) else ids
-    is_compact = ids.type == pa.int32() and len(ids) and pc.min(ids).as_py() >= 0
-    return ids if is_compact else as_dictionary(ids)
+    return ids if is_compact(ids) else as_dictionary(ids)
+
+
+def is_compact(ids: pa.Array) -> bool:
+    return bool(ids.type == pa.int32() and len(ids) and pc.min(ids).as_py() >= 0)
 
 
 def as_dictionary(cells: pa.Array) -> pa.DictionaryArray:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Flags, Ints, offsets_of
+from recsys.events.settings import Reading
 from recsys.events.types import EVENT_TYPES
 from recsys.memo import Memo
 
@@ -37,6 +38,10 @@ class EventLog:
     event_columns: Mapping[str, LazyColumn] = field(default_factory=dict)  # text per event
     has_time: bool = True
     time_zone: str = "UTC"
+    empty_sessions: pa.Array | None = None  # ids of the file's sessions that have no usable row
+    rows: Callable[[], Ints] | None = None  # each event's place among its files' rows, from 0
+    n_rows: int = 0  # in those files, whether or not they are events
+    reading: Reading | None = None  # how they were read, with the columns that were proposed
 
     def __post_init__(self) -> None:
         # One array type for read and memory-mapped logs alike, so each kernel compiles once.
@@ -139,7 +144,13 @@ class EventLog:
             type=self.type[rows],
             session_ids=self.session_ids.slice(first_session, len(lengths)).filter(lengths > 0),
             event_columns={name: partial(rows_of, c) for name, c in self.event_columns.items()},
+            empty_sessions=None,
+            rows=self.rows and partial(rows_at, self.rows, rows),
         )
+
+
+def rows_at(rows: Callable[[], Ints], events: Ints | Flags | slice) -> Ints:
+    return rows()[events]
 
 
 def count_codes(codes: Ints, size: int) -> Ints:

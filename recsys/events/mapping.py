@@ -1,21 +1,22 @@
 """Which column of a sheet plays which role."""
 
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
-from recsys.events.aliases import COLUMN_ALIASES, plain
+import pyarrow as pa
+
+from recsys.events.aliases import fit, plain
+from recsys.events.cells import text
 from recsys.events.formats.sheet import Sheet
-from recsys.events.questions import WhichColumn
+from recsys.events.proposal import Proposal
+from recsys.events.questions import WhichColumn, WhichLayout
 from recsys.events.settings import Columns, Reading
 
 _SHOWN_COLUMNS = 20
-
-
-class Table(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def columns(self) -> list[str]: ...
+_SAMPLED_ROWS = 5_000
+_SAMPLED_SHEETS = 50
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class Roles:
     quantity: str | None = None
     date: str | None = None
     offset: str | None = None
+    status: str | None = None
+    sequence: str | None = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The roles that have a column."""
+        return {role: name for role, name in vars(self).items() if name}
 
     @property
     def has_order_lines(self) -> bool:
@@ -49,47 +57,57 @@ def find_column(columns: list[str], wanted: str) -> str | None:
 
 
 def by_alias(columns: list[str], role: str) -> str | None:
-    return next(filter(None, (find_column(columns, name) for name in COLUMN_ALIASES[role])), None)
+    """The column whose name best fits a role, if any does."""
+    named = (name for name in columns if fit(name, role))
+    return max(named, key=lambda name: fit(name, role), default=None)
 
 
-def propose_roles(sheet: Table, chosen: Columns) -> Roles:
-    """The chosen columns, and for each other role the one that the header suggests, if any."""
-    roles = {role: _chosen(sheet, role, name) for role, name in chosen if name is not None}
-    is_open = {role: name is None for role, name in chosen}
-    if is_open["order"] and any(plain(name).startswith("lineitem") for name in sheet.columns):
-        roles["order"] = find_column(sheet.columns, "name")  # Shopify's name for it.
-    for role in COLUMN_ALIASES:
-        if is_open[role] and not roles.get(role):
-            # The order number may also be the session; no other column plays two roles.
-            taken = {name for other, name in roles.items() if (role, other) != ("order", "session")}
-            roles[role] = by_alias([name for name in sheet.columns if name not in taken], role)
-
-    if is_open["item"] and not roles["item"]:
-        roles["item"], roles["item_name"] = roles["item_name"], None
-    if is_open["time"] and not roles["time"]:
-        roles["time"], roles["date"] = roles["date"], None
-    if is_open["session"] and not roles["session"] and not (roles["type"] and roles["user"]):
-        roles["session"] = roles["order"]
-    return Roles(**roles)
+def propose(sheets: Sequence[Sheet], chosen: Columns) -> Proposal:
+    """One proposal for sheets that have the same columns."""
+    roles = {role: _chosen(sheets[0], role, name) for role, name in chosen if name is not None}
+    return Proposal(first_rows(sheets), roles)
 
 
-def find_roles(sheet: Sheet, reading: Reading) -> Roles:
-    """`propose_roles`, for a sheet that must be an event log."""
-    roles = propose_roles(sheet, reading.columns)
+def propose_roles(sheet: Sheet, chosen: Columns) -> Roles:
+    """The chosen columns, and for each other role the one that the sheet suggests, if any."""
+    return Roles(**propose([sheet], chosen).roles)
+
+
+def by_columns(sheets: Iterable[Sheet]) -> list[list[Sheet]]:
+    """Groups of the sheets that have the same columns."""
+    alike = defaultdict(list)
+    for sheet in sheets:
+        alike[tuple(sheet.columns)].append(sheet)
+    return list(alike.values())
+
+
+def first_rows(sheets: Sequence[Sheet], most: int = _SAMPLED_ROWS) -> pa.RecordBatch:
+    """Text from the start of some sheets that have the same columns."""
+    sheets = sheets[:: 1 + len(sheets) // _SAMPLED_SHEETS]
+    starts = [sheet.sample.cells[: most // len(sheets)] for sheet in sheets]
+    names = sheets[0].columns
+    return pa.record_batch({c: pa.concat_arrays([text(s[c]) for s in starts]) for c in names})
+
+
+def log_roles(sheet: Sheet, proposal: Proposal, reading: Reading) -> Roles:
+    """The roles of a sheet that must be an event log, or else the question that leads to them."""
+    roles = Roles(**proposal.roles)
+    if sheet.is_ragged and not reading.columns.item:
+        raise WhichLayout(sheet.name)
     if roles.item and roles.item in (roles.session, roles.time, roles.type):
         raise WhichColumn(f"'{roles.item}' cannot be the item and play another role too.")
-    if roles.item and (roles.session or roles.user):
-        return roles
-    if not sheet.has_header:
+    lacking = {"session or user": roles.session or roles.user, "item": roles.item}
+    if needed := [role for role, column in lacking.items() if not column]:
+        raise _which_ids(sheet, proposal, needed)
+    for role, columns in proposal.doubts.items():
         raise WhichColumn(
-            f"{sheet.name} has no header, so give each role's column by its position from 1 "
-            f"(--column session=1 --column time=2 --column item=3). {_first_row(sheet)}"
+            f"{sheet.name} has several columns that could be the {role}: {', '.join(columns)}. "
+            f"Choose one (--column {shlex.quote(f'{role}={columns[0]}')}), or none "
+            f"(--column {role}=).",
+            role,
+            columns,
         )
-    lacking, role = ("session or user", "session") if roles.item else ("item", "item")
-    raise WhichColumn(
-        f"{sheet.name} has no {lacking} column that is known by name. Choose it "
-        f"(--column {role}=NAME). {column_list(sheet.columns)}"
-    )
+    return roles
 
 
 def column_list(columns: list[str]) -> str:
@@ -97,7 +115,7 @@ def column_list(columns: list[str]) -> str:
     return f"The columns are: {', '.join(name[:60] for name in columns[:_SHOWN_COLUMNS])}{more}"
 
 
-def _chosen(sheet: Table, role: str, wanted: str) -> str | None:
+def _chosen(sheet: Sheet, role: str, wanted: str) -> str | None:
     found = find_column(sheet.columns, wanted)
     if wanted and not found:
         raise WhichColumn(
@@ -107,6 +125,22 @@ def _chosen(sheet: Table, role: str, wanted: str) -> str | None:
     return found
 
 
-def _first_row(sheet: Sheet) -> str:
-    rows = sheet.sample.cells[:1].to_pylist()
-    return "".join(f"Its first row is: {', '.join(map(str, row.values())):.200}" for row in rows)
+def _which_ids(sheet: Sheet, proposal: Proposal, needed: list[str]) -> WhichColumn:
+    by = "NAME" if sheet.has_header else "POSITION"
+    flags = " ".join(f"--column {role.split()[0]}={by}" for role in needed)
+    if sheet.has_header:
+        return WhichColumn(
+            f"{sheet.name} has no {' column and no '.join(needed)} column that can be told by its "
+            f"name or values. Choose yourself ({flags}). {column_list(sheet.columns)}"
+        )
+    found = [f"the {role} is {name}" for role, name in proposal.roles.items() if name]
+    rest = [
+        f"{each.name} ({', '.join(each.values.unique()[:3].to_pylist()):.60})"
+        for each in proposal.unused[:_SHOWN_COLUMNS]
+    ]
+    return WhichColumn(
+        f"{sheet.name} has no header. "
+        + (f"By its values, {' and '.join(found)}. " if found else "")
+        + f"Choose the {' and the '.join(needed)} by position from 1 ({flags}), "
+        f"among: {'; '.join(rest)}."
+    )

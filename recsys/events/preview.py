@@ -1,32 +1,30 @@
-"""A look at a source's first rows, for choosing how to read it."""
+"""A look at the first rows of some files, for choosing how to read them."""
 
 from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.events.cells import text
 from recsys.events.formats.sheet import Sheet
-from recsys.events.mapping import Roles, propose_roles
+from recsys.events.mapping import Roles, by_columns, first_rows, propose
 from recsys.events.settings import Columns, Reading
-from recsys.events.sources import Source, open_sheets
+from recsys.events.sources import Sources, listed, open_sheets
 
 _ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Preview:
-    name: str
+    sheets: list[Sheet]  # They have the same columns.
     rows: pa.Table  # Text.
-    has_header: bool
 
     @property
     def columns(self) -> list[str]:
-        return list(self.rows.column_names)
+        return self.sheets[0].columns
 
     @property
     def nbytes(self) -> int:
-        return int(self.rows.nbytes)
+        return 2 * int(self.rows.nbytes)  # The sheets keep their first rows too.
 
     def common_values(self, column: str, beside: str | None = None) -> list[str]:
         """A column's values, most frequent first, in the rows that have something `beside` it."""
@@ -37,18 +35,17 @@ class Preview:
         return values
 
     def roles(self, chosen: Columns) -> Roles:
-        return propose_roles(self, chosen)
+        return Roles(**propose(self.sheets, chosen).roles)
 
 
-def preview(source: Source, reading: Reading) -> Preview:
-    """Of a zip or a workbook, this shows the table that looks most like a log."""
+def preview(sources: Sources, reading: Reading) -> Preview:
+    """Of tables that differ, this shows those that look most like a log."""
 
-    def is_log(sheet: Sheet) -> bool:
-        roles = propose_roles(sheet, Columns())
-        return bool(roles.item and (roles.session or roles.user))
+    def likeness(sheets: list[Sheet]) -> tuple[bool, int]:
+        roles = Roles(**propose(sheets, Columns()).roles)
+        is_log = bool(roles.item and (roles.session or roles.user))
+        return is_log, 0 if is_log else len(roles.columns)
 
-    sheet = max(open_sheets(source, reading), key=is_log)
-    cells = sheet.sample.cells[:_ROWS]
-    return Preview(
-        sheet.name, pa.table(list(map(text, cells.columns)), sheet.columns), sheet.has_header
-    )
+    every = (sheet for source in listed(sources) for sheet in open_sheets(source, reading))
+    sheets = max(by_columns(every), key=likeness)
+    return Preview(sheets, pa.table(first_rows(sheets, _ROWS)))

@@ -1,32 +1,45 @@
 """Files become an `EventLog` and its receipt. The page, the command line and the API share this."""
 
-import math
 import warnings
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from recsys.errors import RecsysError
-from recsys.events.cells import matches
+from recsys.events.checks import check_rows, idle_settings
 from recsys.events.collect import Collector
-from recsys.events.joins import SideTable, read_side_table, with_products, with_users
+from recsys.events.formats.open_ended import with_late_columns
+from recsys.events.ids import in_id_order
+from recsys.events.joins import SideTable, with_products, with_users
 from recsys.events.log import USER, EventLog
+from recsys.events.mapping import find_column
+from recsys.events.notes import reading_notes
 from recsys.events.plan import Plan, make_plans
-from recsys.events.receipt import Receipt, Tally, make_receipt
-from recsys.events.sessions import as_baskets, split_at_pauses, without_long_sessions
-from recsys.events.settings import DATE_ORDER_NAMES, Reading
+from recsys.events.preview import preview
+from recsys.events.receipt import Receipt, Tally, make_receipt, mapping_of
+from recsys.events.repeats import REPEATED, repeated, without
+from recsys.events.sessions import (
+    NO_SESSION,
+    as_baskets,
+    in_sequence,
+    place_strays,
+    split_at_pauses,
+    without_long_sessions,
+)
+from recsys.events.settings import Columns, Reading
 from recsys.events.sources import Source, Sources
 from recsys.events.types import ORDER
 from recsys.progress import Progress, Step, silent
-from recsys.settings import format_duration
 
 
 @dataclass(frozen=True)
 class Imported:
     log: EventLog
     receipt: Receipt
+    idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
 
 
 def read_log(
@@ -45,6 +58,7 @@ def read_log(
     return imported.log
 
 
+@with_late_columns
 def import_log(
     sources: Sources,
     reading: Reading | None = None,
@@ -54,51 +68,103 @@ def import_log(
     progress: Progress = silent,
 ) -> Imported:
     """The events, joined with any product and user tables, and the account of every row."""
-    reading = reading or Reading()
-    plans, notes = make_plans(sources, reading, progress)
-    tables = [
-        read_side_table(source, role, getattr(plans[0].roles, role), reading.encoding)
-        for role, source in {"item": products, "user": users}.items()
-        if source is not None
-    ]
-    plans = [plan.with_filters(tables) for plan in plans]
-    log, tally, files = _collect(plans, progress)
-    log = _shape_sessions(log, plans[0], tally)
-    for table in tables:
-        log = _join(log, table, notes)
-    pa.default_memory_pool().release_unused()
-    units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
-    facts = {"files": files, "time_unit": ", ".join(units) or None}
-    return Imported(log, make_receipt(log, tally, **facts, notes=_notes(plans, log) + notes))
+    plans = make_plans(sources, reading or Reading(), (), products, users, progress)
+    return _import(plans.log, plans.tables, plans.notes, progress)
 
 
-def _collect(plans: list[Plan], progress: Progress) -> tuple[EventLog, Tally, list[dict[str, Any]]]:
-    collector, files = Collector(), []
+@with_late_columns
+def import_with_test(
+    sources: Sources,
+    test: Sources,
+    reading: Reading,
+    products: Source | None = None,
+    users: Source | None = None,
+    progress: Progress = silent,
+) -> tuple[Imported, Imported | None]:
+    """A log, and its test file: the one that is given, or else one in its zip or folder."""
+    plans = make_plans(sources, reading, test, products, users, progress)
+    of_items = [table for table in plans.tables if table.role == "item"]
+    sessions = _import(plans.test, of_items, [], progress) if plans.test else None
+    return _import(plans.log, plans.tables, plans.notes, progress), sessions
+
+
+def import_test(test: Sources, mapping: Reading, proposed: Columns, progress: Progress) -> Imported:
+    """A test file for a log that was read before. It may lack columns that were only `proposed`."""
+    reading = mapping.for_test_file()
+    present = preview(test, reading).columns
+    same = {role: name for role, name in proposed if name and find_column(present, name)}
+    columns = Columns(**same | reading.columns.model_dump(exclude_none=True))
+    return import_log(test, reading.replace(columns=columns), progress=progress)
+
+
+def _import(
+    plans: list[Plan], tables: list[SideTable], notes: list[str], progress: Progress
+) -> Imported:
+    collector, tallies, first = Collector(), [], plans[0]
     for number, plan in enumerate(plans, 1):
         stage = f"Reading file {number} of {len(plans)}" if len(plans) > 1 else "Reading the log"
-        rows = collector.read(plan, stage, progress)
-        columns = {role: name for role, name in vars(plan.roles).items() if name}
-        files.append({"name": plan.sheet.name, "rows": rows, "columns": columns})
-    if not collector.tally.rows:
-        raise RecsysError(f"{plans[0].sheet.name} is empty: it has a header and no rows.")
+        tallies.append(collector.read(plan, stage, progress))
+    tally = check_rows(plans, tallies)
+
     progress(Step("Putting the events in order"))
-    log = collector.log(bool(plans[0].roles.time), plans[0].reading.time_zone)
+    log, bereft = collector.log(first)[0], collector.bereft()
+    del collector
+    has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
+    log = _count_once(place_strays(log, first.reading.idle_gap), tallies, tally)
+    if not first.splits_users:
+        bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
+        bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
+    log = _shape_sessions(log, first, tally)
+    notes = reading_notes(plans, log, has_strays) + notes
+    for table in tables:
+        log = _join(log, table, notes)
     progress(Step("Putting the events in order", 1))
-    return log, collector.tally, files
+    pa.default_memory_pool().release_unused()
+
+    units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
+    files = [
+        {"name": plan.sheet.name, "rows": each.rows, "columns": plan.roles.columns}
+        for plan, each in zip(plans, tallies, strict=True)
+    ]
+    receipt = make_receipt(
+        log,
+        tally,
+        files=files,
+        time_unit=", ".join(units) or None,
+        date_order=first.style.date_order,
+        sessions_per_user=first.conventions.has_sessions_per_user or None,
+        notes=notes,
+    )
+    counted = {"item_counts": log.item_counts, "type_counts": log.type_counts}
+    log = replace(
+        log,
+        empty_sessions=None if first.splits_users or not len(bereft) else bereft,
+        n_rows=tally.rows,
+        reading=mapping_of(first.reading, receipt.summary),
+    )
+    vars(log).update(counted)  # They take a pass over the events.
+    return Imported(log, receipt, idle_settings(plans, tally, has_strays))
+
+
+def _count_once(log: EventLog, tallies: list[Tally], tally: Tally) -> EventLog:
+    if len(tallies) < 2 or not (rows := log.rows):
+        return log
+    ends = np.cumsum([each.rows for each in tallies])
+    repeats = repeated(log, lambda events: np.searchsorted(ends, rows()[events], "right"))
+    tally.ignored += Counter({REPEATED: len(repeats)})
+    return without(log, repeats)
 
 
 def _shape_sessions(log: EventLog, plan: Plan, tally: Tally) -> EventLog:
-    if _splits_users(plan):
+    if plan.splits_users:
         log = split_at_pauses(log, plan.reading.idle_gap)
     if longest := plan.reading.longest_session:
         n_events, log = len(log), without_long_sessions(log, longest)
         tally.ignored += Counter({f"a session of over {longest:,} events": n_events - len(log)})
-    is_baskets = not log.has_time and log.type_counts[ORDER] == len(log)
-    return as_baskets(log) if is_baskets else log
-
-
-def _splits_users(plan: Plan) -> bool:
-    return not plan.roles.session and bool(plan.roles.time) and plan.reading.idle_gap < math.inf
+    sequence = [find_column(log.column_names, name) or name for name in plan.conventions.sequence]
+    if not log.has_time and (sequence or log.type_counts[ORDER] == len(log)):
+        log = as_baskets(log)
+    return in_sequence(log, sequence) if sequence else log
 
 
 def _join(log: EventLog, table: SideTable, notes: list[str]) -> EventLog:
@@ -110,33 +176,3 @@ def _join(log: EventLog, table: SideTable, notes: list[str]) -> EventLog:
         return log
     notes += table.notes(log.column(USER).dictionary)
     return with_users(log, table)
-
-
-def _notes(plans: list[Plan], log: EventLog) -> list[str]:
-    """What the reader decided or passed over, beyond the counts."""
-    first, notes = plans[0], []
-    if _splits_users(first):
-        gap = format_duration(first.reading.idle_gap)
-        notes.append(f"There is no session column, so a user's pause of over {gap} starts one.")
-    elif not first.roles.session:
-        notes.append("There is no session column, so each user is one session.")
-    if not log.has_time:
-        notes.append("There is no time column, so events are in the order of their rows.")
-    if first.style.date_order:
-        notes.append(f"Dates were read as {DATE_ORDER_NAMES[first.style.date_order]}.")
-    for role, ids in {"Session": log.session_ids, "Item": log.item_ids}.items():
-        if matches(ids[:100], r"^\d+\.0$").all():
-            notes.append(
-                f"{role} ids such as {ids[0]} were saved as decimals. They stay as spelled, and so "
-                "differ from the same ids without '.0' in other files."
-            )
-    for plan in plans:
-        name, kind = plan.sheet.name, "an order" if plan.roles.order else "a click"
-        if not plan.roles.type:
-            rows = "each row with an order number" if plan.roles.order else "each row"
-            notes.append(f"{name} has no event type column, so {rows} is {kind}.")
-        if plan.sheet.title_lines:
-            notes.append(f"Title rows above the table in {name}: {plan.sheet.title_lines}.")
-        if not plan.sheet.sample.cells.num_rows:
-            notes.append(f"{name} has no rows.")
-    return notes

@@ -13,7 +13,7 @@ from recsys.errors import RecsysError
 from recsys.events import limits
 from recsys.events.log import EventLog
 from recsys.events.reasons import MENDS
-from recsys.events.settings import Reading
+from recsys.events.settings import Filter, Reading
 from recsys.events.types import EVENT_TYPES
 
 REJECTS = pa.schema(
@@ -35,15 +35,19 @@ class Tally:
     ignored: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
     rejects: pa.Table = field(default_factory=REJECTS.empty_table)
+    unknown_names: Counter[str] = field(default_factory=Counter)
+    event_keys: set[str] = field(default_factory=set)
+    filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
 
-    def add(self, rows: int, ignored: Counter[str], rejects: pa.Table) -> None:
-        self.rows += rows
-        self.ignored += ignored
-        if len(rejects):
-            counts = pc.value_counts(rejects["reason"]).to_pylist()
-            self.rejected.update({entry["values"]: entry["counts"] for entry in counts})
-            if room := limits.LISTED_REJECTS - len(self.rejects):
-                self.rejects = pa.concat_tables([self.rejects, rejects[:room]])
+    def add(self, later: Tally) -> None:
+        self.rows += later.rows
+        self.ignored += later.ignored
+        self.rejected += later.rejected
+        self.unknown_names += later.unknown_names
+        self.event_keys |= later.event_keys
+        self.filter_values |= later.filter_values
+        if len(later.rejects) and (room := limits.LISTED_REJECTS - len(self.rejects)):
+            self.rejects = pa.concat_tables([self.rejects, later.rejects[:room]])
 
     def refuse_if_mostly_broken(self, file: str) -> None:
         if not self.rejected or 2 * self.rejected.total() < self.rows:
@@ -85,11 +89,14 @@ def make_receipt(log: EventLog, tally: Tally | None = None, **facts: Any) -> Rec
 
 
 def mapping_of(reading: Reading, summary: Mapping[str, Any]) -> Reading:
-    """The reading to save, with the columns that were proposed if all the files had the same."""
+    """The reading to save, with what the reader found out if all the files had the same columns."""
     used = [file["columns"] for file in summary["files"]]
     if not used or any(columns != used[0] for columns in used):
         return reading
-    return reading.replace(columns=reading.columns.replace(**used[0]))
+    found = {
+        name: summary[name] for name in ("date_order", "sessions_per_user") if summary.get(name)
+    }
+    return reading.replace(columns=reading.columns.replace(**used[0]), **found)
 
 
 def iso_time(time: int) -> str:

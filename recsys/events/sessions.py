@@ -1,16 +1,22 @@
-"""Shape a log's sessions: derive them from users, and drop those that only bots could make."""
+"""Shape a log's sessions: derive them from users, order them, and drop those of bots."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recsys.arrays import Ints
 from recsys.errors import RecsysError
-from recsys.events.assemble import assemble
-from recsys.events.ids import in_id_order
-from recsys.events.log import EventLog
+from recsys.events.assemble import reassemble
+from recsys.events.cells import as_ids, matches, text
+from recsys.events.ids import in_id_order, united
+from recsys.events.log import USER, EventLog
 from recsys.events.types import MICROSECONDS
+
+NO_SESSION = ""
+"""Holds the events that have a user and a time but no session, until they are placed."""
 
 
 def split_at_pauses(by_user: EventLog, idle_gap: float) -> EventLog:
@@ -22,17 +28,62 @@ def split_at_pauses(by_user: EventLog, idle_gap: float) -> EventLog:
     number = 1 + np.arange(len(starts)) - np.searchsorted(starts, by_user.offsets)[user]
     names = [by_user.session_ids.take(user), pa.array(number).cast(pa.string())]
     session_ids, rank = in_id_order(pc.binary_join_element_wise(*names, "_"))
-    return assemble(
-        np.repeat(rank, np.diff(starts, append=len(by_user))),
-        by_user.item,
-        by_user.time,
-        by_user.type,
-        session_ids,
-        by_user.item_ids,
-        by_user.event_columns,
-        item_names=by_user.item_names,
-        time_zone=by_user.time_zone,
+    session = np.repeat(rank, np.diff(starts, append=len(by_user)))
+    return reassemble(by_user, session, session_ids, by_user.time)
+
+
+def place_strays(log: EventLog, idle_gap: float) -> EventLog:
+    """Give each event of NO_SESSION to the session that its user was in.
+
+    That is the user's last one before it, or else their next, with no longer pause than `idle_gap`
+    between. Failing both, it starts a session named by the user and the second.
+    """
+    stray = pc.index(log.session_ids, NO_SESSION).as_py()
+    if stray < 0:
+        return log
+    users, session = log.column(USER), np.repeat(np.arange(log.n_sessions), log.lengths)
+    user = np.asarray(users.indices.fill_null(-1))
+    events = np.flatnonzero(np.isin(user, user[session == stray]))
+    events = events[np.lexsort((session[events] == stray, log.time[events], user[events]))]
+    is_first = (np.diff(user[events], prepend=-1) != 0) | (
+        np.diff(log.time[events], prepend=0) > idle_gap * MICROSECONDS
     )
+    visit, place, is_placed = (
+        np.cumsum(is_first) - 1,
+        np.arange(len(events)),
+        session[events] != stray,
+    )
+    before = np.maximum.accumulate(np.where(is_placed, place, 0))
+    after = np.minimum.accumulate(np.where(is_placed, place, place[-1])[::-1])[::-1]
+    own = log.n_sessions + visit
+    for near in (after, before):
+        own = np.where(is_placed[near] & (visit[near] == visit), session[events[near]], own)
+    session[events] = own
+
+    starts = events[is_first]
+    seconds = pa.array(log.time[starts] // MICROSECONDS).cast(pa.string())
+    new_ids = pc.binary_join_element_wise(text(users.take(starts)), seconds, "_")
+    used, session = np.unique(session, return_inverse=True)
+    session_ids, [rank] = united([pa.concat_arrays([log.session_ids, new_ids]).take(used)])
+    return reassemble(log, rank[session], session_ids, log.time)
+
+
+def in_sequence(log: EventLog, columns: Sequence[str]) -> EventLog:
+    """Set events that share a time a microsecond apart, in the order of some columns' numbers."""
+    session = np.repeat(np.arange(log.n_sessions), log.lengths)
+    keys = np.array([session, log.time, *(_numbers(log.column(name)) for name in columns)])
+    order = np.lexsort(keys[::-1])
+    differs = np.diff(keys[:, order], prepend=-1) != 0
+    steps = np.cumsum(differs.any(axis=0))
+    time = log.time.copy()
+    time[order] += steps - np.maximum.accumulate(steps * differs[:2].any(axis=0))
+    return reassemble(log, session, log.session_ids, time)
+
+
+def _numbers(column: pa.DictionaryArray) -> Ints:
+    spelled = as_ids(column.dictionary)
+    numbers = pc.if_else(matches(spelled, r"^\d{1,18}$"), spelled, None).cast(pa.int64())
+    return np.asarray(numbers.take(column.indices).fill_null(-1))
 
 
 def without_long_sessions(log: EventLog, longest: int) -> EventLog:
@@ -56,5 +107,5 @@ def with_own_items(log: EventLog) -> EventLog:
 
 
 def as_baskets(log: EventLog) -> EventLog:
-    """Give each session one time, because a place in a basket means nothing."""
+    """Give each session one time, because the order of its rows means nothing."""
     return replace(log, time=np.repeat(log.time[log.offsets[:-1]], log.lengths))

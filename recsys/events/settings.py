@@ -53,7 +53,7 @@ FileEncodings = Annotated[
 class Columns(Settings, coerce_numbers_to_str=True):
     """The column for each role: a name, a position from 1, or "" for none.
 
-    A role that is not set is proposed from the header.
+    A role that is not set is proposed from the columns' names and values.
     """
 
     session: str | None = Field(None, title="Session", description="Groups events into a visit.")
@@ -83,6 +83,14 @@ class Columns(Settings, coerce_numbers_to_str=True):
     )
     offset: str | None = Field(
         None, title="Time offset", description="Milliseconds to add to the date or time."
+    )
+    status: str | None = Field(
+        None,
+        title="Order status",
+        description="Orders that failed, or were cancelled or refunded, are no purchases.",
+    )
+    sequence: str | None = Field(
+        None, title="Sequence", description="A number that orders the events that share a time."
     )
 
 
@@ -128,7 +136,7 @@ class Reading(Settings):
     idle_gap: Duration = Field(
         1800.0,
         title="Idle gap",
-        description="Without a session column, a longer pause starts a new session; "
+        description="Where rows have no session id, a user's longer pause starts a new session; "
         "'unlimited' takes each user as one.",
     )
     sessions_per_user: bool | None = Field(
@@ -154,7 +162,10 @@ class Reading(Settings):
         "Asia/Seoul.",
     )
     keep_returns: bool = Field(
-        False, title="Keep returns", description="Count rows with a negative quantity as events."
+        False,
+        title="Keep returns",
+        description="Count rows with a negative quantity, and orders that failed or were "
+        "cancelled or refunded.",
     )
     filters: tuple[Filter, ...] = Field(
         (), title="Row filters", description="Keep or drop rows by a column's values."
@@ -171,6 +182,21 @@ class Reading(Settings):
     def for_test_file(self) -> Self:
         """Without the filters, since every test session needs its lists."""
         return self.replace(filters=(), since=None, until=None, longest_session=None)
+
+    def for_side_table(self) -> Reading:
+        """Only the encodings hold for a table of products or users."""
+        return Reading(encoding=self.encoding, encodings=self.encodings)
+
+    def amended(self, by: Reading) -> Self:
+        """With the settings that `by` was given. Columns, events and filters are added."""
+        changes = {name: getattr(by, name) for name in by.model_fields_set}
+        added = {
+            "columns": self.columns.replace(**by.columns.model_dump(exclude_none=True)),
+            "encodings": dict(self.encodings + by.encodings),
+            "events": dict(self.events + by.events),
+            "filters": self.filters + by.filters,
+        }
+        return self.replace(**changes | added)
 
     def encoding_of(self, file: str) -> str:
         """The encoding of a file. A member of a zip or folder has its own, or else the whole's.

@@ -15,7 +15,7 @@ _KIND = "event log"
 _ARRAYS = frozendict(offsets=np.int64, item=np.int32, time=np.int64, type=np.int8)
 _TOTALS = ("item_counts", "type_counts")  # Saved so that no page has to pass over the events.
 _BLOCK = 1 << 22
-_TEXTS = ("session_ids", "item_ids", "item_names")
+_TEXTS = ("session_ids", "item_ids", "item_names", "empty_sessions")
 _EXTRAS = ("item_columns", "event_columns")
 
 
@@ -86,6 +86,7 @@ def _check(log: EventLog) -> None:
 
     sized = [(log.session_ids, log.n_sessions), (log.item_ids, log.n_items)]
     sized += [] if log.item_names is None else [(log.item_names, log.n_items)]
+    sized += [] if (empty := log.empty_sessions) is None else [(empty, len(empty.drop_null()))]
     sized += [(column(), log.n_items) for column in log.item_columns.values()]
     sized += [(column(), len(log)) for column in log.event_columns.values()]
     for text, size in sized:

@@ -7,17 +7,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recsys.arrays import Ints
 from recsys.events.cells import matches, text
 from recsys.events.dates import readings
 from recsys.events.formats.sheet import Sheet
 from recsys.events.mapping import Roles
 from recsys.events.questions import WhichColumn, WhichDateOrder, WhichTimeUnit
 from recsys.events.settings import DATE_ORDERS, DateOrder, Reading, TimeUnit
-from recsys.events.times import DIGIT_DATE, TICKS_IN, TimeStyle, numbers_in, stamp_parts
+from recsys.events.times import (
+    DIGIT_DATE,
+    NO_DAY,
+    TICKS_IN,
+    TIME_OF_DAY,
+    UNREADABLE,
+    TimeStyle,
+    numbers_in,
+    parse_offsets,
+    parse_times,
+    stamp_parts,
+)
 
 _SAMPLE = 2_000
-_NO_DAY = r"^1899-12-3[01] "  # A workbook's way to write a time of day.
-_TIME_OF_DAY = r"^(?:\D+ ?)?\d\d?(?::|시)"
 _UNITS: tuple[tuple[float, TimeUnit], ...] = ((1e11, "s"), (1e14, "ms"), (1e17, "us"))
 _SPREADSHEET_DAYS = (32_874, 54_789)  # From 1990 to 2050.
 _REAL_EPOCH = 3e14  # From 1979 on, a count is a date; below, it may be time since the log began.
@@ -28,8 +38,20 @@ def time_cells(cells: pa.RecordBatch, roles: Roles) -> pa.Array:
     if not roles.date:
         return cells[roles.time]
     day = pc.replace_substring_regex(text(cells[roles.date]), r"[ T]00:00:00(?:\.0+)?$", "")
-    clock = pc.replace_substring_regex(text(cells[roles.time]), _NO_DAY, "")
+    clock = pc.replace_substring_regex(text(cells[roles.time]), NO_DAY, "")
     return pc.binary_join_element_wise(day, clock, " ")
+
+
+def row_times(cells: pa.RecordBatch, roles: Roles, style: TimeStyle, reading: Reading) -> Ints:
+    """Each row's time, from its date, time and offset; or UNREADABLE."""
+    column = time_cells(cells, roles)
+    time = parse_times(column, style)
+    if not style.unit and (time == UNREADABLE).any():  # The first rows may have had no numbers.
+        time = parse_times(column, time_style(column, reading, style.date_order))
+    if not roles.offset:
+        return time
+    offsets = parse_offsets(cells[roles.offset])
+    return np.where((time == UNREADABLE) | (offsets == UNREADABLE), UNREADABLE, time + offsets)
 
 
 def settle_date_column(sheet: Sheet, roles: Roles) -> Roles:
@@ -37,7 +59,7 @@ def settle_date_column(sheet: Sheet, roles: Roles) -> Roles:
     if not roles.time:
         return replace(roles, date=None, offset=None)
     sample = _sample(sheet, replace(roles, date=None))
-    if 2 * (matches(sample, _TIME_OF_DAY) | matches(sample, _NO_DAY)).sum() > len(sample):
+    if 2 * matches(sample, TIME_OF_DAY).sum() > len(sample):
         if roles.date:
             return roles
         raise WhichColumn(
@@ -71,7 +93,9 @@ def time_style(cells: pa.Array, reading: Reading, date_order: DateOrder | None) 
         raise WhichTimeUnit(numbers[0].as_py())
     unit = style.unit or next((unit for bound, unit in _UNITS if usual < bound), "ns")
     moment = usual * TICKS_IN[unit]
-    return replace(style, unit=unit, earliest=int(moment / 4) if moment > _REAL_EPOCH else 0)
+    if moment <= _REAL_EPOCH:
+        return replace(style, unit=unit)
+    return replace(style, unit=unit, earliest=int(moment / 4), has_mixed_units=not style.unit)
 
 
 def needs_date_order(sheet: Sheet, roles: Roles) -> bool:

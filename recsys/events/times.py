@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,9 +20,12 @@ UNREADABLE = np.iinfo(np.int64).min
 DAY = 86_400 * MICROSECONDS
 LATEST = 84_006 * DAY  # The year 2200.
 TICKS_IN = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3, "days": float(DAY)}
+_EPOCH_UNITS: tuple[TimeUnit, ...] = ("s", "ms", "us", "ns")
 _SPREADSHEET_1970 = 25_569  # Days.
 
 DIGIT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?$"
+NO_DAY = r"^1899-12-3[01] "  # A workbook's way to write a time of day.
+TIME_OF_DAY = rf"^(?:\D+ ?)?\d\d?(?::|시)|{NO_DAY}"
 # An exponent is fine as long as ten digits, which reach the second, are left.
 _NUMBER = r"^\d{1,19}(?:\.\d*)?$|^\d\.\d{9,}[eE]\+?\d\d?$"
 _GROUPED = r"^\d{1,3}(?:[,.'\pZ]\d{3}){2,}$|^\d{1,3}[,'\pZ]\d{3}$"
@@ -44,6 +47,7 @@ class TimeStyle:
     earliest: int = 0  # An earlier number is a placeholder, or was cut off.
     date_order: DateOrder | None = None
     has_digit_dates: bool = False  # 20240331 is a date, not a count.
+    has_mixed_units: bool = False  # A count that is no likely time in `unit` may be in another.
 
 
 def parse_times(cells: pa.Array, style: TimeStyle) -> Ints:
@@ -146,6 +150,9 @@ def _from_counts(counts: Array, style: TimeStyle) -> Ints:
     if not _all_within(counts, low, high):
         times, is_likely = np.full(len(counts), UNREADABLE), (counts >= low) & (counts < high)
         times[is_likely] = _from_counts(counts[is_likely], style)
+        for unit in _EPOCH_UNITS if style.has_mixed_units else ():
+            other, is_open = replace(style, unit=unit, has_mixed_units=False), times == UNREADABLE
+            times[is_open] = _from_counts(counts[is_open], other)
         return times
     if counts.dtype.kind == "f":
         return np.asarray(np.rint(counts * ticks), np.int64)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from recsys.arrays import Flags
 from recsys.events.cells import text
 from recsys.events.formats.sheet import Rows
-from recsys.events.receipt import REJECTS
+from recsys.events.receipt import REJECTS, Tally
+from recsys.events.settings import Filter
 
 _LISTED_CHARACTERS = 2_000
 _NO_REJECTS = REJECTS.empty_table()
@@ -19,21 +20,33 @@ class Verdicts:
     def __init__(self, rows: Rows, file: str) -> None:
         self._rows, self._file = rows, file
         self.kept: Flags = np.ones(len(rows.lines), np.bool_)
-        self.n_rows = len(rows.lines) + len(rows.broken)
-        self.ignored: Counter[str] = Counter()
+        self.filter_values: set[tuple[Filter, str]] = set()
+        self._ignored: Counter[str] = Counter()
         self._rejects: list[pa.Table] = []
         if rows.broken:
             lines, reasons, texts = map(pa.array, zip(*rows.broken, strict=True))
             self._list(lines, reasons, pa.nulls(len(lines), pa.string()), texts)
 
-    @property
-    def rejects(self) -> pa.Table:
-        return pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
+    def tally(self) -> Tally:
+        rejects = pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
+        counts = pc.value_counts(rejects["reason"]).to_pylist()
+        return Tally(
+            rows=len(self.kept) + len(self._rows.broken),
+            ignored=self._ignored,
+            rejected=Counter({entry["values"]: entry["counts"] for entry in counts}),
+            rejects=rejects,
+            filter_values=self.filter_values,
+        )
+
+    def is_event(self) -> Flags:
+        """`kept`, with the broken lines in their places."""
+        broken = np.array([each.line for each in self._rows.broken], np.int64)
+        return np.insert(self.kept, np.searchsorted(self._rows.lines, broken), False)
 
     def ignore(self, flagged: Flags, reason: str) -> None:
         """Leave out sound rows that are not wanted."""
         if len(found := self._remove(flagged)):
-            self.ignored[reason] += len(found)
+            self._ignored[reason] += len(found)
 
     def reject(self, flagged: Flags, reason: str, values: pa.Array) -> None:
         """Leave out rows that cannot be read, and list each with the value at fault."""

@@ -66,12 +66,14 @@ class Submission:
             "rows": self.rows,
             "without_candidates": self.lists.without_candidates,
             "without_new": self.lists.without_new,
+            "without_events": self.lists.without_events,
             "replaced": dict(self.replaced),
         }
 
     def notes(self) -> list[str]:
         """What a user should know before handing it in."""
         counts = {
+            "had no usable event, and got the most popular items": self.lists.without_events,
             "had no neighbours to draw on": self.lists.without_candidates,
             "got nothing but their own items": self.lists.without_new,
         }

@@ -43,7 +43,7 @@ def side_columns(
     table: pa.Table, role: str, key: str | None, file: File, reading: Reading
 ) -> Iterator[tuple[str, str, Callable[[], Column]]]:
     """Each column of a product or user table: its name, that with the table's, and its reader."""
-    side = read_side_table(file, role, key, reading.encoding)
+    side = read_side_table(file, role, key, reading)
     ids = Column.of(table[key]).spelled(as_ids=True)
     rows = side.rows_of(ids.values).take(ids.codes)
     for name, column in side.columns.items():

@@ -82,7 +82,10 @@ class Model:
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
         whole = (len(TARGETS), *shape[1:])
         lists = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
-        return Lists(sessions.session_ids, catalogue, *lists, *counts.tolist())
+        made = Lists(sessions.session_ids, catalogue, *lists, *counts.tolist())
+        if sessions.empty_sessions is None:
+            return made
+        return made.with_empty_sessions(sessions.empty_sessions, self.rules.profile.popular, barred)
 
     def recommend_one(self, items: Items, types: Types = (), target: str = "clicks") -> list[str]:
         """The ids to recommend after a session of these item ids, oldest first.

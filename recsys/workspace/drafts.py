@@ -3,19 +3,22 @@
 import re
 import uuid
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from recsys.errors import RecsysError
+from recsys.events.interpret import interpret
+from recsys.events.parts import Kind, is_called_test, kind_of
+from recsys.events.plan import make_plans
 from recsys.events.preview import preview
-from recsys.events.read import import_log
-from recsys.events.settings import Columns, Reading
+from recsys.events.questions import WhichDateOrder, WhichTimeUnit
+from recsys.events.read import import_with_test
+from recsys.events.settings import Reading
 from recsys.files import atomic
 from recsys.progress import Progress, Step
 from recsys.settings import Settings
 from recsys.workspace.datasets import add_dataset
-from recsys.workspace.home import SCRATCH, data_folder, folder
+from recsys.workspace.home import SCRATCH, data_folder, folder, tie
 
 DATA = "data/"
 """How the names of the data folder's files start."""
@@ -86,32 +89,53 @@ class Draft:
         return name
 
     def place(self, names: list[str]) -> None:
-        """Give new files the part that their headers and names suggest."""
+        """Give new files the part that their contents and names suggest, in whatever order."""
+        choices, logs = self.choices(), []
+        for name in names:
+            kind = _kind_of(self.paths((name,))[0], choices.reading)
+            if kind in ("products", "users") and not getattr(choices, kind):
+                choices = choices.replace(**{kind: name})
+            elif kind != "answers":
+                logs.append(name)
+        logs = [*choices.log, *logs]
+        tests = [name for name in logs if is_called_test(Path(name).name)]
+        if any(name not in tests for name in logs):
+            logs = [name for name in logs if name not in tests]
+            choices = choices.replace(test=(*choices.test, *tests))
+        self.choose(choices.replace(log=logs))
+
+    def make_way_for(self, names: list[str]) -> list[str]:
+        """If a new file is a sound log, take the refused ones out, and return their names."""
         choices = self.choices()
-        for name in sorted(names, key=_is_called_test):
-            [path] = self.paths((name,))
-            part = _likely_part(path, choices.reading.encoding)
-            if part != "log" and not getattr(choices, part):
-                choices = choices.replace(**{part: name})
-            elif choices.log and _is_called_test(name) and not _is_called_test(choices.log[0]):
-                choices = choices.replace(test=(*choices.test, name))
-            else:
-                choices = choices.replace(log=(*choices.log, name))
-        if not choices.log:  # A lone file is the log, whatever its header.
-            choices = self.choices().replace(log=names)
-        self.choose(choices)
+        sound = [name for name in choices.log if self._is_sound(name, choices.reading)]
+        refused = [name for name in choices.log if name not in sound]
+        # What was chosen for the refused files may not suit the new one.
+        for reading in (choices.reading, *([] if sound else [Reading()])) if refused else ():
+            if any(self._is_sound(name, reading) for name in names):
+                self.choose(choices.replace(log=sound, reading=reading, unknown_events=()))
+                return refused
+        return []
+
+    def _is_sound(self, name: str, reading: Reading) -> bool:
+        """Whether a file's first rows are events."""
+        try:
+            plan = make_plans(self.paths((name,)), reading.for_test_file()).log[0]
+            interpret(plan, plan.sheet.sample).tally.refuse_if_mostly_broken(name)
+        except RecsysError as error:
+            return isinstance(error, WhichDateOrder | WhichTimeUnit)
+        return True
 
     def run(self, choices: Choices, progress: Progress) -> str:
         """Import the files. Returns the new dataset's id."""
         products, users = (
             self.paths((name,))[0] if name else None for name in (choices.products, choices.users)
         )
-        read = partial(import_log, products=products, progress=progress)
-        log, test = read(self.paths(choices.log), choices.reading, users=users), None
-        if choices.test:
-            test = read(self.paths(choices.test), choices.reading.for_test_file())
+        files = self.paths(choices.log), self.paths(choices.test)
+        log, test = import_with_test(*files, choices.reading, products, users, progress)
         progress(Step("Saving the dataset", 1))
-        return add_dataset(choices.title, choices.reading, log, test)
+        dataset_id = add_dataset(choices.title, choices.reading, log, test)
+        tie(self.path, dataset_id)
+        return dataset_id
 
 
 def data_files() -> dict[str, Path]:
@@ -126,15 +150,8 @@ def data_files() -> dict[str, Path]:
     return found
 
 
-def _is_called_test(name: str) -> bool:
-    return bool(re.search(r"(?<![a-z])test(?![a-z])", name.lower()))
-
-
-def _likely_part(path: Path, encoding: str) -> str:
+def _kind_of(path: Path, reading: Reading) -> Kind:
     try:
-        roles = preview(path, Reading(encoding=encoding)).roles(Columns())
+        return kind_of(preview(path, reading).sheets[0], reading)
     except RecsysError:  # The page says what is wrong with it.
         return "log"
-    if roles.session or roles.type or bool(roles.item) == bool(roles.user):
-        return "log"
-    return "products" if roles.item else "users"

@@ -17,7 +17,8 @@ from recsys.events.store import open_log, save_log
 from recsys.events.synthetic import demo_shop
 
 ids = st.sampled_from(["0", "7", "10", "999999999", "2147483648", "007", "-3", "a", "A", "9" * 20])
-rows = st.lists(st.tuples(ids, ids, st.integers(0, 3)), min_size=1, max_size=12)
+sessions = ids.filter(lambda each: each != "0")  # Among such ids, 0 stands for nobody.
+rows = st.lists(st.tuples(sessions, ids, st.integers(0, 3)), min_size=1, max_size=12)
 
 
 def in_id_order(spellings):
@@ -34,6 +35,7 @@ def frame(rows):
 @given(rows, rows)
 def test_reading_and_joining_sort_as_python_does(small_batches, monkeypatch, events_of, one, two):
     monkeypatch.setattr(coding, "_SLACK", 3)
+    two = [row for row in two if row not in one] or [(one[0][0], "b", 0)]  # No overlap.
     sessions = in_id_order([row[0] for row in one + two])
     ordered = sorted(one + two, key=lambda row: (sessions.index(row[0]), row[2]))
     parts = [frame(one), frame(two)]

@@ -38,7 +38,7 @@ def test_a_saved_mapping_gives_the_same_receipt_and_options_amend_it(write, tmp_
 
 def test_an_import_is_kept_and_its_test_file_is_not_filtered(write):
     log = write(LOG)
-    name = recsys("import", log, "--test", log, *OPTIONS, "--drop", "shop=x")["dataset"]
+    name = recsys("import", log, "--test", write(LOG), *OPTIONS, "--drop", "shop=x")["dataset"]
     assert recsys("inspect", name)["events"] == 2
     assert len(open_dataset(name.removeprefix("dataset:")).test) == 4
     with pytest.raises(RecsysError, match="read already"):

@@ -149,9 +149,9 @@ def test_a_folder_is_its_files_and_a_file_named_twice_counts_once(write, tmp_pat
 
 
 def test_other_tables_in_a_zip_are_named_and_passed_over(load, events_of):
-    imported = load(zipped(**{"log.csv": CLEAN, "products.csv": "aid,name\n7,Tent\n"}))
+    imported = load(zipped(**{"log.csv": CLEAN, "stores.csv": "store,town\n7,Busan\n"}))
     assert events_of(imported.log) == EVENTS
-    assert "products.csv was passed over" in imported.receipt.summary["notes"][-1]
+    assert "stores.csv was passed over" in imported.receipt.summary["notes"][-1]
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_a_late_stray_byte_is_asked_about_too(load, small_batches):
 
 
 def test_a_file_without_a_header_is_mapped_by_position(load, events_of):
-    with pytest.raises(WhichColumn, match=r"no header.*position.*first row is: 10, 007"):
+    with pytest.raises(WhichColumn, match=r"no header.*position.*column 2 \(007"):
         load(delimited(ROWS))
     columns = {"session": 1, "item": 2, "time": 3, "type": 4}
     assert events_of(load(delimited(ROWS), columns=columns).log) == EVENTS

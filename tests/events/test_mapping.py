@@ -10,7 +10,7 @@ SHOPIFY = """Name,Email,Financial Status,Created at,Lineitem quantity,Lineitem n
 #1001,a@example.com,paid,2024-03-01 10:00:00 +0900,1,Tent,T
 #1001,,,,2,Stove,S
 ,,,,1,Lamp,L
-#1002,,refunded,2024-03-02 10:00:00 +0900,1,Tent (old),T
+#1002,,partially_refunded,2024-03-02 10:00:00 +0900,1,Tent (old),T
 #1002,,,,-1,Stove,S
 #1003,b@example.com,paid,2024-03-03 10:00:00 +0900,1,Tent,T
 ,,paid,2024-03-04 10:00:00 +0900,1,Lamp,L
@@ -71,10 +71,10 @@ def test_ga4_sessions_are_told_apart_by_user(load):
 
 
 def test_unknown_event_names_are_asked_about(load, events_of):
-    text = "session,aid,type\n1,a,view\n1,b,Remove From Cart\n1,c,3\n1,d,3\n"
-    with pytest.raises(WhichEvents, match=r"'3' \(2\), 'Remove From Cart' \(1\)"):
+    text = "session,aid,type\n1,a,view\n1,b,Add To Compare\n1,c,3\n1,d,3\n"
+    with pytest.raises(WhichEvents, match=r"'3' \(2\), 'Add To Compare' \(1\)"):
         load(text)
-    imported = load(text, events={"remove_from_cart": "ignored", "3": "like", "VIEW": "cart"})
+    imported = load(text, events={"add_to_compare": "ignored", "3": "like", "VIEW": "cart"})
     assert [event[3] for event in events_of(imported.log)] == ["cart", "like", "like"]
     assert imported.log.item_ids.to_pylist() == ["a", "c", "d"]
     assert imported.receipt.summary["ignored"] == 1
@@ -165,7 +165,20 @@ def test_filters_are_counted_and_leave_no_unused_ids(settings, sessions, items, 
 
 def test_filtering_everything_out_says_why(load):
     with pytest.raises(RecsysError, match=r"No event is left.*4: the filter on platform"):
-        load(TUTORIAL, filters=[{"column": "platform", "values": ["ios"]}])
+        load(TUTORIAL, filters=[{"column": "platform", "values": ["iOS", "Web", ""], "drop": True}])
+
+
+@pytest.mark.parametrize("drop", [False, True])
+def test_a_filter_that_matches_no_row_is_refused_with_the_files_spelling(drop, load):
+    with pytest.raises(RecsysError, match=r"No row has 'ios' in the column 'platform'.*iOS"):
+        load(TUTORIAL, filters=[{"column": "platform", "values": ["ios"], "drop": drop}])
+
+
+@pytest.mark.parametrize("zero", ["0", "0.0", "0,00"])
+def test_a_filter_matches_a_number_however_it_is_spelled(zero, load):
+    text = "session;aid;price\n1;a;0\n1;b;0.00\n1;c;0.5\n1;d;10\n"
+    log = load(text, filters=[{"column": "price", "values": [zero], "drop": True}]).log
+    assert log.item_ids.to_pylist() == ["c", "d"]
 
 
 def test_a_mapping_survives_toml():

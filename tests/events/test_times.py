@@ -96,20 +96,8 @@ def test_an_impossible_time_is_rejected(cell, times):
 
 
 def test_a_cut_off_count_is_not_a_time_in_1970(times):
-    assert (
-        len(
-            times(
-                1660403100000,
-                1660403100001,
-                166040310000,
-                1660403100,
-                0,
-                1660403100002,
-                1660403100003,
-            )
-        )
-        == 4
-    )
+    whole = [1660403100000, 1660403100001, 1660403100002, 1660403100003]
+    assert times(*whole, 166040310000, 16604031, 0) == [1000 * each for each in whole]
 
 
 def test_the_time_zone_applies_only_to_times_that_name_none(times, load):
@@ -140,7 +128,7 @@ def test_a_column_in_both_orders_is_asked_about(times):
 
 def test_a_late_13th_settles_the_order_for_every_file(load, small_batches):
     early = "session,aid,date\n" + "1,a,01/02/2024\n" * 40
-    summary = load(early, early + "1,a,13/02/2024\n").receipt.summary
+    summary = load(early, early.replace("1,a", "2,a") + "1,a,13/02/2024\n").receipt.summary
     assert (summary["first"], summary["events"]) == ("2024-02-01T00:00:00Z", 81)
 
 

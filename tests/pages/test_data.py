@@ -47,7 +47,8 @@ def test_uploads_find_their_parts_and_give_a_receipt(open_page):
     assert dataset.name == "monday.csv and 1 more"
     assert dataset.log.item_names.to_pylist() == ["Tent", None]
     assert dataset.test.session_ids.to_pylist() == ["9"]
-    assert [metric.value for metric in app.main.metric[:6]] == ["7", "6", "0", "1", "3", "2"]
+    assert [metric.value for metric in app.main.metric[:6]] == ["7", "5", "1", "1", "3", "2"]
+    assert "already given by another file" in app.main.dataframe[0].value["Because of"].tolist()
     assert app.main.dataframe[1].value["Line"].tolist() == [5]
 
 
@@ -87,7 +88,8 @@ def test_a_file_without_a_header_is_mapped_by_hand(open_page):
 
 
 def test_event_names_are_asked_about_also_beyond_the_preview(open_page):
-    files = {"a.csv": LOG + "2,b,1659304803,peek\n", "b.csv": LOG + "2,b,1659304803,undo\n"}
+    late = LOG + "3,a,1659304802,clicks\n" * 20_000 + "2,b,1659304803,undo\n"
+    files = {"a.csv": LOG + "2,b,1659304803,peek\n", "b.csv": late}
     app = upload(open_page("data"), files)
     assert labelled(app.button, "Import").disabled
     labelled(app.selectbox, "peek").select("like").run()
@@ -148,3 +150,35 @@ def test_deleting_the_loaded_dataset_returns_to_the_demo(open_page):
     app = open_page("data", dataset=doomed, data="Datasets")
     app.button(key=f"delete {doomed}").click().run()
     assert [listing.id for listing in list_datasets()] == [loaded(app).id] == ["demo"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_train_and_test_are_told_apart_in_either_order(order, open_page):
+    files = {
+        "test.csv": "session,aid,ts\n9,a,1659304900\n",
+        "sample_submission.csv": "session_type,labels\n9_clicks,a b\n",
+        "train.csv": LOG,
+    }
+    app = open_page("data")
+    for name in list(files)[::order]:
+        upload(app, {name: files[name]})
+    dataset = loaded(press(app, "Import"))
+    assert (len(dataset.log), dataset.test.session_ids.to_pylist()) == (3, ["9"])
+
+
+@pytest.mark.parametrize("bad", ["%PDF-1.4", "x,y\nm,n\n", "session,aid,ts\n1,a,soon\n"])
+def test_a_good_upload_replaces_a_refused_one(bad, open_page):
+    app = upload(upload(open_page("data"), {"bad.csv": bad}), {"good.csv": LOG})
+    assert "bad.csv" in said(app.main.info)
+    assert loaded(press(app, "Import")).name == "good.csv"
+
+
+def test_a_bad_mapping_spares_the_rest_of_its_upload(open_page):
+    app = upload(open_page("data"), {"mapping.toml": "columns = 3", "good.csv": LOG})
+    assert "mapping.toml was not used" in said(app.main.error)
+    assert loaded(press(app, "Import")).name == "good.csv"
+
+
+def test_lines_of_baskets_are_asked_about(open_page):
+    app = upload(open_page("data"), {"a.csv": "bread,milk,eggs\ntea,milk\nmilk\nbread,jam,tea\n"})
+    assert loaded(press(app, "Each line is a basket")).log.lengths.tolist() == [3, 2, 1, 3]

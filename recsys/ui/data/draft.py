@@ -1,6 +1,5 @@
 """The import that this browser is preparing."""
 
-import re
 from typing import Any
 
 import streamlit as st
@@ -49,7 +48,7 @@ def change(path: str, value: Any) -> None:
     try:
         CHOICES.set(CHOICES.get().replace_at(path, value))
     except RecsysError as error:
-        st.toast(worded(error))
+        st.toast(plain(error))
 
 
 def bound(path: str, value: Any) -> dict[str, Any]:
@@ -60,8 +59,3 @@ def bound(path: str, value: Any) -> dict[str, Any]:
 def described(path: str) -> dict[str, Any]:
     field = CHOICES.default().field_at(path)
     return {"label": field.title, "help": plain(field.description)}
-
-
-def worded(error: Exception) -> str:
-    """An error without its hints for the command line."""
-    return plain(re.sub(r" \(--.*?\)(?=[ ,.;]|$)", "", str(error)))

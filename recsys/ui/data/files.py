@@ -9,6 +9,7 @@ from recsys.events.settings import Reading
 from recsys.ui import links
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change
+from recsys.ui.text import markup, plain
 from recsys.ui.widgets import held
 from recsys.workspace.home import discard, tidy
 
@@ -19,12 +20,14 @@ def choose() -> None:
         "Upload a log, with any test file, product and user tables or saved mapping",
         accept_multiple_files=True,
         key=key,
-        help="CSV or TSV (plain, gzip or zip), Parquet, xlsx or JSON Lines.",
+        help="CSV or TSV (plain, gzip, zstd or zip), Parquet, xlsx or JSON Lines.",
         on_change=_receive,
         args=[key],
     )
     if problem := st.session_state.pop("upload problem", ""):
         st.error(problem)
+    if refused := ", ".join(st.session_state.pop("refused files", ())):
+        st.info(markup(t"Taken out of the event log, since it could not be read: {refused}."))
 
     choices, names = CHOICES.get(), list(draft.current().files())
     log, test, products, users = st.columns([3, 2, 2, 2])
@@ -35,6 +38,7 @@ def choose() -> None:
         help="Several files become one log. Put files that are too large to upload in the app's "
         "data folder.",
         select_all=False,
+        filter_mode="contains",
         **held("choices.log", [name for name in choices.log if name in names], _choose_log),
     )
     test.multiselect(
@@ -43,6 +47,7 @@ def choose() -> None:
         placeholder="Optional",
         help="The sessions that a submission is for. Filters do not apply to it.",
         select_all=False,
+        filter_mode="contains",
         **bound("test", [name for name in choices.test if name in names]),
     )
     for column, path, label, help_text in (
@@ -71,7 +76,7 @@ def _receive(key: str) -> None:
     try:
         _keep(uploads)
     except RecsysError as error:
-        st.session_state["upload problem"] = draft.worded(error)
+        st.session_state["upload problem"] = plain(error)
     release(uploads)
 
 
@@ -87,14 +92,18 @@ def _keep(uploads: list[UploadedFile]) -> None:
     tidy()
     if not links.get("draft"):  # The last draft was imported, so these start another.
         start_over()
-    tables = []
-    for upload in uploads:
-        if upload.name.lower().endswith(".toml"):
-            change("reading", Reading.from_toml(upload.getvalue().decode("utf-8-sig", "replace")))
-        else:
-            tables.append(upload)
     CHOICES.set(CHOICES.get())
-    draft.current().place([draft.current().add_upload(t.name, t.getvalue()) for t in tables])
+    mappings = [upload for upload in uploads if upload.name.lower().endswith(".toml")]
+    tables = [upload for upload in uploads if upload not in mappings]
+    names = [draft.current().add_upload(table.name, table.getvalue()) for table in tables]
+    try:
+        for upload in mappings:
+            change("reading", Reading.from_toml(upload.getvalue().decode("utf-8-sig", "replace")))
+    except RecsysError as error:
+        raise RecsysError(f"The mapping {upload.name} was not used. {error}") from None
+    finally:
+        st.session_state["refused files"] = draft.current().make_way_for(names)
+        draft.current().place(names)
 
 
 def start_over() -> None:

@@ -7,11 +7,19 @@ import streamlit as st
 
 from recsys.errors import Cancelled, RecsysError
 from recsys.events.dates import readings
-from recsys.events.questions import WhichDateOrder, WhichEvents, WhichTimeUnit
+from recsys.events.questions import (
+    WhichColumn,
+    WhichDateOrder,
+    WhichEncoding,
+    WhichEvents,
+    WhichLayout,
+    WhichTimeUnit,
+)
 from recsys.events.settings import DATE_ORDER_NAMES
 from recsys.ui import links, state
 from recsys.ui.data import draft, files, mapping, options
 from recsys.ui.data.draft import CHOICES, bound, change
+from recsys.ui.text import plain
 from recsys.ui.work import PATIENCE, follow
 from recsys.workspace.jobs import find_job, forget_job, start_job
 
@@ -49,11 +57,13 @@ def form() -> None:
 def _mapping(failure: Exception | None) -> None:
     choices = CHOICES.get()
     try:
-        shown = mapping.preview_of(choices.log[0], choices.reading)
+        shown = mapping.preview_of(choices.log, choices.reading)
     except RecsysError as error:
-        st.error(draft.worded(error))
+        _explain(error)
         _actions(is_ready=False)
         return
+    if shown.sheets[0].is_ragged and not choices.reading.columns.item:
+        _explain(WhichLayout(shown.sheets[0].name))
     roles = mapping.proposed(shown)
     controls, rows = st.columns([2, 3])
     for pair in (mapping.MAIN_ROLES[:2], mapping.MAIN_ROLES[2:4], mapping.MAIN_ROLES[4:]):
@@ -66,8 +76,8 @@ def _mapping(failure: Exception | None) -> None:
     if lacking := mapping.lacking(shown, roles):
         st.info(lacking)
     known, unknown = mapping.event_names(shown, roles)
-    is_answered = mapping.ask_about(unknown) if unknown else True
-    if failure:
+    is_answered = mapping.ask_about(unknown, roles) if unknown else True
+    if failure and not isinstance(failure, WhichLayout):
         _explain(failure)
     _actions(is_ready=is_answered and not lacking)
     with st.expander("Times, sessions and other columns"):
@@ -108,10 +118,18 @@ def _explain(failure: Exception) -> None:
         _ask(failure, "reading.date_order", answers)
     elif isinstance(failure, WhichTimeUnit):
         _ask(failure, "reading.time_unit", {"A spreadsheet's days": "days", "Seconds": "s"})
+    elif isinstance(failure, WhichLayout):
+        _ask(failure, "reading.layout", {"Each line is a basket": "baskets"})
+    elif isinstance(failure, WhichColumn) and failure.columns:
+        answers = {name: name for name in failure.columns} | {"None of these": ""}
+        _ask(failure, f"reading.columns.{failure.role}", answers)
+    elif isinstance(failure, WhichEncoding):
+        st.error(plain(failure))
+        mapping.own_encoding(failure.file)
     elif isinstance(failure, Cancelled):
         st.info("The import was stopped, and nothing was added.")
     elif isinstance(failure, RecsysError):
-        st.error(draft.worded(failure))
+        st.error(plain(failure))
     else:
         raise failure
 
@@ -121,10 +139,10 @@ def _ask(question: Exception, path: str, answers: dict[str, str]) -> None:
         change(path, value)
         _start()
 
-    st.warning(draft.worded(question))
+    st.warning(plain(question))
     with st.container(horizontal=True):
         for label, value in answers.items():
-            st.button(label, on_click=answer, args=[value])
+            st.button(plain(label), on_click=answer, args=[value])
 
 
 def _spelled(day: int | None) -> str:

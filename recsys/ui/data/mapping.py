@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.events.aliases import EVENT_MEANINGS, meanings_of
-from recsys.events.aliases import plain as plain_name
+from recsys.events.conventions import known_events, meanings_of
 from recsys.events.mapping import Roles
+from recsys.events.meanings import event_key
 from recsys.events.preview import Preview, preview
 from recsys.events.questions import WhichColumn
 from recsys.events.settings import MEANINGS, Columns, Reading
@@ -18,15 +18,16 @@ from recsys.ui.work import computed
 
 MAIN_ROLES = ("session", "user", "item", "time", "type", "item_name")
 _ENCODINGS = ("utf-8", "cp949", "utf-16", "windows-1252", "cp932", "gb18030", "windows-1251")
+_SHAPING = ("encoding", "encodings", "layout", "header", "columns")
 _SHOWN_ROWS = 100
 _MOST_NAMES = 24
 
 
-def preview_of(name: str, reading: Reading, part: str = "log") -> Preview:
-    [path] = draft.current().paths((name,))
-    reading = Reading(encoding=reading.encoding, header=reading.header, columns=reading.columns)
-    inputs = (path, path.stat().st_mtime_ns, reading)
-    return computed(f"preview of the {part}", inputs, lambda _: preview(path, reading))
+def preview_of(names: tuple[str, ...], reading: Reading, part: str = "log") -> Preview:
+    paths = draft.current().paths(names)
+    reading = Reading(**{name: getattr(reading, name) for name in _SHAPING})
+    inputs = (*((path, path.stat().st_mtime_ns) for path in paths), reading)
+    return computed(f"preview of the {part}", inputs, lambda _: preview(paths, reading))
 
 
 def encoding() -> None:
@@ -39,12 +40,29 @@ def encoding() -> None:
     )
 
 
+def own_encoding(file: str) -> None:
+    """For a file that was saved another way than the rest."""
+    reading = CHOICES.get().reading
+
+    def choose(name: str) -> None:
+        change("reading.encodings", dict(reading.encodings) | {file: name})
+
+    chosen = reading.encoding_of(file)
+    st.selectbox(
+        markup(t"Encoding of {file} alone"),
+        dict.fromkeys([*_ENCODINGS, chosen]),
+        accept_new_options=True,
+        width=340,
+        **held(f"encoding of {file}", chosen, choose),
+    )
+
+
 def proposed(shown: Preview) -> Roles:
     """The roles. A chosen column that this file lacks is reported, and can be chosen again."""
     try:
         return shown.roles(CHOICES.get().reading.columns)
     except WhichColumn as question:
-        st.error(draft.worded(question))
+        st.error(plain(question))
         st.button(
             "Propose the columns afresh", on_click=change, args=["reading.columns", Columns()]
         )
@@ -69,7 +87,7 @@ def lacking(shown: Preview, roles: Roles) -> str:
     """What must be chosen before the file can be imported, if anything."""
     columns = {"the item": roles.item, "the session or the user": roles.session or roles.user}
     needed = [role for role, column in columns.items() if not column]
-    cause = "" if shown.has_header else "This file has no header. "
+    cause = "" if shown.sheets[0].has_header else "This file has no header. "
     return f"{cause}Choose the column of {' and of '.join(needed)}." if needed else ""
 
 
@@ -78,15 +96,15 @@ def event_names(shown: Preview, roles: Roles) -> tuple[list[str], list[str]]:
     if not roles.type:
         return [], []
     found = [*shown.common_values(roles.type, beside=roles.item), *CHOICES.get().unknown_events]
-    names = {plain_name(name): name for name in reversed(found)}
-    known = [name for key, name in reversed(names.items()) if key in EVENT_MEANINGS]
-    return known, [name for key, name in reversed(names.items()) if key not in EVENT_MEANINGS]
+    names, usual = {event_key(name): name for name in reversed(found)}, known_events(vars(roles))
+    known = [name for key, name in reversed(names.items()) if key in usual]
+    return known, [name for key, name in reversed(names.items()) if key not in usual]
 
 
-def ask_about(names: list[str]) -> bool:
+def ask_about(names: list[str], roles: Roles) -> bool:
     """Whether every one of the unknown event names now has a meaning."""
-    answers = meanings_of(CHOICES.get().reading)
-    unanswered = [name for name in names if plain_name(name) not in answers]
+    answers = meanings_of(vars(roles), CHOICES.get().reading)
+    unanswered = [name for name in names if event_key(name) not in answers]
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown("**What do these event names mean?**", width="stretch")
@@ -95,19 +113,19 @@ def ask_about(names: list[str]) -> bool:
                 st.button(label, on_click=_answer, args=[unanswered, "ignored"], type="tertiary")
         if len(names) > _MOST_NAMES:
             st.caption(markup(t"There are {len(names):,}. Is the event type the right column?"))
-        meanings(names[:_MOST_NAMES])
+        meanings(names[:_MOST_NAMES], roles)
     return not unanswered
 
 
-def meanings(names: list[str]) -> None:
-    answers = meanings_of(CHOICES.get().reading)
+def meanings(names: list[str], roles: Roles) -> None:
+    answers = meanings_of(vars(roles), CHOICES.get().reading)
     with st.container(horizontal=True):
         for name in names:
-            state = held(f"event {name}", answers.get(plain_name(name)), partial(_answer, [name]))
+            state = held(f"event {name}", answers.get(event_key(name)), partial(_answer, [name]))
             st.selectbox(plain(name[:60]), MEANINGS, None, placeholder="Choose", width=140, **state)
 
 
 def _answer(names: list[str], meaning: str | None) -> None:
-    answered = set(map(plain_name, names))
-    others = {n: m for n, m in CHOICES.get().reading.events if plain_name(n) not in answered}
+    answered = set(map(event_key, names))
+    others = {n: m for n, m in CHOICES.get().reading.events if event_key(n) not in answered}
     change("reading.events", others | dict.fromkeys(names if meaning else (), meaning))

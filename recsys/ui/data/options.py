@@ -23,11 +23,13 @@ _YES_OR_NO = {True: "yes", False: "no"}
 def more_settings(shown: Preview, roles: Roles, known_events: list[str]) -> None:
     reading = CHOICES.get().reading
     rare = [field.name for field in fields(roles) if field.name not in mapping.MAIN_ROLES]
-    for column, name in zip(st.columns(4), rare, strict=True):
+    for column, name in zip(st.columns(len(rare)), rare, strict=True):
         with column:
             mapping.role(shown, roles, name)
 
-    zone, unit, order, header = st.columns(4)
+    zone, unit, order, header, layout = st.columns(5)
+    with layout:
+        control(CHOICES, "reading.layout")
     zone.selectbox(
         options=time_zones(reading.time_zone),
         **described("reading.time_zone"),
@@ -42,16 +44,16 @@ def more_settings(shown: Preview, roles: Roles, known_events: list[str]) -> None
 
     gap, per_user, returns = st.columns([1, 2, 1], vertical_alignment="bottom")
     with gap:
-        why_not = "The log has a session column." if roles.session else ""
+        why_not = "" if roles.user and roles.time else "It needs a user and a time column."
         control(CHOICES, "reading.idle_gap", disabled=why_not)
     with per_user:
         _automatic_or("sessions_per_user", _YES_OR_NO)
     with returns:
-        why_not = "" if roles.quantity else "The log has no quantity column."
+        why_not = "" if roles.quantity or roles.status else "The log has no quantity or status."
         control(CHOICES, "reading.keep_returns", disabled=why_not)
     if known_events:
         st.caption("Event names that are known")
-        mapping.meanings(known_events)
+        mapping.meanings(known_events, roles)
 
 
 def filters(shown: Preview, roles: Roles) -> None:
@@ -89,7 +91,7 @@ def _value_filters(shown: Preview, reading: Reading) -> None:
     choices, tables = CHOICES.get(), [shown]
     for part in ("products", "users"):
         if name := getattr(choices, part):
-            tables.append(mapping.preview_of(name, Reading(encoding=reading.encoding), part))
+            tables.append(mapping.preview_of((name,), reading.for_side_table(), part))
     homes = {name: table for table in reversed(tables) for name in table.columns}
 
     for number, rule in enumerate(reading.filters):
@@ -115,6 +117,7 @@ def _value_filters(shown: Preview, reading: Reading) -> None:
         accept_new_options=True,
         disabled=not column,
         select_all=False,
+        filter_mode="contains",
     )
     with buttons.container(horizontal=True):
         for label, drop in (("Keep only these", False), ("Drop these", True)):

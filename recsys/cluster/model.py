@@ -1,0 +1,145 @@
+"""Count pairs and make lists on the workers."""
+
+import operator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.arrays import Flags, Ints
+from recsys.cluster.client import Cluster, Future
+from recsys.cluster.reading import SpreadLog, joined
+from recsys.covisit import plan
+from recsys.covisit.census import Census, events_of, recent_counts
+from recsys.covisit.kernel import Rows, merge_rows, sum_rows
+from recsys.covisit.matrix import NeighbourMatrix, index_items, join_rows, ready_to_pair
+from recsys.covisit.settings import Matrix
+from recsys.errors import RecsysError
+from recsys.events.catalogue import Catalogue
+from recsys.events.log import EventLog
+from recsys.progress import Progress, silent
+from recsys.recommend.lists import Lists
+from recsys.recommend.matrices import resolve
+from recsys.recommend.model import Model
+from recsys.recommend.profile import Profile, profile_of
+from recsys.recommend.rules import NOTHING_BARRED, Rules, matrices_needed
+from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.shortfalls import NothingToCount, why_empty, why_no_neighbours
+
+
+@dataclass(frozen=True)
+class SpreadModel:
+    cluster: Cluster
+    recipe: Recipe
+    catalogue: Catalogue
+    popular: Ints
+    model: Future
+
+    def recommend(
+        self, sessions: SpreadLog, progress: Progress = silent, *, barred: Flags = NOTHING_BARRED
+    ) -> Lists:
+        tasks = [self.cluster.task(_recommend, self.model, part, barred) for part in sessions.parts]
+        ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
+        catalogue = self.catalogue.joined(sessions.catalogue)[0]
+        arrays = np.concatenate(item, axis=1), np.concatenate(score, axis=1)
+        lists = Lists(pa.concat_arrays(ids), catalogue, *arrays, *map(sum, counts))
+        return lists.with_empty_sessions(sessions.bereft, self.popular, barred)
+
+
+def fit(
+    cluster: Cluster, log: SpreadLog, recipe: Recipe, test: SpreadLog | None = None
+) -> SpreadModel:
+    check_recipe(recipe)
+    log = joined(cluster, log, test) if test and recipe.learn_from_test else log
+    recipe = recipe.for_types(log.census.type_counts)
+
+    def recent(half_life: float) -> Any:
+        newest = log.census.time_range[1]
+        counts = [cluster.task(recent_counts, part, half_life, newest) for part in log.parts]
+        return cluster.wait("Counting items", [cluster.reduce(operator.add, counts)])[0]
+
+    profile = profile_of(log.census, recipe, recent)
+    needed = matrices_needed(recipe, profile)
+    matrices = {at: _matrix(cluster, log, recipe, recipe.matrices[at]) for at in needed}
+    facts = map(cluster.share, (profile, log.catalogue, log.census))
+    model = cluster.task(_model, recipe, matrices, *facts)
+    return SpreadModel(cluster, recipe, log.catalogue, profile.popular, model)
+
+
+def matrix_of(
+    cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Ingredient
+) -> NeighbourMatrix:
+    check_recipe(recipe)
+    recipe = recipe.for_types(log.census.type_counts)
+    future = _matrix(cluster, log, recipe, ingredient)
+    built: NeighbourMatrix = cluster.wait("Gathering", [future])[0]
+    if not len(built.neighbour):
+        raise NothingToCount(why_empty(recipe, ingredient, log.census))
+    return built
+
+
+def check_recipe(recipe: Recipe) -> None:
+    if recipe.reranks or recipe.sample < 1:
+        raise RecsysError("A cluster runs recipes without a reranker or a sample, such as blend.")
+
+
+def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Ingredient) -> Future:
+    """A future `NeighbourMatrix`, finished by the time that this returns."""
+    matrix, census = resolve(recipe, ingredient, lambda: log.census), cluster.share(log.census)
+    work, task = np.cumsum(log.census.events), cluster.task
+    shares = np.arange(1, len(log.parts)) * work[-1] / len(log.parts)
+    ranges = list(pairwise(np.unique([0, *np.searchsorted(work, shares), len(work)]).tolist()))
+    sums = [task(_sum, part, matrix, recipe, log.census.time_range, ranges) for part in log.parts]
+    tops = [
+        task(_merge, [task(operator.getitem, each, at) for each in sums], span, matrix, census)
+        for at, span in enumerate(ranges)
+    ]
+    volumes = [task(lambda top: top[1], top) for top in tops]
+    del sums  # Lets the workers free each sum once it is merged.
+    cluster.shuffled["sums"] += sum(cluster.wait(f"Counting pairs: {ingredient.name}", volumes))
+    return task(_join, tops)
+
+
+def _sum(
+    part: EventLog, matrix: Matrix, recipe: Recipe, times: tuple[int, int], ranges: list[Any]
+) -> list[Rows]:
+    part = ready_to_pair(part, matrix)
+    events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
+    index = index_items(part, plan.reach_of(matrix), weighting)
+    scratch = plan.new_scratch(part.n_items)
+    return [sum_rows(events, index, first, stop, weighting, 0, scratch) for first, stop in ranges]
+
+
+def _merge(
+    sums: list[Rows], span: tuple[int, int], matrix: Matrix, census: Census
+) -> tuple[Rows, int]:
+    """The finished rows of a range of items, and the bytes that they were made from."""
+    parts = Rows(*map(np.concatenate, zip(*sums, strict=True)))
+    selection = plan.selection_of(matrix, census)
+    scratch = plan.new_scratch(len(census.events), selection)
+    return merge_rows(parts, *span, selection, scratch), sum(array.nbytes for array in parts)
+
+
+def _join(tops: list[tuple[Rows, int]]) -> NeighbourMatrix:
+    parts = [rows for rows, _ in tops]
+    return NeighbourMatrix(*join_rows(parts, sum(len(rows.neighbour) for rows in parts)))
+
+
+def _model(
+    recipe: Recipe,
+    matrices: dict[int, NeighbourMatrix],
+    profile: Profile,
+    catalogue: Catalogue,
+    census: Census,
+) -> Model:
+    rules = Rules(recipe, matrices, profile)
+    if cause := why_no_neighbours(rules, census):
+        raise NothingToCount(cause)
+    return Model(rules, catalogue)
+
+
+def _recommend(model: Model, part: EventLog, barred: Flags) -> tuple[Any, ...]:
+    made = model.recommend(part, barred=barred)
+    return made.session_ids, made.item, made.score, made.without_candidates, made.without_new

@@ -1,0 +1,208 @@
+"""Read a log on the workers, by the plan that one machine would follow."""
+
+import operator
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.arrays import Ints
+from recsys.cluster.client import Cluster, Future
+from recsys.covisit.census import Census, census_of
+from recsys.errors import RecsysError
+from recsys.events.assemble import assemble, concat
+from recsys.events.catalogue import Catalogue
+from recsys.events.checks import check_rows, idle_settings
+from recsys.events.collect import Collector, item_names
+from recsys.events.ids import codes_in, united
+from recsys.events.joins import SideTable
+from recsys.events.log import EventLog
+from recsys.events.mapping import find_column
+from recsys.events.plan import Plan
+from recsys.events.receipt import Tally
+from recsys.events.repeats import REPEATED, repeated, without
+from recsys.events.sessions import NO_SESSION, in_sequence
+from recsys.progress import silent
+
+_PART_EVENTS = 4_000_000
+_FILE = ""  # The extra column that numbers each event's file. No column of a sheet is so named.
+
+
+@dataclass(frozen=True)
+class SpreadLog:
+    """A log in parts on the workers, in the order of its session ids."""
+
+    parts: list[Future]
+    catalogue: Catalogue
+    census: Census
+    bereft: pa.Array  # The ids of the sessions that lost a row, and so may have none left.
+    tally: Tally = field(default_factory=Tally)
+    idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
+
+
+class _Piece(NamedTuple):
+    """What some rows of one file gave."""
+
+    tally: Tally
+    bereft: pa.Array
+    log: EventLog | None = None
+    names: pa.Table | None = None  # The `count` of each item id (`owner`) and name (`value`).
+
+
+def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) -> SpreadLog:
+    files, pieces = [], []
+    for file, plan in enumerate(plans):
+        for part in _parts(plan):
+            files.append(file)
+            pieces.append(cluster.task(_read, cluster.share(part), file))
+    accounts = [cluster.task(lambda p: (p.tally, p.bereft, p.log is not None), p) for p in pieces]
+    found, bereft, has_events = zip(*cluster.wait("Reading", accounts), strict=True)
+    tallies = [Tally() for _ in plans]
+    for file, tally in zip(files, found, strict=True):
+        tallies[file].add(tally)
+    total = check_rows(plans, tallies)
+
+    pieces = [piece for piece, has_any in zip(pieces, has_events, strict=True) if has_any]
+    logs = [cluster.task(operator.attrgetter("log"), piece) for piece in pieces]
+    ids = cluster.reduce(_unite, [cluster.task(lambda log: log.item_ids, log) for log in logs])
+    names = cluster.reduce(_sum_names, [cluster.task(lambda p: p.names, p) for p in pieces])
+    products = cluster.share([table for table in tables if table.role == "item"])
+    catalogue = cluster.task(_catalogue, ids, names, products)
+    spread = _regroup(cluster, logs, catalogue, plans[0].conventions.sequence, len(plans) > 1)
+    repeats = (
+        total.rows - (total.ignored + total.rejected).total() - int(spread.census.events.sum())
+    )
+    total.ignored += Counter({REPEATED: repeats})
+    idle = idle_settings(plans, total, has_strays=False)
+    return replace(spread, bereft=pa.concat_arrays(bereft).unique(), tally=total, idle=idle)
+
+
+def joined(cluster: Cluster, log: SpreadLog, test: SpreadLog) -> SpreadLog:
+    """One log of the events of both."""
+    ids = _unite(log.catalogue.ids, test.catalogue.ids)
+    both = log.catalogue.joined(test.catalogue)[0]
+    names = None if both.names is None else both.names.take(codes_in(both.ids, ids))
+    return _regroup(cluster, log.parts + test.parts, cluster.share(Catalogue(ids, names)))
+
+
+def _parts(plan: Plan) -> list[Plan]:
+    """A plan for each row group. The lines of an order may span them, so those stay together."""
+    if not (groups := plan.sheet.parts()) and plan.sheet.sample.cells.num_rows:
+        raise RecsysError(f"{plan.sheet.name} is not a Parquet file, which a cluster needs.")
+    if not plan.roles.session or not plan.roles.time or plan.reading.longest_session:
+        raise RecsysError("A cluster needs a session and a time column, and caps no sessions.")
+    sheets = [replace(plan.sheet)] if plan.roles.has_order_lines else groups
+    return [replace(plan, sheet=sheet) for sheet in sheets]
+
+
+def _read(plan: Plan, file: int) -> _Piece:
+    collector = Collector()
+    try:
+        tally = collector.read(plan, "", silent, is_part=True)
+    except RecsysError as error:
+        raise RecsysError(str(error)) from None  # A question's own fields would not travel.
+    if not len(collector):
+        return _Piece(tally, collector.bereft())
+    log, names = collector.log(plan)
+    if pc.index(log.session_ids, NO_SESSION).as_py() >= 0:
+        raise RecsysError(
+            f"Rows of {plan.sheet.name} have a user but no session id, and a cluster cannot place "
+            "them. Run on one machine, or reject those rows by choosing no user (--column user=)."
+        )
+    number = pa.DictionaryArray.from_arrays(np.zeros(len(log), np.int8), [str(file)])
+    columns = {_FILE: number} | {
+        name: log.column(find_column(log.column_names, name) or name)
+        for name in plan.conventions.sequence
+    }
+    names = names.set_column(0, "owner", log.item_ids.take(names["owner"]))
+    return _Piece(tally, collector.bereft(), _portable(log, columns), names)
+
+
+def _portable(log: EventLog, columns: Mapping[str, pa.Array]) -> EventLog:
+    """With these columns alone, and nothing that leads back to a larger log."""
+    lazy = {name: partial(pa.concat_arrays, [column]) for name, column in columns.items()}
+    return replace(log, event_columns=lazy, item_names=None, rows=None)
+
+
+def _unite(ids: pa.Array, others: pa.Array) -> pa.Array:
+    return united([ids, others])[0]
+
+
+def _sum_names(counts: pa.Table, others: pa.Table) -> pa.Table:
+    grouped = pa.concat_tables([counts, others]).group_by(["owner", "value"])
+    return grouped.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
+
+
+def _catalogue(ids: pa.Array, counts: pa.Table, products: list[SideTable]) -> Catalogue:
+    owner = codes_in(ids, counts["owner"].combine_chunks())
+    names = item_names(counts.set_column(0, "owner", pa.array(owner)), len(ids))
+    for table in products:
+        names = table.names_of(ids, names)
+    return Catalogue(ids, names)
+
+
+def _regroup(
+    cluster: Cluster,
+    logs: list[Future],
+    catalogue: Future,
+    sequence: Sequence[str] = (),
+    may_overlap: bool = False,
+) -> SpreadLog:
+    task = cluster.task
+    sizes, samples = zip(*cluster.wait("Reading", [task(_facts, log) for log in logs]), strict=True)
+    cluster.shuffled["events"] += 13 * sum(sizes)
+    marks = united(samples)[0]
+    count = max(2 * len(cluster.client.nthreads()), -(-sum(sizes) // _PART_EVENTS))
+    borders = np.unique(np.arange(1, count) * len(marks) // count)
+    cuts = [task(_cut, log, marks, borders) for log in logs]
+    held = cluster.wait("Regrouping", [task(list, cut) for cut in cuts])
+    parts = []
+    for at in sorted({at for numbers in held for at in numbers}):
+        slices = [task(operator.getitem, c, at) for c, n in zip(cuts, held, strict=True) if at in n]
+        parts.append(task(_gather, slices, marks, catalogue, sequence, may_overlap))
+    ranges = cluster.wait("Regrouping", [task(lambda part: part.time_range, p) for p in parts])
+    time_range = min(first for first, _ in ranges), max(last for _, last in ranges)
+    census = cluster.reduce(operator.add, [task(census_of, part, time_range) for part in parts])
+    counted = cluster.wait("Counting items", [catalogue, census])
+    return SpreadLog(parts, counted[0], counted[1], pa.array([], pa.string()))
+
+
+def _facts(log: EventLog) -> tuple[int, pa.Array]:
+    """The samples hold an id that is no integer, if there is one: that decides the ids' order."""
+    is_text = pc.invert(pc.match_substring_regex(log.session_ids, "^-?[0-9]+$"))
+    samples = log.session_ids.take(np.linspace(0, log.n_sessions - 1, 20).astype(int))
+    return len(log), pa.concat_arrays([samples, log.session_ids.filter(is_text)[:1]])
+
+
+def _cut(log: EventLog, marks: pa.Array, borders: Ints) -> dict[int, EventLog]:
+    _, (mark_ranks, ranks) = united([marks, log.session_ids])
+    part = np.searchsorted(mark_ranks[borders], ranks)
+    slices = {int(at): log.keep_sessions(part == at) for at in np.unique(part)}
+    return {
+        at: _portable(each, {name: each.column(name) for name in each.event_columns})
+        for at, each in slices.items()
+    }
+
+
+def _gather(
+    slices: list[EventLog],
+    marks: pa.Array,
+    catalogue: Catalogue,
+    sequence: Sequence[str],
+    may_overlap: bool,
+) -> EventLog:
+    """One part, with the whole log's item codes and order of sessions."""
+    log = concat(slices, [*sequence, _FILE] if may_overlap else sequence)
+    if may_overlap:
+        file = log.column(_FILE)
+        log = without(log, repeated(log, lambda at: np.asarray(file.take(at).cast(pa.int32()))))
+    log = in_sequence(log, sequence) if sequence else log
+    ids, (_, sessions) = united([marks, log.session_ids])
+    item = codes_in(catalogue.ids, log.item_ids)[log.item]
+    columns = np.repeat(sessions, log.lengths), item, log.time, log.type
+    return assemble(*columns, ids, catalogue.ids, item_names=catalogue.names)
