@@ -68,7 +68,7 @@ DESCRIPTIONS = {
     "blend": "Several matrices, summed over the session's history. It adapts to the log.",
     "classic": "The well-known Kaggle notebook: one matrix of counts, and votes.",
     "otto": "The OTTO competition's three-matrix baseline.",
-    "ranked": "Blend's candidates, reranked by LightGBM. The most accurate, and slower.",
+    "ranked": "Blend's candidates, reranked by LightGBM. Often more accurate, and slower.",
     "fm": "Blend's candidates, reranked by the factorization machine.",
     "history": "A baseline: the session's own items, then popular ones.",
     "popular": "A baseline: the most popular items.",
