@@ -24,6 +24,7 @@ from recsys.workspace.home import folder
 from recsys.workspace.listings import DATASETS, lock
 from recsys.workspace.listings import Listing as Listing
 from recsys.workspace.removal import delete_for_good
+from recsys.workspace.runs import list_runs, update_run
 
 DEMO = "demo"
 
@@ -123,6 +124,8 @@ def rename_dataset(dataset_id: str, name: str) -> None:
         with damage_as(_damaged(dataset_id)):
             listing = DATASETS.listing(dataset_id)
         DATASETS.update(replace(listing, name=name.strip()))
+        for run in list_runs(dataset=dataset_id):
+            update_run(run, dataset_name=name.strip())
 
 
 def delete_dataset(dataset_id: str) -> None:

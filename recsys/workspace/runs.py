@@ -150,7 +150,8 @@ def _stored() -> list[Run | None]:
         try:
             runs.append(_read(path))
         except RecsysError:
-            runs += [None] * (path / "run.json").exists()
+            if (path / "run.json").exists():
+                runs.append(None)
     return runs
 
 

@@ -1,13 +1,14 @@
 import os
 import threading
 
+import pyarrow as pa
 import pytest
 
 import recsys
 from recsys.errors import Cancelled, RecsysError
 from recsys.files import UNFINISHED
 from recsys.progress import Step
-from recsys.workspace import datasets, home, jobs, runs
+from recsys.workspace import datasets, home, jobs, runs, tables
 from tests.logs import frame_of, rows_of
 
 
@@ -38,6 +39,37 @@ def test_a_renamed_dataset_keeps_its_id_and_its_open_log():
     assert (datasets.open_dataset(made).name, datasets.open_dataset(made).log) == ("b", log)
     with pytest.raises(RecsysError, match="needs a name"):
         datasets.rename_dataset(made, " ")
+
+
+def test_equal_events_from_another_file_have_their_own_name_and_receipt(tmp_path):
+    def add(name, file, more=""):
+        (tmp_path / file).write_text(f"session,aid\n1,a\n1,b\n2,a\n{more}")
+        made = datasets.add_dataset(name, recsys.Reading(), recsys.import_log(tmp_path / file))
+        dataset = datasets.open_dataset(made)
+        summary = dataset.receipt().summary
+        return dataset.name, summary["files"][0]["name"], summary["rejected"]
+
+    assert add("x", "a.csv") == ("x", "a.csv", 0)
+    assert add("x", "b.csv") == ("x", "b.csv", 0)
+    assert add("x", "a.csv", "3,\n") == ("x", "a.csv", 1)
+    assert add("typed", "a.csv") == ("typed", "a.csv", 0)
+    datasets.rename_dataset(datasets.list_datasets()[1].id, "renamed")
+    assert add("typed", "a.csv") == add("typed", "a.csv") == ("typed", "a.csv", 0)
+    assert [each.name for each in datasets.list_datasets()[1:]] == ["typed", "renamed", *"xxx"]
+
+
+def test_an_equal_table_keeps_its_own_name():
+    for name in "aba":
+        tables.add_table(name, pa.table({"x": [1]}))
+    assert [each.name for each in tables.list_tables()] == ["b", "a"]
+
+
+def test_runs_follow_their_dataset_s_name():
+    imported = recsys.import_log(frame_of(recsys.demo_shop(9)))
+    listing = datasets.open_dataset(datasets.add_dataset("a", recsys.Reading(), imported)).listing
+    runs.record_run("recipe", "blend", listing, recsys.load_recipe(), {})
+    datasets.rename_dataset(listing.id, "b")
+    assert runs.list_runs()[0].dataset_name == "b"
 
 
 def test_a_dataset_id_is_never_a_path():
