@@ -56,7 +56,7 @@ class Memo:
     Small values have a share of the budget to themselves, so they never push out a large one.
     """
 
-    def __init__(self, *_: int) -> None:
+    def __init__(self) -> None:
         self._shelves = _Shelf(), _Shelf()  # large, small
         with _lock:
             _memos.add(self)

@@ -1,7 +1,5 @@
 """Files to take away. Each is written once in the background, and a download only reads it."""
 
-import uuid
-import weakref
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +15,7 @@ from recsys.experiments.evaluation import baselines
 from recsys.export.report import report_html
 from recsys.export.submission import Submission, submit
 from recsys.export.tables import XLSX_ROWS, write_table
-from recsys.files import atomic, remove
+from recsys.files import atomic
 from recsys.memory import format_bytes
 from recsys.progress import Progress, Step
 from recsys.recommend.settings import Recipe
@@ -29,20 +27,15 @@ from recsys.ui.text import markup, plain
 from recsys.ui.widgets import linked
 from recsys.ui.work import ask, computed
 from recsys.workspace.datasets import Dataset
-from recsys.workspace.home import SCRATCH, folder, tidy
+from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import find_job, forget_job
 from recsys.workspace.runs import list_runs
 
 _PREVIEW_ROWS = 8
 _UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
 
-
-class ScratchFile:
-    """A file that is deleted once nothing refers to it."""
-
-    def __init__(self, name: str) -> None:
-        self.path = folder(SCRATCH) / f"{uuid.uuid4().hex}-{name}"
-        weakref.finalize(self, remove, self.path)
+type Inputs = tuple[str, *tuple[Hashable, ...]]
+"""What decides a file: the dataset's id, and then the settings."""
 
 
 def submission(dataset: Dataset, recipe: Recipe) -> None:
@@ -135,7 +128,7 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
 
 
 def _offer_table(
-    name: str, inputs: Hashable, rows: int, tables: Callable[[], Iterable[pa.Table]]
+    name: str, inputs: Inputs, rows: int, tables: Callable[[], Iterable[pa.Table]]
 ) -> None:
     def write(path: Path, progress: Progress) -> None:
         def reported() -> Iterator[pa.Table]:
@@ -165,7 +158,7 @@ def _offer_table(
 def _offer(
     name: str,
     formats: list[str],
-    inputs: Hashable,
+    inputs: Inputs,
     rows: int,
     write: Callable[[Path, Progress], None],
 ) -> None:
@@ -182,7 +175,7 @@ def _offer(
 
     def work(progress: Progress) -> ScratchFile:
         tidy()
-        file = ScratchFile(file_name)
+        file = ScratchFile(file_name, inputs[0])
         write(file.path, progress)
         return file
 

@@ -21,7 +21,7 @@ from recsys.workspace.tables import TABLE, open_table
 
 MODEL_FILE = "model.npz"
 
-_examples = Memo(1_000_000_000)
+_examples = Memo()
 
 
 def open_data(data_id: str) -> EventLog | pa.Table:

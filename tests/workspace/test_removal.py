@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.errors import Cancelled, RecsysError
 from recsys.files import UNFINISHED
 from recsys.memo import Memo
 from recsys.progress import silent
@@ -65,7 +65,7 @@ def test_a_job_on_deleted_data_is_stopped_and_saves_nothing(kind):
 
     def save_when_stopped(progress):
         deleted.wait()
-        with pytest.raises(recsys.Cancelled):
+        with pytest.raises(Cancelled):
             progress(None)
         record(listing)
 
