@@ -1,6 +1,7 @@
 """The gate alone, with a stand-in behind it: Streamlit must never see a cross-origin socket."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
@@ -55,8 +56,14 @@ async def send_to(app, kind, body=b"", headers=None, **scope):
     return Answer(sent[0]["status"], headers, sent[1]["body"].decode())
 
 
+def completed(coroutine):
+    """On a thread of its own, since the browser tests leave a loop running on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()
+
+
 def ask(*arguments, **details):
-    return asyncio.run(send_to(*arguments, **details))
+    return completed(send_to(*arguments, **details))
 
 
 @pytest.fixture
@@ -143,7 +150,7 @@ def test_a_flood_of_guesses_is_checked_slowly_and_leaves_no_backlog(
 
     monkeypatch.setattr(password.asyncio, "sleep", noted_sleep)
     monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda _: 100.0)
-    *wrong, right = [answer.status for answer in asyncio.run(flood())]
+    *wrong, right = [answer.status for answer in completed(flood())]
     checked = min(clients, 7)
     assert (right, wrong.count(401), wrong.count(429)) == (303, checked, 200 - checked)
     assert pauses[1:] == [1] * checked  # After each wrong one, the next check waited a second.
@@ -162,7 +169,7 @@ def test_a_later_guess_does_not_skip_the_pause(gate_with):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(password, "_PAUSE_SECONDS", 3600)
-        assert asyncio.run(guess()) == [429, 429, "waiting"]
+        assert completed(guess()) == [429, 429, "waiting"]
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
