@@ -12,6 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from recsys.progress import Progress
 from recsys.ui.text import Halt, plain
+from recsys.ui.ticks import ignore_widgets_in_ticks
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
 PATIENCE = 0.6
@@ -152,4 +153,5 @@ def follow(
         if live:
             live()
 
+    ignore_widgets_in_ticks()
     poll()
