@@ -32,14 +32,26 @@ def private_workspace(tmp_path, monkeypatch):
 
 @pytest.fixture
 def cli(capsys, monkeypatch):
-    """cli("submit", ...) runs a command, checks its exit code, and returns what it printed."""
+    """cli("submit", ...) runs a command, checks its exit code, and returns what it printed.
+
+    With `code=None`, it may succeed or be refused.
+    """
 
     def run(*arguments, code=0):
         monkeypatch.setattr(sys, "argv", ["recsys", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
         printed = capsys.readouterr()
-        assert ended.value.code == code, printed.err
+        assert ended.value.code in ((0, 2) if code is None else (code,)), printed.err
         return printed
 
     return run
+
+
+@pytest.fixture(scope="module")
+def workers():
+    """Real Dask worker processes on loopback."""
+    distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started

@@ -14,15 +14,6 @@ from recsys.events.plan import make_plans
 from recsys.events.synthetic import otto_shaped
 from tests.logs import frame_of
 
-distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
-
-
-@pytest.fixture(scope="module")
-def workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
-        yield started
-
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):

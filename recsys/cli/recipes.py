@@ -1,12 +1,23 @@
 """The options that choose a recipe, and the commands that run one."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
-from recsys.cli.terminal import AsJson, Output, note, option, pairs, progress_bar, report, shared
+from recsys.cli.terminal import (
+    AsJson,
+    Output,
+    note,
+    option,
+    pairs,
+    progress_bar,
+    refuse_idle,
+    report,
+    shared,
+)
 from recsys.errors import RecsysError
 from recsys.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
@@ -23,8 +34,6 @@ lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.recommend.matrices import matrix_of, sampled
 lazy from recsys.recommend.model import fit
-
-_OWN_SESSIONS = "There is no --test, so this submission is for the log's own sessions."
 
 commands = typer.Typer()
 
@@ -63,10 +72,26 @@ def recipe_options(
     )
 
 
+def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str, str]:
+    """The options that cannot act on a recipe's result, each with the reason."""
+    idle = {
+        name: "no matrix of this recipe follows it"
+        for name in ("window", "neighbours")
+        if all(getattr(matrix, name) is not None for matrix in recipe.matrices)
+    }
+    if recipe.sample == 1 and not recipe.reranks:
+        idle["seed"] = "this recipe draws no sample"
+    if not source.reading.filters:
+        unused = ("users",) if has_names else ("users", "products")
+        idle |= dict.fromkeys(unused, "neither a filter nor the result uses that table")
+    return idle
+
+
 @commands.command()
 @shared("source", inputs)
 @shared("chosen", recipe_options)
 def neighbours(
+    context: typer.Context,
     source: Inputs,
     chosen: Recipe,
     output: Output,
@@ -77,6 +102,8 @@ def neighbours(
     """Write each item's neighbours as .csv, .parquet or .xlsx."""
     format_of(output, FORMATS)
     ingredient = chosen.matrix_named(matrix)
+    of_lists = dict.fromkeys(("hide_seen", "learn_from_test"), "neighbours are for no session")
+    refuse_idle(context, idle_options(source, chosen, has_names=True) | of_lists)
     with progress_bar() as progress:
         if scheduler:
             with connect(scheduler, progress) as cluster:
@@ -96,6 +123,7 @@ def neighbours(
 @shared("source", inputs)
 @shared("chosen", recipe_options)
 def write_submission(
+    context: typer.Context,
     source: Inputs,
     chosen: Recipe,
     output: Output,
@@ -113,11 +141,17 @@ def write_submission(
     tables.format_of(output, ("csv",))
     if table:
         tables.format_of(table, tables.FORMATS)
+    refuse_idle(context, idle_options(source, chosen, has_names=True))
+
+    def without_test() -> None:
+        refuse_idle(context, {"learn_from_test": "there is no test file"})
+        note("There is no --test, so this submission is for the log's own sessions.")
+
     with progress_bar() as progress:
         if scheduler:
-            made = _submit_on_cluster(scheduler, source, test or [], chosen, progress)
+            made = _submit_on_cluster(scheduler, source, test or [], chosen, without_test, progress)
         else:
-            made = _submit_here(source, test or [], chosen, progress)
+            made = _submit_here(source, test or [], chosen, without_test, progress)
         made.write(output, progress)
         if table:
             tables.write_table(made.unrestricted.tables(chosen.chunk_size), table)
@@ -133,11 +167,15 @@ def print_recipe(chosen: Recipe) -> None:
 
 
 def _submit_here(
-    source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
+    source: Inputs,
+    test: list[Path],
+    recipe: Recipe,
+    without_test: Callable[[], None],
+    progress: Progress,
 ) -> Submission:
     log, sessions = source.log_and_test(test, progress)
     if not sessions:
-        note(_OWN_SESSIONS)
+        without_test()
     model = fit(log, recipe, test=sessions, progress=progress)
     if model.reranker:
         note(*(each.note for each in model.reranker.reports))
@@ -147,12 +185,17 @@ def _submit_here(
 
 
 def _submit_on_cluster(
-    address: str, source: Inputs, test: list[Path], recipe: Recipe, progress: Progress
+    address: str,
+    source: Inputs,
+    test: list[Path],
+    recipe: Recipe,
+    without_test: Callable[[], None],
+    progress: Progress,
 ) -> Submission:
     with connect(address, progress) as cluster:
         log, sessions = _spread(cluster, source, test)
         if not sessions:
-            note(_OWN_SESSIONS)
+            without_test()
         return submit(spread_model.fit(cluster, log, recipe, sessions), sessions or log, progress)
 
 

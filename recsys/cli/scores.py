@@ -1,6 +1,5 @@
 """The commands that score and tune."""
 
-from collections.abc import Collection
 from inspect import signature
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,18 @@ import typer
 from recsys.cli.fm import chosen_settings, to_learn_from
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.recipes import recipe_options
-from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
+from recsys.cli.recipes import idle_options, recipe_options
+from recsys.cli.terminal import (
+    AsJson,
+    Output,
+    note,
+    option,
+    progress_bar,
+    refuse_given,
+    refuse_idle,
+    report,
+    shared,
+)
 from recsys.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import FmSettings, Task
@@ -59,10 +68,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a recipe on the log's latest sessions, beside the baselines."""
-    _refuse_side_tables(context)
-    if chosen.sample == 1 and not chosen.reranks:
-        advice = "Leave it out, or cut the held-out sessions elsewhere with --split-seed."
-        _refuse(context, {"seed"}, f"would do nothing, since this recipe draws no sample. {advice}")
+    refuse_idle(context, idle_options(source, chosen, has_names=False))
     with progress_bar() as progress:
         log = source.log(progress)
         result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
@@ -107,10 +113,13 @@ def tune(
     is_fm = fm or label is not None or settings is not None
     if is_fm:
         unused = {*signature(recipe_options).parameters, *signature(holdout_options).parameters}
-        _refuse(context, unused - {"seed"}, "is for recipes. Leave it out to tune the FM.")
+        refuse_given(context, unused - {"seed"}, "is for recipes. Leave it out to tune the FM.")
     else:
-        _refuse(context, {"positive", "drawn_negatives"}, "is for the FM. Add --fm or --label.")
-        _refuse_side_tables(context)
+        refuse_given(
+            context, {"positive", "drawn_negatives"}, "is for the FM. Add --fm or --label."
+        )
+        idle = idle_options(source, chosen, has_names=False)
+        refuse_idle(context, {name: why for name, why in idle.items() if name != "seed"})
     tuning = Tuning.model_validate(
         {"budget": budget, "most_trials": most_trials, "seed": chosen.seed}
     )
@@ -132,19 +141,6 @@ def tune(
         note("Stopped before the first trial ended.")
         raise typer.Exit(INTERRUPTED) from None
     _deliver(record, output, as_json)
-
-
-def _refuse(context: typer.Context, names: Collection[str], why: str) -> None:
-    """Stop at the first of these options that was given, even with its default value."""
-    for parameter in context.command.params:
-        origin = context.get_parameter_source(parameter.name or "")
-        if parameter.name in names and origin and origin.name != "DEFAULT":
-            raise RecsysError(f"{parameter.opts[0]} {why}")
-
-
-def _refuse_side_tables(context: typer.Context) -> None:
-    why = "would do nothing, since a recipe is scored on events alone. Leave it out."
-    _refuse(context, {"products", "users"}, why)
 
 
 def _listing_of(source: Inputs) -> Listing:

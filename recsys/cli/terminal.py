@@ -4,7 +4,7 @@ import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +47,20 @@ def shared(name: str, make: Callable[..., Any]) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def refuse_given(context: typer.Context, names: Collection[str], why: str) -> None:
+    """Stop at the first of these options that was given, even with its default value."""
+    for parameter in context.command.params:
+        origin = context.get_parameter_source(parameter.name or "")
+        if parameter.name in names and origin and origin.name != "DEFAULT":
+            raise RecsysError(f"{parameter.opts[0]} {why}")
+
+
+def refuse_idle(context: typer.Context, reasons: Mapping[str, str]) -> None:
+    """Refuse the options that have nothing to act on, each for its reason."""
+    for name, reason in reasons.items():
+        refuse_given(context, {name}, f"would do nothing, since {reason}. Leave it out.")
 
 
 def pairs(texts: list[str] | None, example: str) -> dict[str, str]:
