@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from recsys.arrays import Flags
 from recsys.events.aliases import plain, plain_names
-from recsys.events.cells import matches, text
+from recsys.events.cells import composed, matches, text
 from recsys.events.settings import MEANINGS, Meaning
 
 _NAMES = frozendict(
@@ -70,11 +70,12 @@ def is_void(states: pa.Array) -> Flags:
     [True, False, True, False, False]
     """
     coded = states.dictionary_encode(null_encoding="encode")
-    names = text(coded.dictionary)
+    names = composed(text(coded.dictionary))
     return (matches(names, _VOID) & ~matches(names, _STANDS))[np.asarray(coded.indices)]
 
 
 def is_order_state(cells: pa.Array) -> Flags:
+    cells = composed(cells)
     is_short = matches(cells, "^.{1,30}$")
     return is_short & (matches(cells, _VOID) | matches(cells, _SOUND))
 

@@ -150,7 +150,7 @@ class Proposal:
                 self.roles["time"] = usual[0].name  # If it is unreadable, the user is told.
             else:
                 self._fill("time", lambda: self._dating() or next(iter(usual), None))
-                self._fill("time", lambda: self._first("date"))
+                self._fill("time", lambda: self._first("date") or self._counting_days())
                 self._add_clock()
         if (time := self["time"]) and not time.is_time:
             self._fill("date", lambda: self._first("date") or self._dating())
@@ -161,6 +161,11 @@ class Proposal:
             clocks = sorted((c for c in self.unused if c.is_clock), key=_time_rank, reverse=True)
             if clocks and not re.search(f"{_AFTERMATH}|duration|spent", words(clocks[0].name)):
                 self.roles |= {"time": clocks[0].name, "date": day.name}
+
+    def _counting_days(self) -> Sample | None:
+        """A column that is named like a time, and holds what a spreadsheet makes of one."""
+        named = sorted(self._named("time"), key=_time_rank, reverse=True)
+        return next((each for each in named if each.mostly(r"^[34]\d{4}(?:[.,]\d+)?$")), None)
 
     def _dating(self) -> Sample | None:
         """The unused column whose values are most likely the events' times."""

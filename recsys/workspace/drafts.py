@@ -1,5 +1,6 @@
 """An import that is being prepared: its uploads, and the choices made so far."""
 
+import hashlib
 import re
 import uuid
 from dataclasses import dataclass
@@ -82,6 +83,8 @@ class Draft:
         name = stem = re.sub(r"[^\w.() -]", "_", name)[-56:].strip(". ") or "upload"
         place, copies = self.path / "files", 1
         while (place / name).exists():
+            if (place / name).stat().st_size == len(content) and _holds(place / name, content):
+                return name
             name = f"({(copies := copies + 1)}) {stem}"
         with atomic(place / name) as file:
             place.mkdir(parents=True, exist_ok=True)
@@ -91,7 +94,8 @@ class Draft:
     def place(self, names: list[str]) -> None:
         """Give new files the part that their contents and names suggest, in whatever order."""
         choices, logs = self.choices(), []
-        for name in names:
+        placed = {*choices.log, *choices.test, choices.products, choices.users}
+        for name in (name for name in dict.fromkeys(names) if name not in placed):
             kind = _kind_of(self.paths((name,))[0], choices.reading)
             if kind in ("products", "users") and not getattr(choices, kind):
                 choices = choices.replace(**{kind: name})
@@ -148,6 +152,11 @@ def data_files() -> dict[str, Path]:
         if not is_hidden and path.is_file() and path.resolve().is_relative_to(root):
             found[DATA + inner.as_posix()] = path
     return found
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest() == hashlib.sha256(content).digest()
 
 
 def _kind_of(path: Path, reading: Reading) -> Kind:

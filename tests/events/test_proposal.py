@@ -1,8 +1,10 @@
 """Roles come from names and values together. These layouts are in no list of names."""
 
+from unicodedata import normalize
+
 import pytest
 
-from recsys.events.questions import WhichColumn, WhichEvents
+from recsys.events.questions import WhichColumn, WhichEvents, WhichTimeUnit
 
 
 def table(header, *rows):
@@ -36,6 +38,13 @@ def test_two_nameless_times_are_asked_about_and_the_answer_works(load):
         load(text)
     assert load(text, columns={"time": "x"}).log.has_time
     assert not load(text, columns={"time": ""}).log.has_time
+
+
+def test_a_spreadsheets_days_are_asked_about(load):
+    text = table("order_id,sku,paid_at", "1,a,45413.41", "2,a,45414.5")
+    with pytest.raises(WhichTimeUnit):
+        load(text)
+    assert load(text, time_unit="days").receipt.summary["last"] == "2024-05-02T12:00:00Z"
 
 
 def test_a_price_or_a_barcode_is_no_time(load):
@@ -110,6 +119,7 @@ def test_zero_is_a_session_where_sessions_count_from_it(load):
         ("Financial Status", "partially_refunded", "refunded"),
         ("state", "processing", "payment_failed"),
         ("Bestellstatus", "Versandt", "Storniert"),
+        ("주문상태", "배송완료", normalize("NFD", "취소")),
         ("Cancelled at", "", "2024-05-02 10:00"),
         ("is_refunded", "false", "true"),
     ],

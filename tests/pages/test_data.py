@@ -182,3 +182,10 @@ def test_a_bad_mapping_spares_the_rest_of_its_upload(open_page):
 def test_lines_of_baskets_are_asked_about(open_page):
     app = upload(open_page("data"), {"a.csv": "bread,milk,eggs\ntea,milk\nmilk\nbread,jam,tea\n"})
     assert loaded(press(app, "Each line is a basket")).log.lengths.tolist() == [3, 2, 1, 3]
+
+
+def test_a_file_uploaded_again_is_listed_once(open_page):
+    app = upload(upload(open_page("data"), {"a.csv": LOG}), {"a.csv": LOG})
+    assert labelled(app.multiselect, "Event log").value == ["a.csv"]
+    upload(app, {"a.csv": LOG.replace("a,", "c,")})
+    assert labelled(app.multiselect, "Event log").value == ["a.csv", "(2) a.csv"]

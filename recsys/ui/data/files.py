@@ -16,14 +16,15 @@ from recsys.workspace.home import discard, tidy
 
 def choose() -> None:
     key = f"uploads {st.session_state.setdefault('upload round', 0)}"
-    st.file_uploader(
+    files = st.file_uploader(
         "Upload a log, with any test file, product and user tables or saved mapping",
         accept_multiple_files=True,
         key=key,
         help="CSV or TSV (plain, gzip, zstd or zip), Parquet, xlsx or JSON Lines.",
-        on_change=_receive,
-        args=[key],
     )
+    # A slow browser may report uploads again after they were kept and released.
+    if uploads := [each for each in files or () if isinstance(each, UploadedFile)]:
+        _receive(uploads)
     if problem := st.session_state.pop("upload problem", ""):
         st.error(problem)
     if refused := ", ".join(st.session_state.pop("refused files", ())):
@@ -67,17 +68,15 @@ def _choose_log(names: list[str]) -> None:
     change("log", names)
 
 
-def _receive(key: str) -> None:
-    # A slow browser may report uploads again after they were kept and released.
-    uploads = [each for each in st.session_state[key] if isinstance(each, UploadedFile)]
-    if not uploads:
-        return
-    st.session_state["upload round"] += 1  # A new key empties the widget.
+def _receive(uploads: list[UploadedFile]) -> None:
+    """A click may cut this short. The widget is emptied last, so the next run then does it over."""
     try:
         _keep(uploads)
     except RecsysError as error:
         st.session_state["upload problem"] = plain(error)
+    st.session_state["upload round"] += 1
     release(uploads)
+    st.rerun()
 
 
 def release(uploads: list[UploadedFile]) -> None:
