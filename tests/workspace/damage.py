@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 import recsys
 from recsys import files
-from recsys.workspace import datasets, runs, tables
+from recsys.workspace import datasets, runs, tables, tunings
 
 MEMORY_CAP = 1_500_000_000  # Beyond what the libraries take.
 JUNK = [None, -1, 10**12, 1.5, "", "../x", [], [[]], {}, {"a": None}, True]
@@ -35,6 +35,7 @@ def use_dataset(dataset_id):
         found += [dataset.receipt(part).rejects, log.time.tolist(), log.type.tolist()]
         found += [log.item_ids, log.session_ids, log.item_names, log.item_counts.tolist()]
         found += [log.type_counts.tolist(), log.time_range, log.has_time, log.time_zone]
+        found += [log.empty_sessions]
         found += [{name: log.column(name).to_pylist() for name in log.column_names}]
     return found
 
@@ -45,6 +46,8 @@ def use_run(run_id, log):
     [run] = listed
     if run.model == "fm":
         return run.to_toml(), run.metrics, use_fm(run.file("model.npz"), log)
+    if run.model == "tuning":
+        return run.to_toml(), tunings.tuned_of(run)
     return run.to_toml(), run.metrics, runs.read_hits(run).found.tolist()
 
 
@@ -171,7 +174,7 @@ def spoilt_content(path, random):
             with pa.ipc.new_file(stream, table.schema) as writer:
                 writer.write_table(table)
             yield f"{len(text)} values", stream.getvalue().to_pybytes()
-    else:
+    elif path.suffix == ".npz":
         yield from spoilt_model(path, random)
 
 

@@ -14,24 +14,30 @@ import pytest
 
 import recsys
 from recsys.errors import RecsysError
+from recsys.experiments.tuned import Tuned
 from recsys.files import load_arrays, save_arrays
 from recsys.fm.parameters import Parameters
 from recsys.recommend.model import Model
 from recsys.recommend.rankers import Machine
 from recsys.recommend.reranker import Reranker
 from recsys.recommend.rules import Rules
-from recsys.workspace import datasets, home, runs, tables
+from recsys.workspace import datasets, home, runs, tables, tunings
 from tests.logs import frame_of, rows_of
 
 
 def store_again(golden):
-    """What format 1's workspace holds, in today's format, with an FM as the reranker."""
+    """What format 1's workspace holds, in today's format, with a tuning and an FM as reranker."""
     old = golden / "format-1"
-    log, test = (recsys.import_log(frame_of(recsys.demo_shop(n))) for n in (60, 10))
+    frames = [frame_of(recsys.demo_shop(n)) for n in (60, 10)]
+    for frame in frames:  # Its first session is left with no usable row.
+        frame.loc[frame["session"] == frame["session"][0], "aid"] = None
+    log, test = map(recsys.import_log, frames)
     listing = datasets.open_dataset(datasets.add_dataset("a", recsys.Reading(), log, test)).listing
     tables.add_table("b", pa.table({"label": [0, 1], "x": ["a", "b"]}))
     machine = recsys.train_fm(recsys.demo_shop(100))
     runs.record_run("fm", "c", listing, machine.settings, {}, files={"model.npz": machine.save})
+    start = recsys.load_recipe()
+    tunings.TuningRecord(listing).keep(Tuned(start, start.replace(window="1h"), "score", []))
 
     ranked = recsys.load_model(old / "ranked.npz")
     n_features, random = ranked.reranker.rankers[0].n_features, np.random.default_rng(0)
