@@ -17,8 +17,15 @@ from recsys.ui.text import markup, toasting
 from recsys.ui.widgets import confirm_delete, held
 from recsys.workspace.datasets import Dataset, list_datasets
 from recsys.workspace.fm_runs import command_for
-from recsys.workspace.home import home, size_of
-from recsys.workspace.runs import HISTORY_LENGTH, Run, delete_run, list_runs, update_run
+from recsys.workspace.home import workspace_size
+from recsys.workspace.runs import (
+    HISTORY_LENGTH,
+    Run,
+    count_damaged_runs,
+    delete_run,
+    list_runs,
+    update_run,
+)
 from recsys.workspace.tables import list_tables
 from recsys.workspace.tunings import candidate_file, tuned_of
 
@@ -31,19 +38,22 @@ def history(dataset: Dataset, recipe: Recipe) -> None:
         markup(
             t"The history holds the last {HISTORY_LENGTH} each of recipe runs, FM runs and "
             t"tunings. Saved runs stay until deleted. "
-            t"The workspace takes {format_bytes(size_of(home()))}."
+            t"The workspace takes {format_bytes(workspace_size())}."
         )
     )
+    if damaged := count_damaged_runs():
+        st.warning(markup(t"Runs left out as damaged, or made by a newer release: {damaged:,}."))
     if not runs:
         st.info("Move a control or train a factorization machine, and the run appears here.")
         return
+    names = _data_names()
     rows = [
         {
             "Saved": run.is_saved,
             "Name": run.name,
             "Result": result_of(run),
             "Changed": changes_of(run),
-            "Dataset": run.dataset_name,
+            "Dataset": names.get(run.dataset, run.dataset_name),
             "When (UTC)": run.created[:16].replace("T", " "),
         }
         for run in runs
@@ -71,7 +81,7 @@ def _manage(run: Run) -> None:
         question = t"Delete the run **{run.name}** ({result_of(run)})?"
         confirm_delete(run.id, question, partial(delete_run, run))
     if run.model == "tuning":
-        st.caption(markup(t"Tuned on {run.dataset_name}."))
+        st.caption(markup(t"Tuned on {_data_names().get(run.dataset, run.dataset_name)}."))
         tuning.show(tuned_of(run))
         st.caption("The candidate's settings, for the command line:")
         st.code(candidate_file(run), None)
@@ -82,7 +92,7 @@ def _manage(run: Run) -> None:
 def _commands(run: Run) -> None:
     file_name = f"run-{run.id}.toml"
     st.download_button(markup(t"Download {file_name}"), run.to_toml(), file_name, on_click="ignore")
-    if not _has_data(run):
+    if run.dataset not in _data_names():
         st.caption(markup(t"Its data, {run.dataset_name}, is not in the workspace."))
         return
     commands = [command_for(run.dataset, file_name)]
@@ -97,12 +107,13 @@ def _commands(run: Run) -> None:
     st.code("\n".join(commands), "bash")
 
 
-def _has_data(run: Run) -> bool:
-    return run.dataset in [listing.id for listing in (*list_datasets(), *list_tables())]
+def _data_names() -> dict[str, str]:
+    """Of the workspace's datasets and tables, which may have been renamed since a run."""
+    return {listing.id: listing.name for listing in (*list_datasets(), *list_tables())}
 
 
 def _restore(run: Run) -> None:
-    if not _has_data(run):
+    if run.dataset not in _data_names():
         raise RecsysError(
             f"Nothing was restored: this run's data, {run.dataset_name}, is not in the workspace."
         )

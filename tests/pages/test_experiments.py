@@ -109,7 +109,15 @@ def test_a_dataset_is_renamed_and_keeps_its_runs(open_page):
     app.text_input[1].set_value("*March*").run()
     assert open_dataset(dataset).name == "*March*"
     assert "*March*" in labelled(app.selectbox, "Dataset").options
-    assert list_runs("recipe", dataset)
+    runs = open_page("experiments", experiments="Runs", dataset=dataset).main.dataframe[0].value
+    assert set(runs["Dataset"]) == {"*March*"}
+
+
+def test_a_damaged_run_is_counted(open_page):
+    run = record_run("recipe", "old", open_dataset("demo").listing, recsys.load_recipe(), {})
+    run.file("run.json").write_text("{")
+    [warning] = open_page("experiments", experiments="Runs").main.warning
+    assert "damaged, or made by a newer release: 1" in warning.value
 
 
 def test_a_tuning_outlasts_many_other_jobs_and_their_runs(open_page):
