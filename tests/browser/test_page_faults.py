@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 import recsys
 from recsys.workspace.datasets import add_dataset, open_dataset
 from recsys.workspace.runs import list_runs, record_run, update_run
-from tests.driving import choose, download, settle
+from tests.driving import choose, download, serving, settle
+from tests.logs import frame_of
 
 
 def test_a_double_click_deletes_one_run(page, server, monkeypatch):
@@ -71,3 +72,58 @@ def test_a_typed_id_is_that_item_and_not_one_that_holds_it(page, server, monkeyp
     assert json.loads(enter("Add an item", "report")) == ["1000", "376"]
     page.goto(f"{server.url}/neighbours?dataset={dataset}&item=1000")
     assert enter("Item", "item") == "376"
+
+
+def small_shop(home, monkeypatch):
+    monkeypatch.setenv("RECSYS_HOME", str(home))
+    imported = recsys.import_log(frame_of(recsys.demo_shop(4000)))
+    return add_dataset("export.csv", recsys.Reading(), imported)
+
+
+def test_an_edit_outlasts_another_recipe_and_a_rerankers_training(page, server, monkeypatch):
+    dataset = small_shop(server.home, monkeypatch)
+    page.goto(f"{server.url}/recommendations?recommendations=Edit+the+recipe&dataset={dataset}")
+    name = page.get_by_role("textbox", name="Name")
+    settle(page)
+    name.fill("mine")
+    name.press("Enter")
+    expect(page.get_by_role("combobox", name="Matrix")).to_have_value("mine")
+    for recipe, matrix in (("classic", "classic"), ("blend", "mine")):
+        choose(page, "Recipe", recipe)
+        expect(name).to_have_value(matrix)
+    page.get_by_text("Reranker", exact=True).click()
+    page.get_by_role("button", name="Rerank with LightGBM").click()
+    page.get_by_text("The ceiling is").or_(page.get_by_test_id("stException")).wait_for()
+    settle(page)
+    page.get_by_text("Edit the recipe", exact=True).click()
+    expect(page.get_by_role("combobox", name="Rule")).to_have_value("lightgbm")
+    expect(name).to_have_value("mine")
+
+
+def test_a_stopped_tuning_is_still_there_after_a_restart(page, tmp_path, monkeypatch):
+    address = f"experiments?experiments=Tune&dataset={small_shop(tmp_path, monkeypatch)}"
+    main = page.get_by_test_id("stMain")
+    with serving(tmp_path) as server:
+        page.goto(f'{server.url}/{address}&tuning={{"budget":"1h","most_trials":100000}}')
+        main.get_by_test_id("stBaseButton-primary").click()
+        main.get_by_text("Best so far", exact=True).wait_for()
+        main.get_by_role("button", name="Stop").click()
+        main.get_by_role("button", name="Apply best").wait_for()
+        settle(page)
+        verdict = main.get_by_test_id("stAlert").inner_text()
+        page.goto("about:blank")
+    with serving(tmp_path) as server:
+        page.goto(f"{server.url}/{address}")
+        expect(main.get_by_test_id("stAlert")).to_have_text(verdict)
+        page.goto("about:blank")
+
+
+def test_a_dataset_is_renamed(page, server, monkeypatch):
+    dataset = small_shop(server.home, monkeypatch)
+    page.goto(f"{server.url}/data?data=Datasets&dataset={dataset}")
+    settle(page)
+    page.locator(f".st-key-rename-{dataset}").get_by_role("button").click()
+    name = page.get_by_role("textbox", name="Name")
+    name.fill("March")
+    name.press("Enter")
+    expect(page.get_by_role("combobox", name="Dataset")).to_have_value("March")

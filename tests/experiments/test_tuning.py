@@ -110,6 +110,20 @@ def test_ctrl_c_checks_and_writes_the_best_so_far(shop, tmp_path):
     assert recsys.load_recipe(output) == tuned_of(run).candidate
 
 
+def test_ctrl_c_during_the_check_writes_no_output_but_names_the_run(
+    cli, shop, tmp_path, monkeypatch
+):
+    def interrupt(*hits):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(tuning, "compare", interrupt)
+    printed = cli("tune", f"dataset:{shop.id}", *POOR_OPTIONS, "-o", tmp_path / "b.toml", code=130)
+    [run] = list_runs("tuning")
+    assert str(candidate_file(run)) in printed.err
+    assert recsys.load_recipe(candidate_file(run)) != POOR
+    assert not (tmp_path / "b.toml").exists()
+
+
 def test_an_output_that_fails_late_leaves_a_named_run(cli, shop, tmp_path, monkeypatch):
     def full(path):
         raise RecsysError("No space left on device.")
