@@ -46,14 +46,13 @@ def history(dataset: Dataset, recipe: Recipe) -> None:
     if not runs:
         st.info("Move a control or train a factorization machine, and the run appears here.")
         return
-    names = _data_names()
     rows = [
         {
             "Saved": run.is_saved,
             "Name": run.name,
             "Result": result_of(run),
             "Changed": changes_of(run),
-            "Dataset": names.get(run.dataset, run.dataset_name),
+            "Dataset": run.dataset_name,
             "When (UTC)": run.created[:16].replace("T", " "),
         }
         for run in runs
@@ -81,7 +80,7 @@ def _manage(run: Run) -> None:
         question = t"Delete the run **{run.name}** ({result_of(run)})?"
         confirm_delete(run.id, question, partial(delete_run, run))
     if run.model == "tuning":
-        st.caption(markup(t"Tuned on {_data_names().get(run.dataset, run.dataset_name)}."))
+        st.caption(markup(t"Tuned on {run.dataset_name}."))
         tuning.show(tuned_of(run))
         st.caption("The candidate's settings, for the command line:")
         st.code(candidate_file(run), None)
@@ -92,7 +91,7 @@ def _manage(run: Run) -> None:
 def _commands(run: Run) -> None:
     file_name = f"run-{run.id}.toml"
     st.download_button(markup(t"Download {file_name}"), run.to_toml(), file_name, on_click="ignore")
-    if run.dataset not in _data_names():
+    if not _has_data(run):
         st.caption(markup(t"Its data, {run.dataset_name}, is not in the workspace."))
         return
     commands = [command_for(run.dataset, file_name)]
@@ -107,13 +106,12 @@ def _commands(run: Run) -> None:
     st.code("\n".join(commands), "bash")
 
 
-def _data_names() -> dict[str, str]:
-    """Of the workspace's datasets and tables, which may have been renamed since a run."""
-    return {listing.id: listing.name for listing in (*list_datasets(), *list_tables())}
+def _has_data(run: Run) -> bool:
+    return run.dataset in [listing.id for listing in (*list_datasets(), *list_tables())]
 
 
 def _restore(run: Run) -> None:
-    if run.dataset not in _data_names():
+    if not _has_data(run):
         raise RecsysError(
             f"Nothing was restored: this run's data, {run.dataset_name}, is not in the workspace."
         )
