@@ -40,6 +40,14 @@ def test_an_error_loses_its_flags_and_a_users_text_does_not():
     assert "positive" in plain(text)
 
 
+def stand_in(part):
+    """A message's own text. Flags that were joined beforehand come in as `{flags}`."""
+    if isinstance(part, ast.Constant):
+        return str(part.value)
+    is_flags = isinstance(part, ast.FormattedValue) and ast.unparse(part.value) == "flags"
+    return "--flag" if is_flags else " x"
+
+
 def test_messages_name_flags_only_in_the_form_that_pages_remove():
     found = []
     for path in ROOT.glob("recsys/**/*.py"):
@@ -50,8 +58,10 @@ def test_messages_name_flags_only_in_the_form_that_pages_remove():
         skipped += [part for n in nodes if isinstance(n, ast.JoinedStr) for part in n.values]
         for node in set(nodes) - set(skipped):
             parts = node.values if isinstance(node, ast.JoinedStr) else [node]
-            text = "".join(str(p.value) if isinstance(p, ast.Constant) else " x" for p in parts)
-            is_command = text.startswith("recsys ")
-            if not is_command and re.search(r"(?<![\w-])--[a-z]{2}", without_flags(f" {text}")):
+            text = "".join(map(stand_in, parts))
+            is_command_line = text.startswith(("recsys ", "--"))
+            if not is_command_line and re.search(
+                r"(?<![\w-])--[a-z]{2}", without_flags(f" {text}")
+            ):
                 found.append(f"{path.relative_to(ROOT)}:{node.lineno}")
     assert not found
