@@ -74,9 +74,12 @@ def _manage(run: Run) -> None:
             f"name {run.id}", run.name, lambda name: change(name=name or run.name, is_saved=True)
         )
         st.text_input("Name", max_chars=80, help="Naming a run also saves it.", **naming)
-        st.button("Save run", on_click=change, kwargs={"is_saved": True}, disabled=run.is_saved)
+        # Keyed by the run, since a new run may take its place while a click is on its way.
+        save = partial(change, is_saved=True)
+        st.button("Save run", f"save {run.id}", on_click=save, disabled=run.is_saved)
         if run.model != "tuning":
-            st.button("Restore to the controls", on_click=toasting(_restore), args=[run])
+            restore = partial(toasting(_restore), run)
+            st.button("Restore to the controls", f"restore {run.id}", on_click=restore)
         question = t"Delete the run **{run.name}** ({result_of(run)})?"
         confirm_delete(run.id, question, partial(delete_run, run))
     if run.model == "tuning":

@@ -207,7 +207,7 @@ def test_an_option_changes_the_score_and_tune_starts_from_that_score(cli, shop, 
 
 def test_evaluate_takes_a_seed_only_where_it_draws_something(cli, shop):
     command = "evaluate", f"dataset:{shop.id}", "--json", "--seed"
-    assert "--split-seed" in cli(*command, 1, code=2).err
+    assert "--seed would do nothing" in cli(*command, 1, code=2).err
     assert len({cli(*command, seed, "--sample", 0.5).out for seed in (1, 1, 2)}) == 2
 
 

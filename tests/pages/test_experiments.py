@@ -55,7 +55,7 @@ def test_applying_the_best_leaves_a_label_that_was_changed_since(open_page, tabl
 def test_a_candidate_that_did_not_prove_better_is_not_the_best(open_page, view, check):
     start, record = recsys.load_recipe(), TuningRecord(open_dataset("demo").listing)
     record.keep(Tuned(start, start.replace(window="2m"), "score", TRIALS, check=check))
-    app = open_page("experiments", experiments=view)
+    app = settled(open_page("experiments", experiments=view))
     if view == "Runs":
         labelled(app.selectbox, "Run").select(record.run.id).run()
     assert labelled(app.button, "Apply best").disabled
@@ -77,7 +77,7 @@ def test_restoring_a_run_whose_data_is_gone_changes_nothing(open_page, model):
     settings = recsys.load_recipe("classic") if model == "recipe" else recsys.FmSettings()
     gone = Listing("gone", "last year", "", 0, {}, {})
     run = record_run(model, "old", gone, settings, {"score": 0.5, "auc": 0.5})
-    app = open_page("experiments", experiments="Runs", settings='{"window": "2m"}')
+    app = settled(open_page("experiments", experiments="Runs", settings='{"window": "2m"}'))
     before = dict(labelled(app.selectbox, "Run").select(run.id).run().session_state["link"])
     [toast] = press(app, "Restore to the controls").toast
     assert "last year, is not in the workspace" in toast.value
