@@ -99,7 +99,7 @@ def report(dataset: Dataset, recipe: Recipe) -> None:
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8")
 
-    inputs = (dataset.id, dataset.name, recipe, *items, *(run.id for run in fm_runs[:1]))
+    inputs = (dataset.id, dataset.name, recipe, tuple(items), fm_runs[0].id if fm_runs else None)
     _offer("report", ["html"], inputs, 0, write)
 
 
