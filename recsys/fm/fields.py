@@ -48,10 +48,6 @@ class Categories:
     def size(self) -> int:
         return FIRST + self.n_common
 
-    @property
-    def blank_word_slots(self) -> Ints:
-        return FIRST + np.flatnonzero(missing(self._spellings[: self.n_common]))
-
     @cached_property
     def _spellings(self) -> pa.Array:
         return spelled(self.seen)

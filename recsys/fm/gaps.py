@@ -4,7 +4,7 @@ import numpy as np
 
 from recsys.arrays import Ints
 from recsys.fm.encoder import Encoder
-from recsys.fm.fields import MISSING, OTHER, Bins, Categories, Scale
+from recsys.fm.fields import MISSING, OTHER, Scale
 from recsys.fm.parameters import Parameters
 
 _TOO_FEW_ROWS, _TOO_SMALL_A_SHARE = 10, 0.01
@@ -20,22 +20,6 @@ def with_gaps_filled(parameters: Parameters, encoder: Encoder, counts: Ints) -> 
             for slot in (MISSING, OTHER):
                 if counts[span][slot] < too_few:
                     _set_to_mean(filled, span, slot, counts[span])
-    return filled
-
-
-def with_blanks_filled(parameters: Parameters, encoder: Encoder, counts: Ints) -> Parameters:
-    """For a model of release 0.1.0, whose other scores must stay as they were.
-
-    It took a word such as NULL for a value, so that is what it knows of blanks.
-    """
-    filled = parameters.copy()
-    for field in encoder.fields:
-        span = encoder.span(field.name)
-        rows = counts[span].copy()
-        if isinstance(field, Categories):
-            rows[np.setdiff1d(np.arange(field.size), field.blank_word_slots)] = 0
-        if isinstance(field, Bins | Categories) and rows.any() and not counts[span][MISSING]:
-            _set_to_mean(filled, span, MISSING, rows)
     return filled
 
 

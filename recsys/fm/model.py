@@ -14,7 +14,6 @@ from recsys.events.sources import Sources
 from recsys.files import load_arrays, save_arrays
 from recsys.fm.columns import Column
 from recsys.fm.encoder import Encoder
-from recsys.fm.gaps import with_blanks_filled
 from recsys.fm.learner import State
 from recsys.fm.metrics import probability
 from recsys.fm.options import refuse_rereading
@@ -141,8 +140,6 @@ class Model:
             squares = (
                 sound_parameters(arrays, "squared_", shape) if "squared_bias" in arrays else None
             )
-            if "reading" not in header:
-                parameters = with_blanks_filled(parameters, encoder, counts)
             reading = Reading.model_validate(known) if (known := header.get("reading")) else None
         except Exception:
             raise RecsysError(f"{Path(path).name} is a damaged {_KIND}. Train it again.") from None

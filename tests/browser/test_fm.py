@@ -1,11 +1,14 @@
 import json
+import re
 from contextlib import chdir
 from urllib.parse import urlencode
 
+import pyarrow as pa
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from recsys.cli import app
+from recsys.workspace.tables import add_table, list_tables
 from tests.driving import curve_longer_than, download, go_to, settle
 
 
@@ -30,8 +33,33 @@ def test_the_curve_grows_through_a_page_switch_and_a_refresh_until_stopped(page,
     assert length < after_switch < first_length_shown()
 
     stop.click()
-    expect(page.get_by_role("button", name="Start again")).to_be_visible()
-    expect(page.get_by_test_id("stMain").get_by_test_id("stMetric")).to_have_count(0)
+    notice = page.get_by_text(re.compile(r"Training was stopped at epoch"))
+    expect(notice).to_be_visible()
+    expect(page.get_by_test_id("stMain").get_by_test_id("stMetric")).to_have_count(3)
+    kept = first_length_shown()
+    assert kept > after_switch
+    page.reload()
+    expect(notice).to_be_visible()
+    assert first_length_shown() == kept
+
+    page.get_by_role("button", name="Continue training").click()
+    curve_longer_than(page, kept)
+    stop.click()
+    expect(page.get_by_role("button", name="Start afresh")).to_be_visible()
+    expect(notice).to_be_visible()
+
+
+def test_a_table_is_deleted_only_once_its_name_is_confirmed(page, server, monkeypatch):
+    monkeypatch.setenv("RECSYS_HOME", str(server.home))
+    kept, doomed = (add_table(name, pa.table({name: ["a", "b"]})) for name in ("kept", "doomed"))
+    open_fm(page, server, {}, fm_table=doomed)
+    page.get_by_test_id("stMain").get_by_role("button", name="Data").click()
+    page.get_by_role("button", name="Delete table").click()
+    expect(page.get_by_text(re.compile("Delete the table doomed"))).to_be_visible()
+    assert len(list_tables()) == 2
+    page.get_by_role("button", name="Delete for good").dblclick()
+    expect(page.get_by_role("button", name="Delete table")).to_have_count(0)
+    assert [table.id for table in list_tables()] == [kept]
 
 
 def test_the_shown_command_gives_the_downloaded_model(page, server, tmp_path):

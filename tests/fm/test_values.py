@@ -67,17 +67,13 @@ def test_a_model_of_decimal_commas_scores_decimal_points(table):
     assert np.array_equal(model.predict(table).probability, model.predict(commas).probability)
 
 
-def test_a_model_of_the_first_release_knows_other_spellings_and_blank_numbers(golden, tmp_path):
+def test_a_model_of_the_first_release_gives_its_chances_in_any_spelling(golden):
     """That release saved `as_a_spreadsheet_writes` values as they were."""
     model = Model.load(golden / "format-1-fm" / "model.npz")
     expected = json.loads((golden / "format-1-fm" / "chances.json").read_text())
-    rows = golden / "format-1-fm" / "rows.csv"
-    frame = pd.read_csv(rows)
-    np.testing.assert_allclose(model.predict(rows).probability[:20], expected, 1e-5)
-    np.testing.assert_allclose(model.predict(frame).probability[:20], expected, 1e-5)
-    assert_blank_is_average(model, frame)
-    model.save(tmp_path / "again")
-    assert_blank_is_average(Model.load(tmp_path / "again"), frame)
+    path = golden / "format-1-fm" / "rows.csv"
+    for rows in (path, pd.read_csv(path, keep_default_na=False)):
+        np.testing.assert_allclose(model.predict(rows).probability[:20], expected, 1e-5)
 
 
 def log_odds(model, rows):
@@ -85,7 +81,7 @@ def log_odds(model, rows):
     return np.log(chances / (1 - chances))
 
 
-def assert_blank_is_average(model, rows, name="worth", blank=None):
+def assert_blank_is_average(model, rows, name, blank):
     one = rows[:1].loc[[0] * len(rows)].assign(**{name: rows[name].to_numpy()})
     [found] = log_odds(model, rows[:1].assign(**{name: blank}))
     assert found == pytest.approx(log_odds(model, one).mean(), abs=0.06)

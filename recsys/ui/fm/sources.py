@@ -33,7 +33,7 @@ def choose(subject: Subject) -> None:
         )
         if subject.log is None:
             table = subject.listing
-            question = t"Delete the table **{table.name}** for good?"
+            question = t"Delete the table **{table.name}** and its runs for good?"
             confirm_delete(table.id, question, partial(_delete, table.id), label="Delete table")
     if upload := uploaded_table("Upload a labelled table", _UPLOAD):
         del st.session_state[_UPLOAD]
