@@ -111,7 +111,6 @@ def chosen_settings(
 @shared("choices", chosen_settings)
 @shared("source", inputs)
 def train(
-    context: typer.Context,
     source: Inputs,
     choices: Choices,
     output: Output,
@@ -124,12 +123,10 @@ def train(
 
     Ctrl-C saves the model so far.
     """
-    if not output.parent.is_dir():
-        raise RecsysError(f"Cannot write {output}: the folder {output.parent} does not exist.")
     earlier = Model.load(start) if start else None
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
-    if earlier and earlier.reading and not source.dataset() and not _is_stored(source):
-        source = replace(source, reading=_amended(earlier.reading, _given(source, context)))
+    if earlier and earlier.reading and not source.is_dataset and not _is_stored(source):
+        source = replace(source, reading=earlier.reading.amended(_given(source)))
     try:
         with progress_bar() as bar, stoppable(bar) as progress:
             model = api.train_fm(*to_learn_from(source, settings, progress), progress, earlier)
@@ -149,7 +146,6 @@ def train(
 @commands.command()
 @shared("source", inputs)
 def predict(
-    context: typer.Context,
     model_file: ModelFile,
     source: Inputs,
     output: Output,
@@ -165,11 +161,8 @@ def predict(
         if dataset := source.dataset():
             prediction = model.predict(dataset.log, progress)
         else:
-            reading, joins = (
-                _given(source, context),
-                {"products": source.products, "users": source.users},
-            )
-            prediction = model.predict(_table(source), progress, reading=reading, **joins)
+            joins = {"products": source.products, "users": source.users}
+            prediction = model.predict(_table(source), progress, reading=_given(source), **joins)
     write_table(prediction.table, output)
     note(*prediction.scored.notes)
     report({"rows": len(prediction.scored.shown), **prediction.gap_counts}, as_json)
@@ -218,21 +211,10 @@ def _table(source: Inputs) -> Any:
     return open_table(source.files[0])
 
 
-def _given(source: Inputs, context: typer.Context) -> Reading:
+def _given(source: Inputs) -> Reading:
     """The reading with only what the user said set, which may be a default such as UTC."""
-    return Reading(
-        **{
-            name: value
-            for name, value in source.reading
-            if value != Reading().at(name) or context.params.get(name) not in (None, (), [])
-        }
-    )
-
-
-def _amended(reading: Reading, given: Reading) -> Reading:
-    changes = {name: given.at(name) for name in given.model_fields_set}
-    columns = reading.columns.replace(**given.columns.model_dump(exclude_none=True))
-    return reading.replace(**changes | {"columns": columns})
+    said = {n: v for n, v in source.reading if n in source.given or v != Reading().at(n)}
+    return Reading(**said)
 
 
 def _loaded(path: Path) -> Model:

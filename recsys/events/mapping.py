@@ -99,6 +99,11 @@ def log_roles(sheet: Sheet, proposal: Proposal, reading: Reading) -> Roles:
     lacking = {"session or user": roles.session or roles.user, "item": roles.item}
     if needed := [role for role, column in lacking.items() if not column]:
         raise _which_ids(sheet, proposal, needed)
+    refuse_doubts(sheet, proposal)
+    return roles
+
+
+def refuse_doubts(sheet: Sheet, proposal: Proposal) -> None:
     for role, columns in proposal.doubts.items():
         raise WhichColumn(
             f"{sheet.name} has several columns that could be the {role}: {', '.join(columns)}. "
@@ -107,7 +112,6 @@ def log_roles(sheet: Sheet, proposal: Proposal, reading: Reading) -> Roles:
             role,
             columns,
         )
-    return roles
 
 
 def column_list(columns: list[str]) -> str:

@@ -210,7 +210,12 @@ class Proposal:
                 self.roles |= {"user" if has_ratings else "session": visit.name, "item": other.name}
 
 
+def is_aftermath(name: str) -> bool:
+    """Whether a column dates something other than its row's event, such as the delivery."""
+    return bool(re.search(_AFTERMATH, words(name)))
+
+
 def _time_rank(column: Sample) -> tuple[bool, bool, bool]:
     name, best_fit = words(column.name), max(fit(column.name, "time"), fit(column.name, "date"))
     is_about_event = best_fit >= USUAL or bool(re.search(_EVENT, name))
-    return not re.search(_AFTERMATH, name), best_fit >= HINTED, is_about_event
+    return not is_aftermath(column.name), best_fit >= HINTED, is_about_event

@@ -58,8 +58,7 @@ class Prediction:
 
 def scored_events(log: EventLog) -> Scored:
     """A log that was read from files or frames is scored in their order, and another in its own."""
-    has_rows = getattr(log, "rows", None) is not None
-    places, n_rows = (log.rows(), log.n_rows) if has_rows else (np.arange(len(log)), len(log))
+    places, n_rows = (log.rows(), log.n_rows) if log.rows else (np.arange(len(log)), len(log))
 
     def keys(rows: Ints) -> pa.Table:
         event_of = np.full(n_rows, -1)

@@ -1,6 +1,7 @@
 """Rows to score, read as the model's training rows were."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from recsys.fm.labels import passing_rows
 from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle
 from recsys.fm.predictions import Scored
 from recsys.fm.report import Preparation
-from recsys.fm.roles import TIME_ROLES, side_columns, times_of
+from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, times_of
 from recsys.fm.source import EVENT_TYPE, ITEM, TIME, Source, readers_of
 
 _NO_PART = "plays no part in this model's predictions. Leave it out."
@@ -92,6 +93,8 @@ def _source(
     used = {plain(name) for name in (*fields.values(), *(r.column for r in reading.filters))}
     readers = {name: read for name, read in own.items() if name not in derived}
     readers |= {role: own[getattr(roles, role)] for role in ids}
+    if USER in ids and usual.columns.user:
+        readers[USER] = partial(ids_of_people, table[roles.user])
     for role, file in joins.items():
         side = side_columns(table, role, getattr(roles, role), file, reading)
         # Training gave a column its table's name only if the name was taken.

@@ -1,22 +1,75 @@
-"""A table's times and joins, found and read as a log's are."""
+"""A table's times, sessions and joins, found and read as a log's are."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from recsys.arrays import Ints
+from recsys.events.aliases import USUAL, fit
+from recsys.events.formats.columnar import frame_sheet
+from recsys.events.formats.sheet import Sheet
 from recsys.events.joins import read_side_table
-from recsys.events.mapping import Roles
+from recsys.events.mapping import Roles, first_rows, propose, propose_roles, refuse_doubts
+from recsys.events.placeholders import is_zero_nobody, without_placeholders
+from recsys.events.proposal import is_aftermath
 from recsys.events.questions import WhichDateOrder
-from recsys.events.settings import DateOrder, Reading
+from recsys.events.samples import Sample
+from recsys.events.settings import Columns, DateOrder, Reading
 from recsys.events.sources import Source as File
-from recsys.events.time_style import find_date_order, time_cells, time_style
-from recsys.events.times import UNREADABLE, parse_offsets, parse_times
+from recsys.events.time_style import (
+    find_date_order,
+    row_times,
+    settle_date_column,
+    time_cells,
+    time_style,
+)
 from recsys.fm.columns import Column
 
 TIME_ROLES = ("time", "date", "offset")
+_NO_ROLES = Columns(**dict.fromkeys(Columns.model_fields, ""))
+
+
+def split_roles(table: pa.Table, chosen: Columns) -> Roles:
+    """The time and session of a table's rows. Without a time, a session is a feature."""
+    sheet = replace(frame_sheet(table), name="The table")
+    times = {role: chosen.at(role) for role in TIME_ROLES}
+    offered = sheet if any(times.values()) else _with_times_only(sheet)
+    roles = Roles()
+    if offered:
+        proposal = propose([offered], _NO_ROLES.replace(**times))
+        refuse_doubts(offered, proposal)
+        roles = settle_date_column(offered, Roles(**proposal.roles))
+    if chosen.session or roles.time:
+        session = propose_roles(sheet, _NO_ROLES.replace(session=chosen.session)).session
+        return replace(roles, session=session)
+    return roles
+
+
+def _with_times_only(sheet: Sheet) -> Sheet | None:
+    """A log nearly always has a time. A table need not, so a duration must not stand in for one."""
+    cells = first_rows([sheet])
+    columns = [Sample(name, cells[name]) for name in sheet.columns]
+    if not (dates := [each.name for each in columns if _dates_the_rows(each)]):
+        return None
+    parts = [each.name for each in columns if each.is_clock or fit(each.name, "offset")]
+    names = [name for name in sheet.columns if name in dates + parts]
+    return replace(frame_sheet(pa.table(cells.select(names))), name=sheet.name)
+
+
+def _dates_the_rows(column: Sample) -> bool:
+    """Not an amount as large as a count of seconds, nor a date such as a customer's last order."""
+    best_fit = max(fit(column.name, "time"), fit(column.name, "date"))
+    is_likely = not is_aftermath(column.name) and (best_fit or not column.mostly(r"^[\d.]+$"))
+    return bool(best_fit >= USUAL or is_likely) and column.is_time
+
+
+def ids_of_people(cells: pa.ChunkedArray) -> Column:
+    """Users or sessions, blank where an id such as "guest" stands for nobody."""
+    column = Column.of(cells).spelled(as_ids=True)
+    zero = ["0"] if is_zero_nobody(column.text().drop_null()) else []
+    return column.relabelled(without_placeholders(column.values, zero))
 
 
 def times_of(
@@ -32,11 +85,7 @@ def times_of(
         if usual_order not in question.orders:
             raise
         order = usual_order
-    time = parse_times(cells, time_style(cells, reading, order))
-    if roles.offset:
-        offsets = parse_offsets(batch[roles.offset])
-        time = np.where((time == UNREADABLE) | (offsets == UNREADABLE), UNREADABLE, time + offsets)
-    return time, order
+    return row_times(batch, roles, time_style(cells, reading, order), reading), order
 
 
 def side_columns(

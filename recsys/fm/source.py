@@ -122,6 +122,6 @@ def log_source(log: EventLog) -> Source:
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
     session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
-    reading = remembered(getattr(log, "reading", None) or Reading(time_zone=log.time_zone))
+    reading = remembered(log.reading or Reading(time_zone=log.time_zone))
     time = log.time if log.has_time else None
     return Source(len(log), readers, time, session, log.time_zone, reading=reading)

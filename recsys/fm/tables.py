@@ -1,6 +1,5 @@
 """A labelled table as a `Source`."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,17 +9,14 @@ from recsys.arrays import Ints
 from recsys.errors import RecsysError
 from recsys.events.formats.columnar import frame_sheet
 from recsys.events.log import USER, EventLog
-from recsys.events.mapping import Roles, by_alias, find_column, propose_roles
-from recsys.events.questions import Question
-from recsys.events.settings import DATE_ORDERS, Columns, Reading
+from recsys.events.mapping import find_column, propose_roles
+from recsys.events.settings import Columns, Reading
 from recsys.events.sources import Source as File
 from recsys.events.sources import Sources
 from recsys.events.tables import read_tables
-from recsys.events.time_style import settle_date_column, time_style
-from recsys.events.times import UNREADABLE, parse_times
-from recsys.fm.columns import Column
+from recsys.events.times import UNREADABLE
 from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle, refuse_rereading
-from recsys.fm.roles import TIME_ROLES, side_columns, times_of
+from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
 from recsys.fm.settings import Task
 from recsys.fm.source import ITEM, Source, log_source, readers_of, remembered, respelled
 
@@ -28,8 +24,6 @@ Data = EventLog | Source | Sources
 """An event log, or a table: a DataFrame, an Arrow table, or the paths of files."""
 
 _USUAL_LABEL = "label"  # As in libFM's files.
-_NO_ROLES = Columns(**dict.fromkeys(Columns.model_fields, ""))
-_YEAR_1980 = 315_532_800_000_000
 
 
 def labelled(
@@ -60,12 +54,13 @@ def labelled(
             ids[role] = getattr(propose_roles(sheet, reading.columns), role)
             for name, full_name, read in side_columns(table, role, ids[role], file, reading):
                 readers[full_name if name in readers else name] = read
-    idle = [
-        f"columns.{role}" for role, _ in _NO_ROLES if role not in (*TIME_ROLES, "session", *ids)
-    ]
+    used_roles = (*TIME_ROLES, "session", *ids)
+    idle = [f"columns.{role}" for role in Columns.model_fields if role not in used_roles]
     refuse_idle(reading, idle, "plays no part in a labelled table, where any column is a feature.")
 
-    roles, time, order = _time_roles(table, task, reading), None, None
+    chosen = reading.columns.replace(time=task.time_column, session=task.session_column)
+    source.require(*filter(None, (task.label, task.time_column, task.session_column)))
+    roles, time, order = split_roles(table.drop_columns(task.label), chosen), None, None
     reading = reading.replace(date_order=task.date_order, time_unit=task.time_unit)
     if roles.time:
         time, order = times_of(table, roles, reading)
@@ -75,18 +70,12 @@ def labelled(
             )
     else:
         refuse_idle(reading, TIME_OPTIONS, "needs a time column, and this table has none.")
-    session = task.session_column
-    if session is None and roles.time:  # Without a time, it is a feature like any other id.
-        session = by_alias([name for name in table.column_names if name != task.label], "session")
-    keys = tuple(filter(None, (roles.time, roles.date, roles.offset, session)))
-    source.require(*keys)
-    used = vars(replace(roles, session=session or None)) | ids
     return replace(
         source,
         time=time,
-        session=_sessions(source.column(session)) if session else None,
-        keys=keys,
-        reading=remembered(reading.replace(date_order=order), used),
+        session=_sessions(table[roles.session]) if roles.session else None,
+        keys=tuple(roles.columns.values()),
+        reading=remembered(reading.replace(date_order=order), roles.columns | ids),
     ), task
 
 
@@ -106,29 +95,8 @@ def _with_reading(task: Task, reading: Reading, names: list[str]) -> Task:
     return task.replace(**{name: found for name, found in by_position.items() if found})
 
 
-def _time_roles(table: pa.Table, task: Task, reading: Reading) -> Roles:
-    """A column that is merely named like a time may hold durations, and is then a feature."""
-    chosen = {role: reading.columns.at(role) for role in TIME_ROLES} | {"time": task.time_column}
-    if not any(chosen.values()):
-        names = [name for name in table.column_names if name != task.label]
-        offset = by_alias(names, "offset")
-        if not (names := [n for n in names if n == offset or _holds_times(table[n], reading)]):
-            return Roles()
-        table = table.select(names)
-    sheet = frame_sheet(table)
-    return settle_date_column(sheet, propose_roles(sheet, _NO_ROLES.replace(**chosen)))
-
-
-def _holds_times(column: pa.ChunkedArray, reading: Reading) -> bool:
-    cells = column.drop_null()[:1000].combine_chunks()
-    with suppress(Question):
-        times = [parse_times(cells, time_style(cells, reading, order)) for order in DATE_ORDERS]
-        return bool(len(cells) and (np.max(times, axis=0) > _YEAR_1980).mean() > 0.9)
-    return False
-
-
-def _sessions(column: Column) -> Ints:
+def _sessions(cells: pa.ChunkedArray) -> Ints:
     """A row without a session is one of its own."""
-    column = column.spelled(as_ids=True)
+    column = ids_of_people(cells)
     lone_sessions = len(column.values) + np.arange(len(column.codes))
     return np.where(column.codes == column.missing, lone_sessions, column.codes)

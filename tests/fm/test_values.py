@@ -111,8 +111,9 @@ def test_a_label_is_matched_by_value_and_a_mistyped_one_is_refused(table):
         prepare(rated, BY_Y.replace(positives=["5", "non"]))
 
 
-def test_null_is_no_session(table):
-    visits = np.where(table.index < 1500, "NULL", table.index // 3)
+@pytest.mark.parametrize("nobody", ["NULL", "-1"])
+def test_a_placeholder_is_no_session(table, nobody):
+    visits = np.where(table.index < 1500, nobody, table.index // 3)
     by_visit = BY_Y.replace(session_column="visit")
     found = prepare(table.assign(visit=visits), by_visit).preparation.rows
     assert found["validation"] == pytest.approx(600, abs=40)
