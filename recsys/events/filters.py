@@ -26,7 +26,7 @@ class RowFilter:
     def apply(self, cells: pa.Array) -> tuple[Flags, set[tuple[Filter, str]]]:
         """The rows that it leaves out, and those of its values that some row has."""
         coded = cells.dictionary_encode(null_encoding="encode")
-        present, wanted = _by_value(coded.dictionary), _by_value(pa.array(self.rule.values))
+        present, wanted = by_value(coded.dictionary), by_value(pa.array(self.rule.values))
         is_listed = flags(pc.is_in(present, wanted))[np.asarray(coded.indices)]
         found = pa.array(self.rule.values).filter(pc.is_in(wanted, present)).to_pylist()
         return is_listed == self.rule.drop, {(self.rule, value) for value in found}
@@ -56,10 +56,10 @@ def locate(rule: Filter, sheet: Sheet, tables: Sequence[SideTable]) -> RowFilter
     raise RecsysError(f"There is no column '{rule.column}' to filter by. {column_list(every)}")
 
 
-def _by_value(cells: pa.Array) -> pa.Array:
+def by_value(cells: pa.Array) -> pa.Array:
     """One spelling for each number, and for true and false.
 
-    >>> _by_value(pa.array(["0.0", "2,50", "007", "TRUE", None, "1,000"])).to_pylist()
+    >>> by_value(pa.array(["0.0", "2,50", "007", "TRUE", None, "1,000"])).to_pylist()
     ['0', '2.5', '007', 'true', '', '1,000']
     """
     spelled = text(cells).fill_null("")

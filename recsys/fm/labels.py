@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from recsys.arrays import Flags
 from recsys.errors import RecsysError
+from recsys.events.filters import by_value
 from recsys.events.settings import Filter
 from recsys.events.types import EVENT_TYPES
 from recsys.fm.columns import Column
@@ -75,10 +76,11 @@ def _held(column: Column, wanted: Sequence[str], subject: str) -> tuple[str, ...
     """The column's own spelling of some values. One that no row holds is a mistake."""
     present = column.values.filter(column.counts() > 0)
     owns = []
-    for value, spelling in zip(wanted, spelled(pa.array(wanted, pa.string())), strict=True):
+    for value in wanted:
         own = present.filter(pc.equal(present, value))
         if not len(own):
-            own = present.filter(pc.is_in(spelled(present), pa.array([spelling], pa.string())))
+            [meant] = by_value(spelled(pa.array([value])))
+            own = present.filter(pc.equal(by_value(spelled(present)), meant))
         if not len(own):
             common = column.commonest(2000)
             near = get_close_matches(value, common, 5) or common[:5]

@@ -121,7 +121,13 @@ def test_a_placeholder_is_no_session(table, nobody):
 
 @pytest.mark.parametrize(
     ("column", "value", "meant"),
-    [("level", "2", 2), ("worth", "0.00", 0), ("flag", "True", True), ("shop", "", "")],
+    [
+        ("level", "2", 2),
+        ("worth", "0.00", 0),
+        ("worth", "0,00", 0),
+        ("flag", "True", True),
+        ("shop", "", ""),
+    ],
 )
 def test_a_filter_matches_by_value(table, column, value, meant):
     task = BY_Y.replace(filters=[Filter(column=column, values=[value], drop=True)])
