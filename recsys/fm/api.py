@@ -46,7 +46,8 @@ def train_fm(
     """
     settings = settings or (start.settings if start else FmSettings())
     data, task = labelled(data, settings.task, reading, products, users)
-    examples = prepare(data, task, settings.features, progress)
+    seeks_copies = not start or start.report.preparation.keeps_copies_together
+    examples = prepare(data, task, settings.features, progress, seeks_copies=seeks_copies)
     if start:
         return train_on(examples, settings.training.replace(stopped_after=None), progress, start)
     for training in settings.earlier:

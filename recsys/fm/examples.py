@@ -1,7 +1,7 @@
 """Data becomes encoded examples: prepared once, then trained on as often as wanted."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -52,8 +52,12 @@ def prepare(
     features: Features | None = None,
     progress: Progress = silent,
     test_share: float = 0,
+    seeks_copies: bool = True,
 ) -> Examples:
-    """Label, split and encode. Only the training rows shape the encoder."""
+    """Label, split and encode. Only the training rows shape the encoder.
+
+    A model that goes on training needs its own split again, which may have parted copies.
+    """
     progress(Step("Choosing rows"))
     (whole, task), features = labelled(data, task or Task()), features or Features()
     named = FmSettings(task=task, features=features).named_columns
@@ -68,7 +72,7 @@ def prepare(
         "Sample the sessions, or choose fewer features.",
     )
     labels = outcome.is_in(positives)
-    parts, split = _parts(source, names, labels, task, test_share)
+    parts, split = _parts(source, names, labels, task, test_share, seeks_copies)
 
     outcomes = {"the positive rows": labels[split.kept]}
     if task.label is None:
@@ -137,13 +141,18 @@ def _labelled(
 
 
 def _parts(
-    source: Source, names: list[str], labels: Flags, task: Task, test_share: float
+    source: Source,
+    names: list[str],
+    labels: Flags,
+    task: Task,
+    test_share: float,
+    seeks_copies: bool,
 ) -> tuple[dict[str, Ints], Split]:
     """The rows of each part, and the split between training and validation."""
     if labels.all() or not labels.any():
         raise RecsysError(_one_class(bool(labels.any()), task))
     rows, parts = np.arange(source.size), {}
-    originals = cache(partial(first_copies, source, names, labels))
+    originals = cache(lambda: first_copies(source, names, labels) if seeks_copies else None)
     if test_share:
         outer = hold_out(source, labels, rows, test_share, task.seed, originals)
         rows, parts["test"] = outer.kept, outer.held_out

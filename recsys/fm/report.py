@@ -12,6 +12,9 @@ LEAK = "so it gives the label away."
 PRIVATE = "so it is used only if it is chosen as a feature or trusted."
 """How the reason against a personal column ends."""
 
+COPIES_TOGETHER = "and equal rows kept together"
+"""How the description of a split ends, if it had to look out for copies."""
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
@@ -48,6 +51,10 @@ class Preparation(_Record):
     @property
     def private(self) -> list[str]:
         return [name for name, why in self.left_out.items() if why.endswith(PRIVATE)]
+
+    @property
+    def keeps_copies_together(self) -> bool:
+        return self.split.endswith(COPIES_TOGETHER)
 
     @property
     def groups(self) -> dict[str, list[str]]:

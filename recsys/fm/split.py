@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from recsys.arrays import Flags, Ints
+from recsys.fm.report import COPIES_TOGETHER
 from recsys.fm.source import Source
 
 _LEAST_USED = 0.2  # Where sessions overlap so much that a cut leaves less, time cannot part them.
@@ -47,7 +48,7 @@ def hold_out(
             return Split(rows[time < cutoff], rows[starts >= cutoff], description)
     description = f"a random {share:.0%} of the {unit}, with the same share of positives"
     if source.session is None and (firsts := originals()) is not None:
-        groups, description = firsts[rows], f"{description}, and equal rows kept together"
+        groups, description = firsts[rows], f"{description}, {COPIES_TOGETHER}"
     is_held = _stratified(groups, labels[rows], share, seed)
     return Split(rows[~is_held], rows[is_held], description)
 

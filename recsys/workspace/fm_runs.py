@@ -37,16 +37,19 @@ def log_source_of(dataset: Dataset) -> Source:
     return replace(source, reading=remembered(mapping_of(dataset.reading, receipts["log"])))
 
 
-def examples_of(data_id: str, settings: FmSettings, progress: Progress) -> Examples:
+def examples_of(
+    data_id: str, settings: FmSettings, progress: Progress, start: Model | None = None
+) -> Examples:
     """Kept, so that a change of the training settings encodes nothing again."""
     task, features = settings.task, settings.features
+    seeks_copies = not start or start.report.preparation.keeps_copies_together
 
     def prepared() -> Examples:
         is_table = data_id.startswith(TABLE)
         data = open_table(data_id) if is_table else log_source_of(open_dataset(data_id))
-        return prepare(data, task, features, progress)
+        return prepare(data, task, features, progress, seeks_copies=seeks_copies)
 
-    return _examples.get((data_id, task, features), prepared)
+    return _examples.get((data_id, task, features, seeks_copies), prepared)
 
 
 def find_run(data_id: str, settings: FmSettings) -> Run | None:
@@ -63,7 +66,8 @@ def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> Mo
     if settings.earlier:
         *earlier, last = settings.earlier
         start = trained_model(data, settings.replace(training=last, earlier=earlier), progress)
-    model = train_on(examples_of(data.id, settings, progress), settings.training, progress, start)
+    examples = examples_of(data.id, settings, progress, start)
+    model = train_on(examples, settings.training, progress, start)
     record_model(data, model)
     return model
 

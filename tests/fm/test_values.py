@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from recsys.errors import RecsysError
 from recsys.events.settings import Filter
 from recsys.files import load_arrays, save_arrays
-from recsys.fm.api import train_fm
+from recsys.fm.api import train_fm, train_on
 from recsys.fm.examples import prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings, Task
@@ -155,6 +155,14 @@ def test_copies_of_noise_teach_nothing(copied):
     report = train_fm(COPIED[copied](), FmSettings(task=BY_Y)).report
     assert report.model.auc < 0.6
     assert "equal rows kept together" in report.preparation.split
+
+
+@pytest.mark.parametrize("seeks_copies", [False, True])
+def test_a_model_goes_on_with_the_split_that_it_began_with(seeks_copies):
+    """Release 0.1.0 did not seek them."""
+    table = COPIED["twice"]()
+    begun = train_on(prepare(table, BY_Y, seeks_copies=seeks_copies), QUICK.training)
+    assert train_fm(table, start=begun).report.preparation == begun.report.preparation
 
 
 @pytest.mark.parametrize(("n_values", "n_columns"), [(3, 2), (300, 1)])
