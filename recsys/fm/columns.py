@@ -131,10 +131,10 @@ def decimal_mark(text: pa.Array, usual: str = ".") -> str:
 def numbers_in(text: pa.Array, mark: str = ".") -> Floats:
     """Each text as a number with that decimal mark, or NaN.
 
-    >>> numbers_in(pa.array([" 1.5", "-2e3", "$1,200", "1,5", "1e999", None])).tolist()
-    [1.5, -2000.0, 1200.0, nan, nan, nan]
+    >>> numbers_in(pa.array([" 1.5", "-2e3", "$1,200", "\\uff17", "1,5", "1e999", None])).tolist()
+    [1.5, -2000.0, 1200.0, 7.0, nan, nan, nan]
     """
-    text = pc.utf8_trim(text, _AROUND_NUMBERS)
+    text = pc.utf8_trim(pc.utf8_normalize(text, "NFKC"), _AROUND_NUMBERS)
     separator = rf"[{',' if mark == '.' else '.'}'\pZ]"
     is_grouped = matches(text, rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{3}})+([{mark}]\d*)?$")
     if is_grouped.any():

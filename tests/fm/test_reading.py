@@ -189,6 +189,13 @@ def test_a_placeholder_is_no_user_in_a_scored_file_either(events, nobody):
     assert np.array_equal(model.predict(rows).probability, model.predict(log).probability)
 
 
+def test_a_table_is_asked_whether_its_dates_are_a_spreadsheets(interaction):
+    table = interaction.assign(visit_date=45_292 + interaction["noise"])
+    with pytest.raises(RecsysError, match="--time-unit days"):
+        prepare(table, BY_Y)
+    assert "from 2024-01-25" in prepare(table, BY_Y.replace(time_unit="days")).preparation.split
+
+
 def test_a_table_is_asked_which_of_two_dates_is_its_time(interaction):
     dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(interaction["noise"], "D")
     table = interaction.assign(p=dates, q=dates[::-1].to_numpy())
