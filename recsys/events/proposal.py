@@ -165,7 +165,7 @@ class Proposal:
     def _counting_days(self) -> Sample | None:
         """A column that is named like a time, and holds what a spreadsheet makes of one."""
         named = sorted(self._named("time"), key=_time_rank, reverse=True)
-        return next((each for each in named if each.mostly(r"^[34]\d{4}(?:[.,]\d+)?$")), None)
+        return next((each for each in named if each.may_count_days), None)
 
     def _dating(self) -> Sample | None:
         """The unused column whose values are most likely the events' times."""

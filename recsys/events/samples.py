@@ -91,6 +91,11 @@ class Sample:
             return False
         return bool((self.times != UNREADABLE).sum() > _MOST * len(self.values))
 
+    @property
+    def may_count_days(self) -> bool:
+        """Whether it holds what a spreadsheet makes of a date."""
+        return self.mostly(r"^[34]\d{4}(?:[.,]\d+)?$")
+
     @cached_property
     def has_clock(self) -> bool:
         """Whether its times are finer than days."""

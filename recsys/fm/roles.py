@@ -14,7 +14,7 @@ from recsys.events.joins import read_side_table
 from recsys.events.mapping import Roles, first_rows, propose, propose_roles, refuse_doubts
 from recsys.events.placeholders import is_zero_nobody, without_placeholders
 from recsys.events.proposal import is_aftermath
-from recsys.events.questions import WhichDateOrder, WhichTimeUnit
+from recsys.events.questions import WhichDateOrder
 from recsys.events.samples import Sample
 from recsys.events.settings import Columns, DateOrder, Reading
 from recsys.events.sources import Source as File
@@ -62,16 +62,7 @@ def _dates_the_rows(column: Sample) -> bool:
     """Not an amount as large as a count of seconds, nor a date such as a customer's last order."""
     best_fit = max(fit(column.name, "time"), fit(column.name, "date"))
     is_likely = not is_aftermath(column.name) and (best_fit or not column.mostly(r"^[\d.]+$"))
-    return bool(best_fit >= USUAL or is_likely) and (column.is_time or _may_count_days(column))
-
-
-def _may_count_days(column: Sample) -> bool:
-    """As a spreadsheet does. The reader then asks for the unit."""
-    try:
-        time_style(column.values, Reading(), None)
-    except WhichTimeUnit:
-        return True
-    return False
+    return bool(best_fit >= USUAL or is_likely) and (column.is_time or column.may_count_days)
 
 
 def ids_of_people(cells: pa.ChunkedArray) -> Column:
