@@ -96,6 +96,14 @@ def test_every_view_draws_on_a_table_whose_text_stays_text(open_fm, view):
         assert float(auc_on(app)) > 0.95
 
 
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_draws_a_stopped_model_without_a_baseline(open_fm, view):
+    app = open_fm(with_training(stopped_after=1) | {"task": {"sample": 0.1}}, fm_view=view)
+    assert not app.error
+    assert list_runs("fm")[0].name.startswith("Stopped")
+    assert not any("Linear model" in each.value for each in app.markdown)
+
+
 def test_an_uploaded_table_is_trained_on_its_likely_label(open_fm):
     app = open_fm({})
     app.session_state["fm Data"] = True

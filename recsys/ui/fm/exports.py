@@ -53,10 +53,10 @@ def predict(subject: Subject, current: Callable[[], Model]) -> None:
         f"Scored {len(rows):,} rows with a model of validation AUC {model.report.model.auc:.3f}.",
         *prediction.scored.notes,
     ]
-    if epoch := model.report.stopped_at:
-        notes.append(f"Its training was stopped at epoch {epoch:.4g}.")
     if not (saved or other):
         notes.append("They include the rows that it was trained on.")
+    if epoch := model.report.stopped_at:
+        notes.append(f"Its training was stopped at epoch {epoch:.4g}.")
     for kind, counts in prediction.gap_counts.items():
         if counts:
             notes.append(

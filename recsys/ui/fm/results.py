@@ -71,11 +71,15 @@ def quality(subject: Subject, model: Model) -> None:
     headline(report)
     for column, name in zip(st.columns(3), _CHARTS, strict=True):
         column.altair_chart(_chart(report, name), height=320)
-    keys = zip(("orange", "blue", "gray"), _NAMES.values(), strict=True)
-    st.markdown(" &emsp; ".join(f":{colour}[**━━**] {name}" for colour, name in keys))
+    keys = zip(("orange", "blue", "gray"), _NAMES.items(), strict=True)
+    shown = [f":{colour}[**━━**] {name}" for colour, (key, name) in keys if getattr(report, key)]
+    st.markdown(" &emsp; ".join(shown))
+    linear = "The linear model has no factors, so the gap to it is what interactions give."
     st.caption(
-        "All on the validation rows. The linear model has no factors, so the gap to it is what "
-        "interactions give. A calibration point is a tenth of the rows; the dashed line is ideal."
+        plain(
+            f"All on the validation rows. {linear if report.linear else 'Training was stopped.'} "
+            "A calibration point is a tenth of the rows; the dashed line is ideal."
+        )
     )
 
 
