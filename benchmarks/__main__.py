@@ -20,6 +20,8 @@ SECTIONS = [
     "full_otto",
     "cluster",
     "sturdiness",
+    "upload",
+    "endurance",
 ]
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
@@ -34,14 +36,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; by default all")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10_000))
+    parser.add_argument("--megabytes", type=int, default=2000, help="the size of `upload`")
+    parser.add_argument("--minutes", type=float, default=30, help="the length of `endurance`")
     arguments = parser.parse_args()
+    sizes = {"upload": [arguments.megabytes], "endurance": [arguments.minutes]}
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {min(unknown)}")
     for section in arguments.sections or SECTIONS:
         print(f"{section}, seed {arguments.seed}", flush=True)
         rows = []
         try:
-            for row in import_module(f"benchmarks.{section}").run(arguments.seed):
+            run = import_module(f"benchmarks.{section}").run
+            for row in run(arguments.seed, *sizes.get(section, ())):
                 print(*row.values(), sep=" | ", flush=True)
                 rows.append(row)
                 old = re.compile(rf"<!-- {section}\b.*? -->\n\n(?:\|.*\n)*")

@@ -5,10 +5,14 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from multiprocessing import get_context
 from pathlib import Path
+
+import psutil
 
 from recsys.memory import format_bytes
 
@@ -17,6 +21,32 @@ RECSYS = Path(sys.executable).with_name("recsys")
 
 class Skipped(Exception):
     """Something that a section needs is absent."""
+
+
+class PeakMemory:
+    """The most that a running process and its children held, looked at 20 times a second.
+
+    Mapped files are left out where the system tells them apart, since it takes them back at need.
+    """
+
+    def __init__(self, pid):
+        self.process, self.peak = psutil.Process(pid), 0
+        self.ended, self.watcher = threading.Event(), threading.Thread(target=self.watch)
+
+    def __enter__(self):
+        self.watcher.start()
+        return self
+
+    def __exit__(self, *_):
+        self.ended.set()
+        self.watcher.join()
+
+    def watch(self):
+        while not self.ended.wait(0.05):
+            with suppress(psutil.NoSuchProcess):
+                family = [each.memory_info() for each in (self.process, *self.process.children())]
+                held = sum(each.rss - getattr(each, "shared", 0) for each in family)
+                self.peak = max(self.peak, held)
 
 
 def shared_folder():

@@ -1,0 +1,79 @@
+"""Half an hour of mixed use, which the server must get through within one memory budget."""
+
+import random
+import time
+from collections import Counter
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.logs import csv_files
+from benchmarks.measuring import PeakMemory
+from benchmarks.pages import link
+from recsys.memory import format_bytes
+from tests.driving import (
+    chromium,
+    curve_longer_than,
+    download,
+    go_to,
+    new_page,
+    serving,
+    settle,
+    slide,
+    upload,
+)
+
+BUDGET = 2 * 10**9
+CACHE_MB = 500
+EVENTS = 300_000
+OPEN_TABS = 2
+
+
+def run(seed, minutes):
+    chance, done, tabs = random.Random(seed), Counter(), []
+    with (
+        TemporaryDirectory() as name,
+        serving(Path(name), RECSYS_CACHE_MB=str(CACHE_MB)) as server,
+        chromium() as browser,
+        PeakMemory(server.process.pid) as memory,
+    ):
+        start = time.monotonic()
+        for number in count():
+            tabs.append(page := new_page(browser))
+            upload(page, server, *csv_files(EVENTS, seed + number, server.home))
+            done["Datasets"] += 1
+            for tab in (page, chance.choice(tabs)):  # A new dataset, and one that may be evicted.
+                done.update(work(tab, chance))
+            if len(tabs) > OPEN_TABS:
+                leaving = tabs.pop(chance.randrange(len(tabs)))
+                link(leaving, "Factorization machine").click()  # It leaves a job behind.
+                curve_longer_than(leaving, 0)
+                leaving.context.close()
+                done["Tabs closed"] += 1
+            if (seconds := time.monotonic() - start) > 60 * minutes:
+                break
+        assert "Traceback" not in (text := (server.home / "server.log").read_text()), text
+    yield {
+        "Minutes": round(seconds / 60),
+        **done,
+        "Peak memory": format_bytes(memory.peak),
+        "Budget": f"{format_bytes(BUDGET)}, {'met' if memory.peak <= BUDGET else '**missed**'}",
+    }
+    assert memory.peak <= BUDGET, "The server went over its memory budget."
+
+
+def work(page, chance):
+    """One round of an analyst's work. Yields what was done."""
+    for title in ("Neighbours", "Recommendations"):
+        go_to(page, title)
+        for label in ("Time window", "Cart weight"):
+            slide(page, label, chance.choice([-2, -1, 1, 2]))
+            settle(page)
+            yield "Controls moved"
+    link(page, "Factorization machine").click()
+    curve_longer_than(page, 0)
+    yield "FM visits"
+    go_to(page, "Export")
+    for button in ("Download submission", "Download report"):
+        assert download(page, page.get_by_role("button", name=button))
+        yield "Exports"
