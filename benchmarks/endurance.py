@@ -46,8 +46,9 @@ def run(seed, minutes):
                 done.update(work(tab, chance))
             if len(tabs) > OPEN_TABS:
                 leaving = tabs.pop(chance.randrange(len(tabs)))
-                link(leaving, "Factorization machine").click()  # It leaves a job behind.
-                curve_longer_than(leaving, 0)
+                link(leaving, "Factorization machine").click()
+                slide(leaving, "Factors", 1)  # It leaves a job behind.
+                settle(leaving)
                 leaving.context.close()
                 done["Tabs closed"] += 1
             if (seconds := time.monotonic() - start) > 60 * minutes:
@@ -64,16 +65,17 @@ def run(seed, minutes):
 
 def work(page, chance):
     """One round of an analyst's work. Yields what was done."""
-    for title in ("Neighbours", "Recommendations"):
+    for title, direction in (("Neighbours", -1), ("Recommendations", 1)):
         go_to(page, title)
         for label in ("Time window", "Cart weight"):
-            slide(page, label, chance.choice([-2, -1, 1, 2]))
+            slide(page, label, direction * chance.randint(1, 3))
             settle(page)
             yield "Controls moved"
     link(page, "Factorization machine").click()
     curve_longer_than(page, 0)
     yield "FM visits"
     go_to(page, "Export")
-    for button in ("Download submission", "Download report"):
-        assert download(page, page.get_by_role("button", name=button))
+    for view in ("submission", "report"):
+        page.get_by_role("radio", name=view).click()
+        assert download(page, page.get_by_role("button", name=f"Download {view}"))
         yield "Exports"
