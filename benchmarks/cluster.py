@@ -11,8 +11,8 @@ import recsys
 from benchmarks.logs import as_table, synthetic
 from recsys.cluster import model, reading
 from recsys.cluster.client import connect
-from recsys.events.plan import make_plans
-from recsys.memory import format_bytes
+from recsys.core.memory import format_bytes
+from recsys.ingest.planning.plan import make_plans
 
 
 def run(seed):

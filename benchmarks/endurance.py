@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.logs import csv_files
 from benchmarks.measuring import PeakMemory
 from benchmarks.pages import link
-from recsys.memory import format_bytes
+from recsys.core.memory import format_bytes
 from tests.driving import (
     chromium,
     curve_longer_than,

@@ -11,7 +11,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.measuring import best_of, versus
 from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
-from recsys.arrays import offsets_of
+from recsys.core.arrays import offsets_of
+from recsys.core.progress import silent
+from recsys.core.threads import in_threads
 from recsys.fm import metrics
 from recsys.fm.columns import Column
 from recsys.fm.encoder import Encoder
@@ -19,8 +21,6 @@ from recsys.fm.kinds import fit_field
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Features, Training
 from recsys.fm.training import fit
-from recsys.progress import silent
-from recsys.threads import in_threads
 
 N_ROWS, N_HELD_OUT, EPOCHS = 2_000_000, 200_000, 4
 FIELD_SIZES = [200_000, 50_000, 50, 200, 4, 12, 31, 24, 7, 20, 200, 3, 70, 6]

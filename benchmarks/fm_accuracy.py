@@ -11,10 +11,10 @@ from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.measuring import shared_folder
 from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
-from recsys.events.tables import read_table
 from recsys.fm.api import train_fm
 from recsys.fm.rows import Rows
 from recsys.fm.settings import FmSettings, Task
+from recsys.ingest.tables import read_table
 
 
 def run(seed):

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from benchmarks.logs import as_table, cut_short
 from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
 from benchmarks.pages import link, look_up, switch, timed
-from recsys.events.synthetic import otto_shaped
+from recsys.core.memory import format_bytes
+from recsys.data.synthetic import otto_shaped
 from recsys.export.tables import lines_of
-from recsys.memory import format_bytes
 from tests.driving import chromium, new_page, serving
 
 SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from recsys.events.synthetic import otto_shaped
-from recsys.events.types import TARGETS
+from recsys.data.synthetic import otto_shaped
+from recsys.data.types import TARGETS
 
 SIZES = {"10k": 10_000, "1M": 1_000_000, "10M": 10_000_000}
 TEST_SHARE = 1_671_803 / (12_899_779 + 1_671_803)  # As in the competition.

@@ -12,9 +12,9 @@ import recsys
 from benchmarks import peers
 from benchmarks.logs import as_table, synthetic
 from benchmarks.measuring import apart, best_of, shared_folder, versus
-from recsys.covisit.associations import strongest_rules
-from recsys.memory import format_bytes, measured
+from recsys.core.memory import format_bytes, measured
 from recsys.recommend.matrices import matrix_of
+from recsys.sources.covisit.associations import strongest_rules
 
 EVENTS = 10_000_000
 PEERS = {"DuckDB": peers.with_duckdb, "Polars": peers.with_polars, "pandas": peers.with_pandas}

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from recsys.memory import format_bytes
+from recsys.core.memory import format_bytes
 
 RECSYS = Path(sys.executable).with_name("recsys")
 

@@ -9,7 +9,7 @@ import psutil
 from benchmarks.logs import csv_files
 from benchmarks.measuring import RECSYS, process
 from benchmarks.pages import move, rest
-from recsys.memory import format_bytes
+from recsys.core.memory import format_bytes
 from tests.driving import chromium, download, go_to, new_page, serving, slider, upload
 
 

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from benchmarks.logs import as_table, synthetic
 from benchmarks.measuring import PeakMemory, cost
+from recsys.core.memory import format_bytes
 from recsys.export.tables import lines_of
-from recsys.memory import format_bytes
 from tests.driving import chromium, go_to, new_page, serving, upload
 
 PATIENCE = 30 * 60 * 1000

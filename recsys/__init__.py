@@ -1,10 +1,8 @@
 """Co-visitation and factorization machines for logs of shop events."""
 
 # Lazy, so that `recsys --help` imports neither NumPy nor numba.
-lazy from recsys.errors import RecsysError  # A SyntaxError? Use Python 3.15, or `make run`.
-lazy from recsys.events.read import import_log, read_log
-lazy from recsys.events.settings import Reading
-lazy from recsys.events.synthetic import demo_shop
+lazy from recsys.core.errors import RecsysError  # A SyntaxError? Use Python 3.15, or `make run`.
+lazy from recsys.data.synthetic import demo_shop
 lazy from recsys.experiments.comparison import compare
 lazy from recsys.experiments.evaluation import evaluate
 lazy from recsys.experiments.settings import Tuning
@@ -13,6 +11,8 @@ lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
 lazy from recsys.fm.api import load_fm, train_fm
 lazy from recsys.fm.settings import FmSettings
+lazy from recsys.ingest.read import import_log, read_log
+lazy from recsys.ingest.settings import Reading
 lazy from recsys.recommend.matrices import neighbours
 lazy from recsys.recommend.model import fit
 lazy from recsys.recommend.reasons import explain

@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 from hypothesis import strategies as st
 
-from recsys.events.assemble import assemble
-from recsys.events.ids import united
-from recsys.events.types import EVENT_TYPES
+from recsys.data.assemble import assemble
+from recsys.data.ids import united
+from recsys.data.types import EVENT_TYPES
 
 random_rows = st.lists(
     st.tuples(st.integers(0, 5), st.integers(0, 8), st.integers(0, 30), st.integers(0, 3)),

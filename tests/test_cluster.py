@@ -10,8 +10,8 @@ import pytest
 import recsys
 from recsys.cluster import model, reading
 from recsys.cluster.client import connect
-from recsys.events.plan import make_plans
-from recsys.events.synthetic import otto_shaped
+from recsys.data.synthetic import otto_shaped
+from recsys.ingest.planning.plan import make_plans
 from tests.logs import frame_of
 
 

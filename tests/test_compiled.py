@@ -7,15 +7,15 @@ import sys
 
 import pytest
 
-from recsys import compiled
+from recsys.core import compiled
 
 MODULES = {
     "__init__": "",
     "base": "BASE = 1",
     "constants": "from recsys.base import (\n    BASE,\n)\nSTEP = 10 * BASE",
-    "callee": "from recsys.compiled import inline\n@inline\ndef helper():\n    return 100",
+    "callee": "from recsys.core.compiled import inline\n@inline\ndef helper():\n    return 100",
     "unrelated": "",
-    "caller": "from recsys import callee\nfrom recsys.compiled import kernel\n"
+    "caller": "from recsys import callee\nfrom recsys.core.compiled import kernel\n"
     "from recsys.constants import STEP\n@kernel\ndef total():\n    return callee.helper() + STEP",
 }
 RUN = "from recsys.caller import total; print(total(), total.stats.cache_hits.total())"

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from recsys.errors import RecsysError
-from recsys.files import atomic
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes and links")
 

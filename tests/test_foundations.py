@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recsys.errors import RecsysError
-from recsys.events.synthetic import demo_shop, otto_shaped
-from recsys.files import atomic, load_arrays, save_arrays, stamp, unstamp
-from recsys.ranking import select_top
-from recsys.settings import format_duration, parse_duration
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic, load_arrays, save_arrays, stamp, unstamp
+from recsys.core.ranking import select_top
+from recsys.core.settings import format_duration, parse_duration
+from recsys.data.synthetic import demo_shop, otto_shaped
 
 
 @given(st.sets(st.integers(0, 2**62), max_size=300), st.integers(1, 60), st.randoms())

@@ -12,9 +12,9 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from recsys import memo, memory
-from recsys.errors import RecsysError
-from recsys.memo import Memo, bytes_held, cache_budget, cached_bytes
+from recsys.core import memo, memory
+from recsys.core.errors import RecsysError
+from recsys.core.memo import Memo, bytes_held, cache_budget, cached_bytes
 
 MB = 1_000_000
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's own accounts")
@@ -148,7 +148,7 @@ def test_the_tightest_group_decides(own, root, kind, names, tightest, tmp_path, 
 
 LIMITED = """
 import resource, sys
-from recsys.memory import available_memory
+from recsys.core.memory import available_memory
 resource.setrlimit(getattr(resource, sys.argv[1]), (500_000_000, 500_000_000))
 free = available_memory()
 len(bytes(free - 20_000_000))

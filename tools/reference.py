@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-from recsys.covisit.settings import TypeWeights
-from recsys.events.settings import Columns, Filter, Reading
+from recsys.core.settings import Settings, bounds, format_duration, is_duration
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import Features, Task, Training
+from recsys.ingest.settings import Columns, Filter, Reading
 from recsys.recommend.settings import Blending, Ingredient, Recipe, Reranking
 from recsys.scoring.settings import Holdout
-from recsys.settings import Settings, bounds, format_duration, is_duration
+from recsys.sources.covisit.settings import TypeWeights
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings

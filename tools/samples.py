@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import recsys
-from recsys.events.types import EVENT_TYPES, TARGETS
+from recsys.data.types import EVENT_TYPES, TARGETS
 from recsys.scoring.split import split_log
 
 TUTORIAL_EVENTS = ["click_item", "add_to_cart", "purchase_success", "like_item"]

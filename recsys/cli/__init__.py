@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 lazy from recsys.cli.program import app  # Lazy, so that `main` catches a Ctrl-C during the import.
 
 __all__ = ["app", "main"]

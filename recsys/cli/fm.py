@@ -9,17 +9,17 @@ import typer
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
-from recsys.errors import Cancelled, RecsysError
-from recsys.events.settings import Reading
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.progress import Progress
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
-from recsys.progress import Progress
-lazy from recsys.events.questions import WhichColumn
+from recsys.ingest.settings import Reading
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.fm import api
 lazy from recsys.fm.explain import factors_table
 lazy from recsys.fm.model import Model
 lazy from recsys.fm.options import refuse_idle
 lazy from recsys.fm.tables import labelled
+lazy from recsys.ingest.questions import WhichColumn
 lazy from recsys.workspace.fm_runs import log_source_of
 lazy from recsys.workspace.tables import TABLE, open_table
 

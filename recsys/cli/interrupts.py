@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from recsys.errors import Cancelled
-from recsys.progress import Progress, Step
+from recsys.core.errors import Cancelled
+from recsys.core.progress import Progress, Step
 
 INTERRUPTED = 128 + signal.SIGINT
 """The exit code of a command that Ctrl-C cut short."""

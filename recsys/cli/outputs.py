@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 lazy from tempfile import NamedTemporaryFile
 
-from recsys.errors import RecsysError
-lazy from recsys.files import UNFINISHED
+from recsys.core.errors import RecsysError
+lazy from recsys.core.files import UNFINISHED
 lazy from recsys.workspace.home import home
 
 OUTPUTS = frozenset({"output", "table", "rejects", "save_mapping"})

@@ -8,7 +8,7 @@ from typer.core import TyperCommand
 
 from recsys.cli import fm, reading, recipes, scores, serve
 from recsys.cli.outputs import check_outputs, named_paths
-from recsys.threads import thread_count
+from recsys.core.threads import thread_count
 
 
 class CheckedCommand(TyperCommand):

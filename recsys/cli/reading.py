@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from recsys.cli.terminal import AsJson, note, option, pairs, progress_bar, report, shared
-from recsys.errors import RecsysError
-from recsys.events.settings import Filter, Reading
-from recsys.progress import Progress
-lazy from recsys.events.log import EventLog
-lazy from recsys.events.read import Imported, import_log, import_test, import_with_test
-lazy from recsys.events.receipt import mapping_of
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress
+from recsys.ingest.settings import Filter, Reading
+lazy from recsys.data.log import EventLog
 lazy from recsys.export.tables import FORMATS, format_of, write_table, writing
+lazy from recsys.ingest.read import Imported, import_log, import_test, import_with_test
+lazy from recsys.ingest.receipt import mapping_of
 lazy from recsys.workspace.datasets import Dataset, add_dataset, open_dataset
 
 commands = typer.Typer()

@@ -18,22 +18,22 @@ from recsys.cli.terminal import (
     report,
     shared,
 )
-from recsys.errors import RecsysError
-from recsys.progress import Progress
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 lazy from recsys.cluster import model as spread_model
 lazy from recsys.cluster import reading as spread_reading
 lazy from recsys.cluster.client import Cluster, connect
 lazy from recsys.cluster.reading import SpreadLog
-lazy from recsys.covisit.tables import neighbour_tables
-lazy from recsys.events.catalogue import Catalogue
-lazy from recsys.events.plan import make_plans
+lazy from recsys.data.catalogue import Catalogue
 lazy from recsys.export import tables
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
+lazy from recsys.ingest.planning.plan import make_plans
 lazy from recsys.recommend.matrices import matrix_of, sampled
 lazy from recsys.recommend.model import fit
+lazy from recsys.sources.covisit.tables import neighbour_tables
 
 commands = typer.Typer()
 

@@ -21,7 +21,7 @@ from recsys.cli.terminal import (
     report,
     shared,
 )
-from recsys.errors import Cancelled, RecsysError
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe

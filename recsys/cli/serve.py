@@ -9,7 +9,7 @@ lazy import socket
 import typer
 lazy from streamlit.web.cli import main as streamlit
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 lazy from recsys.ui.gate import is_loopback
 lazy from recsys.ui.password import LEAST_LENGTH
 

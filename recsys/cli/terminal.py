@@ -13,9 +13,9 @@ import typer
 lazy from rich import progress as rich
 lazy from rich.console import Console
 
-from recsys.errors import RecsysError
-from recsys.progress import Progress, Step, silent
-from recsys.settings import Settings
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.settings import Settings
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]

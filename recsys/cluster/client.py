@@ -11,8 +11,8 @@ from typing import Any
 
 lazy from distributed import Client, KilledWorker
 
-from recsys.errors import RecsysError
-from recsys.progress import Progress, Step, silent
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step, silent
 
 type Future = Any
 

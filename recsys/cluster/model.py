@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Flags, Ints
 from recsys.cluster.client import Cluster, Future
 from recsys.cluster.reading import SpreadLog, joined
-from recsys.covisit import plan
-from recsys.covisit.census import Census, events_of, recent_counts
-from recsys.covisit.kernel import Rows, merge_rows, sum_rows
-from recsys.covisit.matrix import NeighbourMatrix, index_items, join_rows, ready_to_pair
-from recsys.covisit.settings import Matrix
-from recsys.errors import RecsysError
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.progress import Progress, silent
-from recsys.recommend.lists import Lists
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, silent
+from recsys.data.catalogue import Catalogue
+from recsys.data.lists import Lists
+from recsys.data.log import EventLog
+from recsys.data.stats import Census, events_of, recent_counts
 from recsys.recommend.matrices import resolve
 from recsys.recommend.model import Model
-from recsys.recommend.profile import Profile, profile_of
-from recsys.recommend.rules import NOTHING_BARRED, Rules, matrices_needed
+from recsys.recommend.scorers.priors import Profile, profile_of
+from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, matrices_needed
+from recsys.recommend.scorers.shortfalls import NothingToCount, why_empty, why_no_neighbours
 from recsys.recommend.settings import Ingredient, Recipe
-from recsys.recommend.shortfalls import NothingToCount, why_empty, why_no_neighbours
+from recsys.sources.covisit import plan
+from recsys.sources.covisit.kernel import Rows, merge_rows, sum_rows
+from recsys.sources.covisit.matrix import NeighbourMatrix, index_items, join_rows, ready_to_pair
+from recsys.sources.covisit.settings import Matrix
 
 
 @dataclass(frozen=True)

@@ -11,23 +11,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Ints
 from recsys.cluster.client import Cluster, Future
-from recsys.covisit.census import Census, census_of
-from recsys.errors import RecsysError
-from recsys.events.assemble import assemble, concat
-from recsys.events.catalogue import Catalogue
-from recsys.events.checks import check_rows, idle_settings
-from recsys.events.collect import Collector, item_names
-from recsys.events.ids import codes_in, united
-from recsys.events.joins import SideTable
-from recsys.events.log import EventLog
-from recsys.events.mapping import find_column
-from recsys.events.plan import Plan
-from recsys.events.receipt import Tally
-from recsys.events.repeats import REPEATED, repeated, without
-from recsys.events.sessions import NO_SESSION, in_sequence
-from recsys.progress import silent
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.core.progress import silent
+from recsys.data.assemble import assemble, concat
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in, united
+from recsys.data.log import EventLog
+from recsys.data.stats import Census, census_of
+from recsys.ingest.planning.joins import SideTable
+from recsys.ingest.planning.mapping import find_column
+from recsys.ingest.planning.plan import Plan
+from recsys.ingest.receipt import Tally
+from recsys.ingest.rows.checks import check_rows, idle_settings
+from recsys.ingest.rows.collect import Collector, item_names
+from recsys.ingest.rows.repeats import REPEATED, repeated, without
+from recsys.ingest.rows.sessions import NO_SESSION, in_sequence
 
 _PART_EVENTS = 4_000_000
 _FILE = ""  # The extra column that numbers each event's file. No column of a sheet is so named.

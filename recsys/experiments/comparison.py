@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 lazy from scipy.special import stdtrit
 
-from recsys.arrays import Floats
-from recsys.errors import RecsysError
+from recsys.core.arrays import Floats
+from recsys.core.errors import RecsysError
 from recsys.scoring.metrics import Hits, weighted_recall
 
 _RESAMPLES = 1000

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from recsys.arrays import Flags
-from recsys.covisit.census import census_of
-from recsys.events.ids import codes_in
-from recsys.events.log import EventLog
+from recsys.core.arrays import Flags
+from recsys.core.progress import Progress, silent
+from recsys.data.ids import codes_in
+from recsys.data.log import EventLog
+from recsys.data.stats import census_of
 from recsys.experiments.comparison import compare
-from recsys.progress import Progress, silent
 from recsys.recommend.model import fit_regardless
 from recsys.recommend.recipes import BASELINES, load_recipe
 from recsys.recommend.settings import Recipe

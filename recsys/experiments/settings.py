@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from recsys.settings import Duration, Settings
+from recsys.core.settings import Duration, Settings
 
 
 class Tuning(Settings):

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from recsys.events.log import EventLog
+from recsys.core.memory import measured
+from recsys.core.progress import Progress, Step, silent
+from recsys.data.log import EventLog
 from recsys.experiments.comparison import interval, mean_interval
 from recsys.experiments.evaluation import evaluate
 from recsys.fm.examples import prepare
@@ -13,8 +15,6 @@ from recsys.fm.metrics import row_losses
 from recsys.fm.settings import FmSettings
 from recsys.fm.tables import Data
 from recsys.fm.training import Diverged, fit
-from recsys.memory import measured
-from recsys.progress import Progress, Step, silent
 from recsys.recommend.model import fit as fit_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout

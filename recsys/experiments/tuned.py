@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from recsys.core.settings import Settings
 from recsys.experiments.comparison import Interval, differences
-from recsys.settings import Settings
 
 Trial = dict[str, float]
 Changes = dict[str, tuple[Any, Any]]

@@ -8,10 +8,12 @@ from typing import Any
 
 lazy import optuna
 
-from recsys.covisit.census import census_of
-from recsys.errors import Cancelled
-from recsys.events.log import EventLog
-from recsys.events.types import EVENT_TYPES
+from recsys.core.errors import Cancelled
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.settings import Settings, parse_duration
+from recsys.data.log import EventLog
+from recsys.data.stats import census_of
+from recsys.data.types import EVENT_TYPES
 from recsys.experiments.comparison import compare, mean_interval
 from recsys.experiments.evaluation import evaluate_on
 from recsys.experiments.settings import Tuning
@@ -22,11 +24,9 @@ from recsys.fm.rows import Rows
 from recsys.fm.settings import FmSettings
 from recsys.fm.tables import Data
 from recsys.fm.training import Diverged, fit
-from recsys.progress import Progress, Step, silent
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
-from recsys.settings import Settings, parse_duration
 
 Space = Mapping[str, list[Any] | tuple[float, float]]
 """Per dotted path: ordered choices, or a range."""

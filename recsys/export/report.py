@@ -8,12 +8,12 @@ import numpy as np
 lazy import jinja2
 lazy from plotly.subplots import make_subplots
 
-from recsys.covisit.matrix import NeighbourMatrix
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.events.receipt import make_receipt
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
+from recsys.ingest.receipt import make_receipt
 from recsys.recommend.settings import Recipe
+from recsys.sources.covisit.matrix import NeighbourMatrix
 
 _NEIGHBOURS_SHOWN = 10
 

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Flags, offsets_of
-from recsys.covisit.settings import DEFAULT_CHUNK_SIZE
-from recsys.errors import RecsysError
-from recsys.events.cells import is_digits
-from recsys.events.types import TARGETS
+from recsys.core.arrays import Flags, offsets_of
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, silent
+from recsys.core.threads import chunks_of, in_threads, mapped_ahead
+from recsys.data.cells import is_digits
+from recsys.data.lists import Lists
+from recsys.data.types import TARGETS
 from recsys.export.tables import csv_field, format_of, lines_of, writing
-from recsys.progress import Progress, silent
-from recsys.recommend.lists import Lists
 from recsys.recommend.settings import Recipe
-from recsys.threads import chunks_of, in_threads, mapped_ahead
+from recsys.sources.covisit.settings import DEFAULT_CHUNK_SIZE
 
 HEADER = b"session_type,labels\n"
 

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 lazy import pandas as pd
 lazy import pyarrow.parquet as pq
 
-from recsys.errors import RecsysError
-from recsys.events.cells import bytes_of
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic
+from recsys.data.cells import bytes_of
 from recsys.export.xlsx import XLSX_ROWS as XLSX_ROWS
 from recsys.export.xlsx import write_xlsx
-from recsys.files import atomic
 
 FORMATS = ("csv", "xlsx", "parquet")
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")

@@ -9,7 +9,7 @@ from typing import IO, Any
 import pyarrow as pa
 lazy import xlsxwriter
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 
 XLSX_ROWS = 1_048_575
 _COLUMNS = 16_384

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recsys.errors import Cancelled, RecsysError
-from recsys.events.settings import Reading
-from recsys.events.sources import Source as File
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.progress import Progress, silent
 from recsys.fm.examples import Examples, prepare
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.metrics import log_odds
@@ -18,7 +17,8 @@ from recsys.fm.settings import FmSettings, Training
 from recsys.fm.stopping import Brake
 from recsys.fm.tables import Data, labelled
 from recsys.fm.training import fit
-from recsys.progress import Progress, silent
+from recsys.ingest.inputs import Source as File
+from recsys.ingest.settings import Reading
 
 
 class Stopped(Cancelled):

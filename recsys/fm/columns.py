@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Array, Flags, Floats, Ints
-from recsys.events.cells import matches
+from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.data.cells import matches
 from recsys.fm.spelling import spelled, spelled_ids
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"

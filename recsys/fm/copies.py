@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
+from recsys.core.arrays import Flags, Ints
 from recsys.fm.columns import Column, numbers_in
 from recsys.fm.kinds import is_code
 from recsys.fm.source import Source

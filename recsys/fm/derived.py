@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Ints
-from recsys.events.times import UNREADABLE
-from recsys.events.types import MICROSECONDS
+from recsys.core.arrays import Ints
+from recsys.data.types import MICROSECONDS
 from recsys.fm.columns import Column, numbers_in
+from recsys.ingest.times import UNREADABLE
 
 AGE_BAND = "age band"
 TIME_PARTS = {"month": "%m", "day": "%d", "hour": "%H", "weekday": "%a"}

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Array, Ints, offsets_of
-from recsys.events.ids import pack, unpack
+from recsys.core.arrays import Array, Ints, offsets_of
+from recsys.data.ids import pack, unpack
 from recsys.fm.columns import Column
 from recsys.fm.fields import MISSING, Bins, Categories, Field, Scale
 from recsys.fm.rows import Rows

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
-from recsys.errors import RecsysError
-from recsys.events.settings import Reading
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, Step, silent
 from recsys.fm.columns import Column
 from recsys.fm.copies import first_copies
 from recsys.fm.encoder import Encoder
@@ -20,8 +21,7 @@ from recsys.fm.settings import Features, FmSettings, Task
 from recsys.fm.source import Source
 from recsys.fm.split import Split, hold_out
 from recsys.fm.tables import Data, labelled
-from recsys.memory import require_memory
-from recsys.progress import Progress, Step, silent
+from recsys.ingest.settings import Reading
 
 _FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
 _TINY = 100  # Rows. A table of fewer is a try-out, and the report says that its figures are rough.

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Floats
+from recsys.core.arrays import Floats
 from recsys.fm.fields import FIRST, Scale
 from recsys.fm.model import Model
 

@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Flags, Floats, Ints
-from recsys.events.cells import missing
-from recsys.events.ids import codes_in
+from recsys.core.arrays import Flags, Floats, Ints
+from recsys.data.cells import missing
+from recsys.data.ids import codes_in
 from recsys.fm.columns import decimal_mark, numbers_in
 from recsys.fm.spelling import spelled
 

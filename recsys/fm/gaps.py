@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Ints
+from recsys.core.arrays import Ints
 from recsys.fm.encoder import Encoder
 from recsys.fm.fields import MISSING, OTHER, Scale
 from recsys.fm.parameters import Parameters

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Floats, Ints
-from recsys.errors import RecsysError
+from recsys.core.arrays import Floats, Ints
+from recsys.core.errors import RecsysError
 from recsys.fm.columns import Column, last_rows
 from recsys.fm.metrics import probability
 from recsys.fm.model import Model

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import Array, Flags, Floats, Ints
-from recsys.compiled import inline, kernel
+from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.core.compiled import inline, kernel
+from recsys.core.vectors import LANES, load, over_root, prefetch, spread, store, total
 from recsys.fm.metrics import probability
-from recsys.vectors import LANES, load, over_root, prefetch, spread, store, total
 
 _ROWS_AHEAD = 32
 _FEATURES_AHEAD = 8

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from recsys.arrays import Floats, Ints
-from recsys.errors import RecsysError
+from recsys.core.arrays import Floats, Ints
+from recsys.core.errors import RecsysError
 from recsys.fm.columns import Column, decimal_mark, numbers_in, words_of
 from recsys.fm.fields import Bins, Categories, Field, Scale
 from recsys.fm.settings import Features

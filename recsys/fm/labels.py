@@ -7,16 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Flags
-from recsys.errors import RecsysError
-from recsys.events.filters import by_value
-from recsys.events.settings import Filter
-from recsys.events.types import EVENT_TYPES
+from recsys.core.arrays import Flags
+from recsys.core.errors import RecsysError
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.columns import Column
 from recsys.fm.kinds import is_code
 from recsys.fm.settings import Task
 from recsys.fm.source import EVENT_TYPE, Source
 from recsys.fm.spelling import spelled
+from recsys.ingest.planning.filters import by_value
+from recsys.ingest.settings import Filter
 
 _YES = {"1", "true", "t", "yes", "y"}
 _NO = {"0", "-1", "false", "f", "no", "n"}

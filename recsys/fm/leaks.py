@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from recsys.arrays import Array, Flags, Ints
+from recsys.core.arrays import Array, Flags, Ints
 from recsys.fm.columns import Column, numbers_in
 from recsys.fm.fields import Bins, Field, Scale
 from recsys.fm.report import LEAK

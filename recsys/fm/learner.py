@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.arrays import Floats, Ints
+from recsys.core.arrays import Floats, Ints
 from recsys.fm.kernel import learn_rows, shuffle
 from recsys.fm.metrics import log_odds
 from recsys.fm.parameters import Parameters

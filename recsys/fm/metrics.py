@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Flags, Floats
+from recsys.core.arrays import Flags, Floats
 
 
 def probability(scores: Floats) -> Floats:

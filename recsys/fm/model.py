@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from recsys.arrays import Ints
-from recsys.errors import RecsysError
-from recsys.events.log import USER, EventLog
-from recsys.events.settings import Reading
-from recsys.events.sources import Source as File
-from recsys.events.sources import Sources
-from recsys.files import load_arrays, save_arrays
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.core.files import load_arrays, save_arrays
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, silent
+from recsys.core.threads import in_threads
+from recsys.data.log import USER, EventLog
 from recsys.fm.columns import Column
 from recsys.fm.encoder import Encoder
 from recsys.fm.learner import State
@@ -26,9 +26,9 @@ from recsys.fm.soundness import check_report, sound_counts, sound_parameters
 from recsys.fm.source import ITEM, Source, remembered
 from recsys.fm.tables import Data
 from recsys.fm.training import Fit
-from recsys.memory import require_memory
-from recsys.progress import Progress, silent
-from recsys.threads import in_threads
+from recsys.ingest.inputs import Source as File
+from recsys.ingest.inputs import Sources
+from recsys.ingest.settings import Reading
 
 _KIND = "factorization machine"
 

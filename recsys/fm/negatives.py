@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from recsys.arrays import offsets_of
-from recsys.errors import RecsysError
+from recsys.core.arrays import offsets_of
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
 from recsys.fm.columns import Column
 from recsys.fm.settings import Task
 from recsys.fm.source import EVENT_TYPE, ITEM, Source
-from recsys.memory import require_memory
 
 _DRAWN = "drawn at random"
 

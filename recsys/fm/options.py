@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from recsys.errors import RecsysError
-from recsys.events.settings import Reading
+from recsys.core.errors import RecsysError
+from recsys.ingest.settings import Reading
 
 TIME_OPTIONS = ("time_zone", "time_unit", "date_order", "columns.date", "columns.offset")
 _FOR_TABLES = ("encoding", "encodings", "header", "columns", "filters", *TIME_OPTIONS)

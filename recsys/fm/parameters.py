@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.arrays import Floats
-from recsys.errors import RecsysError
+from recsys.core.arrays import Floats
+from recsys.core.errors import RecsysError
+from recsys.core.vectors import LANES
 from recsys.fm.kernel import score_rows
 from recsys.fm.rows import Rows
-from recsys.vectors import LANES
 
 
 @dataclass(frozen=True, eq=False)

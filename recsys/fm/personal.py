@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.events.cells import matches
+from recsys.data.cells import matches
 from recsys.fm.columns import Column, words_of
 from recsys.fm.report import PRIVATE
 from recsys.fm.spelling import spelled

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Floats, Ints
-from recsys.events.log import EventLog
-from recsys.events.types import EVENT_TYPES
+from recsys.core.arrays import Floats, Ints
+from recsys.data.log import EventLog
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.source import Source, log_source
 
 PROBABILITY = "probability"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recsys.arrays import Array, Flags, Floats
+from recsys.core.arrays import Array, Flags, Floats
 from recsys.fm.metrics import auc, log_loss, probability
 from recsys.fm.report import Quality
 

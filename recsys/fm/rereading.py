@@ -6,23 +6,23 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from recsys.errors import RecsysError
-from recsys.events.aliases import plain
-from recsys.events.formats.columnar import frame_sheet
-from recsys.events.log import USER
-from recsys.events.mapping import Roles, find_column, propose_roles
-from recsys.events.questions import WhichColumn, WhichEncoding
-from recsys.events.settings import Columns, Reading
-from recsys.events.sources import Source as File
-from recsys.events.sources import Sources
-from recsys.events.tables import read_rows
-from recsys.events.time_style import settle_date_column
+from recsys.core.errors import RecsysError
+from recsys.data.log import USER
 from recsys.fm.labels import passing_rows
 from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle
 from recsys.fm.predictions import Scored
 from recsys.fm.report import Preparation
 from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, times_of
 from recsys.fm.source import EVENT_TYPE, ITEM, TIME, Source, readers_of
+from recsys.ingest.aliases import plain
+from recsys.ingest.formats.columnar import frame_sheet
+from recsys.ingest.inputs import Source as File
+from recsys.ingest.inputs import Sources
+from recsys.ingest.planning.mapping import Roles, find_column, propose_roles
+from recsys.ingest.planning.time_style import settle_date_column
+from recsys.ingest.questions import WhichColumn, WhichEncoding
+from recsys.ingest.settings import Columns, Reading
+from recsys.ingest.tables import read_rows
 
 _NO_PART = "plays no part in this model's predictions. Leave it out."
 

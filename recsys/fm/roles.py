@@ -6,26 +6,26 @@ from functools import partial
 
 import pyarrow as pa
 
-from recsys.arrays import Ints
-from recsys.events.aliases import USUAL, fit
-from recsys.events.formats.columnar import frame_sheet
-from recsys.events.formats.sheet import Sheet
-from recsys.events.joins import read_side_table
-from recsys.events.mapping import Roles, first_rows, propose, propose_roles, refuse_doubts
-from recsys.events.placeholders import is_zero_nobody, without_placeholders
-from recsys.events.proposal import is_aftermath
-from recsys.events.questions import WhichDateOrder
-from recsys.events.samples import Sample
-from recsys.events.settings import Columns, DateOrder, Reading
-from recsys.events.sources import Source as File
-from recsys.events.time_style import (
+from recsys.core.arrays import Ints
+from recsys.fm.columns import Column
+from recsys.ingest.aliases import USUAL, fit
+from recsys.ingest.formats.columnar import frame_sheet
+from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.inputs import Source as File
+from recsys.ingest.planning.joins import read_side_table
+from recsys.ingest.planning.mapping import Roles, first_rows, propose, propose_roles, refuse_doubts
+from recsys.ingest.planning.placeholders import is_zero_nobody, without_placeholders
+from recsys.ingest.planning.proposal import is_aftermath
+from recsys.ingest.planning.samples import Sample
+from recsys.ingest.planning.time_style import (
     find_date_order,
     row_times,
     settle_date_column,
     time_cells,
     time_style,
 )
-from recsys.fm.columns import Column
+from recsys.ingest.questions import WhichDateOrder
+from recsys.ingest.settings import Columns, DateOrder, Reading
 
 TIME_ROLES = ("time", "date", "offset")
 _NO_ROLES = Columns(**dict.fromkeys(Columns.model_fields, ""))

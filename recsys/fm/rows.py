@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from recsys.arrays import Array, Flags, Floats, Ints
-from recsys.errors import RecsysError
+from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.core.errors import RecsysError
 
 _BLOCK = 1 << 16
 

@@ -4,9 +4,11 @@ from itertools import compress
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
-from recsys.errors import RecsysError
-from recsys.events.log import USER
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress
+from recsys.core.threads import in_threads
+from recsys.data.log import USER
 from recsys.fm.columns import Column, follow
 from recsys.fm.derived import TIME_PARTS
 from recsys.fm.fields import Field, Scale
@@ -16,8 +18,6 @@ from recsys.fm.personal import why_private
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Features
 from recsys.fm.source import ITEM, Source
-from recsys.progress import Progress
-from recsys.threads import in_threads
 
 _SAMPLED_ROWS = 5000
 _FEWEST_REPEATS = 30

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from recsys.events.settings import DateOrder, Filter, TimeUnit
-from recsys.settings import Settings
+from recsys.core.settings import Settings
+from recsys.ingest.settings import DateOrder, Filter, TimeUnit
 
 
 class Task(Settings, coerce_numbers_to_str=True):

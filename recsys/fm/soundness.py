@@ -8,13 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from recsys.arrays import Array, Ints
-from recsys.events.settings import Reading
+from recsys.core.arrays import Array, Ints
 from recsys.fm.encoder import Encoder
 from recsys.fm.fields import Bins, Categories, Field
 from recsys.fm.parameters import Parameters
 from recsys.fm.report import Report
 from recsys.fm.settings import FmSettings
+from recsys.ingest.settings import Reading
 
 _LARGEST = {"": 1e12, "squared_": 1e37}  # Beyond these, scores or steps overflow.
 _MEASURES = {f"{part}_{name}" for part in ("training", "validation") for name in ("loss", "auc")}

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Ints
-from recsys.errors import RecsysError
-from recsys.events.aliases import plain
-from recsys.events.log import EventLog
-from recsys.events.settings import Reading
-from recsys.events.types import EVENT_TYPES
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
+from recsys.ingest.aliases import plain
+from recsys.ingest.settings import Reading
 
 ITEM = "item"
 EVENT_TYPE = "event type"
@@ -122,6 +122,6 @@ def log_source(log: EventLog) -> Source:
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
     session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
-    reading = remembered(log.reading or Reading(time_zone=log.time_zone))
+    reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
     return Source(len(log), readers, time, session, log.time_zone, reading=reading)

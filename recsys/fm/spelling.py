@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.events.cells import as_ids, composed, is_digits, matches, text, without_blank_words
+from recsys.data.cells import as_ids, composed, is_digits, matches, text, without_blank_words
 
 _FRACTION = r"^[-+]?((0|[1-9]\d{0,14})?\.\d+|\d(\.\d+)?[eE][-+]\d\d?)$"
 _LONGEST_FRACTION = 24  # A float's longest spelling. Anything longer may be an id.

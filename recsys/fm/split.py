@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
+from recsys.core.arrays import Flags, Ints
 from recsys.fm.report import COPIES_TOGETHER
 from recsys.fm.source import Source
 

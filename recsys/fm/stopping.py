@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from recsys.errors import Cancelled
-from recsys.progress import Progress, Step
+from recsys.core.errors import Cancelled
+from recsys.core.progress import Progress, Step
 
 
 @dataclass

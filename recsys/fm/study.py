@@ -6,12 +6,12 @@ from typing import Literal
 
 import pyarrow as pa
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step, silent
 from recsys.fm.examples import Examples
 from recsys.fm.metrics import auc, base_rate_loss, log_loss
 from recsys.fm.settings import Training
 from recsys.fm.training import fit
-from recsys.progress import Progress, Step, silent
 
 Method = Literal["add", "leave out"]
 Groups = Mapping[str, Sequence[str]]

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Ints
-from recsys.errors import RecsysError
-from recsys.events.formats.columnar import frame_sheet
-from recsys.events.log import USER, EventLog
-from recsys.events.mapping import find_column, propose_roles
-from recsys.events.settings import Columns, Reading
-from recsys.events.sources import Source as File
-from recsys.events.sources import Sources
-from recsys.events.tables import read_tables
-from recsys.events.times import UNREADABLE
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.data.log import USER, EventLog
 from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle, refuse_rereading
 from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
 from recsys.fm.settings import Task
 from recsys.fm.source import ITEM, Source, log_source, readers_of, remembered, respelled
+from recsys.ingest.formats.columnar import frame_sheet
+from recsys.ingest.inputs import Source as File
+from recsys.ingest.inputs import Sources
+from recsys.ingest.planning.mapping import find_column, propose_roles
+from recsys.ingest.settings import Columns, Reading
+from recsys.ingest.tables import read_tables
+from recsys.ingest.times import UNREADABLE
 
 Data = EventLog | Source | Sources
 """An event log, or a table: a DataFrame, an Arrow table, or the paths of files."""

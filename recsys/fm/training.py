@@ -8,16 +8,16 @@ from operator import call
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
-from recsys.errors import RecsysError
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import mapped_ahead
 from recsys.fm.learner import Learner, State, first_state
 from recsys.fm.metrics import auc, base_rate_loss, log_loss
 from recsys.fm.parameters import Parameters, padded_width
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Training
-from recsys.memory import require_memory
-from recsys.progress import Progress, Step, silent
-from recsys.threads import mapped_ahead
 
 Point = dict[str, float]
 """epoch, training_loss and training_auc; with validation rows also validation_loss and _auc."""

@@ -8,20 +8,20 @@ from typing import Any
 import pyarrow as pa
 lazy import pandas as pd
 
-from recsys.covisit import plan
-from recsys.covisit.census import Census, census_of, recent_counts
-from recsys.covisit.matrix import NeighbourMatrix, build_matrix
-from recsys.covisit.settings import Matrix
-from recsys.covisit.tables import neighbour_tables
-from recsys.events.assemble import concat
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.progress import Progress, silent
-from recsys.recommend.profile import age_half_life, profile_of
+from recsys.core.progress import Progress, silent
+from recsys.data.assemble import concat
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
+from recsys.data.stats import Census, census_of, recent_counts
 from recsys.recommend.recipes import load_recipe
-from recsys.recommend.rules import Rules, matrices_needed
+from recsys.recommend.scorers.priors import age_half_life, profile_of
+from recsys.recommend.scorers.scorer import Rules, matrices_needed
+from recsys.recommend.scorers.shortfalls import NothingToCount, why_empty
 from recsys.recommend.settings import Ingredient, Recipe
-from recsys.recommend.shortfalls import NothingToCount, why_empty
+from recsys.sources.covisit import plan
+from recsys.sources.covisit.matrix import NeighbourMatrix, build_matrix
+from recsys.sources.covisit.settings import Matrix
+from recsys.sources.covisit.tables import neighbour_tables
 
 
 def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:

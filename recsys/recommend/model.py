@@ -10,28 +10,27 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.arrays import Flags, Ints
-from recsys.covisit.census import census_of
-from recsys.covisit.index_kernel import Events
-from recsys.errors import RecsysError
-from recsys.events.catalogue import Catalogue
-from recsys.events.cells import as_ids
-from recsys.events.log import EventLog
-from recsys.events.types import EVENT_TYPES, MICROSECONDS, TARGETS
-from recsys.memory import require_memory
-from recsys.progress import Progress, silent
-from recsys.recommend.features import MOST_DESCRIBED_AT_ONCE, candidates_of
-from recsys.recommend.history_kernel import Output, count_shortfalls
-from recsys.recommend.lists import Lists
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, silent
+from recsys.core.threads import chunks_of, in_threads
+from recsys.data.catalogue import Catalogue
+from recsys.data.cells import as_ids
+from recsys.data.lists import Lists
+from recsys.data.log import EventLog, Events
+from recsys.data.stats import census_of
+from recsys.data.types import EVENT_TYPES, MICROSECONDS, TARGETS
 from recsys.recommend.matrices import learning_log, rules_of, sampled
 from recsys.recommend.recipes import load_recipe
-from recsys.recommend.reranker import Reranker, learn_reranker, rerank
-from recsys.recommend.rules import NOTHING_BARRED, Rules, new_output
+from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE, candidates_of
+from recsys.recommend.reranking.reranker import Reranker, learn_reranker, rerank
+from recsys.recommend.scorers.history_kernel import Output, count_shortfalls
+from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, new_output
+from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
-from recsys.recommend.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.typed import Items, Types, is_single, position_in, spelled
 from recsys.scoring.settings import LIST_SIZE
-from recsys.threads import chunks_of, in_threads
 lazy from recsys.recommend.store import save_model
 
 

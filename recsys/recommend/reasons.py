@@ -7,14 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from recsys.covisit.index_kernel import Events
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.events.types import TARGETS
-from recsys.recommend.features import candidates_of, feature_names
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog, Events
+from recsys.data.types import TARGETS
 from recsys.recommend.model import Model, recoded
-from recsys.recommend.rules import Rules, new_output, scratch_for
-from recsys.recommend.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
+from recsys.recommend.reranking.features import candidates_of, feature_names
+from recsys.recommend.scorers.scorer import Rules, new_output, scratch_for
+from recsys.recommend.scorers.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
 from recsys.recommend.typed import Items, position_in
 from recsys.scoring.settings import LIST_SIZE
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.recommend.settings import Recipe
 
 _DAY = 86_400

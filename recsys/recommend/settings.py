@@ -5,7 +5,10 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from recsys.covisit.settings import (
+from recsys.core.errors import RecsysError
+from recsys.core.settings import Duration, Settings
+from recsys.data.types import TARGETS, Target
+from recsys.sources.covisit.settings import (
     DEFAULT_CHUNK_SIZE,
     LastEvents,
     Matrix,
@@ -13,9 +16,6 @@ from recsys.covisit.settings import (
     TypeWeights,
     Window,
 )
-from recsys.errors import RecsysError
-from recsys.events.types import TARGETS, Target
-from recsys.settings import Duration, Settings
 
 MOST_MATRICES = 8
 

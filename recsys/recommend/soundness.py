@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from recsys.arrays import Array
-from recsys.events.types import TARGETS
-from recsys.files import expect, is_within
-from recsys.recommend.embeddings import DEPTHS
-from recsys.recommend.feature_kernel import Context
-from recsys.recommend.features import _ITEM_FEATURES, feature_names
+from recsys.core.arrays import Array
+from recsys.core.files import expect, is_within
+from recsys.data.types import TARGETS
 from recsys.recommend.model import Model
-from recsys.recommend.profile import Profile
-from recsys.recommend.sum_kernel import RANK
+from recsys.recommend.reranking.embeddings import DEPTHS
+from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.reranking.features import _ITEM_FEATURES, feature_names
+from recsys.recommend.scorers.priors import Profile
+from recsys.recommend.scorers.sum_kernel import RANK
 
 _LARGEST = 1e30
 

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from recsys.arrays import Array
-from recsys.covisit.matrix import NeighbourMatrix
-from recsys.events.catalogue import Catalogue
-from recsys.events.ids import pack, unpack
-from recsys.files import damage_as, load_arrays, save_arrays
-from recsys.recommend.feature_kernel import Context
+from recsys.core.arrays import Array
+from recsys.core.files import damage_as, load_arrays, save_arrays
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import pack, unpack
 from recsys.recommend.model import Model
-from recsys.recommend.profile import Profile
-from recsys.recommend.rankers import RANKERS
-from recsys.recommend.reranker import Report, Reranker
-from recsys.recommend.rules import Rules
+from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.reranking.rankers import RANKERS
+from recsys.recommend.reranking.reranker import Report, Reranker
+from recsys.recommend.scorers.priors import Profile
+from recsys.recommend.scorers.scorer import Rules
 from recsys.recommend.settings import Recipe
 from recsys.recommend.soundness import check_model
+from recsys.sources.covisit.matrix import NeighbourMatrix
 
 _KIND = "recipe model"
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")

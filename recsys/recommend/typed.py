@@ -6,8 +6,8 @@ from numbers import Integral, Real
 
 import pyarrow as pa
 
-from recsys.errors import RecsysError
-from recsys.events.cells import as_ids
+from recsys.core.errors import RecsysError
+from recsys.data.cells import as_ids
 
 type Items = Iterable[object] | str | int | float
 """Item ids, oldest first; or one id."""

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Ints
-from recsys.events.cells import as_ids, bytes_of, flags, matches
-from recsys.events.ids import codes_in
+from recsys.core.arrays import Ints
+from recsys.data.cells import as_ids, bytes_of, flags, matches
+from recsys.data.ids import codes_in
 
 _SEPARATORS = ",;|"
 _ANY_SEPARATOR = rf"[\s{_SEPARATORS}]+"

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.arrays import Flags, Ints
-from recsys.events.log import EventLog
-from recsys.events.types import CART, CLICK, ORDER
+from recsys.core.arrays import Flags, Ints
+from recsys.data.log import EventLog
+from recsys.data.types import CART, CLICK, ORDER
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.arrays import Array, Floats, Ints
-from recsys.events.types import TARGETS
+from recsys.core.arrays import Array, Floats, Ints
+from recsys.data.types import TARGETS
 from recsys.scoring.labels import Labels
 from recsys.scoring.settings import LIST_SIZE
 

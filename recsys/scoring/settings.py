@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from recsys.settings import Settings
+from recsys.core.settings import Settings
 
 LIST_SIZE = 20
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
-from recsys.events.ties import tie_order
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.ties import tie_order
 from recsys.scoring.labels import Labels, labels_after
 from recsys.scoring.settings import Holdout
 

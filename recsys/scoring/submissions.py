@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.arrays import Flags, Ints
-from recsys.errors import RecsysError
-from recsys.events.cells import as_ids
-from recsys.events.ids import codes_in
-from recsys.events.tables import read_table
-from recsys.events.types import TARGETS
-from recsys.files import read_text
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.files import read_text
+from recsys.data.cells import as_ids
+from recsys.data.ids import codes_in
+from recsys.data.types import TARGETS
+from recsys.ingest.tables import read_table
 from recsys.scoring.id_lists import IdLists, codes_of, read_id_lists, unsplit_rows, unwrapped
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of

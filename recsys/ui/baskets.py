@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import streamlit as st
 
-from recsys.covisit import associations
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
+from recsys.sources.covisit import associations
 from recsys.ui import links, pickers
 from recsys.ui.tables import download_table
 from recsys.ui.text import markup, plain

@@ -5,13 +5,13 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from recsys.errors import RecsysError
-from recsys.events.catalogue import Catalogue
-from recsys.events.sessions import with_own_items
-from recsys.events.types import TARGETS
+from recsys.core.errors import RecsysError
+from recsys.data.catalogue import Catalogue
+from recsys.data.types import TARGETS
 from recsys.experiments.comparison import Interval, differences, flattened
 from recsys.experiments.evaluation import METRIC_TITLES
 from recsys.fm.settings import FmSettings
+from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.settings import Recipe
 from recsys.ui import pickers, run_picker, score
 from recsys.ui.fm import state as fm_state

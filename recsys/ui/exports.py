@@ -8,18 +8,18 @@ import numpy as np
 import pyarrow as pa
 import streamlit as st
 
-from recsys.covisit.tables import neighbour_tables
-from recsys.events.catalogue import Catalogue
-from recsys.events.types import TARGETS
+from recsys.core.files import atomic
+from recsys.core.memory import format_bytes
+from recsys.core.progress import Progress, Step
+from recsys.data.catalogue import Catalogue
+from recsys.data.types import TARGETS
 from recsys.experiments.evaluation import baselines
 from recsys.export.report import report_html
 from recsys.export.submission import Submission, submit
 from recsys.export.tables import XLSX_ROWS, write_table
-from recsys.files import atomic
-from recsys.memory import format_bytes
-from recsys.progress import Progress, Step
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
+from recsys.sources.covisit.tables import neighbour_tables
 from recsys.ui import links, pickers, score
 from recsys.ui.neighbours import built_matrix
 from recsys.ui.reranking import fitted

@@ -6,8 +6,8 @@ import textwrap
 import numpy as np
 import plotly.graph_objects as go
 
-from recsys.covisit.matrix import NeighbourMatrix
-from recsys.events.catalogue import Catalogue
+from recsys.data.catalogue import Catalogue
+from recsys.sources.covisit.matrix import NeighbourMatrix
 from recsys.ui.charts import BLUE, GREY, ORANGE, SKY
 
 _INNER, _OUTER = 8, 2

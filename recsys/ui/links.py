@@ -8,8 +8,8 @@ from typing import Any
 
 import streamlit as st
 
-from recsys.errors import RecsysError
-from recsys.settings import Settings
+from recsys.core.errors import RecsysError
+from recsys.core.settings import Settings
 from recsys.ui.text import markup
 
 

@@ -8,15 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
-from recsys.covisit import associations, tables
-from recsys.covisit.matrix import NeighbourMatrix
-from recsys.events.catalogue import Catalogue
-from recsys.events.ids import codes_in
-from recsys.events.log import EventLog
-from recsys.memory import format_bytes
-from recsys.progress import Progress
+from recsys.core.memory import format_bytes
+from recsys.core.progress import Progress
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in
+from recsys.data.log import EventLog
 from recsys.recommend.matrices import counted, require_pairs, sampled, settings_on
 from recsys.recommend.settings import Ingredient, Recipe
+from recsys.sources.covisit import associations, tables
+from recsys.sources.covisit.matrix import NeighbourMatrix
 from recsys.ui import charts, links, pickers
 from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
 from recsys.ui.graph import neighbour_graph

@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import streamlit as st
 
-from recsys.events.aliases import plain as plain_name
-from recsys.events.log import USER, EventLog
-from recsys.events.overview import Overview, conversion, in_bands, overview_of
-from recsys.events.types import CART, MICROSECONDS, ORDER
+from recsys.core.progress import Progress
+from recsys.data.log import USER, EventLog
+from recsys.data.overview import Overview, conversion, in_bands, overview_of
+from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND, age_band
-from recsys.progress import Progress
+from recsys.ingest.aliases import plain as plain_name
 from recsys.ui import overview_charts as shapes
 from recsys.ui.tables import download_table
 from recsys.ui.text import about, markup

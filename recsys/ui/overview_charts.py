@@ -4,10 +4,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.events.overview import Overview
-from recsys.events.types import CART, CLICK, ORDER
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
+from recsys.data.overview import Overview
+from recsys.data.types import CART, CLICK, ORDER
 from recsys.ui.charts import BLUE, GREEN, HEAT, ORANGE, PINK, ranked_bars
 
 _HEIGHT = 290

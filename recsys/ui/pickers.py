@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
-from recsys.arrays import Ints
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
+from recsys.core.arrays import Ints
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
 from recsys.recommend.settings import Ingredient, Recipe
 from recsys.ui import links
 from recsys.ui.text import Halt, markup, plain

@@ -6,11 +6,11 @@ from functools import partial
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from recsys.covisit.census import census_of
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.stats import census_of
 from recsys.recommend.matrices import sampled
-from recsys.recommend.profile import age_half_life, popularity_half_life
+from recsys.recommend.scorers.priors import age_half_life, popularity_half_life
 from recsys.recommend.settings import MOST_MATRICES, Blending, Ingredient, Recipe, Reranking
 from recsys.ui import links, state
 from recsys.ui.downloads import download_current

@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
-from recsys.events.catalogue import Catalogue
-from recsys.events.log import EventLog
-from recsys.events.sessions import with_own_items
-from recsys.events.types import EVENT_TYPES, TARGETS, Target
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventLog
+from recsys.data.types import EVENT_TYPES, TARGETS, Target
+from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
 from recsys.recommend.typed import spelled

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.experiments.comparison import differences
 from recsys.fm.settings import FmSettings
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.memory import format_bytes
 from recsys.fm.settings import FmSettings
-from recsys.memory import format_bytes
 from recsys.recommend.settings import Recipe
 from recsys.ui import score, state, tuning
 from recsys.ui.fm import state as fm_state

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from recsys.covisit.census import census_of
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.files import save_arrays
+from recsys.core.progress import Progress
+from recsys.data.stats import census_of
 from recsys.experiments.comparison import Interval, compare
 from recsys.experiments.evaluation import Evaluation, evaluate
-from recsys.files import save_arrays
-from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 from recsys.ui import work

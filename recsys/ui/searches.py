@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
+from recsys.core.progress import Progress
+from recsys.core.settings import Settings, format_duration, is_duration
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe
-from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
-from recsys.settings import Settings, format_duration, is_duration
 from recsys.ui import score, work
 from recsys.ui.fm.state import Subject, subject
 from recsys.ui.tables import download_table

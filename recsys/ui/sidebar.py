@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from recsys.covisit.census import census_of
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
-from recsys.events.types import EVENT_TYPES
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.stats import census_of
+from recsys.data.types import EVENT_TYPES
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions

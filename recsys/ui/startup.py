@@ -8,7 +8,7 @@ from importlib import import_module
 from starlette.responses import Response
 from starlette.routing import Route
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 lazy from recsys.experiments.evaluation import evaluate
 lazy from recsys.workspace.datasets import DEMO, open_dataset
 lazy from recsys.workspace.home import tidy

@@ -7,7 +7,7 @@ from string.templatelib import Template, convert
 
 import streamlit as st
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 
 _WORD_JOINER = "\u2060"
 _FLAG_HINT = re.compile(r" \(--[a-z].*?\)(?=[ ,.;:]|$)")

@@ -6,11 +6,11 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from recsys.core.progress import Progress
 from recsys.experiments.settings import Tuning
 from recsys.experiments.tuned import Tuned, changes_between
 from recsys.experiments.tuning import tune_fm, tune_recipe
 from recsys.fm.settings import FmSettings
-from recsys.progress import Progress
 from recsys.recommend.settings import Recipe
 from recsys.ui import charts, links, score, state
 from recsys.ui.comparison import show_differences, verdict

@@ -10,7 +10,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 import streamlit as st
 from pydantic.fields import FieldInfo
 
-from recsys.settings import bounds, format_duration, is_duration, parse_duration
+from recsys.core.settings import bounds, format_duration, is_duration, parse_duration
 from recsys.ui import links
 from recsys.ui.text import markup, plain, toasting
 

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from recsys.progress import Progress
+from recsys.core.progress import Progress
 from recsys.ui.text import Halt, plain
 from recsys.ui.ticks import ignore_widgets_in_ticks
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job

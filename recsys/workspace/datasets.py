@@ -12,14 +12,14 @@ from typing import Any
 from cachetools import LRUCache
 lazy import pyarrow.parquet as pq
 
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
-from recsys.events.read import Imported
-from recsys.events.receipt import REJECTS, Receipt, make_receipt
-from recsys.events.settings import Reading
-from recsys.events.store import open_log, save_log
-from recsys.events.synthetic import demo_shop
-from recsys.files import atomic, damage_as, expect, remove, unfinished, writing
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic, damage_as, expect, remove, unfinished, writing
+from recsys.data.log import EventLog
+from recsys.data.store import open_log, save_log
+from recsys.data.synthetic import demo_shop
+from recsys.ingest.read import Imported
+from recsys.ingest.receipt import REJECTS, Receipt, make_receipt
+from recsys.ingest.settings import Reading
 from recsys.workspace.home import folder
 from recsys.workspace.listings import DATASETS, lock
 from recsys.workspace.listings import Listing as Listing

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from recsys.errors import RecsysError
-from recsys.events.interpret import interpret
-from recsys.events.parts import Kind, is_called_test, kind_of
-from recsys.events.plan import make_plans
-from recsys.events.preview import preview
-from recsys.events.questions import WhichDateOrder, WhichTimeUnit
-from recsys.events.read import import_with_test
-from recsys.events.settings import Reading
-from recsys.files import atomic
-from recsys.progress import Progress, Step
-from recsys.settings import Settings
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic
+from recsys.core.progress import Progress, Step
+from recsys.core.settings import Settings
+from recsys.ingest.planning.parts import Kind, is_called_test, kind_of
+from recsys.ingest.planning.plan import make_plans
+from recsys.ingest.preview import preview
+from recsys.ingest.questions import WhichDateOrder, WhichTimeUnit
+from recsys.ingest.read import import_with_test
+from recsys.ingest.rows.interpret import interpret
+from recsys.ingest.settings import Reading
 from recsys.workspace.datasets import add_dataset
 from recsys.workspace.home import SCRATCH, data_folder, folder, tie
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
-from recsys.events.receipt import mapping_of
+from recsys.core.errors import RecsysError
+from recsys.core.memo import Memo
+from recsys.core.progress import Progress
+from recsys.data.log import EventLog
 from recsys.fm.api import train_on
 from recsys.fm.examples import Examples, prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings
 from recsys.fm.source import Source, log_source, remembered
-from recsys.memo import Memo
-from recsys.progress import Progress
+from recsys.ingest.receipt import mapping_of
 from recsys.workspace.datasets import Dataset, Listing, open_dataset
 from recsys.workspace.runs import Run, list_runs, record_run
 from recsys.workspace.tables import TABLE, open_table

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
-from recsys.errors import RecsysError
-from recsys.files import UNFINISHED, remove, unfinished, writing
+from recsys.core.errors import RecsysError
+from recsys.core.files import UNFINISHED, remove, unfinished, writing
 
 SCRATCH = "scratch/recsys-explorer"
 """Everything in it is ours to remove. A folder called just "scratch" may well be the user's."""

@@ -8,10 +8,10 @@ from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import Any, Protocol
 
-from recsys.errors import Cancelled, RecsysError
-from recsys.memo import Memo
-from recsys.memory import release_memory
-from recsys.progress import Progress, Step
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.memo import Memo
+from recsys.core.memory import release_memory
+from recsys.core.progress import Progress, Step
 
 GRACE = 15.0
 """Seconds for which a job outlasts its last watcher, so that a refresh finds it."""

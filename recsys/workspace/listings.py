@@ -13,8 +13,8 @@ from typing import Any, TypedDict
 
 from pydantic import TypeAdapter
 
-from recsys.errors import RecsysError
-from recsys.files import NewerFormat, atomic, damage_as, expect, stamp, unstamp
+from recsys.core.errors import RecsysError
+from recsys.core.files import NewerFormat, atomic, damage_as, expect, stamp, unstamp
 from recsys.workspace.home import ID, discard, entries, folder
 
 lock = threading.RLock()

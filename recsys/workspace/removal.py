@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 from pathlib import Path
 
-from recsys.memo import forget_everywhere
+from recsys.core.memo import forget_everywhere
 from recsys.workspace.home import ID, discard, tied_to
 from recsys.workspace.jobs import forget_jobs
 from recsys.workspace.listings import lock

@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 import tomli_w
 
-from recsys.errors import RecsysError
-from recsys.events.types import TARGETS
-from recsys.files import NewerFormat, atomic, damage_as, expect, load_arrays
+from recsys.core.errors import RecsysError
+from recsys.core.files import NewerFormat, atomic, damage_as, expect, load_arrays
+from recsys.core.settings import Settings
+from recsys.data.types import TARGETS
 from recsys.scoring.metrics import Hits
-from recsys.settings import Settings
 from recsys.workspace.home import discard, entries, folder
 from recsys.workspace.listings import Listing, is_deleted, lock, read_document, write_document
 

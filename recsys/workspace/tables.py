@@ -6,10 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
-from recsys.errors import RecsysError
-from recsys.files import damage_as, expect
-from recsys.memo import Memo
-from recsys.memory import require_memory
+from recsys.core.errors import RecsysError
+from recsys.core.files import damage_as, expect
+from recsys.core.memo import Memo
+from recsys.core.memory import require_memory
 from recsys.workspace.listings import TABLES, Listing, lock
 from recsys.workspace.removal import delete_for_good
 

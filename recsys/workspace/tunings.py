@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.files import atomic, read_text, stamp, unstamp
 from recsys.experiments.tuned import Tuned
-from recsys.files import atomic, read_text, stamp, unstamp
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
 from recsys.workspace.datasets import Listing

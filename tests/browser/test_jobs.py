@@ -11,7 +11,7 @@ PAGE = """
 import time
 import plotly.graph_objects as go
 import streamlit as st
-from recsys.progress import Step
+from recsys.core.progress import Step
 from recsys.ui.text import show_errors
 from recsys.ui.work import computed
 from recsys.workspace import jobs

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from recsys.cli import recipes
-from recsys.threads import thread_count
+from recsys.core.threads import thread_count
 
 PROGRAM = [sys.executable, "-m", "recsys.cli"]
 

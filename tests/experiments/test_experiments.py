@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import recsys
-from recsys.errors import Cancelled, RecsysError
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments.comparison import compare, differences, interval
 from recsys.experiments.settings import Tuning
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe

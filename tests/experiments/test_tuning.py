@@ -9,7 +9,7 @@ import pytest
 
 import recsys
 from recsys.cli import scores
-from recsys.errors import Cancelled, RecsysError
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments import tuning
 from recsys.experiments.comparison import Interval
 from recsys.experiments.tuned import Check, Tuned

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.export.tables import table_bytes
 from tests.logs import lists_of, log_of
 

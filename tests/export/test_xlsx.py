@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.export.tables import table_bytes
 
 

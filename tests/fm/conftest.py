@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from recsys.cli import main
-from recsys.events.synthetic import demo_shop
+from recsys.data.synthetic import demo_shop
 from recsys.fm.api import train_fm
 from recsys.fm.settings import FmSettings, Training
 

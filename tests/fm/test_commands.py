@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.events.types import EVENT_TYPES
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.model import Model
 
 TUTORIAL_EVENTS = {"click": "click_item", "like": "like_item", "cart": "add_to_cart"}

@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from recsys.errors import RecsysError
-from recsys.events.settings import Filter
-from recsys.events.types import CART, EVENT_TYPES, ORDER
+from recsys.core.errors import RecsysError
+from recsys.data.types import CART, EVENT_TYPES, ORDER
 from recsys.fm.examples import prepare
 from recsys.fm.labels import chosen_rows
 from recsys.fm.negatives import with_drawn_negatives
 from recsys.fm.settings import Features, Task
 from recsys.fm.source import log_source
 from recsys.fm.split import hold_out
+from recsys.ingest.settings import Filter
 
 BY_Y = Task(label="y")
 

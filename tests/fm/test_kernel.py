@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.fm.learner import Learner, State
 from recsys.fm.metrics import log_loss
 from recsys.fm.parameters import Parameters

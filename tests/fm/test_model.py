@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from recsys.errors import RecsysError
-from recsys.files import load_arrays, save_arrays
+from recsys.core.errors import RecsysError
+from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
 from recsys.fm.examples import prepare
 from recsys.fm.model import Model

@@ -7,8 +7,8 @@ import pytest
 from typer.main import get_command
 
 from recsys.cli.fm import commands
-from recsys.events.tables import read_table
 from recsys.fm.model import Model
+from recsys.ingest.tables import read_table
 from recsys.workspace.tables import add_table
 
 READING = {

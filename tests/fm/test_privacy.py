@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.events.read import read_log
-from recsys.events.settings import Reading
 from recsys.fm.columns import Column
 from recsys.fm.examples import prepare
 from recsys.fm.personal import why_private
 from recsys.fm.settings import Features, Task
+from recsys.ingest.read import read_log
+from recsys.ingest.settings import Reading
 
 GIVEN, FAMILY = ["Mary", "John", "Zelda", "Omar"], ["Quill", "Okoro", "van Dijk", "Ito", "Roe"]
 VALUES = {

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.errors import RecsysError
-from recsys.events.read import read_log
-from recsys.events.settings import Reading
+from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm
 from recsys.fm.examples import prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings, Task
+from recsys.ingest.read import read_log
+from recsys.ingest.settings import Reading
 
 QUICK = FmSettings(training={"epochs": 3, "factors": 2, "learning_rate": 0.1})
 FLAGS = "--epochs 3 --factors 2 --learning-rate 0.1"
@@ -214,6 +214,6 @@ def test_a_libfm_file_needs_no_option(run, exports):
 
 
 def test_a_table_that_cannot_fit_in_memory_is_refused(interaction, monkeypatch):
-    monkeypatch.setattr("recsys.memory.available_memory", lambda: 100_000)
+    monkeypatch.setattr("recsys.core.memory.available_memory", lambda: 100_000)
     with pytest.raises(RecsysError, match="DataFrame needs about"):
         prepare(interaction, BY_Y)

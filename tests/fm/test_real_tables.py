@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from recsys.events.read import import_log, read_log
 from recsys.fm.api import train_fm
 from recsys.fm.settings import FmSettings
+from recsys.ingest.read import import_log, read_log
 
 BY_REVENUE = FmSettings(task={"label": "Revenue"})
 

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
-from recsys.errors import Cancelled
+from recsys.core.errors import Cancelled
 from recsys.fm.api import Stopped, train_fm
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings

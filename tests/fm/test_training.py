@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as oracle
 
-from recsys import memory
-from recsys.errors import Cancelled, RecsysError
+from recsys.core import memory
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.fm import metrics
 from recsys.fm.quality import quality_of
 from recsys.fm.rows import Rows

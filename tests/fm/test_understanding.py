@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm
 from recsys.fm.examples import prepare
 from recsys.fm.explain import contributions, factors_table, interaction_strengths, weights_table

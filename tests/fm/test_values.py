@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsys.errors import RecsysError
-from recsys.events.settings import Filter
-from recsys.files import load_arrays, save_arrays
+from recsys.core.errors import RecsysError
+from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
 from recsys.fm.examples import prepare
 from recsys.fm.model import Model
 from recsys.fm.settings import FmSettings, Task
 from recsys.fm.spelling import spelled
+from recsys.ingest.settings import Filter
 
 BY_Y = Task(label="y")
 QUICK = FmSettings(task=BY_Y, training={"epochs": 5, "factors": 4, "learning_rate": 0.1})

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import recsys
-from recsys.events.types import EVENT_TYPES
+from recsys.data.types import EVENT_TYPES
 from recsys.ui.data import importing
 from recsys.workspace.home import SCRATCH, folder
 from tests.pages.widgets import labelled, press

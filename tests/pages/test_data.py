@@ -1,6 +1,6 @@
 import pytest
 
-from recsys.events.settings import Reading
+from recsys.ingest.settings import Reading
 from recsys.ui.data import importing
 from recsys.workspace.datasets import list_datasets, open_dataset
 from recsys.workspace.drafts import data_files

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 import recsys
+from recsys.core.files import save_arrays
 from recsys.experiments.comparison import Interval
 from recsys.experiments.tuned import Check, Tuned
-from recsys.files import save_arrays
 from recsys.ui import score
 from recsys.workspace import jobs
 from recsys.workspace.datasets import Listing, add_dataset, open_dataset

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.events.read import import_log
-from recsys.events.settings import Reading
-from recsys.events.tables import read_table
 from recsys.fm.api import train_fm
 from recsys.fm.settings import FmSettings
+from recsys.ingest.read import import_log
+from recsys.ingest.settings import Reading
+from recsys.ingest.tables import read_table
 from recsys.ui.text import plain
 from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
 from recsys.workspace.runs import list_runs

@@ -2,8 +2,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from recsys.events.read import import_log
-from recsys.events.settings import Reading
+from recsys.ingest.read import import_log
+from recsys.ingest.settings import Reading
 from recsys.ui import overview
 from recsys.workspace.datasets import add_dataset, open_dataset
 

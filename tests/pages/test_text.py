@@ -4,7 +4,7 @@ import ast
 import re
 from pathlib import Path
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.ui.text import markup, plain, without_flags
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ def stalling_page(release):
     import plotly.graph_objects as go
     import streamlit as st
 
-    from recsys.progress import Step
+    from recsys.core.progress import Step
     from recsys.ui.text import show_errors
     from recsys.ui.work import computed
 

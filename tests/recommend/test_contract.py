@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import recsys
-from recsys.errors import Cancelled, RecsysError
-from recsys.events.types import EVENT_TYPES, TARGETS
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.data.types import EVENT_TYPES, TARGETS
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.scoring.split import split_log
 from tests.logs import lists_of, log_of, rows_of, sessions_of

@@ -2,9 +2,9 @@ import lightgbm
 import numpy as np
 import pytest
 
-from recsys.recommend.forest_kernel import forest_of, score_rows
-from recsys.recommend.rankers import Trees
-from recsys.recommend.tree_text import read_trees
+from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
+from recsys.recommend.reranking.rankers import Trees
+from recsys.recommend.reranking.tree_text import read_trees
 
 
 @pytest.mark.parametrize("leaves", [2, 20, 32])

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 import pytest
 
 import recsys
-from recsys import RecsysError, memory
-from recsys.events.catalogue import Catalogue
-from recsys.progress import silent
-from recsys.recommend.examples import gather
+from recsys import RecsysError
+from recsys.core import memory
+from recsys.core.progress import silent
+from recsys.data.catalogue import Catalogue
+from recsys.recommend.reranking.examples import gather
 from tests.logs import frame_of, log_of, rows_of
 
 

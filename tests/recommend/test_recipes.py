@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.files import load_arrays, save_arrays
 from recsys.experiments.comparison import flattened
-from recsys.files import load_arrays, save_arrays
 from recsys.recommend import matrices
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
@@ -113,7 +113,7 @@ def test_blend_serves_a_target_with_too_few_labels():
 
 
 def test_blend_serves_where_the_reranker_loses(shop, monkeypatch):
-    from recsys.recommend.rankers import Machine
+    from recsys.recommend.reranking.rankers import Machine
 
     monkeypatch.setattr(Machine, "score", lambda self, features: features[:, 0])  # Worst first.
     quick = {"periods": 2, "candidates": 30}

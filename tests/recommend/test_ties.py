@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recsys
-from recsys.covisit.matrix import build_matrix
-from recsys.covisit.settings import LONGEST_SESSION, Matrix
-from recsys.covisit.tables import left_out
-from recsys.events.overview import overview_of
-from recsys.events.sessions import with_own_items
-from recsys.events.ties import in_tie_order
+from recsys.data.overview import overview_of
+from recsys.data.ties import in_tie_order
+from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
+from recsys.sources.covisit.matrix import build_matrix
+from recsys.sources.covisit.settings import LONGEST_SESSION, Matrix
+from recsys.sources.covisit.tables import left_out
 from tests.logs import lists_of, log_of, rows_of
 
 tied_rows = st.lists(

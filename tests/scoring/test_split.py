@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from recsys.events.synthetic import demo_shop
+from recsys.data.synthetic import demo_shop
 from recsys.scoring.labels import labels_after
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import TooFewSessions, split_log

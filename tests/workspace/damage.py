@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import recsys
-from recsys import files
+from recsys.core import files
 from recsys.workspace import datasets, runs, tables, tunings
 
 MEMORY_CAP = 1_500_000_000  # Beyond what the libraries take.

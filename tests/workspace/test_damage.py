@@ -13,14 +13,14 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
+from recsys.core.files import load_arrays, save_arrays
 from recsys.experiments.tuned import Tuned
-from recsys.files import load_arrays, save_arrays
 from recsys.fm.parameters import Parameters
 from recsys.recommend.model import Model
-from recsys.recommend.rankers import Machine
-from recsys.recommend.reranker import Reranker
-from recsys.recommend.rules import Rules
+from recsys.recommend.reranking.rankers import Machine
+from recsys.recommend.reranking.reranker import Reranker
+from recsys.recommend.scorers.scorer import Rules
 from recsys.workspace import datasets, home, runs, tables, tunings
 from tests.logs import frame_of, rows_of
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import recsys
-from recsys.files import UNFINISHED
+from recsys.core.files import UNFINISHED
 from recsys.workspace import datasets, home, runs
 from tests.logs import frame_of
 

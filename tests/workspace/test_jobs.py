@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from recsys import memo
-from recsys.errors import RecsysError
-from recsys.progress import Step
+from recsys.core import memo
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Step
 from recsys.workspace import jobs
 
 

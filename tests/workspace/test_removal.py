@@ -8,10 +8,10 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.errors import Cancelled, RecsysError
-from recsys.files import UNFINISHED
-from recsys.memo import Memo
-from recsys.progress import silent
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.files import UNFINISHED
+from recsys.core.memo import Memo
+from recsys.core.progress import silent
 from recsys.workspace import datasets, home, jobs, runs, tables
 from recsys.workspace.drafts import Choices, Draft
 

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.errors import Cancelled, RecsysError
-from recsys.files import UNFINISHED
-from recsys.progress import Step
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.files import UNFINISHED
+from recsys.core.progress import Step
 from recsys.workspace import datasets, home, jobs, runs, tables
 from tests.logs import frame_of, rows_of
 

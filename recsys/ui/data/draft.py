@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from recsys.errors import RecsysError
+from recsys.core.errors import RecsysError
 from recsys.ui import links
 from recsys.ui.text import plain
 from recsys.ui.widgets import held

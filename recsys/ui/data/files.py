@@ -4,8 +4,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from recsys.errors import RecsysError
-from recsys.events.settings import Reading
+from recsys.core.errors import RecsysError
+from recsys.ingest.settings import Reading
 from recsys.ui import links
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change

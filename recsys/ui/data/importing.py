@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.errors import Cancelled, RecsysError
-from recsys.events.dates import readings
-from recsys.events.questions import (
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.ingest.dates import readings
+from recsys.ingest.questions import (
     WhichColumn,
     WhichDateOrder,
     WhichEncoding,
@@ -15,7 +15,7 @@ from recsys.events.questions import (
     WhichLayout,
     WhichTimeUnit,
 )
-from recsys.events.settings import DATE_ORDER_NAMES
+from recsys.ingest.settings import DATE_ORDER_NAMES
 from recsys.ui import links, state
 from recsys.ui.data import draft, files, mapping, options
 from recsys.ui.data.draft import CHOICES, bound, change

@@ -4,12 +4,12 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.events.conventions import known_events, meanings_of
-from recsys.events.mapping import Roles
-from recsys.events.meanings import event_key
-from recsys.events.preview import Preview, preview
-from recsys.events.questions import WhichColumn
-from recsys.events.settings import MEANINGS, Columns, Reading
+from recsys.ingest.planning.conventions import known_events, meanings_of
+from recsys.ingest.planning.mapping import Roles
+from recsys.ingest.planning.meanings import event_key
+from recsys.ingest.preview import Preview, preview
+from recsys.ingest.questions import WhichColumn
+from recsys.ingest.settings import MEANINGS, Columns, Reading
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change, described
 from recsys.ui.text import markup, plain

@@ -7,9 +7,9 @@ from typing import get_args
 
 import streamlit as st
 
-from recsys.events.mapping import Roles
-from recsys.events.preview import Preview
-from recsys.events.settings import DATE_ORDER_NAMES, Filter, Reading, TimeUnit
+from recsys.ingest.planning.mapping import Roles
+from recsys.ingest.preview import Preview
+from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, Reading, TimeUnit
 from recsys.ui.data import mapping
 from recsys.ui.data.draft import CHOICES, bound, change, described
 from recsys.ui.text import plain, show_errors

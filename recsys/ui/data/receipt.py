@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from recsys.events.receipt import Receipt, mapping_of
-from recsys.events.settings import Columns
+from recsys.ingest.receipt import Receipt, mapping_of
+from recsys.ingest.settings import Columns
 from recsys.ui.tables import download_table
 from recsys.ui.text import markup, plain
 from recsys.workspace.datasets import DEMO, Dataset

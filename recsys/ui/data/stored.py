@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.memory import format_bytes
+from recsys.core.memory import format_bytes
 from recsys.ui import state
 from recsys.ui.text import markup, toasting
 from recsys.ui.widgets import confirm_delete, held

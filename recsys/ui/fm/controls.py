@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from recsys.events.settings import DATE_ORDER_NAMES, Filter, TimeUnit
-from recsys.events.types import EVENT_TYPES
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.examples import default_columns
 from recsys.fm.labels import label_name
 from recsys.fm.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.fm.source import EVENT_TYPE, Source
+from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, TimeUnit
 from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, Subject
 from recsys.ui.text import markup, plain, show_errors

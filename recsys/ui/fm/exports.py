@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import streamlit as st
 
-from recsys.events.log import EventLog
+from recsys.data.log import EventLog
 from recsys.fm.explain import factors_table
 from recsys.fm.model import Model
 from recsys.fm.predictions import PROBABILITY

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
+from recsys.core.progress import Progress
 from recsys.fm import explain
 from recsys.fm.model import Model
 from recsys.fm.source import ITEM
 from recsys.fm.study import Method, study_features
-from recsys.progress import Progress
 from recsys.ui.charts import BLUE, HEAT, ORANGE, in_order
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import Subject

@@ -5,16 +5,16 @@ import numpy as np
 import pyarrow as pa
 import streamlit as st
 
-from recsys.events.catalogue import Catalogue
-from recsys.events.ids import codes_in
-from recsys.events.log import USER
-from recsys.events.mapping import by_alias
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in
+from recsys.data.log import USER
 from recsys.fm.columns import Column
 from recsys.fm.derived import AGE_BAND
 from recsys.fm.fields import Categories
 from recsys.fm.items import ItemSpace, Row
 from recsys.fm.model import Model
 from recsys.fm.source import ITEM
+from recsys.ingest.planning.mapping import by_alias
 from recsys.ui import links, pickers
 from recsys.ui.charts import GREY
 from recsys.ui.fm.prediction import waterfall

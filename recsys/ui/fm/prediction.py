@@ -7,11 +7,11 @@ import altair as alt
 import numpy as np
 import streamlit as st
 
+from recsys.core.progress import Progress
 from recsys.fm.explain import contributions
 from recsys.fm.metrics import probability
 from recsys.fm.model import Model
 from recsys.fm.source import Source
-from recsys.progress import Progress
 from recsys.ui.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table

@@ -8,8 +8,8 @@ from typing import NoReturn
 import pyarrow as pa
 import streamlit as st
 
-from recsys.errors import RecsysError
-from recsys.events.log import EventLog
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
 from recsys.fm.api import Stopped
 from recsys.fm.derived import AGE_BAND, TIME_PARTS
 from recsys.fm.model import Model

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import streamlit as st
 
-from recsys.events.tables import read_table
-from recsys.files import atomic
+from recsys.core.files import atomic
+from recsys.ingest.tables import read_table
 from recsys.ui.data.files import release
 from recsys.ui.text import plain
 from recsys.workspace.home import SCRATCH, folder

@@ -1,1 +1,0 @@
-"""Co-visitation matrices and association measures."""

@@ -1,1 +1,0 @@
-"""Files become an `EventLog` and its import receipt."""

@@ -1,0 +1,145 @@
+"""The files in a folder or a zip, each named by its path there."""
+
+import io
+import os
+import re
+from collections.abc import Buffer, Iterator
+from functools import partial
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import IO
+from urllib.parse import unquote
+from zipfile import ZipFile, ZipInfo
+
+from recsys.core.errors import RecsysError
+from recsys.ingest import limits
+from recsys.ingest.formats.input_file import Blob, check_unpacked, damaged
+
+_NOT_TABLES = (".md", ".pdf", ".png", ".jpg", ".html", ".docx")  # Packed beside the data.
+_BOOKKEEPING = re.compile(
+    r"\.(?!\.?$).*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini|.*_\$folder\$"
+    r"|_(SUCCESS|temporary|(common_|spark_)?metadata|(started|committed)_\w+)"
+)
+_PARTITION = re.compile(r"([^=]+)=(.*)")
+_NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
+_ZIP_BUFFER = 1 << 16
+
+
+def files_at(path: Path) -> list[Blob]:
+    """A file, or the files in a folder and below it."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+    above = list(takewhile(_PARTITION.fullmatch, reversed(whole.parent.parts)))
+    name = PurePosixPath(*reversed(above), whole.name)
+    try:
+        if path.exists() and not path.is_dir() and not path.is_file():
+            raise RecsysError(f"{path} is a pipe or a device. Save the log to a file first.")
+        return [
+            Blob(str(name.joinpath(*inner)), file.stat().st_size, partial(_open, file), file)
+            for inner in (_walk(path, name, set()) if path.is_dir() else [()])
+            for file in [path.joinpath(*inner).resolve()]
+        ]
+    except OSError as error:
+        raise RecsysError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def open_zip(blob: Blob) -> ZipFile:
+    """The list of members is read once. No file stays open, so there is nothing to close."""
+    with blob.open():  # Names any damage.
+        try:
+            archive = ZipFile(io.BufferedReader(_Reopened(blob), _ZIP_BUFFER))
+        except ValueError, OverflowError, NotImplementedError:
+            raise damaged(blob.name) from None
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise RecsysError(f"{blob.name} has a password. Unpack it first.")
+    if len(archive.infolist()) > limits.ZIP_MEMBERS:
+        raise RecsysError(
+            f"{blob.name} holds more than the limit of {limits.ZIP_MEMBERS:,} files. "
+            "Join them into fewer."
+        )
+    return archive
+
+
+def files_in(blob: Blob, archive: ZipFile) -> list[Blob]:
+    members = archive.infolist()
+    unpacked = sum(member.file_size for member in members)
+    check_unpacked(blob.name, blob.size, unpacked, limits.UNPACKED_BYTES)
+    files = []
+    for member in sorted(members, key=lambda member: member.filename):
+        inner = member.filename.replace("\\", "/")
+        if not inner.endswith("/") and all(_is_data(part, blob.name) for part in inner.split("/")):
+            name = f"{blob.name}/{inner}"
+            opener = partial(_unpack, archive, member, name)
+            files.append(Blob(name, member.file_size, opener, blob.path, is_on_disk=False))
+    return files
+
+
+def partition_cells(name: str) -> dict[str, str | None]:
+    """The columns that Spark and its kin keep in the names of a file's folders.
+
+    >>> partition_cells("log/type=add%20to%20cart/day=__HIVE_DEFAULT_PARTITION__/a=b.parquet")
+    {'type': 'add to cart', 'day': None}
+    """
+    found = filter(None, map(_PARTITION.fullmatch, name.split("/")[:-1]))
+    return {unquote(pair[1]): None if pair[2] in _NO_VALUE else unquote(pair[2]) for pair in found}
+
+
+def _walk(folder: Path, whole: PurePosixPath, seen: set[Path]) -> Iterator[tuple[str, ...]]:
+    seen.add(folder.resolve())  # Links may lead in a circle.
+    for entry in sorted(folder.iterdir()):
+        if not _is_data(entry.name, str(whole)):
+            continue
+        if entry.is_file():
+            yield (entry.name,)
+        elif entry.is_dir() and entry.resolve() not in seen:
+            yield from ((entry.name, *inner) for inner in _walk(entry, whole, seen))
+
+
+def _is_data(name: str, bundle: str) -> bool:
+    if name == "_delta_log":
+        raise RecsysError(
+            f"{bundle} holds a Delta table, whose files keep rows that were deleted or replaced. "
+            "Export the table as plain Parquet."
+        )
+    return not _BOOKKEEPING.fullmatch(name) and not name.lower().endswith(_NOT_TABLES)
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _unpack(archive: ZipFile, member: ZipInfo, name: str) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except NotImplementedError:
+        raise RecsysError(f"{name} is packed in a rare way. Unpack it first.") from None
+    except ValueError, OverflowError:
+        raise damaged(name) from None
+
+
+class _Reopened(io.RawIOBase):
+    """A blob as a file that is open only while it is read."""
+
+    def __init__(self, blob: Blob) -> None:
+        self._blob, self._position = blob, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._blob.size)[whence]
+        if position < 0:
+            raise OSError
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Buffer) -> int:
+        room = memoryview(buffer)
+        with self._blob.opener() as stream:
+            stream.seek(min(self._position, self._blob.size))
+            data = stream.read(len(room))
+        room[: len(data)] = data
+        self._position += len(data)
+        return len(data)

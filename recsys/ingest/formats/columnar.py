@@ -1,0 +1,196 @@
+"""Parquet files and data frames, whose columns have types. Their line numbers count rows."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+lazy import pyarrow.parquet as pq
+
+from recsys.core.errors import RecsysError
+from recsys.ingest import limits
+from recsys.ingest.formats.input_file import Blob, check_unpacked, damaged
+from recsys.ingest.formats.nested.flattening import flatten, is_list
+from recsys.ingest.formats.nested.open_ended import Finder, Found, Survey, survey
+from recsys.ingest.formats.raw_table import Sheet, column_names
+from recsys.ingest.formats.typed import EXACT_DOUBLES, inexact
+from recsys.ingest.settings import Reading
+
+_BATCH_CELLS = 1 << 20
+_BATCH_BYTES = 1 << 27
+
+
+def parquet_sheet(blob: Blob, reading: Reading) -> Sheet:
+    with _parquet(blob) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+        sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        if min(sizes, default=0) < 0 or sum(sizes) != metadata.num_rows:
+            raise damaged(blob.name)
+        batch_rows = _batch_rows(blob, metadata)
+
+    def finders(groups: Sequence[int], start: int, n_rows: int) -> Iterator[Finder]:
+        with _parquet(blob) as file:
+            batches = file.iter_batches(batch_rows, groups, use_threads=False) if n_rows else ()
+            yield from _finders(_checked(batches, n_rows, blob), blob.name, start, n_rows)
+
+    def parts() -> list[Sheet]:
+        bare, starts = replace(found, sample=None), accumulate(sizes, initial=0)
+        return [
+            replace(bare.sheet(partial(finders, [group], start, size)), path=blob.path)
+            for group, (size, start) in enumerate(zip(sizes, starts, strict=False))
+        ]
+
+    every = partial(finders, range(len(sizes)), 0, sum(sizes))
+    found = _survey(blob.name, schema, every, reading)
+    return replace(found.sheet(every), parts=parts if blob.is_on_disk else list)
+
+
+def frame_sheet(frame: Any, reading: Reading = Reading()) -> Sheet:
+    """A pandas or Polars DataFrame, or an Arrow table."""
+    name = "the DataFrame"
+    table = _from_pandas(frame) if hasattr(frame, "iloc") else pa.table(frame)
+    table = table.rename_columns(column_names(table.column_names, "The DataFrame"))
+    if not table.num_columns:
+        raise RecsysError("The DataFrame is empty: it has no columns.")
+    batches = table.to_batches(max(1, _BATCH_CELLS // table.num_columns))
+    light = [half for batch in batches for half in _halved(batch)]
+    finders = partial(_finders, light, name, 0, len(table))
+    return _survey(name, table.schema, finders, reading).sheet(finders)
+
+
+@contextmanager
+def _parquet(blob: Blob, **options: Any) -> Iterator[Any]:
+    with blob.open() as stream:
+        try:
+            # Buffered and not read ahead, so that memory does not grow with the file.
+            yield pq.ParquetFile(
+                stream, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True,
+                **options,
+            )  # fmt: skip
+        except pa.ArrowException, OSError, UnicodeError, OverflowError:
+            raise damaged(blob.name) from None
+
+
+def _checked(batches: Iterable[pa.RecordBatch], n_rows: int, blob: Blob) -> Iterator[Any]:
+    """Arrow does not check that text is UTF-8, nor that it found every row."""
+    size = 0
+    for batch in batches:
+        batch.validate(full=True)
+        size, n_rows = size + batch.get_total_buffer_size(), n_rows - len(batch)
+        check_unpacked(blob.name, size, size, limits.UNPACKED_BYTES)
+        yield batch
+    if n_rows:
+        raise damaged(blob.name)
+
+
+def _batch_rows(blob: Blob, metadata: Any) -> int:
+    """How many rows make a batch of modest size. A row may hold lists, or long texts."""
+    rows = _BATCH_CELLS
+    texts = [at for at, leaf in enumerate(metadata.schema) if leaf.physical_type == "BYTE_ARRAY"]
+    with _parquet(blob, metadata=metadata, read_dictionary=texts) as file:
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            if not (group.num_rows and group.num_columns):
+                continue
+            chunks = [group.column(at) for at in range(group.num_columns)]
+            size = sum(chunk.total_uncompressed_size for chunk in chunks)
+            for at in texts:
+                if chunks[at].total_uncompressed_size * chunks[at].num_values > _BATCH_BYTES:
+                    size += chunks[at].num_values * _longest_text(file, number, at)
+            cells = len(chunks) * max(chunk.num_values for chunk in chunks)
+            share = min(_BATCH_CELLS / max(1, cells), _BATCH_BYTES / max(1, size))
+            rows = min(rows, int(share * group.num_rows))
+    return max(1, rows)
+
+
+def _longest_text(file: Any, group: int, leaf: int) -> int:
+    """In a dictionary, from which a few bytes of the file can repeat it in every row."""
+    first = file.reader.iter_batches(1, [group], [leaf], use_threads=False)
+    column = next(first, pa.record_batch({"": [0]}))[0]
+    while pa.types.is_nested(column.type):
+        column = column.field(0) if pa.types.is_struct(column.type) else column.values
+    if not pa.types.is_dictionary(column.type):
+        return 0
+    return int(pc.max(pc.binary_length(column.dictionary)).as_py() or 0)
+
+
+def _halved(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Slices of modest size."""
+    if len(batch) < 2 or sum(map(_size, batch.columns)) <= _BATCH_BYTES:
+        yield batch
+    else:
+        yield from _halved(batch[: len(batch) // 2])
+        yield from _halved(batch[len(batch) // 2 :])
+
+
+def _size(column: pa.Array) -> int:
+    """Its bytes, once each row has its own text."""
+    if not pa.types.is_dictionary(column.type):
+        is_view = pa.types.is_string_view(column.type)
+        return int((column.cast(pa.large_string()) if is_view else column).nbytes)
+    if column.type.value_type not in (pa.string(), pa.large_string(), pa.string_view()):
+        return int(column.indices.nbytes)
+    lengths = pc.binary_length(column.dictionary.cast(pa.large_string()))
+    return int(pc.sum(lengths.take(column.indices)).as_py() or 0)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+    columns = []
+    for _, column in frame.items():
+        try:
+            columns.append(pa.array(column, from_pandas=True))
+        except pa.ArrowException, OverflowError, TypeError:  # Mixed types, or huge integers.
+            spelled = column.astype(object).map(_spell, na_action="ignore")
+            columns.append(pa.array(spelled.astype("string"), from_pandas=True))
+    return pa.table(columns, [str(name) for name in frame.columns])
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, float | np.floating) and EXACT_DOUBLES <= abs(float(value)) < math.inf:
+        return inexact(float(value))
+    return str(value)
+
+
+def _survey(
+    name: str, schema: pa.Schema, finders: Callable[[], Iterator[Finder]], reading: Reading
+) -> Survey:
+    """The schema tells the columns, unless there are lists."""
+    if not schema.names:
+        raise RecsysError(f"{name} is empty: it has no columns.")
+    column_names(schema.names, name)  # Refuses too many.
+    empty = _named_apart(
+        pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema.names)
+    )
+    keys = list(flatten(empty, name)[0])
+    if any(map(_has_list, schema.types)):
+        return survey(name, finders, reading, keys)
+    return Survey(name, keys)
+
+
+def _named_apart(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.rename_columns(column_names(batch.column_names, ""))
+
+
+def _has_list(kind: pa.DataType) -> bool:
+    if pa.types.is_struct(kind):
+        return any(_has_list(field.type) for field in kind)
+    return is_list(kind) or pa.types.is_map(kind)
+
+
+def _finders(batches: Iterable[Any], name: str, first: int, n_rows: int) -> Iterator[Finder]:
+    def find(batch: pa.RecordBatch, start: int) -> Found:
+        columns, rows = flatten(_named_apart(batch), name)
+        return Found(columns, 1 + first + start + rows, (start + len(batch)) / max(1, n_rows))
+
+    start = 0
+    for batch in batches:
+        yield partial(find, batch, start)
+        start += len(batch)

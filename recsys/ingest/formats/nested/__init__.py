@@ -1,0 +1,1 @@
+"""Nested records as flat rows, for JSON Lines, Parquet and frames alike."""

@@ -1,0 +1,111 @@
+"""Open whatever the user names. A file's first bytes tell its format, not its extension."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from recsys.core.errors import RecsysError
+from recsys.ingest.formats.baskets import as_baskets
+from recsys.ingest.formats.bundles import files_at, files_in, open_zip, partition_cells
+from recsys.ingest.formats.columnar import frame_sheet, parquet_sheet
+from recsys.ingest.formats.delimited import delimited_sheet
+from recsys.ingest.formats.input_file import Blob, opening
+from recsys.ingest.formats.json_lines import json_sheet
+from recsys.ingest.formats.libfm import is_libfm, libfm_sheet
+from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.formats.workbook import workbook_sheets
+from recsys.ingest.settings import Reading
+
+
+class Frame(Protocol):
+    """A pandas or Polars DataFrame, or an Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Frame | Sheet
+Sources = Source | Sequence[Source]
+
+_FORMATS = "CSV or TSV (plain, gzip, zstd or zip), Parquet, xlsx or JSON Lines"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
+    b"%PDF": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"BZh91AY": "a bzip2 archive",
+    b"SQLite format": "an SQLite database",
+}
+
+
+def listed(sources: Sources) -> list[Source]:
+    """One source or many as a list, in which a file that was named twice comes once."""
+    if not isinstance(sources, list | tuple):
+        return [sources]  # type: ignore[list-item]
+    paths = (str, os.PathLike)
+    keys = (Path(each).resolve() if isinstance(each, paths) else id(each) for each in sources)
+    return list(dict(zip(keys, sources, strict=True)).values())
+
+
+def open_sheets(source: Source, reading: Reading) -> list[Sheet]:
+    """The tables in a source: one, unless it is a folder, a zip or a workbook."""
+    if isinstance(source, Sheet):
+        return [source]
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise RecsysError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
+        return [_laid_out(frame_sheet(source, reading), reading)]
+    path = Path(source)
+    sheets = _sheets_of(files_at(path), reading)
+    if not sheets:
+        raise RecsysError(f"{path.name} is empty: it holds no table. Give {_FORMATS}.")
+    return sheets
+
+
+def _sheets_of(files: list[Blob], reading: Reading, in_zip: bool = False) -> list[Sheet]:
+    return [sheet for blob in files for sheet in _sheets(blob, reading, in_zip)]
+
+
+def _sheets(blob: Blob, reading: Reading, in_zip: bool) -> list[Sheet]:
+    start = blob.start(16)
+    if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        sheets = _file_sheets(blob, start, reading)
+    elif "xl/workbook.xml" in (archive := open_zip(blob)).namelist():
+        sheets = workbook_sheets(blob, archive, reading)
+    elif in_zip:
+        raise RecsysError(f"{blob.name} is a zip inside a zip. Unpack it first.")
+    else:
+        return _sheets_of(files_in(blob, archive), reading, in_zip=True)
+    return [
+        replace(sheet, path=blob.path).with_cells(partition_cells(blob.name)) for sheet in sheets
+    ]
+
+
+def _file_sheets(blob: Blob, start: bytes, reading: Reading) -> list[Sheet]:
+    if start.startswith(b"PAR1"):
+        return [_laid_out(parquet_sheet(blob, reading), reading)]
+    for magic, kind in _OTHER_FORMATS.items():
+        if start.startswith(magic):
+            raise RecsysError(f"{blob.name} is {kind}. Save it as {_FORMATS}.")
+    encoding = reading.encoding_of(blob.name)
+    text = opening(blob, encoding)
+    if not text:
+        return []
+    if re.match(r"\[\s*[\[{]", text):
+        raise RecsysError(f"{blob.name} is one JSON array. Save it with one object on each line.")
+    if re.match(r"(?i)<(!doctype|html|\?xml)", text):
+        raise RecsysError(f"{blob.name} is a web page or XML. Save it as {_FORMATS}.")
+    if re.match(r'(?:(?://|#|```).*\s+){0,5}\{\s*["}]', text):
+        return [_laid_out(json_sheet(blob, reading), reading)]
+    if reading.layout == "events" and is_libfm(text):
+        return [libfm_sheet(blob, encoding)]
+    return [delimited_sheet(blob, reading)]
+
+
+def _laid_out(sheet: Sheet, reading: Reading) -> Sheet:
+    return as_baskets(sheet, reading) if reading.layout == "baskets" else sheet

@@ -1,0 +1,68 @@
+"""Keep or drop rows by a column's values."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.core.arrays import Flags
+from recsys.core.errors import RecsysError
+from recsys.data.cells import flags, matches, text
+from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.planning.joins import SideTable
+from recsys.ingest.planning.mapping import column_list, find_column
+from recsys.ingest.settings import Filter
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    rule: Filter
+    column: str
+    table: SideTable | None  # Where the column is, if not in the log.
+
+    def apply(self, cells: pa.Array) -> tuple[Flags, set[tuple[Filter, str]]]:
+        """The rows that it leaves out, and those of its values that some row has."""
+        coded = cells.dictionary_encode(null_encoding="encode")
+        present, wanted = by_value(coded.dictionary), by_value(pa.array(self.rule.values))
+        is_listed = flags(pc.is_in(present, wanted))[np.asarray(coded.indices)]
+        found = pa.array(self.rule.values).filter(pc.is_in(wanted, present)).to_pylist()
+        return is_listed == self.rule.drop, {(self.rule, value) for value in found}
+
+    def require_match(self, found: Collection[tuple[Filter, str]], sheet: Sheet) -> None:
+        """A value that no row has is a slip of the keys, and must not pass for a filter."""
+        for value in self.rule.values:
+            if (self.rule, value) not in found:
+                cells = (self.table.columns if self.table else sheet.sample.cells)[self.column]
+                known = text(cells).drop_null().unique()[:1000].to_pylist()
+                spellings = {each.casefold(): each for each in known}
+                near = map(
+                    spellings.__getitem__, get_close_matches(value.casefold(), spellings, 5, 0)
+                )
+                raise RecsysError(
+                    f"No row has '{value}' in the column '{self.column}'. Remove it from the "
+                    f"filter, or spell it as the file does: {', '.join(near):.200}."
+                )
+
+
+def locate(rule: Filter, sheet: Sheet, tables: Sequence[SideTable]) -> RowFilter:
+    places = [(sheet.columns, None), *((list(table.columns), table) for table in tables)]
+    for columns, table in places:
+        if column := find_column(columns, rule.column):
+            return RowFilter(rule, column, table)
+    every = [name for columns, _ in places for name in columns]
+    raise RecsysError(f"There is no column '{rule.column}' to filter by. {column_list(every)}")
+
+
+def by_value(cells: pa.Array) -> pa.Array:
+    """One spelling for each number, and for true and false.
+
+    >>> by_value(pa.array(["0.0", "2,50", "007", "TRUE", None, "1,000"])).to_pylist()
+    ['0', '2.5', '007', 'true', '', '1,000']
+    """
+    spelled = text(cells).fill_null("")
+    spelled = pc.replace_substring_regex(spelled, r"^(-?\d+),(\d\d?)$", r"\1.\2")
+    spelled = pc.replace_substring_regex(spelled, r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0+)$", r"\1\2")
+    return pc.if_else(matches(spelled, "(?i)^(?:true|false)$"), pc.ascii_lower(spelled), spelled)

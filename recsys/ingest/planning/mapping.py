@@ -1,0 +1,150 @@
+"""Which column of a sheet plays which role."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from recsys.data.cells import text
+from recsys.ingest.aliases import fit, plain
+from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.planning.proposal import Proposal
+from recsys.ingest.questions import WhichColumn, WhichLayout
+from recsys.ingest.settings import Columns, Reading
+
+_SHOWN_COLUMNS = 20
+_SAMPLED_ROWS = 5_000
+_SAMPLED_SHEETS = 50
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The name of each role's column, as the sheet spells it."""
+
+    session: str | None = None
+    user: str | None = None
+    item: str | None = None
+    time: str | None = None
+    type: str | None = None
+    item_name: str | None = None
+    order: str | None = None
+    quantity: str | None = None
+    date: str | None = None
+    offset: str | None = None
+    status: str | None = None
+    sequence: str | None = None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The roles that have a column."""
+        return {role: name for role, name in vars(self).items() if name}
+
+    @property
+    def has_order_lines(self) -> bool:
+        """Whether a session is an order, and the rows are its lines."""
+        return self.order is not None and self.order == self.session
+
+
+def find_column(columns: list[str], wanted: str) -> str | None:
+    """The column with a name, however it is spaced and cased, or at a position from 1."""
+    if wanted in columns:
+        return wanted
+    by_name = {plain(name): name for name in reversed(columns)}
+    by_position = {str(position): name for position, name in enumerate(columns, 1)}
+    return by_name.get(plain(wanted)) or by_position.get(wanted.strip())
+
+
+def by_alias(columns: list[str], role: str) -> str | None:
+    """The column whose name best fits a role, if any does."""
+    named = (name for name in columns if fit(name, role))
+    return max(named, key=lambda name: fit(name, role), default=None)
+
+
+def propose(sheets: Sequence[Sheet], chosen: Columns) -> Proposal:
+    """One proposal for sheets that have the same columns."""
+    roles = {role: _chosen(sheets[0], role, name) for role, name in chosen if name is not None}
+    return Proposal(first_rows(sheets), roles)
+
+
+def propose_roles(sheet: Sheet, chosen: Columns) -> Roles:
+    """The chosen columns, and for each other role the one that the sheet suggests, if any."""
+    return Roles(**propose([sheet], chosen).roles)
+
+
+def by_columns(sheets: Iterable[Sheet]) -> list[list[Sheet]]:
+    """Groups of the sheets that have the same columns."""
+    alike = defaultdict(list)
+    for sheet in sheets:
+        alike[tuple(sheet.columns)].append(sheet)
+    return list(alike.values())
+
+
+def first_rows(sheets: Sequence[Sheet], most: int = _SAMPLED_ROWS) -> pa.RecordBatch:
+    """Text from the start of some sheets that have the same columns."""
+    sheets = sheets[:: 1 + len(sheets) // _SAMPLED_SHEETS]
+    starts = [sheet.sample.cells[: most // len(sheets)] for sheet in sheets]
+    names = sheets[0].columns
+    return pa.record_batch({c: pa.concat_arrays([text(s[c]) for s in starts]) for c in names})
+
+
+def log_roles(sheet: Sheet, proposal: Proposal, reading: Reading) -> Roles:
+    """The roles of a sheet that must be an event log, or else the question that leads to them."""
+    roles = Roles(**proposal.roles)
+    if sheet.is_ragged and not reading.columns.item:
+        raise WhichLayout(sheet.name)
+    if roles.item and roles.item in (roles.session, roles.time, roles.type):
+        raise WhichColumn(f"'{roles.item}' cannot be the item and play another role too.")
+    lacking = {"session or user": roles.session or roles.user, "item": roles.item}
+    if needed := [role for role, column in lacking.items() if not column]:
+        raise _which_ids(sheet, proposal, needed)
+    refuse_doubts(sheet, proposal)
+    return roles
+
+
+def refuse_doubts(sheet: Sheet, proposal: Proposal) -> None:
+    for role, columns in proposal.doubts.items():
+        raise WhichColumn(
+            f"{sheet.name} has several columns that could be the {role}: {', '.join(columns)}. "
+            f"Choose one (--column {shlex.quote(f'{role}={columns[0]}')}), or none "
+            f"(--column {role}=).",
+            role,
+            columns,
+        )
+
+
+def column_list(columns: list[str]) -> str:
+    more = ", …" if len(columns) > _SHOWN_COLUMNS else "."
+    return f"The columns are: {', '.join(name[:60] for name in columns[:_SHOWN_COLUMNS])}{more}"
+
+
+def _chosen(sheet: Sheet, role: str, wanted: str) -> str | None:
+    found = find_column(sheet.columns, wanted)
+    if wanted and not found:
+        raise WhichColumn(
+            f"{sheet.name} has no column '{wanted}' for the {role.replace('_', ' ')}. Give a name, "
+            f"or a position from 1. {column_list(sheet.columns)}"
+        )
+    return found
+
+
+def _which_ids(sheet: Sheet, proposal: Proposal, needed: list[str]) -> WhichColumn:
+    by = "NAME" if sheet.has_header else "POSITION"
+    flags = " ".join(f"--column {role.split()[0]}={by}" for role in needed)
+    if sheet.has_header:
+        return WhichColumn(
+            f"{sheet.name} has no {' column and no '.join(needed)} column that can be told by its "
+            f"name or values. Choose yourself ({flags}). {column_list(sheet.columns)}"
+        )
+    found = [f"the {role} is {name}" for role, name in proposal.roles.items() if name]
+    rest = [
+        f"{each.name} ({', '.join(each.values.unique()[:3].to_pylist()):.60})"
+        for each in proposal.unused[:_SHOWN_COLUMNS]
+    ]
+    return WhichColumn(
+        f"{sheet.name} has no header. "
+        + (f"By its values, {' and '.join(found)}. " if found else "")
+        + f"Choose the {' and the '.join(needed)} by position from 1 ({flags}), "
+        f"among: {'; '.join(rest)}."
+    )

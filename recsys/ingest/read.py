@@ -1,0 +1,178 @@
+"""Files become an `EventLog` and its receipt. The page, the command line and the API share this."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.core.progress import Progress, Step, silent
+from recsys.data.ids import in_id_order
+from recsys.data.log import USER, EventLog
+from recsys.data.types import ORDER
+from recsys.ingest.formats.nested.open_ended import with_late_columns
+from recsys.ingest.inputs import Source, Sources
+from recsys.ingest.planning.joins import SideTable, with_products, with_users
+from recsys.ingest.planning.mapping import find_column
+from recsys.ingest.planning.plan import Plan, make_plans
+from recsys.ingest.preview import preview
+from recsys.ingest.receipt import Receipt, Tally, make_receipt, mapping_of
+from recsys.ingest.rows.checks import check_rows, idle_settings
+from recsys.ingest.rows.collect import Collector
+from recsys.ingest.rows.notes import reading_notes
+from recsys.ingest.rows.repeats import REPEATED, repeated, without
+from recsys.ingest.rows.sessions import (
+    NO_SESSION,
+    as_baskets,
+    in_sequence,
+    place_strays,
+    split_at_pauses,
+    without_long_sessions,
+)
+from recsys.ingest.settings import Columns, Reading
+
+
+@dataclass(frozen=True)
+class Imported:
+    log: EventLog
+    receipt: Receipt
+    idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
+
+
+def read_log(
+    sources: Sources,
+    reading: Reading | None = None,
+    *,
+    products: Source | None = None,
+    users: Source | None = None,
+    progress: Progress = silent,
+) -> EventLog:
+    """The events in a path, a DataFrame or a list of them. `import_log` also says what was left."""
+    imported = import_log(sources, reading, products=products, users=users, progress=progress)
+    if rejected := imported.receipt.summary["rejected_by_reason"]:
+        causes = "; ".join(f"{count:,}: {reason}" for reason, count in rejected.items())
+        warnings.warn(f"Rows were rejected ({causes}). import_log lists them.", stacklevel=2)
+    return imported.log
+
+
+@with_late_columns
+def import_log(
+    sources: Sources,
+    reading: Reading | None = None,
+    *,
+    products: Source | None = None,
+    users: Source | None = None,
+    progress: Progress = silent,
+) -> Imported:
+    """The events, joined with any product and user tables, and the account of every row."""
+    plans = make_plans(sources, reading or Reading(), (), products, users, progress)
+    return _import(plans.log, plans.tables, plans.notes, progress)
+
+
+@with_late_columns
+def import_with_test(
+    sources: Sources,
+    test: Sources,
+    reading: Reading,
+    products: Source | None = None,
+    users: Source | None = None,
+    progress: Progress = silent,
+) -> tuple[Imported, Imported | None]:
+    """A log, and its test file: the one that is given, or else one in its zip or folder."""
+    plans = make_plans(sources, reading, test, products, users, progress)
+    of_items = [table for table in plans.tables if table.role == "item"]
+    sessions = _import(plans.test, of_items, [], progress) if plans.test else None
+    return _import(plans.log, plans.tables, plans.notes, progress), sessions
+
+
+def import_test(test: Sources, mapping: Reading, proposed: Columns, progress: Progress) -> Imported:
+    """A test file for a log that was read before. It may lack columns that were only `proposed`."""
+    reading = mapping.for_test_file()
+    present = preview(test, reading).columns
+    same = {role: name for role, name in proposed if name and find_column(present, name)}
+    columns = Columns(**same | reading.columns.model_dump(exclude_none=True))
+    return import_log(test, reading.replace(columns=columns), progress=progress)
+
+
+def _import(
+    plans: list[Plan], tables: list[SideTable], notes: list[str], progress: Progress
+) -> Imported:
+    collector, tallies, first = Collector(), [], plans[0]
+    for number, plan in enumerate(plans, 1):
+        stage = f"Reading file {number} of {len(plans)}" if len(plans) > 1 else "Reading the log"
+        tallies.append(collector.read(plan, stage, progress))
+    tally = check_rows(plans, tallies)
+
+    progress(Step("Putting the events in order"))
+    log, bereft = collector.log(first)[0], collector.bereft()
+    del collector
+    has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
+    log = _count_once(place_strays(log, first.reading.idle_gap), tallies, tally)
+    if not first.splits_users:
+        bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
+        bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
+    log = _shape_sessions(log, first, tally)
+    notes = reading_notes(plans, log, has_strays) + notes
+    for table in tables:
+        log = _join(log, table, notes)
+    progress(Step("Putting the events in order", 1))
+    pa.default_memory_pool().release_unused()
+
+    units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
+    files = [
+        {"name": plan.sheet.name, "rows": each.rows, "columns": plan.roles.columns}
+        for plan, each in zip(plans, tallies, strict=True)
+    ]
+    receipt = make_receipt(
+        log,
+        tally,
+        files=files,
+        time_unit=", ".join(units) or None,
+        date_order=first.style.date_order,
+        sessions_per_user=first.conventions.has_sessions_per_user or None,
+        notes=notes,
+    )
+    counted = {"item_counts": log.item_counts, "type_counts": log.type_counts}
+    log = replace(
+        log,
+        empty_sessions=None if first.splits_users or not len(bereft) else bereft,
+        n_rows=tally.rows,
+        mapping=mapping_of(first.reading, receipt.summary).to_toml(),
+    )
+    vars(log).update(counted)  # They take a pass over the events.
+    return Imported(log, receipt, idle_settings(plans, tally, has_strays))
+
+
+def _count_once(log: EventLog, tallies: list[Tally], tally: Tally) -> EventLog:
+    if len(tallies) < 2 or not (rows := log.rows):
+        return log
+    ends = np.cumsum([each.rows for each in tallies])
+    repeats = repeated(log, lambda events: np.searchsorted(ends, rows()[events], "right"))
+    tally.ignored += Counter({REPEATED: len(repeats)})
+    return without(log, repeats)
+
+
+def _shape_sessions(log: EventLog, plan: Plan, tally: Tally) -> EventLog:
+    if plan.splits_users:
+        log = split_at_pauses(log, plan.reading.idle_gap)
+    if longest := plan.reading.longest_session:
+        n_events, log = len(log), without_long_sessions(log, longest)
+        tally.ignored += Counter({f"a session of over {longest:,} events": n_events - len(log)})
+    sequence = [find_column(log.column_names, name) or name for name in plan.conventions.sequence]
+    if not log.has_time and (sequence or log.type_counts[ORDER] == len(log)):
+        log = as_baskets(log)
+    return in_sequence(log, sequence) if sequence else log
+
+
+def _join(log: EventLog, table: SideTable, notes: list[str]) -> EventLog:
+    if table.role == "item":
+        notes += table.notes(log.item_ids)
+        return with_products(log, table)
+    if USER not in log.event_columns:
+        notes.append("No event has a known user, so the user table was not used.")
+        return log
+    notes += table.notes(log.column(USER).dictionary)
+    return with_users(log, table)

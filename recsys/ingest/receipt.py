@@ -1,0 +1,109 @@
+"""The account of an import: rows read = kept + ignored + rejected."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.types import EVENT_TYPES
+from recsys.ingest import limits
+from recsys.ingest.reasons import MENDS
+from recsys.ingest.settings import Filter, Reading
+
+REJECTS = pa.schema(
+    {"file": "string", "line": "int64", "reason": "string", "value": "string", "text": "string"}
+)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    summary: dict[str, Any]  # Plain JSON values.
+    rejects: pa.Table  # The first rejected rows, in the columns of REJECTS.
+
+
+@dataclass
+class Tally:
+    """Counts rows as they go by."""
+
+    rows: int = 0
+    ignored: Counter[str] = field(default_factory=Counter)
+    rejected: Counter[str] = field(default_factory=Counter)
+    rejects: pa.Table = field(default_factory=REJECTS.empty_table)
+    unknown_names: Counter[str] = field(default_factory=Counter)
+    event_keys: set[str] = field(default_factory=set)
+    filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
+
+    def add(self, later: Tally) -> None:
+        self.rows += later.rows
+        self.ignored += later.ignored
+        self.rejected += later.rejected
+        self.unknown_names += later.unknown_names
+        self.event_keys |= later.event_keys
+        self.filter_values |= later.filter_values
+        if len(later.rejects) and (room := limits.LISTED_REJECTS - len(self.rejects)):
+            self.rejects = pa.concat_tables([self.rejects, later.rejects[:room]])
+
+    def refuse_if_mostly_broken(self, file: str) -> None:
+        if not self.rejected or 2 * self.rejected.total() < self.rows:
+            return
+        listed = set(self.rejects["reason"].unique().to_pylist())
+        reason = max(listed, key=lambda reason: (self.rejected[reason], reason))
+        first = self.rejects.filter(pc.field("reason") == reason)[:1].to_pylist()[0]
+        raise RecsysError(
+            f"{self.rejected.total():,} of the {self.rows:,} rows read from {file} cannot be used. "
+            f"The main cause is: {reason}, as on line {first['line']:,}: "
+            f"{first['value'] or first['text']!r:.100}. {MENDS[reason]}"
+        )
+
+
+def make_receipt(log: EventLog, tally: Tally | None = None, **facts: Any) -> Receipt:
+    """The receipt of a log. Without a tally, as for a generated log, every row was kept."""
+    tally = tally or Tally(len(log))
+    first, last = map(iso_time, log.time_range) if log.has_time else (None, None)
+    counts = zip(EVENT_TYPES, log.type_counts.tolist(), strict=True)
+    summary = {
+        "events": len(log),
+        "sessions": log.n_sessions,
+        "items": int((log.item_counts > 0).sum()),
+        "first": first,
+        "last": last,
+        "types": {name: count for name, count in counts if count},
+        "rows": tally.rows,
+        "ignored": tally.ignored.total(),
+        "rejected": tally.rejected.total(),
+        "ignored_by_reason": dict(tally.ignored.most_common()),
+        "rejected_by_reason": dict(tally.rejected.most_common()),
+        "first_rejects": tally.rejects.select(["file", "line", "reason"])[:10].to_pylist(),
+        "time_unit": None,
+        "time_zone": log.time_zone,
+        "files": [],
+        "notes": [],
+    }
+    return Receipt(summary | facts, tally.rejects)
+
+
+def mapping_of(reading: Reading, summary: Mapping[str, Any]) -> Reading:
+    """The reading to save, with what the reader found out if all the files had the same columns."""
+    used = [file["columns"] for file in summary["files"]]
+    if not used or any(columns != used[0] for columns in used):
+        return reading
+    found = {
+        name: summary[name] for name in ("date_order", "sessions_per_user") if summary.get(name)
+    }
+    return reading.replace(columns=reading.columns.replace(**used[0]), **found)
+
+
+def iso_time(time: int) -> str:
+    """
+    >>> iso_time(1_659_304_800_025_000), iso_time(0)
+    ('2022-07-31T22:00:00.025Z', '1970-01-01T00:00:00Z')
+    """
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=time)
+    precision = "milliseconds" if moment.microsecond and time % 1000 == 0 else "auto"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")

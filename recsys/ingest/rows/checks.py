@@ -1,0 +1,56 @@
+"""What can only be checked once every row has been seen."""
+
+from recsys.core.errors import RecsysError
+from recsys.ingest.planning.meanings import event_key
+from recsys.ingest.planning.plan import Plan
+from recsys.ingest.questions import WhichEvents
+from recsys.ingest.receipt import Tally
+
+
+def check_rows(plans: list[Plan], tallies: list[Tally]) -> Tally:
+    """The sum of the sheets' tallies, if they leave no question open and hold an event."""
+    total = Tally()
+    for plan, tally in zip(plans, tallies, strict=True):
+        tally.refuse_if_mostly_broken(plan.sheet.name)
+        total.add(tally)
+    if not total.rows:
+        raise RecsysError(f"{plans[0].sheet.name} is empty: it has a header and no rows.")
+    for plan, tally in zip(plans, tallies, strict=True):
+        if tally.unknown_names:
+            raise WhichEvents(str(plan.roles.type), total.unknown_names)
+    for row_filter in plans[0].filters:
+        row_filter.require_match(total.filter_values, plans[0].sheet)
+    if (left_out := total.ignored + total.rejected).total() == total.rows:
+        listed = "; ".join(f"{count:,}: {reason}" for reason, count in left_out.most_common(5))
+        raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
+    return total
+
+
+def idle_settings(plans: list[Plan], tally: Tally, has_strays: bool) -> dict[str, str]:
+    """The fields of `Reading` that have nothing to act on in these files, each with the reason."""
+    reading, first = plans[0].reading, plans[0]
+    roles = {role for plan in plans for role in plan.roles.columns}
+    has_states = any(plan.conventions.states or plan.conventions.void_flags for plan in plans)
+    # To ignore an event that does not occur is a sound precaution.
+    named = [
+        name for name, meaning in reading.events if meaning != "ignored" or "type" not in roles
+    ]
+    absent = [name for name in named if event_key(name) not in tally.event_keys]
+    reasons = {
+        "header": any(plan.sheet.has_header is (not reading.header) for plan in plans)
+        and "the file's format always names its columns",
+        "layout": reading.layout == "baskets"
+        and first.roles.item != "item"
+        and "only text files and workbooks can hold a basket in each row",
+        "events": absent and f"no row has the event '{absent[0]}'",
+        "idle_gap": ("time" not in roles and "the log has no time column")
+        or ("session" in roles and not has_strays and "every event has its session already"),
+        "sessions_per_user": not {"session", "user"} <= roles
+        and "the log lacks a session or a user column",
+        "time_unit": "time" not in roles and "the log has no time column",
+        "date_order": "time" not in roles and "the log has no time column",
+        "time_zone": "time" not in roles and "the log has no time column",
+        "keep_returns": not ("quantity" in roles or has_states)
+        and "the log has no quantity and no order status",
+    }
+    return {name: reason for name, reason in reasons.items() if isinstance(reason, str)}

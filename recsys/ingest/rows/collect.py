@@ -1,0 +1,139 @@
+"""The one pass over the rows, which gathers their events in the order of the files."""
+
+from collections import Counter, defaultdict
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.core.arrays import Array, Ints
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, Step
+from recsys.core.threads import mapped_ahead
+from recsys.data.assemble import assemble
+from recsys.data.cells import composed, text
+from recsys.data.log import USER, EventLog, LazyColumn
+from recsys.ingest import limits
+from recsys.ingest.aliases import plain
+from recsys.ingest.formats.raw_table import UNNAMED
+from recsys.ingest.planning.joins import most_frequent, value_counts
+from recsys.ingest.planning.plan import Plan
+from recsys.ingest.questions import WhichEvents
+from recsys.ingest.receipt import Tally
+from recsys.ingest.rows.coding import Growing, IdColumn, TextColumn
+from recsys.ingest.rows.interpret import Events, interpret
+from recsys.ingest.rows.orders import whole_orders
+
+_EVENT_BYTES = 22
+_MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
+
+
+class Collector:
+    def __init__(self) -> None:
+        self._session, self._item = IdColumn(), IdColumn()
+        self._time, self._type = Growing(np.int64), Growing(np.int8)
+        self._user, self._item_name = TextColumn(), TextColumn()
+        self._extras: dict[str, TextColumn] = defaultdict(TextColumn)
+        self._spellings: dict[str, str] = {}  # Files may spell one column in different ways.
+        self._bereft: list[pa.Array] = []
+        self._is_event: list[tuple[Array, int]] = []  # Each batch's packed flags, and its rows.
+
+    def __len__(self) -> int:
+        return len(self._type)
+
+    def read(self, plan: Plan, stage: str, progress: Progress, *, is_part: bool = False) -> Tally:
+        """Add a sheet's events. A broken one is refused early, unless it `is_part` of a file."""
+        sheet, tally, start = plan.sheet, Tally(), len(self)
+        rows = whole_orders(sheet, plan.roles) if plan.roles.has_order_lines else sheet.batches()
+        names = self._extra_names(plan.extra_columns)
+        progress(Step(stage))
+        with closing(mapped_ahead(partial(interpret, plan), rows)) as batches:
+            for number, events in enumerate(batches):
+                tally.add(events.tally)
+                if tally.rejected.total() > limits.LISTED_REJECTS and not is_part:
+                    tally.refuse_if_mostly_broken(sheet.name)
+                if len(tally.unknown_names) > _MOST_UNKNOWN_NAMES:
+                    common = tally.unknown_names.most_common(_MOST_UNKNOWN_NAMES)
+                    raise WhichEvents(str(plan.roles.type), dict(common))
+                self._add(events, names)
+                if number == 2:  # Far enough in to tell the whole.
+                    _require_room(len(self) - start, events)
+                progress(Step(stage, min(1, events.done)))
+        return tally
+
+    def bereft(self) -> pa.Array:
+        """The ids of the sessions that lost a row, but not to a filter."""
+        return pa.chunked_array(self._bereft, pa.string()).unique()
+
+    def log(self, plan: Plan) -> tuple[EventLog, pa.Table]:
+        """The events, and the `value_counts` of their items' names. There must be an event.
+
+        Where sessions are yet to be derived, each user is one.
+        """
+        finished = mapped_ahead(IdColumn.finish, (self._session, self._item))
+        (session, session_ids), (item, item_ids) = finished
+        for column in (self._user, self._item_name, *self._extras.values()):
+            if column:
+                column.pad_to(len(self))
+        columns: dict[str, LazyColumn] = {} if self._user.is_empty else {USER: self._user}
+        for name, column in self._extras.items():
+            if not (name.startswith(UNNAMED) and column.is_empty):
+                columns[f"{name} (2)" if name == USER else name] = column
+        named = pa.array([], pa.string()) if self._item_name.is_empty else self._item_name()
+        names = value_counts(item[: len(named)], named)
+        has_time = bool(plan.roles.time)
+        time = self._time.values if has_time else np.arange(len(self))
+        log = assemble(
+            session, item, time, self._type.values, session_ids, item_ids, columns,
+            rows=partial(_event_rows, self._is_event), in_place=True, has_time=has_time,
+            time_zone=plan.reading.time_zone, item_names=item_names(names, len(item_ids)),
+        )  # fmt: skip
+        return log, names
+
+    def _extra_names(self, columns: list[str]) -> dict[str, str]:
+        keys = Counter(map(plain, columns))
+        return {
+            name: self._spellings.setdefault(plain(name), name) if keys[plain(name)] == 1 else name
+            for name in columns
+        }
+
+    def _add(self, events: Events, names: dict[str, str]) -> None:
+        self._is_event.append((np.packbits(events.is_event), len(events.is_event)))
+        self._bereft.append(events.bereft)
+        if not len(events.type):
+            return
+        extras = [(self._extras[names[name]], batch) for name, batch in events.extras.items()]
+        for column, batch in [
+            (self._user, events.user),
+            (self._item_name, events.item_name),
+            *extras,
+        ]:
+            if batch is not None:
+                column.pad_to(len(self._type))
+                column.add(batch)
+        self._session.add(events.session)
+        self._item.add(events.item)
+        self._type.add(events.type)
+        if events.time is not None:
+            self._time.add(events.time)
+
+
+def item_names(counts: pa.Table, n_items: int) -> pa.Array | None:
+    """Each item's most frequent name, if any item has one."""
+    return composed(text(most_frequent(counts, n_items))) if len(counts) else None
+
+
+def _event_rows(batches: list[tuple[Array, int]]) -> Ints:
+    return np.flatnonzero(np.concatenate([np.unpackbits(bits, count=n) for bits, n in batches]))
+
+
+def _require_room(n_events: int, latest: Events) -> None:
+    texts = [latest.user, latest.item_name, *latest.extras.values()]
+    text_bytes = sum(column.nbytes for column in texts if column is not None)
+    expected = n_events / latest.done
+    require_memory(
+        (expected - n_events) * (_EVENT_BYTES + text_bytes / max(1, len(latest.type))),
+        f"Reading about {expected:,.0f} events",
+        "Keep a range of days or filter the rows, or export fewer columns.",
+    )

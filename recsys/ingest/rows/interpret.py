@@ -1,0 +1,227 @@
+"""A batch of rows becomes a batch of events, with a verdict on every row."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recsys.core.arrays import Flags, Ints
+from recsys.data.cells import as_ids, is_digits, matches, missing, text
+from recsys.data.types import CLICK, EVENT_TYPES, ORDER
+from recsys.ingest import reasons
+from recsys.ingest.formats.raw_table import Rows
+from recsys.ingest.planning.meanings import event_key, is_void, is_yes
+from recsys.ingest.planning.placeholders import without_placeholders
+from recsys.ingest.planning.plan import Plan
+from recsys.ingest.planning.time_style import row_times, time_cells
+from recsys.ingest.receipt import Tally
+from recsys.ingest.rows.coding import as_dictionary, compact, encode, is_compact
+from recsys.ingest.rows.sessions import NO_SESSION
+from recsys.ingest.rows.status import Verdicts
+from recsys.ingest.times import DAY, UNREADABLE, from_local, parse_offsets
+
+_IGNORED, _UNKNOWN, _BLANK = -1, -2, -3  # Beside the codes of the event types.
+_CODES = {"ignored": _IGNORED} | {str(name): code for code, name in enumerate(EVENT_TYPES)}
+_NO_ITEM = pa.array(["(not set)", "null", "(null)", "undefined", "\\n", "nan", "<na>"])
+_ROUNDED = r"^-?\d(?:[.,]\d+)?[eE]\+\d+$"
+_DAMAGED = rf"{_ROUNDED}|^#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|##+)$"
+_NEGATIVE = r"^[-−(].*[1-9]|[1-9].*-$"
+
+
+@dataclass(frozen=True)
+class Events:
+    """The kept rows of a batch."""
+
+    session: pa.Array  # Or the user, where sessions are yet to be derived.
+    item: pa.Array
+    time: Ints | None
+    type: Ints
+    user: pa.DictionaryArray | None
+    item_name: pa.DictionaryArray | None
+    extras: dict[str, pa.DictionaryArray]
+    is_event: Flags  # For each row of the batch, the broken ones too.
+    bereft: pa.Array  # The ids of the sessions that lost a row, but not to a filter.
+    tally: Tally
+    done: float
+
+
+def interpret(plan: Plan, rows: Rows) -> Events:
+    cells, roles, verdicts = rows.cells, plan.roles, Verdicts(rows, plan.sheet.name)
+    named = (role for role in ("item", "session", "user") if getattr(roles, role))
+    ids = {role: row_ids(cells, plan, role) for role in named}
+    kind, names = _types(cells, plan)
+    _ignore_other_events(kind, names, missing(ids["item"]), plan, verdicts)
+    if not plan.reading.keep_returns:
+        _ignore_returns(cells, kind, plan, verdicts)
+    time = row_times(cells, roles, plan.style, plan.reading) if roles.time else None
+    is_unwanted = _filter(cells, ids, time, plan, verdicts)
+
+    verdicts.reject(missing(ids["item"]), reasons.NO_ITEM, cells[roles.item])
+    session = _sessions(ids, cells, plan, verdicts)
+    for column in ids.values():
+        if not is_digits(column):
+            verdicts.reject(matches(column, _DAMAGED), reasons.DAMAGED_ID, column)
+    if time is not None and (is_unreadable := time == UNREADABLE).any():
+        _reject_times(is_unreadable, cells, plan, verdicts)
+    verdicts.reject(kind == _BLANK, reasons.NO_TYPE, names)
+
+    is_whole = verdicts.kept.all()
+
+    def kept(column: pa.Array) -> pa.Array:
+        return column if is_whole else column.filter(verdicts.kept)
+
+    def kept_text(column: pa.Array) -> pa.DictionaryArray:
+        return as_dictionary(text(kept(column)))
+
+    unknown = pc.value_counts(names.filter(verdicts.kept & (kind == _UNKNOWN))).to_pylist()
+    tally = verdicts.tally()
+    tally.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
+    tally.event_keys = set(map(event_key, names.dictionary.to_pylist()))
+    bereft = text(session.filter(~verdicts.kept & ~is_unwanted).unique()).drop_null()
+    return Events(
+        session=encode(kept(session)),
+        item=encode(kept(ids["item"])),
+        time=time if time is None or is_whole else time[verdicts.kept],
+        type=kind if is_whole else kind[verdicts.kept],
+        user=as_dictionary(kept(ids["user"])) if roles.user else None,
+        item_name=kept_text(cells[roles.item_name]) if roles.item_name else None,
+        extras={name: kept_text(cells[name]) for name in plan.extra_columns},
+        is_event=verdicts.is_event(),
+        bereft=bereft.filter(~matches(bereft, _DAMAGED)),
+        tally=tally,
+        done=rows.done,
+    )
+
+
+def row_ids(cells: pa.RecordBatch, plan: Plan, role: str) -> pa.Array:
+    """Each row's item, session, user or order, as the log spells it; null where there is none."""
+    column, others = cells[getattr(plan.roles, role)], plan.conventions.placeholders.get(role, [])
+    if is_digits(column):
+        column = compact(column)
+        if role == "item" or (is_compact(column) and not others):
+            return column
+    ids = as_ids(column)
+    if role != "item":
+        return without_placeholders(ids, others)
+    ids = pc.if_else(pc.is_in(pc.ascii_lower(ids), _NO_ITEM), None, ids)
+    if ids.null_count and plan.roles.item_name and plan.roles.has_order_lines:
+        return pc.coalesce(ids, _ids_of_names(text(cells[plan.roles.item_name]), plan))
+    return ids
+
+
+def _ids_of_names(names: pa.Array, plan: Plan) -> pa.Array:
+    """A line without an id takes the id that its name has elsewhere, or else that name."""
+    coded, known = names.dictionary_encode(), plan.conventions.item_of_name
+    ids = [known.get(name, name) for name in coded.dictionary.to_pylist()]
+    return pa.array(ids, pa.string()).take(coded.indices)
+
+
+def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]:
+    """Each row's type code, and its event name."""
+    roles = plan.roles
+    if not roles.type:
+        kind = np.full(len(cells), CLICK, np.int8)
+        if roles.order:
+            kind[~missing(row_ids(cells, plan, "order"))] = ORDER
+        elif roles.quantity:
+            kind[matches(text(cells[roles.quantity]), "[1-9]")] = ORDER
+        return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), [""])
+    coded = cells[roles.type].dictionary_encode(null_encoding="encode")
+    names, meanings = as_ids(coded.dictionary).fill_null(""), plan.conventions.meanings
+    kinds = [
+        _CODES.get(meanings.get(event_key(name), ""), _UNKNOWN if name else _BLANK)
+        for name in names.to_pylist()
+    ]
+    kind = np.array(kinds, np.int8).take(np.asarray(coded.indices))
+    return kind, pa.DictionaryArray.from_arrays(coded.indices, names, safe=False)
+
+
+def _ignore_other_events(
+    kind: Ints, names: pa.DictionaryArray, lacks_item: Flags, plan: Plan, verdicts: Verdicts
+) -> None:
+    codes = np.asarray(names.indices)
+    if lacks_item.any():
+        keys = map(event_key, names.dictionary.to_pylist())
+        is_on_page = np.array([key in plan.conventions.page_events for key in keys])[codes]
+        is_other = is_on_page | (kind == _UNKNOWN) | (kind == _IGNORED)
+        verdicts.ignore(lacks_item & is_other, "another event, about no item")
+    for code in np.unique(codes[kind == _IGNORED]):
+        verdicts.ignore(codes == code, f"event '{names.dictionary[code]}' is set to ignored")
+
+
+def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, verdicts: Verdicts) -> None:
+    if plan.roles.quantity:
+        is_return = matches(text(cells[plan.roles.quantity]), _NEGATIVE)
+        verdicts.ignore(is_return, "a return (negative quantity)")
+    for columns, says_void in (
+        (plan.conventions.states, is_void),
+        (plan.conventions.void_flags, is_yes),
+    ):
+        for name in columns:
+            reason = f"a failed, cancelled or refunded order, by {name}"
+            verdicts.ignore(says_void(cells[name]) & (kind == ORDER), reason)
+
+
+def _filter(
+    cells: pa.RecordBatch,
+    ids: dict[str, pa.Array],
+    time: Ints | None,
+    plan: Plan,
+    verdicts: Verdicts,
+) -> Flags:
+    """Ignore the rows that the user does not want, and say which they are."""
+    reading, unwanted = plan.reading, []
+    for each in plan.filters:
+        if table := each.table:
+            values = text(table.columns[each.column]).take(table.rows_of(text(ids[table.role])))
+        else:
+            values = cells[each.column]
+        fails, found = each.apply(values)
+        verdicts.filter_values |= found
+        unwanted.append((fails, f"the filter on {each.column}"))
+    if time is not None and reading.since:
+        is_early = time < _midnight(reading.since, 0, plan.style.zone)
+        unwanted.append((is_early & (time != UNREADABLE), "before the first day"))
+    if time is not None and reading.until:
+        unwanted.append(
+            (time >= _midnight(reading.until, 1, plan.style.zone), "after the last day")
+        )
+    is_unwanted = np.zeros(len(cells), np.bool_)
+    for flagged, reason in unwanted:
+        verdicts.ignore(flagged, reason)
+        is_unwanted |= flagged
+    return is_unwanted
+
+
+def _sessions(
+    ids: dict[str, pa.Array], cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts
+) -> pa.Array:
+    if "session" not in ids:
+        verdicts.ignore(missing(ids["user"]), "no user, and so no session")
+        return ids["user"]
+    session, lacks_id = ids["session"], missing(ids["session"])
+    if plan.conventions.has_sessions_per_user:
+        verdicts.ignore(missing(ids["user"]), "no user, and so no session")
+        session = pc.binary_join_element_wise(text(ids["user"]), text(session), "_")
+    if lacks_id.any() and "user" in ids and plan.roles.time:
+        session = pc.if_else(lacks_id & ~missing(ids["user"]), NO_SESSION, text(session))
+    verdicts.reject(missing(session), reasons.NO_SESSION, cells[plan.roles.session])
+    return session
+
+
+def _reject_times(flagged: Flags, cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts) -> None:
+    spelled = text(time_cells(cells, plan.roles))
+    verdicts.reject(missing(spelled), reasons.NO_TIME, spelled)
+    verdicts.reject(flagged & matches(spelled, _DAMAGED), reasons.DAMAGED_TIME, spelled)
+    if offset := plan.roles.offset:
+        verdicts.reject(parse_offsets(cells[offset]) == UNREADABLE, reasons.BAD_TIME, cells[offset])
+    verdicts.reject(flagged, reasons.BAD_TIME, spelled)
+
+
+def _midnight(day: date, days_later: int, zone: str) -> int:
+    local = ((day - date(1970, 1, 1)).days + days_later) * DAY
+    zoned = int(from_local(np.array([local]), zone)[0])
+    return local if zoned == UNREADABLE else zoned

@@ -1,0 +1,51 @@
+"""What the reader decided or passed over, beyond the counts."""
+
+from recsys.core.settings import format_duration
+from recsys.data.log import EventLog
+from recsys.ingest.planning.plan import Plan
+from recsys.ingest.settings import DATE_ORDER_NAMES
+
+
+def reading_notes(plans: list[Plan], log: EventLog, has_strays: bool) -> list[str]:
+    first, notes = plans[0], []
+    if first.splits_users:
+        gap = format_duration(first.reading.idle_gap)
+        notes.append(f"There is no session column, so a user's pause of over {gap} starts one.")
+    elif not first.roles.session:
+        notes.append("There is no session column, so each user is one session.")
+    if first.conventions.has_sessions_per_user:
+        notes.append("Session ids repeat across users, so each is joined to its user's.")
+    if has_strays:
+        notes.append("Rows without a session id were placed by their user and time.")
+    for role, ids in first.conventions.placeholders.items():
+        notes += [f"The {role} id '{id_}' was taken to mean that there is none." for id_ in ids]
+    if not log.has_time:
+        order = first.roles.sequence or "their rows"
+        notes.append(f"There is no time column, so events are in the order of {order}.")
+    if first.style.date_order:
+        notes.append(f"Dates were read as {DATE_ORDER_NAMES[first.style.date_order]}.")
+    return notes + _on_types(plans) + [note for plan in plans for note in _on_sheet(plan)]
+
+
+def _on_types(plans: list[Plan]) -> list[str]:
+    untyped: dict[str, list[str]] = {}
+    for plan in plans:
+        mark = "an order number" if plan.roles.order else plan.roles.quantity and "a quantity"
+        rule = f"each row with {mark} is an order" if mark else "each row is a click"
+        if not plan.roles.type:
+            untyped.setdefault(rule, []).append(plan.sheet.name)
+    return [
+        f"{names[0] if len(names) == 1 else f'Each of {len(names):,} files'} has no event type "
+        f"column, so {rule}."
+        for rule, names in untyped.items()
+    ]
+
+
+def _on_sheet(plan: Plan) -> list[str]:
+    sheet = plan.sheet
+    facts = {
+        f"Title rows above the table in {sheet.name}: {sheet.title_lines}.": sheet.title_lines,
+        f"{sheet.name} is a hidden sheet, and was read.": sheet.is_hidden,
+        f"{sheet.name} has no rows.": not sheet.sample.cells.num_rows,
+    }
+    return [note for note, holds in facts.items() if holds]

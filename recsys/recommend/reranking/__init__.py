@@ -1,0 +1,1 @@
+"""Learn to reorder a scorer's candidates. `reranker` has the whole of it."""

@@ -1,0 +1,225 @@
+"""Describe each candidate of each session to a reranker."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.core.arrays import Array
+from recsys.core.compiled import lean_kernel
+from recsys.core.ranking import key_score, key_tie, rank_key, select_top
+from recsys.core.vectors import LANES, prefetch
+from recsys.data.log import Events
+from recsys.data.types import CART, MICROSECONDS, ORDER
+from recsys.recommend.reranking.embeddings import DEPTHS
+from recsys.recommend.scorers.history_kernel import HISTORY, Matrices, Output, Scratch
+from recsys.recommend.scorers.sum_kernel import Summing, weigh_history
+
+CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
+SESSION_FEATURES = ("session events", "session items", "last event type", "last item's sessions")
+SEEN_FEATURES = (
+    "times seen",
+    "times carted",
+    "times ordered",
+    "events since seen",
+    "seconds since seen",
+    "say in the history",
+)
+CATALOGUE_FEATURES = (
+    "id distance to the last item",
+    "id distance to the history",
+    "popularity over the last item's",
+)
+VECTOR_FEATURES = tuple(
+    f"{depth} likeness to the {other}" for depth in DEPTHS for other in ("last item", "history")
+)
+PEER_FEATURES = ("similar sessions", "most similar sessions", "nearby in similar sessions")
+MATRIX_FEATURES = ("from the last item", "from the history", "mean", "best", "sources")
+
+_SESSION = len(CANDIDATE_FEATURES)
+_SEEN = _SESSION + len(SESSION_FEATURES)
+_CATALOGUE = _SEEN + len(SEEN_FEATURES)
+_VECTOR = _CATALOGUE + len(CATALOGUE_FEATURES)
+_PEER = _VECTOR + len(VECTOR_FEATURES)
+_MATRIX = _PEER + len(PEER_FEATURES)
+_PER_MATRIX = len(MATRIX_FEATURES)
+_FAR = 1e7
+_PEERS, _SESSIONS_PER_ITEM = 100, 300
+
+
+class Context(NamedTuple):
+    """What the features need from the training log."""
+
+    item_features: Array  # items × features; the first is the item's sessions
+    id_rank: Array  # per item: its place among the ids that have events
+    vector_row: Array  # per item
+    vectors: Array  # rows × depths × width
+    offsets: Array  # the latest sessions, as in an EventLog
+    item: Array
+    item_starts: Array  # per item: where its entries in `holders` and `positions` start
+    holders: Array  # the sessions that hold the item, newest first
+    positions: Array  # where in `item` each of those last has it
+
+
+class Workings(NamedTuple):
+    """Working memory beside the rules' own. `likeness` is all zero between sessions."""
+
+    likeness: Array  # per session of the context
+    anchor: Array  # likewise
+    peers: Array
+    best_peers: Array
+    history: Array  # a vector
+
+
+def new_workings(context: Context) -> Workings:
+    sessions = len(context.offsets)
+    anchor, peers, best = (np.empty(size, np.int64) for size in (sessions, sessions, _PEERS))
+    history = np.empty(context.vectors.shape[2], np.float32)
+    return Workings(np.zeros(sessions), anchor, peers, best, history)
+
+
+@lean_kernel
+def describe(
+    events: Events,
+    matrices: Matrices,
+    used: Array,
+    rule: Summing,
+    context: Context,
+    scratch: Scratch,
+    workings: Workings,
+    candidates: Output,
+    features: Array,
+) -> None:
+    """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
+    offsets, item, time, kind = events
+    score, place, touched, _, _, say, types, _ = scratch
+    n_items, first_item_feature = len(context.id_rank), _MATRIX + _PER_MATRIX * len(used)
+    for session in range(len(offsets) - 1):
+        own, recent = weigh_history(events, session, rule, scratch)
+        for at in range(own):
+            score[touched[at]] = place[touched[at]] = 0
+        rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
+        last = touched[0]
+        for slot, candidate in enumerate(listed):
+            if candidate < 0:
+                break
+            place[candidate], row = slot + 1, rows[slot]
+            row[0], row[1] = slot, candidates.score[session, slot]
+            row[2] = row[1] / max(candidates.score[session, 0], 1e-30)
+            row[_SESSION], row[_SESSION + 1] = end - offsets[session], own
+            row[_SESSION + 2] = kind[end - 1]
+            row[_SESSION + 3] = context.item_features[last, 0] if last < n_items else 0
+            row[_SEEN + 3] = row[_SEEN + 4] = row[_CATALOGUE] = row[_CATALOGUE + 1] = _FAR
+            if candidate >= n_items:
+                continue
+            for feature in range(context.item_features.shape[1]):
+                row[first_item_feature + feature] = context.item_features[candidate, feature]
+            row[_CATALOGUE + 2] = row[first_item_feature] / max(row[_SESSION + 3], 1e-9)
+            for at in range(recent):
+                if touched[at] < n_items:
+                    distance = abs(context.id_rank[candidate] - context.id_rank[touched[at]])
+                    row[_CATALOGUE + 1] = min(row[_CATALOGUE + 1], distance)
+                    if at == 0:
+                        row[_CATALOGUE] = distance
+
+        for at in range(max(offsets[session], end - HISTORY), end):
+            if place[item[at]]:
+                row = rows[place[item[at]] - 1]
+                row[_SEEN] += 1
+                row[_SEEN + 1] += kind[at] == CART
+                row[_SEEN + 2] += kind[at] == ORDER
+                row[_SEEN + 3] = end - 1 - at
+                row[_SEEN + 4] = (time[end - 1] - time[at]) / MICROSECONDS
+
+        for at in range(recent):
+            source = touched[at]
+            if place[source]:
+                rows[place[source] - 1, _SEEN + 5] = say[at]
+            for index, matrix in enumerate(used):
+                if source >= n_items or not types[at] & matrices.source_types[matrix]:
+                    continue
+                column, starts = _MATRIX + _PER_MATRIX * index, matrices.starts[matrix]
+                neighbour, weights = matrices.neighbour[matrix], matrices.weight[matrix]
+                for entry in range(starts[source], starts[source + 1]):
+                    slot, weight = place[neighbour[entry]] - 1, weights[entry]
+                    if slot >= 0:
+                        rows[slot, column] += weight * (at == 0)
+                        rows[slot, column + 1] += weight * say[at]
+                        rows[slot, column + 2] += weight / recent
+                        rows[slot, column + 3] = max(rows[slot, column + 3], weight)
+                        rows[slot, column + 4] += 1 / recent
+
+        _add_likeness(context, touched[:recent], say, workings.history, listed, rows)
+        _add_peers(context, scratch, workings, recent, rows)
+        for candidate in listed:
+            if candidate >= 0:
+                place[candidate] = 0
+
+
+@lean_kernel
+def _add_likeness(
+    context: Context, own: Array, say: Array, history: Array, listed: Array, rows: Array
+) -> None:
+    """The cosines between each candidate's vectors and those of the last item and the history."""
+    vector_row, vectors = context.vector_row, context.vectors
+    for item in listed:
+        if 0 <= item < len(vector_row):
+            for lane in range(0, vectors[0].size, LANES):
+                prefetch(vectors, vector_row[item] * vectors[0].size + lane)
+    last = vectors[vector_row[own[0]] if own[0] < len(vector_row) else 0]
+    for depth in range(vectors.shape[1]):
+        history[:] = 0
+        for at, item in enumerate(own):
+            for lane in range(len(history) if item < len(vector_row) else 0):
+                history[lane] += say[at] * vectors[vector_row[item], depth, lane]
+        square = np.float32(0)
+        for value in history:
+            square += value * value
+        length = max(np.sqrt(square), 1e-20)
+        for slot, item in enumerate(listed):
+            to_last = to_history = np.float32(0)
+            for lane in range(len(history) if 0 <= item < len(vector_row) else 0):
+                to_last += vectors[vector_row[item], depth, lane] * last[depth, lane]
+                to_history += vectors[vector_row[item], depth, lane] * history[lane]
+            rows[slot, _VECTOR + 2 * depth] = to_last
+            rows[slot, _VECTOR + 2 * depth + 1] = to_history / length
+
+
+@lean_kernel
+def _add_peers(
+    context: Context, scratch: Scratch, workings: Workings, recent: int, rows: Array
+) -> None:
+    """Score candidates by the training sessions most like this one, as session-kNN does."""
+    _, _, _, _, offsets, item, starts, holders, positions = context
+    likeness, anchor, peers, best, _ = workings
+    place, own, say, count = scratch.place, scratch.touched, scratch.say, 0
+    for at in range(recent):
+        if own[at] >= len(starts) - 1 or not say[at]:
+            continue
+        first, stop = starts[own[at]], starts[own[at] + 1]
+        weight = say[at] * np.log(1 + len(offsets) / (1 + stop - first))
+        for entry in range(first, min(stop, first + _SESSIONS_PER_ITEM)):
+            peer = np.uint32(holders[np.uint64(entry)])
+            prefetch(offsets, peer)
+            peers[np.uint64(count)], is_new = peer, not likeness[peer]
+            anchor[peer] = positions[np.uint64(entry)] if is_new else anchor[peer]
+            likeness[peer] += weight
+            count += is_new
+    for at in range(count):
+        peer = np.uint32(peers[at])
+        cosine = likeness[peer] / np.sqrt(offsets[peer + 1] - offsets[peer])
+        peers[at], likeness[peer] = rank_key(cosine, int(peer)), 0
+    kept = select_top(peers, count, best)
+    total = sharp_total = 1e-30
+    for key in best[:kept]:
+        prefetch(item, offsets[key_tie(key)])
+        total += key_score(key)
+        sharp_total += key_score(key) ** 4
+    for key in best[:kept]:
+        peer = np.uint32(key_tie(key))
+        share, sharp_share = key_score(key) / total, key_score(key) ** 4 / sharp_total
+        for at in range(max(offsets[peer], offsets[peer + 1] - HISTORY), offsets[peer + 1]):
+            slot = place[np.uint32(item[np.uint64(at)])] - 1
+            if slot >= 0:
+                rows[slot, _PEER] += share
+                rows[slot, _PEER + 1] += sharp_share
+                rows[slot, _PEER + 2] += share / (1 + abs(at - anchor[peer]))

@@ -1,0 +1,118 @@
+"""The features of a reranker."""
+
+import numpy as np
+
+from recsys.core.arrays import Flags, Floats, Ints, offsets_of
+from recsys.core.threads import chunks_of
+from recsys.data.log import EventLog, Events, count_codes
+from recsys.data.stats import census_of, recent_counts
+from recsys.data.ties import in_tie_order
+from recsys.data.types import CART, ORDER
+from recsys.recommend.reranking import feature_kernel as kernel
+from recsys.recommend.reranking.embeddings import embed
+from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.scorers.history_kernel import Output
+from recsys.recommend.scorers.priors import popularity_half_life
+from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, new_output
+
+_HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
+_ITEM_FEATURES = (
+    "item's sessions",
+    "item's events per session",
+    "entry rate",
+    "cart rate",
+    "order rate",
+    *(f"popularity, {name} term" for name in _HALF_LIVES),
+    "momentum",
+    "item's mean age",
+)
+_PEER_EVENTS = 5_000_000
+_SESSIONS_AT_ONCE = 100_000
+
+MOST_DESCRIBED_AT_ONCE = 2000
+"""Sessions. Their features take about 50 MB."""
+
+
+def feature_names(rules: Rules) -> list[str]:
+    matrices = [rules.recipe.matrices[index].name for index in rules.used]
+    return [
+        *kernel.CANDIDATE_FEATURES,
+        *kernel.SESSION_FEATURES,
+        *kernel.SEEN_FEATURES,
+        *kernel.CATALOGUE_FEATURES,
+        *kernel.VECTOR_FEATURES,
+        *kernel.PEER_FEATURES,
+        *(f"{matrix}: {name}" for matrix in matrices for name in kernel.MATRIX_FEATURES),
+        *_ITEM_FEATURES,
+    ]
+
+
+def candidates_of(
+    rules: Rules,
+    context: Context,
+    events: Events,
+    target: int,
+    n_items: int,
+    barred: Flags = NOTHING_BARRED,
+) -> tuple[Output, Floats]:
+    """Each session's candidates, and their features as sessions × candidates × features."""
+    found = new_output(len(events.offsets) - 1, rules.recipe.reranking.candidates)
+    memory = rules.run(events, target, n_items, found, barred), kernel.new_workings(context)
+    features = np.zeros((*found.item.shape, len(feature_names(rules))), np.float32)
+    rule = rules.by_target[target]
+    kernel.describe(events, rules.matrices, rules.used, rule, context, *memory, found, features)
+    return found, features
+
+
+def context_of(log: EventLog) -> Context:
+    return log.memo.get("context", lambda: _context(log))
+
+
+def _context(log: EventLog) -> Context:
+    census = census_of(log)
+    half_life, newest = popularity_half_life(census), log.time_range[1]
+    recent = [recent_counts(log, half_life * scale, newest) for scale in _HALF_LIVES.values()]
+    shares = [counts / counts.sum() for counts in recent]
+    item_features = [
+        census.sessions / log.n_sessions,
+        (census.events + 1) / (census.sessions + 1),
+        (count_codes(_first_items(log), log.n_items) + 1) / (census.events + 4),
+        *(
+            count_codes(log.item[log.type == kind], log.n_items) / (census.events + 10)
+            for kind in (CART, ORDER)
+        ),
+        *shares,
+        (shares[1] * len(log) + 10) / (census.events + 10),
+        census.age_sums[:, 0] / np.maximum(census.events, 1),
+    ]
+
+    newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
+    lengths = log.lengths[newest_first]
+    lengths = lengths[: 1 + np.searchsorted(np.cumsum(lengths), _PEER_EVENTS)]
+    offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
+    latest = newest_first[: len(lengths)]
+    rows = np.arange(offsets[-1]) + (log.offsets[latest] - offsets[:-1])[session]
+    events = log.item[rows], log.time[rows], log.type[rows]
+    peers = EventLog(offsets, *events, log.session_ids.take(latest), log.item_ids)
+    item = in_tie_order(peers).item.copy()  # Writable, as a loaded model's is.
+    order = np.argsort(item, kind="stable")
+    is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
+    positions = order[is_last]
+    vector_row, vectors = embed(offsets, item, log.n_items)
+    return Context(
+        item_features=np.column_stack(item_features).astype(np.float32),
+        id_rank=np.cumsum(census.events > 0),
+        vector_row=vector_row,
+        vectors=vectors,
+        offsets=offsets,
+        item=item,
+        item_starts=offsets_of(np.bincount(item[positions], minlength=log.n_items)),
+        holders=session[positions].astype(np.int32),
+        positions=positions.astype(np.int32),
+    )
+
+
+def _first_items(log: EventLog) -> Ints:
+    chunks = chunks_of(log.n_sessions, _SESSIONS_AT_ONCE)
+    parts = (in_tie_order(log.session_range(chunk.start, chunk.stop)) for chunk in chunks)
+    return np.concatenate([part.item[part.offsets[:-1]] for part in parts])

@@ -1,0 +1,196 @@
+"""The two models that can reorder candidates: LightGBM, and the factorization machine."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+lazy import lightgbm
+
+from recsys.core.arrays import Array, Floats
+from recsys.core.errors import RecsysError
+from recsys.core.files import expect
+from recsys.core.progress import Step
+from recsys.core.threads import thread_count
+from recsys.fm.parameters import Parameters
+from recsys.fm.rows import Rows
+from recsys.fm.settings import Training
+from recsys.fm.training import fit
+from recsys.recommend.reranking.examples import Examples
+from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
+from recsys.recommend.reranking.tree_text import read_trees, write_trees
+
+Report = Callable[[float, float, str, float], None]
+"""Takes the round, the most rounds, the name of a validation measure and its value."""
+
+
+class Ranker(Protocol):
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self: ...
+
+    @property
+    def n_features(self) -> int: ...
+
+    def arrays(self) -> dict[str, Array]: ...
+
+    def score(self, features: Floats) -> Floats: ...
+
+    def contributions(self, features: Floats) -> Floats:
+        """Per row, what each feature adds, and last a constant. They sum to the row's score."""
+
+
+class Trees:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._trees, self.n_features = read_trees(text)
+        self._forest = forest_of(self._trees)
+
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+        # Validation is too small to stop on: its noise would end training far too soon.
+        lightgbm, rounds = _lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
+        parameters = {
+            "objective": "rank_xendcg",
+            "eval_at": [20],
+            "learning_rate": 0.06,
+            "num_leaves": 20,
+            "min_data_in_leaf": 250,
+            "feature_fraction": 0.3,
+            "lambda_l2": 30,
+            "max_bin": 63,
+            "seed": seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "num_threads": thread_count(),
+            "verbose": -1,
+        }
+        # The objective gives a label 2^label less a random share, so 1 would barely stand out.
+        learned, watched = (
+            lightgbm.Dataset(part.features, 2 * part.is_hit, group=part.sizes)
+            for part in (training, validation)
+        )
+
+        def after_round(state: Any) -> None:
+            report(state.iteration + 1, rounds, "NDCG@20", state.evaluation_result_list[0][2])
+
+        booster = lightgbm.train(parameters, learned, rounds, [watched], callbacks=[after_round])
+        return cls(booster.model_to_string())
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        return cls(arrays["text"].tobytes().decode())
+
+    def arrays(self) -> dict[str, Array]:
+        return {"text": np.frombuffer(self._text.encode(), np.uint8)}
+
+    def score(self, features: Floats) -> Floats:
+        if features.shape[1] != self.n_features:
+            raise RecsysError("The reranker does not fit its recipe. Fit and save it again.")
+        return score_rows(self._forest, features)
+
+    def contributions(self, features: Floats) -> Floats:
+        return np.asarray(self._booster.predict(features, pred_contrib=True, num_threads=1))
+
+    @cached_property
+    def _booster(self) -> Any:
+        return _lightgbm().Booster(model_str=write_trees(self._trees, self.n_features))
+
+
+@dataclass(frozen=True)
+class Machine:
+    """An FM over the features' quantile bins, one field per feature."""
+
+    edges: Floats  # features × inner edges; unused ones are infinite
+    parameters: Parameters
+
+    @classmethod
+    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+        edges = _edges(training)
+        settings = Training(
+            epochs=20, factors=8, learning_rate=0.02, factor_penalty=0.01, patience=3, seed=seed
+        )
+
+        def progress(step: Step) -> None:
+            if step.point:
+                report(step.done, step.total, "log loss", float(step.point["validation_loss"]))
+
+        # Validation keeps the share of negatives that training has, so that the losses compare.
+        share = (training.is_hit.mean() ** -1 - 1) / (validation.is_hit.mean() ** -1 - 1)
+        kept = validation.is_hit | (
+            np.random.default_rng(seed).random(len(validation.is_hit)) < share
+        )
+        watched = _rows(edges, validation.features[kept], validation.is_hit[kept])
+        learned = _rows(edges, training.features, training.is_hit)
+        return cls(edges, fit(learned, watched, settings, progress).parameters)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        edges, bias, weights, factors = (arrays[n] for n in ("edges", "bias", "weights", "factors"))
+        expect(edges.shape[1:] == (_BINS - 1,), (edges[:, 1:] >= edges[:, :-1]).all())
+        expect(len(weights) == len(edges) * _BINS, edges.dtype == np.float32)
+        expect(
+            *(
+                each.dtype == np.float32 and np.isfinite(each).all()
+                for each in (bias, weights, factors)
+            )
+        )
+        return cls(edges, Parameters.of(bias.item(), weights, factors))
+
+    @property
+    def n_features(self) -> int:
+        return len(self.edges)
+
+    def arrays(self) -> dict[str, Array]:
+        names = ("bias", "weights", "factors")
+        return {"edges": self.edges} | {name: getattr(self.parameters, name) for name in names}
+
+    def score(self, features: Floats) -> Floats:
+        return self.parameters.score(_rows(self.edges, features))
+
+    def contributions(self, features: Floats) -> Floats:
+        active = _rows(self.edges, features).features
+        factors = self.parameters.factors[active]
+        # Each interaction is shared equally between its two features.
+        shared = 0.5 * (factors * (factors.sum(axis=1, keepdims=True) - factors)).sum(axis=2)
+        bias = np.full(len(active), self.parameters.bias[0])
+        return np.column_stack([self.parameters.weights[active] + shared, bias])
+
+
+RANKERS: dict[str, type[Ranker]] = {"lightgbm": Trees, "fm": Machine}
+_BINS = 16
+
+
+def _edges(examples: Examples) -> Floats:
+    """Quantiles over hits and others alike, so that the bins are fine where the hits are."""
+    hits = examples.features[examples.is_hit][:50_000]
+    others = examples.features[:: max(1, len(examples.features) // len(hits))]
+    edges = np.full((hits.shape[1], _BINS - 1), np.inf, np.float32)
+    for row, values in zip(edges, np.concatenate([hits, others]).T, strict=True):
+        found = np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS, method="lower"))
+        row[: len(found)] = found
+    return edges
+
+
+def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> Rows:
+    active = np.zeros(features.shape, np.int8)
+    for edge in edges.T:
+        active += features > edge
+    indices = active + np.arange(len(edges), dtype=np.int32) * _BINS
+    return Rows(indices, len(edges) * _BINS, np.zeros(0, bool) if labels is None else labels)
+
+
+def _lightgbm() -> Any:
+    # Threads that spin while they wait crawl as soon as two jobs share the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    try:
+        return lightgbm  # The first use of a lazy name imports it.
+    except OSError as error:
+        raise RecsysError(
+            "LightGBM needs the OpenMP runtime: install libgomp1 on Debian, or run "
+            "`brew install libomp` on macOS. The recipes blend and fm work without it."
+        ) from error

@@ -1,0 +1,96 @@
+"""Learn to reorder the candidates of the rule 'sum', target by target."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from recsys.core.arrays import Floats
+from recsys.core.progress import Progress, Step
+from recsys.data.log import EventLog
+from recsys.data.types import TARGETS
+from recsys.recommend.reranking.examples import Examples, Harvest, gather
+from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.reranking.features import context_of, feature_names
+from recsys.recommend.reranking.rankers import RANKERS, Ranker
+from recsys.recommend.scorers.history_kernel import Output
+from recsys.recommend.scorers.scorer import Rules
+
+_LEAST_LISTS, _LEAST_VALIDATION_LISTS = 300, 30
+_ROWS_FOR_IMPORTANCE = 2000
+
+
+@dataclass(frozen=True)
+class Report:
+    """How learning went for one target. Recalls are on the validation sessions."""
+
+    target: str
+    note: str
+    sessions: int
+    ceiling: float | None = None  # the recall of a perfect order of the candidates
+    blend_recall: float | None = None
+    reranked_recall: float | None = None
+    importance: dict[str, float] = field(default_factory=dict)  # mean absolute contribution
+    curve: list[dict[str, float | str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Reranker:
+    context: Context
+    rankers: Mapping[int, Ranker]  # by target; the rule 'sum' serves the others
+    reports: list[Report]
+
+    def ranker_for(self, rules: Rules, target: int) -> Ranker | None:
+        return self.rankers.get(int(rules.profile.stand_ins[target]))
+
+
+def rerank(ranker: Ranker, candidates: Output, features: Floats, out: Output) -> None:
+    """Fill `out` with the candidates that the ranker scores highest."""
+    is_listed = candidates.item >= 0
+    scores = ranker.score(features.reshape(-1, features.shape[2])).reshape(is_listed.shape)
+    best = np.argsort(np.where(is_listed, -scores, np.inf), kind="stable")[:, : out.item.shape[1]]
+    out.item[:] = np.take_along_axis(candidates.item, best, axis=1)
+    out.score[:] = np.take_along_axis(scores * is_listed, best, axis=1)
+
+
+def learn_reranker(log: EventLog, learned: EventLog, rules: Rules, progress: Progress) -> Reranker:
+    """Learn from periods of `log`, for the rules that were fitted on `learned`."""
+    harvests = gather(log, rules.recipe, set(rules.profile.stand_ins.tolist()), progress)
+    outcomes = {at: _learn(TARGETS[at], harvests.pop(at), rules, progress) for at in list(harvests)}
+    rankers = {target: ranker for target, (ranker, _) in outcomes.items() if ranker}
+    return Reranker(context_of(learned), rankers, [report for _, report in outcomes.values()])
+
+
+def _learn(
+    target: str, harvest: Harvest, rules: Rules, progress: Progress
+) -> tuple[Ranker | None, Report]:
+    recipe = rules.recipe
+    note = f"Blend serves {target}: there are too few labels to learn from."
+    report = Report(target, note, harvest.sessions)
+    if not harvest.sessions:
+        return None, report
+    report = replace(report, ceiling=harvest.reachable / harvest.possible)
+    training, validation = Examples.joined(harvest.training), Examples.joined(harvest.validation)
+    too_few = len(training.sizes) < _LEAST_LISTS or len(validation.sizes) < _LEAST_VALIDATION_LISTS
+    if too_few or training.is_hit.all() or validation.is_hit.all():
+        return None, report
+
+    def on_round(done: float, most: float, measure: str, value: float) -> None:
+        report.curve.append({"target": target, "round": done, "measure": measure, "value": value})
+        progress(Step(f"Learning to rank {target}", done, most, report.curve[-1]))
+
+    ranker = RANKERS[recipe.rule].learn(training, validation, recipe.seed, on_round)
+    before, after = validation.found(), validation.found(ranker.score(validation.features))
+    sample = validation.features[:: 1 + len(validation.features) // _ROWS_FOR_IMPORTANCE]
+    effects = np.abs(ranker.contributions(sample)[:, :-1]).mean(axis=0)
+    loses = recipe.reranking.fall_back and after < before
+    report = replace(
+        report,
+        note=f"Blend serves {target}: the reranker lost to it on validation."
+        if loses
+        else f"The reranker serves {target}.",
+        blend_recall=before[0] / harvest.possible_in_validation,
+        reranked_recall=after[0] / harvest.possible_in_validation,
+        importance=dict(zip(feature_names(rules), effects.tolist(), strict=True)),
+    )
+    return (None if loses else ranker), report

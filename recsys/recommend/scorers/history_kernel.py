@@ -1,0 +1,80 @@
+"""What the rules' kernels share: their arguments, and bookkeeping over a session's items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.core.arrays import Array
+from recsys.core.compiled import inline, lean_kernel
+from recsys.data.log import Events
+
+HISTORY = 200
+"""Only this many of a session's last events look up neighbours."""
+
+
+class Matrices(NamedTuple):
+    """Each matrix's arrays, padded to a fixed number so that the kernels compile once."""
+
+    starts: tuple[Array, ...]
+    neighbour: tuple[Array, ...]
+    weight: tuple[Array, ...]
+    source_types: Array  # one bit per type code
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. `score` and `place` are all zero between lists."""
+
+    score: Array  # per item
+    place: Array  # per item: its place among the session's own items, from 1
+    touched: Array
+    keys: Array
+    spreads: Array  # what the last list added up: rows of matrix, item, weight and hop; then -1
+    say: Array  # by place among the session's own items
+    types: Array  # likewise: one bit per type code
+    best: Array
+
+
+class Output(NamedTuple):
+    """sessions × places. An unused place holds the item -1."""
+
+    item: Array
+    score: Array
+
+
+@inline
+def note_spread(spreads: Array, at: int, matrix: int, item: int, weight: float, hop: int) -> int:
+    spreads[at, 0], spreads[at, 1], spreads[at, 2], spreads[at, 3] = matrix, item, weight, hop
+    spreads[at + 1, 0] = -1
+    return at + 1
+
+
+@lean_kernel
+def count_shortfalls(events: Events, has_neighbours: Array, lists: Array) -> tuple[int, int]:
+    """How many sessions have no item with neighbours, and how many list only their own items.
+
+    `lists` are targets × sessions × places. The last of `has_neighbours` is for unknown items.
+    """
+    offsets, item = events.offsets, events.item
+    without_candidates = without_new = len(offsets) - 1
+    for session in range(len(offsets) - 1):
+        own = item[offsets[session] : offsets[session + 1]]
+        for code in own:
+            if has_neighbours[min(code, len(has_neighbours) - 1)]:
+                without_candidates -= 1
+                break
+        for target in range(len(lists)):
+            if _holds_other(lists[target, session], own):
+                without_new -= 1
+                break
+    return without_candidates, without_new
+
+
+@inline
+def _holds_other(listed: Array, own: Array) -> bool:
+    for slot in range(len(listed) - 1, -1, -1):  # Own items tend to come first.
+        code, times = listed[slot], 0
+        for at in range(len(own)):
+            times += own[np.uint64(at)] == code
+        if code >= 0 and not times:
+            return True
+    return False

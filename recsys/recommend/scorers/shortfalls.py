@@ -1,0 +1,74 @@
+"""Say why a recipe's settings leave nothing to count."""
+
+from collections.abc import Iterable
+
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.core.settings import format_duration
+from recsys.data.stats import Census
+from recsys.data.types import EVENT_TYPES
+from recsys.recommend.scorers.scorer import Rules
+from recsys.recommend.settings import Ingredient, Recipe
+from recsys.sources.covisit import plan
+
+
+class NothingToCount(RecsysError):
+    """No neighbour could come of these settings."""
+
+
+def why_no_neighbours(rules: Rules, census: Census) -> str:
+    """Why the settings let no list draw on neighbours; empty if one can, or if the log is why."""
+    recipe, built = rules.recipe, rules.by_position
+    if not built or not _has_pairs(census):
+        return ""
+    needs_weights = recipe.rule != "votes" or any(m.weight_by_type for m in recipe.matrices)
+    if needs_weights and not census.type_counts @ recipe.type_weights.by_code():
+        return _weightless(_present(EVENT_TYPES, census.type_counts))
+    if any(len(matrix.neighbour) for matrix in built.values()):
+        return ""
+    return why_empty(recipe, recipe.matrices[min(built)], census)
+
+
+def why_empty(recipe: Recipe, matrix: Ingredient, census: Census) -> str:
+    """Why a matrix holds no pair."""
+    if not _has_pairs(census):
+        advice = "Raise the sample." if recipe.sample < 1 else "Check which column is the session."
+        return f"There is nothing to count: no session holds two different items. {advice}"
+    for types in (matrix.sources, matrix.targets):
+        if not _present(types, census.type_counts):
+            return (
+                f"There is nothing to count: the matrix '{matrix.name}' pairs {_plural(types)}, "
+                "and the log has none. Choose another matrix, or change its event types."
+            )
+    if not census.type_counts @ plan.target_weights(matrix, recipe.type_weights):
+        return _weightless(_present(matrix.targets, census.type_counts))
+    window = recipe.window if matrix.window is None else matrix.window
+    last = matrix.last_events or recipe.last_events
+    limits = [
+        *([] if window is None else [f"time window {format_duration(window)}"]),
+        *([f"last {last:,} events"] if last else []),
+        *([f"largest gap {matrix.max_gap:,}"] if matrix.max_gap else []),
+        *([f"from {_plural(matrix.sources)}"] if len(matrix.sources) < len(EVENT_TYPES) else []),
+        *([f"to {_plural(matrix.targets)}"] if len(matrix.targets) < len(EVENT_TYPES) else []),
+        *(["type weights"] if matrix.weight_by_type and 0 in recipe.type_weights.by_code() else []),
+    ]
+    return (
+        f"There is nothing to count: no two items pair up within the limits of the matrix "
+        f"'{matrix.name}' ({'; '.join(limits)}). Loosen them."
+    )
+
+
+def _has_pairs(census: Census) -> bool:
+    return bool(census.sessions.sum() > census.n_sessions)
+
+
+def _present(types: Iterable[str], type_counts: Ints) -> list[str]:
+    return [name for name, n in zip(EVENT_TYPES, type_counts, strict=True) if n and name in types]
+
+
+def _weightless(types: Iterable[str]) -> str:
+    return f"There is nothing to count: {_plural(types)} weigh 0. Raise a type weight above 0."
+
+
+def _plural(types: Iterable[str]) -> str:
+    return " and ".join(f"{name}s" for name in types)

@@ -1,0 +1,131 @@
+"""The parameters of a co-visitation matrix."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from recsys.core.settings import Duration, Settings
+from recsys.data.types import EVENT_TYPES, EventType
+
+LONGEST_SESSION = 5000
+"""Only this many of a session's last events ever pair up, so that none costs quadratic time."""
+
+DEFAULT_CHUNK_SIZE = 30_000
+
+Window = Annotated[
+    Duration | None,
+    Field(title="Time window", description="Two events pair up only if this close in time."),
+]
+LastEvents = Annotated[
+    int | None,
+    Field(
+        ge=2,
+        le=LONGEST_SESSION,
+        title="Last events",
+        description="Only this many of each session's last events pair up. "
+        "Events that share a time stay together, except in classic.",
+    ),
+]
+Neighbours = Annotated[
+    int | None,
+    Field(ge=1, le=500, title="Neighbours kept", description="How many neighbours an item keeps."),
+]
+
+
+class TypeWeights(Settings):
+    """How much each kind of event says about a shopper's interest."""
+
+    click: float = Field(1, ge=0, le=100, title="Click", description="The weight of a click.")
+    cart: float = Field(6, ge=0, le=100, title="Cart", description="The weight of an add-to-cart.")
+    order: float = Field(3, ge=0, le=100, title="Order", description="The weight of an order.")
+    like: float = Field(2, ge=0, le=100, title="Like", description="The weight of a like.")
+
+    def by_code(self) -> tuple[float, ...]:
+        return tuple(float(getattr(self, name)) for name in EVENT_TYPES)
+
+
+class Matrix(Settings):
+    """Which pairs of events (a, b) count towards b as a neighbour of a, and for how much."""
+
+    window: Window = None
+    last_events: LastEvents = None
+    neighbours: Neighbours = None
+    direction: Literal["forward", "both"] = Field(
+        "forward",
+        title="Direction",
+        description="Whether b must not be earlier than a, or may lie on either side.",
+    )
+    backward_weight: float = Field(
+        1, ge=0, le=1, title="Backward weight", description="The weight of a b earlier than a."
+    )
+    max_gap: int | None = Field(
+        None,
+        ge=1,
+        le=LONGEST_SESSION,
+        title="Largest gap",
+        description="The most steps between a and b. Events that share a time share a step.",
+    )
+    sources: tuple[EventType, ...] = Field(
+        EVENT_TYPES, min_length=1, title="From types", description="The event types that a may be."
+    )
+    targets: tuple[EventType, ...] = Field(
+        EVENT_TYPES, min_length=1, title="To types", description="The event types that b may be."
+    )
+    weight_by_type: bool = Field(
+        False, title="Weight by type", description="Multiply a pair by the type weight of b."
+    )
+    gap_decay: float = Field(
+        0,
+        ge=0,
+        le=4,
+        title="Decay by gap",
+        description="Divide a pair by the steps between a and b, raised to this power.",
+    )
+    time_half_life: Duration | None = Field(
+        None,
+        title="Half-life by time gap",
+        description="Halve a pair's weight for each such time between a and b.",
+    )
+    age: Literal["ignore", "rising", "decay"] = Field(
+        "ignore",
+        title="Age",
+        description="Favour recent pairs: rise from 1 to 4 over the log, or decay by a half-life.",
+    )
+    age_half_life: Duration | None = Field(
+        None,
+        title="Half-life by age",
+        description="The half-life of 'decay'. By default it follows how fast items go stale.",
+    )
+    length_decay: float = Field(
+        0,
+        ge=0,
+        le=2,
+        title="Decay by length",
+        description="Divide a pair by the number of events in a's window, raised to this power.",
+    )
+    once_per_session: bool = Field(
+        False, title="Once per session", description="Count only a session's first pair of a kind."
+    )
+    normalisation: Literal["count", "probability", "cosine", "lift"] = Field(
+        "count",
+        title="Normalisation",
+        description="Keep sums, make each row sum to 1, or discount popular items.",
+    )
+    sharpness: float | None = Field(
+        None,
+        ge=0.25,
+        le=4,
+        title="Sharpness",
+        description="Raise the kept weights to this power, then make them sum to 1.",
+    )
+    ties: Literal["popular", "first"] = Field(
+        "popular",
+        title="Ties",
+        description="Equal weights go to the more popular item, or to the pair that occurs first. "
+        "With 'first', the recipe takes events that share a time in the order of their rows.",
+    )
+
+    @property
+    def follows_rows(self) -> bool:
+        """Whether events that share a time are a sequence, as in the notebook, and not a set."""
+        return self.ties == "first"
