@@ -7,7 +7,7 @@ from recsys.core.settings import Settings, bounds, format_duration, is_duration
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import Features, Task, Training
 from recsys.ingest.settings import Columns, Filter, Reading
-from recsys.recommend.settings import Blending, Ingredient, Recipe, Reranking
+from recsys.recommend.settings import Blending, Covisitation, Recipe, Reranking
 from recsys.scoring.settings import Holdout
 from recsys.sources.covisit.settings import TypeWeights
 
@@ -25,7 +25,7 @@ TABLES = {
         "[type_weights]": TypeWeights,
         "[blending]": Blending,
         "[reranking]": Reranking,
-        "[[matrices]]": Ingredient,
+        "[[matrices]]": Covisitation,
     },
     "Mapping (`--mapping`)": {"": Reading, "[columns]": Columns, "[[filters]]": Filter},
     "Factorization machine (`--settings`)": {

@@ -16,15 +16,15 @@ from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Lists
 from recsys.data.log import EventLog
-from recsys.data.stats import Census, events_of, recent_counts
+from recsys.data.stats import LogStats, events_of, recent_counts
 from recsys.recommend.matrices import resolve
 from recsys.recommend.model import Model
-from recsys.recommend.scorers.priors import Profile, profile_of
-from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, matrices_needed
+from recsys.recommend.scorers.priors import ItemPriors, priors_of
+from recsys.recommend.scorers.scorer import NOTHING_EXCLUDED, Scorer, matrices_needed
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_empty, why_no_neighbours
-from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.settings import Covisitation, Recipe
 from recsys.sources.covisit import plan
-from recsys.sources.covisit.kernel import Rows, merge_rows, sum_rows
+from recsys.sources.covisit.kernel import MatrixRows, merge_rows, sum_rows
 from recsys.sources.covisit.matrix import NeighbourMatrix, index_items, join_rows, ready_to_pair
 from recsys.sources.covisit.settings import Matrix
 
@@ -38,14 +38,20 @@ class SpreadModel:
     model: Future
 
     def recommend(
-        self, sessions: SpreadLog, progress: Progress = silent, *, barred: Flags = NOTHING_BARRED
+        self,
+        sessions: SpreadLog,
+        progress: Progress = silent,
+        *,
+        excluded: Flags = NOTHING_EXCLUDED,
     ) -> Lists:
-        tasks = [self.cluster.task(_recommend, self.model, part, barred) for part in sessions.parts]
+        tasks = [
+            self.cluster.task(_recommend, self.model, part, excluded) for part in sessions.parts
+        ]
         ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
         catalogue = self.catalogue.joined(sessions.catalogue)[0]
         arrays = np.concatenate(item, axis=1), np.concatenate(score, axis=1)
         lists = Lists(pa.concat_arrays(ids), catalogue, *arrays, *map(sum, counts))
-        return lists.with_empty_sessions(sessions.bereft, self.popular, barred)
+        return lists.with_empty_sessions(sessions.bereft, self.popular, excluded)
 
 
 def fit(
@@ -53,30 +59,30 @@ def fit(
 ) -> SpreadModel:
     check_recipe(recipe)
     log = joined(cluster, log, test) if test and recipe.learn_from_test else log
-    recipe = recipe.for_types(log.census.type_counts)
+    recipe = recipe.for_types(log.stats.type_counts)
 
     def recent(half_life: float) -> Any:
-        newest = log.census.time_range[1]
+        newest = log.stats.time_range[1]
         counts = [cluster.task(recent_counts, part, half_life, newest) for part in log.parts]
         return cluster.wait("Counting items", [cluster.reduce(operator.add, counts)])[0]
 
-    profile = profile_of(log.census, recipe, recent)
+    profile = priors_of(log.stats, recipe, recent)
     needed = matrices_needed(recipe, profile)
     matrices = {at: _matrix(cluster, log, recipe, recipe.matrices[at]) for at in needed}
-    facts = map(cluster.share, (profile, log.catalogue, log.census))
+    facts = map(cluster.share, (profile, log.catalogue, log.stats))
     model = cluster.task(_model, recipe, matrices, *facts)
     return SpreadModel(cluster, recipe, log.catalogue, profile.popular, model)
 
 
 def matrix_of(
-    cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Ingredient
+    cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Covisitation
 ) -> NeighbourMatrix:
     check_recipe(recipe)
-    recipe = recipe.for_types(log.census.type_counts)
+    recipe = recipe.for_types(log.stats.type_counts)
     future = _matrix(cluster, log, recipe, ingredient)
     built: NeighbourMatrix = cluster.wait("Gathering", [future])[0]
     if not len(built.neighbour):
-        raise NothingToCount(why_empty(recipe, ingredient, log.census))
+        raise NothingToCount(why_empty(recipe, ingredient, log.stats))
     return built
 
 
@@ -85,15 +91,15 @@ def check_recipe(recipe: Recipe) -> None:
         raise RecsysError("A cluster runs recipes without a reranker or a sample, such as blend.")
 
 
-def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Ingredient) -> Future:
+def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Covisitation) -> Future:
     """A future `NeighbourMatrix`, finished by the time that this returns."""
-    matrix, census = resolve(recipe, ingredient, lambda: log.census), cluster.share(log.census)
-    work, task = np.cumsum(log.census.events), cluster.task
+    matrix, stats = resolve(recipe, ingredient, lambda: log.stats), cluster.share(log.stats)
+    work, task = np.cumsum(log.stats.events), cluster.task
     shares = np.arange(1, len(log.parts)) * work[-1] / len(log.parts)
     ranges = list(pairwise(np.unique([0, *np.searchsorted(work, shares), len(work)]).tolist()))
-    sums = [task(_sum, part, matrix, recipe, log.census.time_range, ranges) for part in log.parts]
+    sums = [task(_sum, part, matrix, recipe, log.stats.time_range, ranges) for part in log.parts]
     tops = [
-        task(_merge, [task(operator.getitem, each, at) for each in sums], span, matrix, census)
+        task(_merge, [task(operator.getitem, each, at) for each in sums], span, matrix, stats)
         for at, span in enumerate(ranges)
     ]
     volumes = [task(lambda top: top[1], top) for top in tops]
@@ -104,7 +110,7 @@ def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Ingred
 
 def _sum(
     part: EventLog, matrix: Matrix, recipe: Recipe, times: tuple[int, int], ranges: list[Any]
-) -> list[Rows]:
+) -> list[MatrixRows]:
     part = ready_to_pair(part, matrix)
     events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
     index = index_items(part, plan.reach_of(matrix), weighting)
@@ -113,16 +119,16 @@ def _sum(
 
 
 def _merge(
-    sums: list[Rows], span: tuple[int, int], matrix: Matrix, census: Census
-) -> tuple[Rows, int]:
+    sums: list[MatrixRows], span: tuple[int, int], matrix: Matrix, stats: LogStats
+) -> tuple[MatrixRows, int]:
     """The finished rows of a range of items, and the bytes that they were made from."""
-    parts = Rows(*map(np.concatenate, zip(*sums, strict=True)))
-    selection = plan.selection_of(matrix, census)
-    scratch = plan.new_scratch(len(census.events), selection)
+    parts = MatrixRows(*map(np.concatenate, zip(*sums, strict=True)))
+    selection = plan.selection_of(matrix, stats)
+    scratch = plan.new_scratch(len(stats.events), selection)
     return merge_rows(parts, *span, selection, scratch), sum(array.nbytes for array in parts)
 
 
-def _join(tops: list[tuple[Rows, int]]) -> NeighbourMatrix:
+def _join(tops: list[tuple[MatrixRows, int]]) -> NeighbourMatrix:
     parts = [rows for rows, _ in tops]
     return NeighbourMatrix(*join_rows(parts, sum(len(rows.neighbour) for rows in parts)))
 
@@ -130,16 +136,16 @@ def _join(tops: list[tuple[Rows, int]]) -> NeighbourMatrix:
 def _model(
     recipe: Recipe,
     matrices: dict[int, NeighbourMatrix],
-    profile: Profile,
+    profile: ItemPriors,
     catalogue: Catalogue,
-    census: Census,
+    stats: LogStats,
 ) -> Model:
-    rules = Rules(recipe, matrices, profile)
-    if cause := why_no_neighbours(rules, census):
+    scorer = Scorer(recipe, matrices, profile)
+    if cause := why_no_neighbours(scorer, stats):
         raise NothingToCount(cause)
-    return Model(rules, catalogue)
+    return Model(scorer, catalogue)
 
 
-def _recommend(model: Model, part: EventLog, barred: Flags) -> tuple[Any, ...]:
-    made = model.recommend(part, barred=barred)
+def _recommend(model: Model, part: EventLog, excluded: Flags) -> tuple[Any, ...]:
+    made = model.recommend(part, excluded=excluded)
     return made.session_ids, made.item, made.score, made.without_candidates, made.without_new

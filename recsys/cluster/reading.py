@@ -19,7 +19,7 @@ from recsys.data.assemble import assemble, concat
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in, united
 from recsys.data.log import EventLog
-from recsys.data.stats import Census, census_of
+from recsys.data.stats import LogStats, stats_of
 from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan
@@ -39,7 +39,7 @@ class SpreadLog:
 
     parts: list[Future]
     catalogue: Catalogue
-    census: Census
+    stats: LogStats
     bereft: pa.Array  # The ids of the sessions that lost a row, and so may have none left.
     tally: Tally = field(default_factory=Tally)
     idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
@@ -74,9 +74,7 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
     products = cluster.share([table for table in tables if table.role == "item"])
     catalogue = cluster.task(_catalogue, ids, names, products)
     spread = _regroup(cluster, logs, catalogue, plans[0].conventions.sequence, len(plans) > 1)
-    repeats = (
-        total.rows - (total.ignored + total.rejected).total() - int(spread.census.events.sum())
-    )
+    repeats = total.rows - (total.ignored + total.rejected).total() - int(spread.stats.events.sum())
     total.ignored += Counter({REPEATED: repeats})
     idle = idle_settings(plans, total, has_strays=False)
     return replace(spread, bereft=pa.concat_arrays(bereft).unique(), tally=total, idle=idle)
@@ -167,8 +165,8 @@ def _regroup(
         parts.append(task(_gather, slices, marks, catalogue, sequence, may_overlap))
     ranges = cluster.wait("Regrouping", [task(lambda part: part.time_range, p) for p in parts])
     time_range = min(first for first, _ in ranges), max(last for _, last in ranges)
-    census = cluster.reduce(operator.add, [task(census_of, part, time_range) for part in parts])
-    counted = cluster.wait("Counting items", [catalogue, census])
+    stats = cluster.reduce(operator.add, [task(stats_of, part, time_range) for part in parts])
+    counted = cluster.wait("Counting items", [catalogue, stats])
     return SpreadLog(parts, counted[0], counted[1], pa.array([], pa.string()))
 
 

@@ -33,13 +33,13 @@ class Lists:
     def nbytes(self) -> int:
         return self.item.nbytes + self.score.nbytes
 
-    def with_empty_sessions(self, session_ids: pa.Array, popular: Ints, barred: Flags) -> Lists:
+    def with_empty_sessions(self, session_ids: pa.Array, popular: Ints, excluded: Flags) -> Lists:
         """Add lists of the first `popular` items for sessions without events, in id order."""
         if not len(session_ids):
             return self
         ids, (places, _) = united([self.session_ids, session_ids])
         size = self.item.shape[2]
-        ranks = np.flatnonzero(~barred[popular] if len(barred) else popular >= 0)[:size]
+        ranks = np.flatnonzero(~excluded[popular] if len(excluded) else popular >= 0)[:size]
 
         def spread(lists: Array, filling: Array, unused: int) -> Array:
             distinct = lists if lists.strides[0] else lists[:1]  # Alike lists share one array.

@@ -18,7 +18,7 @@ USER = "user"
 """The extra column that holds the user's id."""
 
 
-class Events(NamedTuple):
+class EventArrays(NamedTuple):
     """A log's arrays, as kernels take them."""
 
     offsets: Array

@@ -12,7 +12,7 @@ from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.compiled import kernel
 from recsys.core.threads import mapped_ahead, thread_count
 from recsys.core.vectors import prefetch
-from recsys.data.log import EventLog, Events
+from recsys.data.log import EventArrays, EventLog
 from recsys.data.ties import end_of_tie
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
 
@@ -21,7 +21,7 @@ TICKS = 1 << 14
 
 
 @dataclass(frozen=True)
-class Census:
+class LogStats:
     time_range: tuple[int, int]
     events: Ints  # per item
     sessions: Ints  # per item: the sessions that hold it
@@ -32,9 +32,9 @@ class Census:
     repeats: Ints  # per type: those of them on an item that the session already holds
     simultaneous: Ints  # per type: those of them at the time of the event before
 
-    def __add__(self, other: Census) -> Census:
+    def __add__(self, other: LogStats) -> LogStats:
         sums = (getattr(self, f.name) + getattr(other, f.name) for f in fields(self)[1:])
-        return Census(self.time_range, *sums)
+        return LogStats(self.time_range, *sums)
 
     @property
     def nbytes(self) -> int:
@@ -52,7 +52,7 @@ class Census:
         return rank
 
     @cached_property
-    def shelf_life(self) -> float:
+    def item_lifetime(self) -> float:
         """Seconds over which the typical event's item draws its attention (a standard deviation).
 
         About three tenths of the log's span where items never go stale, and hours for news.
@@ -71,7 +71,7 @@ class Census:
     def staleness(self) -> float:
         """0 where items draw attention evenly over the log, and near 1 where they soon fade."""
         even_spread = (self.time_range[1] - self.time_range[0]) / MICROSECONDS / 12**0.5
-        return max(0.0, 1 - self.shelf_life / max(1.0, even_spread)) ** 2
+        return max(0.0, 1 - self.item_lifetime / max(1.0, even_spread)) ** 2
 
     @property
     def simultaneous_share(self) -> float:
@@ -79,25 +79,25 @@ class Census:
         return float(self.simultaneous.sum() / max(1, int(self.later.sum())))
 
 
-def events_of(log: EventLog) -> Events:
-    return Events(log.offsets, log.item, log.time, log.type)
+def events_of(log: EventLog) -> EventArrays:
+    return EventArrays(log.offsets, log.item, log.time, log.type)
 
 
-def shares_of(log: EventLog) -> list[Events]:
+def shares_of(log: EventLog) -> list[EventArrays]:
     """Consecutive sessions for each thread. Each share's counts per item must be worth merging."""
     count = max(1, min(thread_count(), len(log) // (8 * log.n_items)))
     borders = np.linspace(0, log.n_sessions, count + 1).astype(int)
     return [events_of(log)._replace(offsets=log.offsets[a : b + 1]) for a, b in pairwise(borders)]
 
 
-def census_of(log: EventLog, time_range: tuple[int, int] | None = None) -> Census:
+def stats_of(log: EventLog, time_range: tuple[int, int] | None = None) -> LogStats:
     """`time_range` is that of the whole log, when this is a part of one."""
     oldest, newest = time_range or log.time_range
 
-    def take(share: Events) -> Census:
+    def take(share: EventArrays) -> LogStats:
         per_item, per_type = _tally(share, log.n_items, oldest, newest)
         events, sessions = per_item[:, 0].copy(), per_item[:, 1].copy()
-        return Census(
+        return LogStats(
             (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
         )
 
@@ -107,19 +107,19 @@ def census_of(log: EventLog, time_range: tuple[int, int] | None = None) -> Censu
 def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
     """Events per item, each halved for every `half_life` seconds that it lies before `newest`."""
 
-    def count(share: Events) -> Floats:
+    def count(share: EventArrays) -> Floats:
         return _decayed(share, log.n_items, 1 / (half_life * MICROSECONDS), newest)
 
     return _summed(log, ("recent", half_life, newest), count)
 
 
-def _summed[Result](log: EventLog, key: Hashable, count: Callable[[Events], Result]) -> Result:
+def _summed[Result](log: EventLog, key: Hashable, count: Callable[[EventArrays], Result]) -> Result:
     """The sum of each share's count, which the log remembers."""
     return log.memo.get(key, lambda: reduce(add, mapped_ahead(count, shares_of(log))))
 
 
 @kernel
-def _decayed(events: Events, n_items: int, decay: float, newest: int) -> Array:
+def _decayed(events: EventArrays, n_items: int, decay: float, newest: int) -> Array:
     offsets, item, time, _ = events
     counts, unit = np.zeros(n_items), 2.0**-20  # Multiples of one unit add up exactly.
     for at in range(offsets[0], offsets[-1]):
@@ -132,7 +132,7 @@ _N_TYPES = len(EVENT_TYPES)
 
 
 @kernel
-def _tally(events: Events, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
+def _tally(events: EventArrays, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
     offsets, item, time, kind = events
     per_item, per_type = np.zeros((n_items, 5), np.int64), np.zeros((4, _N_TYPES), np.int64)
     ticks_per_microsecond = TICKS / max(1, newest - oldest)

@@ -11,7 +11,7 @@ from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.experiments.comparison import compare
 from recsys.recommend.model import fit_regardless
 from recsys.recommend.recipes import BASELINES, load_recipe
@@ -131,7 +131,7 @@ def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Ev
     hits = hits_of(labels, ranks, visible.n_sessions)
 
     listings = np.bincount(item[item >= 0], minlength=train.n_items)
-    best_sellers = census_of(train).by_popularity[:LIST_SIZE]
+    best_sellers = stats_of(train).by_popularity[:LIST_SIZE]
     metrics = {"score": hits.score, **hits.recalls, **rank_metrics(labels, ranks, hits)}
     metrics["coverage"] = float((listings > 0).sum() / (train.item_counts > 0).sum())
     metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, int(listings.sum())))

@@ -12,7 +12,7 @@ from recsys.core.errors import Cancelled
 from recsys.core.progress import Progress, Step, silent
 from recsys.core.settings import Settings, parse_duration
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.data.types import EVENT_TYPES
 from recsys.experiments.comparison import compare, mean_interval
 from recsys.experiments.evaluation import evaluate_on
@@ -114,7 +114,7 @@ def tune_fm(
 def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
     space: dict[str, Any] = {"last_events": [10, 20, 30, 50, 100, 200, 500]}
     space["neighbours"] = [10, 20, 40, 70, 100]
-    if log.has_time and census_of(log).simultaneous_share < 0.99:
+    if log.has_time and stats_of(log).simultaneous_share < 0.99:
         space["window"] = _WINDOWS
     present = [name for name, count in zip(EVENT_TYPES, log.type_counts, strict=True) if count]
     space |= {f"type_weights.{name}": _WEIGHTS for name in present[1:]}

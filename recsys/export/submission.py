@@ -31,7 +31,7 @@ class Recommender[Sessions](Protocol):
     def recipe(self) -> Recipe: ...
 
     def recommend(
-        self, sessions: Sessions, progress: Progress = ..., *, barred: Flags = ...
+        self, sessions: Sessions, progress: Progress = ..., *, excluded: Flags = ...
     ) -> Lists: ...
 
 
@@ -122,15 +122,15 @@ def submit[Sessions](
 ) -> Submission:
     """The submission for the test sessions."""
     lists, replaced = model.recommend(test, progress), {}
-    barred = unwritable(lists.catalogue.ids)
-    if barred.all():
+    excluded = unwritable(lists.catalogue.ids)
+    if excluded.all():
         raise RecsysError(
             "Every item id holds white space, which a submission cannot. Use a column of codes "
             "as the item, or export the long table of recommendations."
         )
-    if barred.any():
-        replaced = times_listed(lists, barred)
-    writable = model.recommend(test, progress, barred=barred) if replaced else lists
+    if excluded.any():
+        replaced = times_listed(lists, excluded)
+    writable = model.recommend(test, progress, excluded=excluded) if replaced else lists
     return Submission(writable, lists, replaced, model.recipe.chunk_size)
 
 

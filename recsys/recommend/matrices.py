@@ -12,26 +12,26 @@ from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
-from recsys.data.stats import Census, census_of, recent_counts
+from recsys.data.stats import LogStats, recent_counts, stats_of
 from recsys.recommend.recipes import load_recipe
-from recsys.recommend.scorers.priors import age_half_life, profile_of
-from recsys.recommend.scorers.scorer import Rules, matrices_needed
+from recsys.recommend.scorers.priors import age_half_life, priors_of
+from recsys.recommend.scorers.scorer import Scorer, matrices_needed
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_empty
-from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.settings import Covisitation, Recipe
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.matrix import NeighbourMatrix, build_matrix
 from recsys.sources.covisit.settings import Matrix
 from recsys.sources.covisit.tables import neighbour_tables
 
 
-def resolve(recipe: Recipe, ingredient: Ingredient, census: Callable[[], Census]) -> Matrix:
+def resolve(recipe: Recipe, ingredient: Covisitation, stats: Callable[[], LogStats]) -> Matrix:
     """The ingredient's matrix, with the recipe's controls and the log's time scale filled in."""
     values = {name: getattr(ingredient, name) for name in Matrix.model_fields}
     for name in ("window", "last_events", "neighbours"):
         if values[name] is None:
             values[name] = getattr(recipe, name)
     if ingredient.age == "decay" and ingredient.age_half_life is None:
-        values["age_half_life"] = age_half_life(census())
+        values["age_half_life"] = age_half_life(stats())
     return Matrix(**values)
 
 
@@ -51,24 +51,24 @@ def learning_log(log: EventLog, recipe: Recipe, test: EventLog | None = None) ->
     return train.memo.get(("with", test), lambda: concat([train, test]))
 
 
-def settings_on(log: EventLog, recipe: Recipe, ingredient: Ingredient) -> Matrix:
-    matrix = resolve(recipe, ingredient, lambda: census_of(log))
+def settings_on(log: EventLog, recipe: Recipe, ingredient: Covisitation) -> Matrix:
+    matrix = resolve(recipe, ingredient, lambda: stats_of(log))
     return matrix if log.has_time else matrix.replace(window="unlimited", time_half_life=None)
 
 
-def rules_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Rules:
+def scorer_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Scorer:
     """The recipe's rule with its matrices, on a log that is already sampled."""
     recipe, newest = recipe.for_types(log.type_counts), log.time_range[1]
-    profile = profile_of(census_of(log), recipe, lambda life: recent_counts(log, life, newest))
+    profile = priors_of(stats_of(log), recipe, lambda life: recent_counts(log, life, newest))
     matrices = {
         at: counted(log, recipe, recipe.matrices[at], progress)
         for at in matrices_needed(recipe, profile)
     }
-    return Rules(recipe, matrices, profile)
+    return Scorer(recipe, matrices, profile)
 
 
 def matrix_of(
-    log: EventLog, recipe: Recipe, ingredient: Ingredient, progress: Progress = silent
+    log: EventLog, recipe: Recipe, ingredient: Covisitation, progress: Progress = silent
 ) -> NeighbourMatrix:
     """`counted`, for showing: an empty matrix is refused, with the cause."""
     built = counted(log, recipe, ingredient, progress)
@@ -77,15 +77,15 @@ def matrix_of(
 
 
 def require_pairs(
-    built: NeighbourMatrix, log: EventLog, recipe: Recipe, ingredient: Ingredient
+    built: NeighbourMatrix, log: EventLog, recipe: Recipe, ingredient: Covisitation
 ) -> None:
     if not len(built.neighbour):
-        cause = why_empty(recipe.for_types(log.type_counts), ingredient, census_of(log))
+        cause = why_empty(recipe.for_types(log.type_counts), ingredient, stats_of(log))
         raise NothingToCount(cause)
 
 
 def counted(
-    log: EventLog, recipe: Recipe, ingredient: Ingredient, progress: Progress = silent
+    log: EventLog, recipe: Recipe, ingredient: Covisitation, progress: Progress = silent
 ) -> NeighbourMatrix:
     """One of the recipe's matrices, on a log that is already sampled."""
     recipe, matrix = recipe.for_types(log.type_counts), settings_on(log, recipe, ingredient)

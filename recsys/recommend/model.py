@@ -18,15 +18,15 @@ from recsys.core.threads import chunks_of, in_threads
 from recsys.data.catalogue import Catalogue
 from recsys.data.cells import as_ids
 from recsys.data.lists import Lists
-from recsys.data.log import EventLog, Events
-from recsys.data.stats import census_of
+from recsys.data.log import EventArrays, EventLog
+from recsys.data.stats import stats_of
 from recsys.data.types import EVENT_TYPES, MICROSECONDS, TARGETS
-from recsys.recommend.matrices import learning_log, rules_of, sampled
+from recsys.recommend.matrices import learning_log, sampled, scorer_of
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE, candidates_of
 from recsys.recommend.reranking.reranker import Reranker, learn_reranker, rerank
-from recsys.recommend.scorers.history_kernel import Output, count_shortfalls
-from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, new_output
+from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
+from recsys.recommend.scorers.scorer import NOTHING_EXCLUDED, Scorer, new_top_items
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
 from recsys.recommend.typed import Items, Types, is_single, position_in, spelled
@@ -38,20 +38,20 @@ lazy from recsys.recommend.store import save_model
 class Model:
     """Make one with `fit` or `load_model`."""
 
-    rules: Rules
+    scorer: Scorer
     catalogue: Catalogue
     reranker: Reranker | None = None
 
     @property
     def recipe(self) -> Recipe:
-        return self.rules.recipe
+        return self.scorer.recipe
 
     @property
     def nbytes(self) -> int:
-        return sum(matrix.nbytes for matrix in self.rules.by_position.values())
+        return sum(matrix.nbytes for matrix in self.scorer.by_position.values())
 
     def recommend(
-        self, sessions: EventLog, progress: Progress = silent, *, barred: Flags = NOTHING_BARRED
+        self, sessions: EventLog, progress: Progress = silent, *, excluded: Flags = NOTHING_EXCLUDED
     ) -> Lists:
         """Three lists for every session. `barred` flags items of the lists' catalogue to skip."""
         # Where the three lists are alike, one array serves them all.
@@ -62,14 +62,14 @@ class Model:
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
 
         def run(chunk: slice) -> tuple[int, int]:
-            events = self.rules.events_of(sessions.session_range(chunk.start, chunk.stop))
+            events = self.scorer.events_of(sessions.session_range(chunk.start, chunk.stop))
             if is_recoded:
                 events = recoded(events, codes)
             item[:, chunk] = -1
             for target, alike in enumerate(self._first_alike[: len(item)]):
-                out = Output(item[target, chunk], score[target, chunk])
+                out = TopItems(item[target, chunk], score[target, chunk])
                 if alike == target:
-                    self.fill(events, target, len(catalogue), out, barred)
+                    self.fill(events, target, len(catalogue), out, excluded)
                 else:
                     out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
             return count_shortfalls(
@@ -84,7 +84,9 @@ class Model:
         made = Lists(sessions.session_ids, catalogue, *lists, *counts.tolist())
         if sessions.empty_sessions is None:
             return made
-        return made.with_empty_sessions(sessions.empty_sessions, self.rules.profile.popular, barred)
+        return made.with_empty_sessions(
+            sessions.empty_sessions, self.scorer.profile.popular, excluded
+        )
 
     def recommend_one(self, items: Items, types: Types = (), target: str = "clicks") -> list[str]:
         """The ids to recommend after a session of these item ids, oldest first.
@@ -95,15 +97,15 @@ class Model:
         ids = self._known_ids(items) if is_single(items) else self._ids_of(items)
         known = len(self.catalogue)
         codes = [self._code_of.get(id_, known) for id_ in ids]
-        if self.rules.profile.is_baskets:
+        if self.scorer.profile.is_baskets:
             session = self._session(ids, types)
             codes = [self._code_of.get(id_, known) for id_ in session.item_ids.to_pylist()]
-            events = recoded(self.rules.events_of(session), np.array(codes))
+            events = recoded(self.scorer.events_of(session), np.array(codes))
         else:
-            events = Events(*(_frozen(array) for array in self._typed_arrays(codes, types)))
-        barred = self._unknown_barred if known in codes else NOTHING_BARRED
-        out = new_output(1, LIST_SIZE)
-        self.fill(events, position_in(TARGETS, target), known + 1, out, barred)
+            events = EventArrays(*(_frozen(array) for array in self._typed_arrays(codes, types)))
+        excluded = self._unknown_barred if known in codes else NOTHING_EXCLUDED
+        out = new_top_items(1, LIST_SIZE)
+        self.fill(events, position_in(TARGETS, target), known + 1, out, excluded)
         return [self._ids[code] for code in out.item[0].tolist() if code >= 0]
 
     def typed_session(self, items: Items, types: Types = ()) -> EventLog:
@@ -118,16 +120,21 @@ class Model:
         save_model(self, Path(path))
 
     def fill(
-        self, events: Events, target: int, n_items: int, out: Output, barred: Flags = NOTHING_BARRED
+        self,
+        events: EventArrays,
+        target: int,
+        n_items: int,
+        out: TopItems,
+        excluded: Flags = NOTHING_EXCLUDED,
     ) -> None:
         """Fill `out` with one target's lists, for events whose codes are this model's."""
-        if self.reranker and (ranker := self.reranker.ranker_for(self.rules, target)):
+        if self.reranker and (ranker := self.reranker.ranker_for(self.scorer, target)):
             context = self.reranker.context
             rerank(
-                ranker, *candidates_of(self.rules, context, events, target, n_items, barred), out
+                ranker, *candidates_of(self.scorer, context, events, target, n_items, excluded), out
             )
         else:
-            self.rules.run(events, target, n_items, out, barred)
+            self.scorer.run(events, target, n_items, out, excluded)
 
     def _ids_of(self, items: Any) -> list[str]:
         """The model's own spelling of each id that it knows."""
@@ -150,17 +157,17 @@ class Model:
         events = self._typed_arrays(coded.indices.to_pylist(), types)
         return EventLog(*events, pa.array(["typed"]), coded.dictionary, has_time=False)
 
-    def _typed_arrays(self, codes: Sequence[int], types: Types) -> Events:
+    def _typed_arrays(self, codes: Sequence[int], types: Types) -> EventArrays:
         names = [types] * len(codes) if isinstance(types, str) else list(types)
         if not codes or len(names) not in (0, len(codes)):
             raise RecsysError(
                 "A session needs at least one item, and a type for each, one for all, or none."
             )
-        profile = self.rules.profile
+        profile = self.scorer.profile
         kinds = [position_in(EVENT_TYPES, name) for name in names]
         kinds = kinds or [profile.stand_ins[0]] * len(codes)
         pause = 0 if profile.is_baskets else 30 * MICROSECONDS
-        return Events(
+        return EventArrays(
             np.array([0, len(codes)], np.int64),
             np.array(codes, np.int32),
             np.arange(len(codes), dtype=np.int64) * pause,
@@ -169,16 +176,16 @@ class Model:
 
     @cached_property
     def _first_alike(self) -> list[int]:
-        stand_ins = self.rules.profile.stand_ins.tolist()
+        stand_ins = self.scorer.profile.stand_ins.tolist()
         return (
-            [stand_ins.index(at) for at in stand_ins] if self.reranker else self.rules.first_alike
+            [stand_ins.index(at) for at in stand_ins] if self.reranker else self.scorer.first_alike
         )
 
     @cached_property
     def _has_neighbours(self) -> Flags:
         """Per item, and last of all for every unknown one."""
         flags = np.zeros(len(self.catalogue) + 1, bool)
-        for matrix in self.rules.by_position.values():
+        for matrix in self.scorer.by_position.values():
             flags[:-1] |= np.diff(matrix.starts) > 0
         return flags
 
@@ -217,14 +224,14 @@ def fit_regardless(
 ) -> tuple[Model, str]:
     """The model, and why its settings leave nothing to count, if they do."""
     learned = learning_log(log, recipe, test)
-    rules, reranker = rules_of(learned, recipe, progress), None
-    shortfall = why_no_neighbours(rules, census_of(learned))
+    scorer, reranker = scorer_of(learned, recipe, progress), None
+    shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranks:
-        reranker = learn_reranker(sampled(log, recipe), learned, rules, progress)
-    return Model(rules, Catalogue.of(learned), reranker), shortfall
+        reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)
+    return Model(scorer, Catalogue.of(learned), reranker), shortfall
 
 
-def recoded(events: Events, codes: Ints) -> Events:
+def recoded(events: EventArrays, codes: Ints) -> EventArrays:
     return events._replace(item=_frozen(codes.take(events.item).astype(np.int32, copy=False)))
 
 

@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from recsys.data.catalogue import Catalogue
-from recsys.data.log import EventLog, Events
+from recsys.data.log import EventArrays, EventLog
 from recsys.data.types import TARGETS
 from recsys.recommend.model import Model, recoded
 from recsys.recommend.reranking.features import candidates_of, feature_names
-from recsys.recommend.scorers.scorer import Rules, new_output, scratch_for
+from recsys.recommend.scorers.scorer import Scorer, new_top_items, scratch_for
 from recsys.recommend.scorers.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
 from recsys.recommend.typed import Items, position_in
 from recsys.scoring.settings import LIST_SIZE
@@ -51,20 +51,20 @@ def explain(
     session = session if isinstance(session, EventLog) else model.typed_session(session)
     session, at = session.session_range(0, 1), position_in(TARGETS, target)
     catalogue, codes = model.catalogue.joined(Catalogue.of(session))
-    events = recoded(model.rules.events_of(session), codes)
-    final = new_output(1, LIST_SIZE)
+    events = recoded(model.scorer.events_of(session), codes)
+    final = new_top_items(1, LIST_SIZE)
     model.fill(events, at, len(catalogue), final)
     listed = final.item[0][final.item[0] >= 0]
 
-    ranker = model.reranker.ranker_for(model.rules, at) if model.reranker else None
+    ranker = model.reranker.ranker_for(model.scorer, at) if model.reranker else None
     size = model.recipe.reranking.candidates if ranker else LIST_SIZE
-    origins = _origins(model.rules, events, at, catalogue, size)
+    origins = _origins(model.scorer, events, at, catalogue, size)
     reasons = origins
     if ranker and model.reranker:
         context = model.reranker.context
-        candidates, features = candidates_of(model.rules, context, events, at, len(catalogue))
+        candidates, features = candidates_of(model.scorer, context, events, at, len(catalogue))
         slots = [candidates.item[0].tolist().index(item) for item in listed]
-        names = [*feature_names(model.rules), "starting score"]
+        names = [*feature_names(model.scorer), "starting score"]
         reasons = {
             item: [
                 Reason("feature", *pair)
@@ -88,26 +88,28 @@ def explain(
 
 
 def _origins(
-    rules: Rules, events: Events, target: int, catalogue: Catalogue, size: int
+    scorer: Scorer, events: EventArrays, target: int, catalogue: Catalogue, size: int
 ) -> dict[int, list[Reason]]:
     """The reasons of the rule's own list, from the rows that its kernel added up."""
-    out, rule = new_output(1, size), rules.by_target[target]
-    spreads = rules.run(events, target, len(catalogue), out).spreads
-    spreads = spreads[: np.argmax(spreads[:, 0] < 0)].copy()
+    out, rule = new_top_items(1, size), scorer.by_target[target]
+    contributions = scorer.run(events, target, len(catalogue), out).contributions
+    contributions = contributions[: np.argmax(contributions[:, 0] < 0)].copy()
     scores = dict(zip(out.item[0].tolist(), out.score[0].tolist(), strict=True))
     scores.pop(-1, None)
     own = set(events.item.tolist())
 
     reached: dict[int, list[Reason]] = defaultdict(list)
-    sources = catalogue.labels(spreads[:, 1].astype(int))
-    for (position, source, say, hop), label in zip(spreads.tolist(), sources, strict=True):
-        neighbours, weights = rules.by_position[int(position)].row(int(source))
-        name = rules.recipe.matrices[int(position)].name
+    sources = catalogue.labels(contributions[:, 1].astype(int))
+    for (position, source, history_weight, hop), label in zip(
+        contributions.tolist(), sources, strict=True
+    ):
+        neighbours, weights = scorer.by_position[int(position)].row(int(source))
+        name = scorer.recipe.matrices[int(position)].name
         for item, weight in zip(
             neighbours[: HOP_WIDTH if hop else None].tolist(), weights.tolist(), strict=False
         ):
             if item in scores:
-                amount = say * weight if isinstance(rule, Summing) else 1.0
+                amount = history_weight * weight if isinstance(rule, Summing) else 1.0
                 reached[item].append(
                     Reason("two hops" if hop else "neighbour", amount, label, name)
                 )
@@ -136,8 +138,12 @@ def _summed(
         yield Reason("popular", float(rule.priors[item, FILL]))
 
 
-def _says(events: Events, rule: Summing, n_items: int) -> dict[int, float]:
+def _says(events: EventArrays, rule: Summing, n_items: int) -> dict[int, float]:
     scratch = scratch_for(n_items)
     own, recent = weigh_history(events, 0, rule, scratch)
     scratch.score[scratch.touched[:own]] = scratch.place[scratch.touched[:own]] = 0
-    return dict(zip(scratch.touched[:recent].tolist(), scratch.say[:recent].tolist(), strict=True))
+    return dict(
+        zip(
+            scratch.touched[:recent].tolist(), scratch.history_weight[:recent].tolist(), strict=True
+        )
+    )

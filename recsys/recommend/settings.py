@@ -20,7 +20,7 @@ from recsys.sources.covisit.settings import (
 MOST_MATRICES = 8
 
 
-class Ingredient(Matrix):
+class Covisitation(Matrix):
     """A matrix in a recipe. Where it sets no window, last events or neighbours, the recipe does."""
 
     name: str = Field(
@@ -155,7 +155,7 @@ class Recipe(Settings):
     )
     blending: Blending = Field(Blending(), title="Blending", description=Blending.__doc__)
     reranking: Reranking = Field(Reranking(), title="Reranking", description=Reranking.__doc__)
-    matrices: tuple[Ingredient, ...] = Field(
+    matrices: tuple[Covisitation, ...] = Field(
         (),
         max_length=MOST_MATRICES,
         title="Matrices",
@@ -164,7 +164,7 @@ class Recipe(Settings):
 
     @field_validator("matrices")
     @classmethod
-    def _distinct_names(cls, matrices: tuple[Ingredient, ...]) -> tuple[Ingredient, ...]:
+    def _distinct_names(cls, matrices: tuple[Covisitation, ...]) -> tuple[Covisitation, ...]:
         if len({matrix.name for matrix in matrices}) < len(matrices):
             raise ValueError("give each matrix a name of its own")
         return matrices
@@ -187,7 +187,7 @@ class Recipe(Settings):
     def follows_rows(self) -> bool:
         return any(matrix.follows_rows for matrix in self.matrices)
 
-    def matrix_named(self, name: str | None = None) -> Ingredient:
+    def matrix_named(self, name: str | None = None) -> Covisitation:
         """The main matrix, unless another is named."""
         if not self.matrices:
             raise RecsysError(

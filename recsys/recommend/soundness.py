@@ -7,9 +7,9 @@ from recsys.core.files import expect, is_within
 from recsys.data.types import TARGETS
 from recsys.recommend.model import Model
 from recsys.recommend.reranking.embeddings import DEPTHS
-from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.features import _ITEM_FEATURES, feature_names
-from recsys.recommend.scorers.priors import Profile
+from recsys.recommend.scorers.priors import ItemPriors
 from recsys.recommend.scorers.sum_kernel import RANK
 
 _LARGEST = 1e30
@@ -17,22 +17,22 @@ _LARGEST = 1e30
 
 def check_model(model: Model) -> None:
     """Call it inside `damage_as`."""
-    catalogue, rules, n_items = model.catalogue, model.rules, len(model.catalogue)
+    catalogue, scorer, n_items = model.catalogue, model.scorer, len(model.catalogue)
     expect(not catalogue.ids.null_count, len(catalogue.ids.unique()) == n_items)
     expect(catalogue.names is None or len(catalogue.names) == n_items)
-    _check_profile(rules.profile, n_items, has_priors=model.recipe.rule != "votes")
-    expect(is_within(rules.used, 0, len(model.recipe.matrices)))
-    for matrix in rules.by_position.values():
+    _check_profile(scorer.profile, n_items, has_priors=model.recipe.rule != "votes")
+    expect(is_within(scorer.used, 0, len(model.recipe.matrices)))
+    for matrix in scorer.by_position.values():
         _check(matrix.neighbour, np.int32, [None], 0, n_items)
         _check(matrix.weight, np.float32, [len(matrix.neighbour)], 0, _LARGEST)
         _check_starts(matrix.starts, n_items, len(matrix.neighbour))
     if reranker := model.reranker:
         _check_context(reranker.context, n_items)
         for target, ranker in reranker.rankers.items():
-            expect(target in range(len(TARGETS)), ranker.n_features == len(feature_names(rules)))
+            expect(target in range(len(TARGETS)), ranker.n_features == len(feature_names(scorer)))
 
 
-def _check_profile(profile: Profile, n_items: int, has_priors: bool) -> None:
+def _check_profile(profile: ItemPriors, n_items: int, has_priors: bool) -> None:
     _check(profile.priors, np.float64, [n_items * has_priors, RANK + 1], 0, _LARGEST)
     _check(profile.by_popularity, np.int32, [n_items], 0, n_items)
     _check(profile.popular, np.int32, [None], 0, n_items)
@@ -45,7 +45,7 @@ def _check_profile(profile: Profile, n_items: int, has_priors: bool) -> None:
     _check(profile.simultaneous_share, np.float64, [], 0, _LARGEST)
 
 
-def _check_context(context: Context, n_items: int) -> None:
+def _check_context(context: FeatureIndex, n_items: int) -> None:
     n_sessions, n_events = len(context.offsets) - 1, len(context.item)
     _check(context.item_features, np.float32, [n_items, len(_ITEM_FEATURES)], -_LARGEST, _LARGEST)
     _check(context.id_rank, np.int64, [n_items], 0, n_items + 1)

@@ -11,11 +11,11 @@ from recsys.core.files import damage_as, load_arrays, save_arrays
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import pack, unpack
 from recsys.recommend.model import Model
-from recsys.recommend.reranking.feature_kernel import Context
+from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.rankers import RANKERS
-from recsys.recommend.reranking.reranker import Report, Reranker
-from recsys.recommend.scorers.priors import Profile
-from recsys.recommend.scorers.scorer import Rules
+from recsys.recommend.reranking.reranker import Reranker, RerankReport
+from recsys.recommend.scorers.priors import ItemPriors
+from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.settings import Recipe
 from recsys.recommend.soundness import check_model
 from recsys.sources.covisit.matrix import NeighbourMatrix
@@ -28,9 +28,9 @@ def save_model(model: Model, path: Path) -> None:
     texts = {name: pack(text) for name, text in vars(model.catalogue).items() if text is not None}
     groups: dict[str, Mapping[str, Array]] = {
         "catalogue": texts,
-        "profile": vars(model.rules.profile),
+        "profile": vars(model.scorer.profile),
     }
-    for at, matrix in model.rules.by_position.items():
+    for at, matrix in model.scorer.by_position.items():
         groups[f"matrix {at}"] = {name: getattr(matrix, name) for name in _MATRIX_ARRAYS}
     reports = []
     if model.reranker:
@@ -63,8 +63,10 @@ def load_model(path: str | Path) -> Model:
         if recipe.reranks:
             from_arrays = RANKERS[recipe.rule].from_arrays
             rankers = {at: from_arrays(part) for at, part in numbered("ranker").items()}
-            reports = TypeAdapter(list[Report]).validate_python(header["reports"])
-            reranker = Reranker(Context(**groups["context"]), rankers, reports)
-        model = Model(Rules(recipe, matrices, Profile(**groups["profile"])), catalogue, reranker)
+            reports = TypeAdapter(list[RerankReport]).validate_python(header["reports"])
+            reranker = Reranker(FeatureIndex(**groups["context"]), rankers, reports)
+        model = Model(
+            Scorer(recipe, matrices, ItemPriors(**groups["profile"])), catalogue, reranker
+        )
         check_model(model)
     return model

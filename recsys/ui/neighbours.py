@@ -14,7 +14,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
 from recsys.recommend.matrices import counted, require_pairs, sampled, settings_on
-from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.settings import Covisitation, Recipe
 from recsys.sources.covisit import associations, tables
 from recsys.sources.covisit.matrix import NeighbourMatrix
 from recsys.ui import charts, links, pickers
@@ -39,7 +39,7 @@ _VERDICT_COLOURS = (
 
 
 def built_matrix(
-    dataset: Dataset, recipe: Recipe, ingredient: Ingredient, purpose: str = "matrix"
+    dataset: Dataset, recipe: Recipe, ingredient: Covisitation, purpose: str = "matrix"
 ) -> NeighbourMatrix:
     def build(progress: Progress) -> NeighbourMatrix:
         return counted(sampled(dataset.log, recipe), recipe, ingredient, progress)
@@ -81,8 +81,8 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
         table = pa.table(source | catalogue.columns("neighbour", codes) | {"weight": weights})
     else:
         table = associations.associates(log, item, order, least, recipe.neighbours or 20)
-        company = associations.company_of(log, item).items
-        codes = company[codes_in(log.item_ids.take(company), table["neighbour"].combine_chunks())]
+        together = associations.co_occurrence_of(log, item).items
+        codes = together[codes_in(log.item_ids.take(together), table["neighbour"].combine_chunks())]
     table = table.add_column(0, "rank", pa.array(np.arange(1, len(table) + 1)))
     _require_neighbours(len(table))
 
@@ -148,7 +148,7 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def _build_facts(
-    log: EventLog, recipe: Recipe, ingredient: Ingredient, matrix: NeighbourMatrix
+    log: EventLog, recipe: Recipe, ingredient: Covisitation, matrix: NeighbourMatrix
 ) -> None:
     lost = tables.left_out(log, settings_on(log, recipe, ingredient))
     metric = partial(st.metric, width="content")
@@ -171,8 +171,8 @@ def _build_facts(
 
 def _default_support(log: EventLog, item: int) -> int:
     """Three sessions, unless the item shares no neighbour with so many."""
-    company = associations.company_of(log, item)
-    return min(3, int(company.counts[company.items != item].max(initial=1)))
+    together = associations.co_occurrence_of(log, item)
+    return min(3, int(together.counts[together.items != item].max(initial=1)))
 
 
 def _require_neighbours(count: int) -> None:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from recsys.core.arrays import Ints
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
-from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.settings import Covisitation, Recipe
 from recsys.ui import links
 from recsys.ui.text import Halt, markup, plain
 from recsys.ui.widgets import held, linked
@@ -133,7 +133,7 @@ def session(log: EventLog) -> int:
     return code
 
 
-def matrix(recipe: Recipe) -> Ingredient:
+def matrix(recipe: Recipe) -> Covisitation:
     """The main matrix, unless another is chosen."""
     names = [each.name for each in recipe.matrices]
     if not names:

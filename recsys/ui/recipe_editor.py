@@ -8,10 +8,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.recommend.matrices import sampled
 from recsys.recommend.scorers.priors import age_half_life, popularity_half_life
-from recsys.recommend.settings import MOST_MATRICES, Blending, Ingredient, Recipe, Reranking
+from recsys.recommend.settings import MOST_MATRICES, Blending, Covisitation, Recipe, Reranking
 from recsys.ui import links, state
 from recsys.ui.downloads import download_current
 from recsys.ui.state import RECIPE
@@ -21,10 +21,10 @@ from recsys.ui.widgets import confirm_delete, control, linked
 
 def edit(log: EventLog) -> None:
     recipe = RECIPE.get()
-    census = census_of(sampled(log, recipe))
+    stats = stats_of(sampled(log, recipe))
     unset = dict.fromkeys(("window", "last_events", "neighbours"), "as the recipe")
-    unset["age_half_life"] = f"from the log: {about(age_half_life(census))}"
-    unset["half_life"] = f"from the log: {about(popularity_half_life(census))}"
+    unset["age_half_life"] = f"from the log: {about(age_half_life(stats))}"
+    unset["half_life"] = f"from the log: {about(popularity_half_life(stats))}"
 
     def grid(owner: str, names: Iterable[str]) -> None:
         for at, name in enumerate(names):
@@ -52,7 +52,7 @@ def edit(log: EventLog) -> None:
     if name:
         with st.container(border=True):
             first = ("name", "strength", "lists")
-            grid(f"matrices.{at}", dict.fromkeys([*first, *Ingredient.model_fields]))
+            grid(f"matrices.{at}", dict.fromkeys([*first, *Covisitation.model_fields]))
 
     st.subheader("From matrices to lists")
     control(RECIPE, "rule")
@@ -72,7 +72,7 @@ def _add() -> None:
     recipe = RECIPE.get()
     taken = {matrix.name for matrix in recipe.matrices}
     name = next(name for at in range(1, MOST_MATRICES + 1) if (name := f"matrix {at}") not in taken)
-    added = Ingredient(name=name, max_gap=10, normalisation="probability", strength=0.5)
+    added = Covisitation(name=name, max_gap=10, normalisation="probability", strength=0.5)
     RECIPE.set(recipe.replace(matrices=(*recipe.matrices, added)))
     _edit_matrix(name)
 

@@ -45,7 +45,7 @@ def lists(model: Model, session: EventLog) -> None:
     history = _history(model, session)
     earlier = _lists_before(model, tuple(history["History"]), labels)
     titles = {target: target.capitalize() for target in TARGETS}
-    if len(set(model.rules.profile.stand_ins)) == 1 and len(set(map(tuple, labels.values()))) == 1:
+    if len(set(model.scorer.profile.stand_ins)) == 1 and len(set(map(tuple, labels.values()))) == 1:
         titles = {"clicks": "Clicks, carts and orders alike: this log has one event type"}
     columns = st.columns([1.25] + [1] * len(titles), gap="xsmall")
     columns[0].dataframe(history, hide_index=True, height=_HEIGHT, row_height=_ROW)
@@ -118,7 +118,7 @@ def _typed(log: EventLog, model: Model) -> EventLog:
         name, _, kind = token.rpartition(":")
         kind = kind.strip().lower().removesuffix("s")
         if not name.strip() or kind not in EVENT_TYPES:
-            name, kind = token, EVENT_TYPES[model.rules.profile.stand_ins[0]]
+            name, kind = token, EVENT_TYPES[model.scorer.profile.stand_ins[0]]
         if item := _item_meant(log, model, name.strip()):
             items.append(item)
             types.append(kind)

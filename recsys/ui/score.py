@@ -7,7 +7,7 @@ import streamlit as st
 from recsys.core.errors import RecsysError
 from recsys.core.files import save_arrays
 from recsys.core.progress import Progress
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.experiments.comparison import Interval, compare
 from recsys.experiments.evaluation import Evaluation, evaluate
 from recsys.recommend.settings import Recipe
@@ -45,7 +45,7 @@ def record(dataset: Dataset, evaluation: Evaluation) -> Run:
     def write(path: Path) -> None:
         save_arrays(path, "hits", {}, vars(evaluation.hits))
 
-    recipe, has_ties = evaluation.recipe, census_of(dataset.log).simultaneous.any()
+    recipe, has_ties = evaluation.recipe, stats_of(dataset.log).simultaneous.any()
     return record_run(
         "recipe",
         recipe.name,

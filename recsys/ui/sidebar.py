@@ -6,7 +6,7 @@ import streamlit as st
 
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.data.types import EVENT_TYPES
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
@@ -119,4 +119,4 @@ def _is_all_at_once(log: EventLog) -> bool:
     def is_instant() -> bool:
         return bool((log.time[log.offsets[:-1]] == log.time[log.offsets[1:] - 1]).mean() > 0.99)
 
-    return log.memo.get("is instant", is_instant) and census_of(log).simultaneous_share > 0.99
+    return log.memo.get("is instant", is_instant) and stats_of(log).simultaneous_share > 0.99

@@ -92,7 +92,7 @@ def test_one_session_equals_the_batch(model):
         (0, i, 30 * at, EVENT_TYPES.index(t))
         for at, (i, t) in enumerate(zip(items, types, strict=True))
     ]
-    batch = model.recommend(log_of(rows), barred=np.append(np.zeros(len(model.catalogue)), 1) > 0)
+    batch = model.recommend(log_of(rows), excluded=np.append(np.zeros(len(model.catalogue)), 1) > 0)
     for at, target in enumerate(TARGETS):
         assert model.recommend_one(items, types, target) == lists_of(batch, at)["0"]
     with pytest.raises(RecsysError, match="not one of"):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
-from recsys.recommend.reranking.rankers import Trees
+from recsys.recommend.reranking.rankers import LightGBMRanker
 from recsys.recommend.reranking.tree_text import read_trees
 
 
@@ -26,6 +26,6 @@ def test_rewritten_trees_score_and_explain_as_the_trained_ones(least_in_leaf):
     rows = np.random.default_rng(0).normal(size=(1000, 4)).astype(np.float32)
     settings = {"min_data_in_leaf": least_in_leaf, "feature_pre_filter": False, "verbose": -1}
     booster = lightgbm.train(settings, lightgbm.Dataset(rows, rows[:, 0] * rows[:, 1] + 1), 10)
-    trees = Trees(booster.model_to_string())
+    trees = LightGBMRanker(booster.model_to_string())
     np.testing.assert_allclose(trees.score(rows), booster.predict(rows), atol=1e-12)
     assert np.array_equal(trees.contributions(rows), booster.predict(rows, pred_contrib=True))

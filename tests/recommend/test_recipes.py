@@ -113,9 +113,9 @@ def test_blend_serves_a_target_with_too_few_labels():
 
 
 def test_blend_serves_where_the_reranker_loses(shop, monkeypatch):
-    from recsys.recommend.reranking.rankers import Machine
+    from recsys.recommend.reranking.rankers import FMRanker
 
-    monkeypatch.setattr(Machine, "score", lambda self, features: features[:, 0])  # Worst first.
+    monkeypatch.setattr(FMRanker, "score", lambda self, features: features[:, 0])  # Worst first.
     quick = {"periods": 2, "candidates": 30}
     reranker = recsys.fit(shop, "fm", reranking=quick).reranker
     clicks = reranker.reports[0]

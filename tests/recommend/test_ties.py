@@ -63,7 +63,7 @@ def test_shuffling_changes_no_table_or_list(rows, last_events, name):
             model = recsys.fit(log, recipe)
         except recsys.RecsysError as error:
             return str(error)
-        built = model.rules.by_position.values()
+        built = model.scorer.by_position.values()
         tables = [(matrix.neighbour.tolist(), matrix.weight.tolist()) for matrix in built]
         return tables, model.recommend(log).to_frame().to_dict("list")
 

@@ -18,9 +18,9 @@ from recsys.core.files import load_arrays, save_arrays
 from recsys.experiments.tuned import Tuned
 from recsys.fm.parameters import Parameters
 from recsys.recommend.model import Model
-from recsys.recommend.reranking.rankers import Machine
+from recsys.recommend.reranking.rankers import FMRanker
 from recsys.recommend.reranking.reranker import Reranker
-from recsys.recommend.scorers.scorer import Rules
+from recsys.recommend.scorers.scorer import Scorer
 from recsys.workspace import datasets, home, runs, tables, tunings
 from tests.logs import frame_of, rows_of
 
@@ -43,8 +43,10 @@ def store_again(golden):
     n_features, random = ranked.reranker.rankers[0].n_features, np.random.default_rng(0)
     edges = np.sort(random.random((n_features, 15), np.float32))
     numbers = random.random((16 * n_features, 3), np.float32)
-    ranker = Machine(edges, Parameters.of(0, numbers[:, 0], numbers[:, 1:]))
-    rules = Rules(ranked.recipe.replace(rule="fm"), ranked.rules.by_position, ranked.rules.profile)
+    ranker = FMRanker(edges, Parameters.of(0, numbers[:, 0], numbers[:, 1:]))
+    rules = Scorer(
+        ranked.recipe.replace(rule="fm"), ranked.scorer.by_position, ranked.scorer.profile
+    )
     reranker = Reranker(ranked.reranker.context, {0: ranker}, [])
     Model(rules, ranked.catalogue, reranker).save(home.home() / "fm.npz")
     recsys.fit(log.log, "classic").save(home.home() / "classic.npz")

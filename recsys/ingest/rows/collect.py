@@ -22,7 +22,7 @@ from recsys.ingest.planning.plan import Plan
 from recsys.ingest.questions import WhichEvents
 from recsys.ingest.receipt import Tally
 from recsys.ingest.rows.coding import Growing, IdColumn, TextColumn
-from recsys.ingest.rows.interpret import Events, interpret
+from recsys.ingest.rows.interpret import EventBatch, interpret
 from recsys.ingest.rows.orders import whole_orders
 
 _EVENT_BYTES = 22
@@ -98,7 +98,7 @@ class Collector:
             for name in columns
         }
 
-    def _add(self, events: Events, names: dict[str, str]) -> None:
+    def _add(self, events: EventBatch, names: dict[str, str]) -> None:
         self._is_event.append((np.packbits(events.is_event), len(events.is_event)))
         self._bereft.append(events.bereft)
         if not len(events.type):
@@ -128,7 +128,7 @@ def _event_rows(batches: list[tuple[Array, int]]) -> Ints:
     return np.flatnonzero(np.concatenate([np.unpackbits(bits, count=n) for bits, n in batches]))
 
 
-def _require_room(n_events: int, latest: Events) -> None:
+def _require_room(n_events: int, latest: EventBatch) -> None:
     texts = [latest.user, latest.item_name, *latest.extras.values()]
     text_bytes = sum(column.nbytes for column in texts if column is not None)
     expected = n_events / latest.done

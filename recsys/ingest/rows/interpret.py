@@ -32,7 +32,7 @@ _NEGATIVE = r"^[-−(].*[1-9]|[1-9].*-$"
 
 
 @dataclass(frozen=True)
-class Events:
+class EventBatch:
     """The kept rows of a batch."""
 
     session: pa.Array  # Or the user, where sessions are yet to be derived.
@@ -48,7 +48,7 @@ class Events:
     done: float
 
 
-def interpret(plan: Plan, rows: Rows) -> Events:
+def interpret(plan: Plan, rows: Rows) -> EventBatch:
     cells, roles, verdicts = rows.cells, plan.roles, Verdicts(rows, plan.sheet.name)
     named = (role for role in ("item", "session", "user") if getattr(roles, role))
     ids = {role: row_ids(cells, plan, role) for role in named}
@@ -81,7 +81,7 @@ def interpret(plan: Plan, rows: Rows) -> Events:
     tally.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
     tally.event_keys = set(map(event_key, names.dictionary.to_pylist()))
     bereft = text(session.filter(~verdicts.kept & ~is_unwanted).unique()).drop_null()
-    return Events(
+    return EventBatch(
         session=encode(kept(session)),
         item=encode(kept(ids["item"])),
         time=time if time is None or is_whole else time[verdicts.kept],

@@ -11,14 +11,14 @@ from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import chunks_of, in_threads
 from recsys.data.log import EventLog
-from recsys.recommend.matrices import learning_log, rules_of
+from recsys.recommend.matrices import learning_log, scorer_of
 from recsys.recommend.reranking.features import (
     MOST_DESCRIBED_AT_ONCE,
     candidates_of,
-    context_of,
+    feature_index_of,
     feature_names,
 )
-from recsys.recommend.scorers.scorer import Rules
+from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import LIST_SIZE, Holdout
 from recsys.scoring.split import Split, TooFewSessions, split_log
@@ -31,7 +31,7 @@ _NEGATIVES_KEPT = 0.3
 
 
 @dataclass(frozen=True)
-class Examples:
+class Candidates:
     """Candidates, list after list, in the order of the rule 'sum'. Each list has a hit."""
 
     features: Floats
@@ -39,7 +39,7 @@ class Examples:
     sizes: Ints
 
     @classmethod
-    def joined(cls, parts: list[Examples]) -> Examples:
+    def joined(cls, parts: list[Candidates]) -> Candidates:
         _require_room(sum(part.features.nbytes for part in parts))
         return cls(*(np.concatenate(arrays) for arrays in zip(*map(_arrays, parts), strict=True)))
 
@@ -52,11 +52,11 @@ class Examples:
 
 
 @dataclass
-class Harvest:
+class TrainingSet:
     """What one target has gathered so far."""
 
-    training: list[Examples] = field(default_factory=list)
-    validation: list[Examples] = field(default_factory=list)
+    training: list[Candidates] = field(default_factory=list)
+    validation: list[Candidates] = field(default_factory=list)
     sessions: int = 0
     reachable: int = 0  # labels among the candidates, at most 20 a list
     possible: int = 0
@@ -65,19 +65,19 @@ class Harvest:
 
 def gather(
     log: EventLog, recipe: Recipe, targets: set[int], progress: Progress
-) -> dict[int, Harvest]:
+) -> dict[int, TrainingSet]:
     """Examples per target. Their features come only from events before their period."""
-    harvests = {target: Harvest() for target in sorted(targets)}
+    by_target = {target: TrainingSet() for target in sorted(targets)}
     most = recipe.reranking.most_sessions
     for number, splits in enumerate(_periods(log, recipe)):
-        for target, harvest in harvests.items():
+        for target, gathered in by_target.items():
             for cut, split in enumerate(splits):
                 progress(Step("Gathering examples", number, recipe.reranking.periods))
-                if not cut or harvest.sessions < most * (number + 1) / recipe.reranking.periods:
-                    _reap(split, recipe, target, harvest, progress)
-        if all(harvest.sessions >= most for harvest in harvests.values()):
+                if not cut or gathered.sessions < most * (number + 1) / recipe.reranking.periods:
+                    _reap(split, recipe, target, gathered, progress)
+        if all(gathered.sessions >= most for gathered in by_target.values()):
             break
-    return harvests
+    return by_target
 
 
 def _periods(log: EventLog, recipe: Recipe) -> Iterator[list[Split]]:
@@ -97,21 +97,23 @@ def _periods(log: EventLog, recipe: Recipe) -> Iterator[list[Split]]:
             return
 
 
-def _reap(split: Split, recipe: Recipe, target: int, harvest: Harvest, progress: Progress) -> None:
+def _reap(
+    split: Split, recipe: Recipe, target: int, gathered: TrainingSet, progress: Progress
+) -> None:
     labels, random = split.labels, np.random.default_rng([recipe.seed, target])
     n_sessions, is_target = split.visible.n_sessions, labels.target == target
     truths = np.bincount(labels.session[is_target], minlength=n_sessions)
     # Every cut of a period draws alike, so no session is in both training and validation.
     in_validation = random.random(n_sessions) < _VALIDATION_SHARE
-    room = recipe.reranking.most_sessions - harvest.sessions
+    room = recipe.reranking.most_sessions - gathered.sessions
     chosen = np.sort(random.permutation(np.flatnonzero(truths))[:room])
     if not len(chosen):
         return
 
     learned = learning_log(split.train, recipe, split.visible)
-    rules = rules_of(learned, recipe, progress)
+    scorer = scorer_of(learned, recipe, progress)
     sessions = split.visible.keep_sessions(np.isin(np.arange(n_sessions), chosen))
-    candidates, features = _described(sessions, target, rules, learned, progress)
+    candidates, features = _described(sessions, target, scorer, learned, progress)
     keys = labels.session[is_target] << 31 | labels.item[is_target]
     is_listed = candidates >= 0
     is_hit = np.isin(chosen[:, None] << 31 | candidates, keys) & is_listed
@@ -119,30 +121,33 @@ def _reap(split: Split, recipe: Recipe, target: int, harvest: Harvest, progress:
     in_validation, possible = in_validation[chosen], np.minimum(truths[chosen], LIST_SIZE)
     is_drawn = is_hit | (random.random(is_hit.shape) < _NEGATIVES_KEPT)
     for parts, kept in (
-        (harvest.training, is_listed & is_drawn & ~in_validation[:, None]),
-        (harvest.validation, is_listed & in_validation[:, None]),
+        (gathered.training, is_listed & is_drawn & ~in_validation[:, None]),
+        (gathered.validation, is_listed & in_validation[:, None]),
     ):
         kept &= is_hit.any(axis=1, keepdims=True)
         sizes = kept.sum(axis=1)
-        parts.append(Examples(features[kept], is_hit[kept], sizes[sizes > 0]))
-    harvest.sessions += len(chosen)
-    harvest.reachable += int(np.minimum(is_hit.sum(axis=1), LIST_SIZE).sum())
-    harvest.possible += int(possible.sum())
-    harvest.possible_in_validation += int(possible[in_validation].sum())
+        parts.append(Candidates(features[kept], is_hit[kept], sizes[sizes > 0]))
+    gathered.sessions += len(chosen)
+    gathered.reachable += int(np.minimum(is_hit.sum(axis=1), LIST_SIZE).sum())
+    gathered.possible += int(possible.sum())
+    gathered.possible_in_validation += int(possible[in_validation].sum())
 
 
 def _described(
-    sessions: EventLog, target: int, rules: Rules, learned: EventLog, progress: Progress
+    sessions: EventLog, target: int, scorer: Scorer, learned: EventLog, progress: Progress
 ) -> tuple[Ints, Floats]:
     """`candidates_of`, on every core."""
-    shape, context = (sessions.n_sessions, rules.recipe.reranking.candidates), context_of(learned)
-    n_features = len(feature_names(rules))
+    shape, context = (
+        (sessions.n_sessions, scorer.recipe.reranking.candidates),
+        feature_index_of(learned),
+    )
+    n_features = len(feature_names(scorer))
     _require_room(2 * 4 * math.prod(shape) * n_features)  # The rows that are kept are copied.
     items, features = np.empty(shape, np.int32), np.empty((*shape, n_features), np.float32)
 
     def describe(chunk: slice) -> None:
-        events = rules.events_of(sessions.session_range(chunk.start, chunk.stop))
-        found, features[chunk] = candidates_of(rules, context, events, target, learned.n_items)
+        events = scorer.events_of(sessions.session_range(chunk.start, chunk.stop))
+        found, features[chunk] = candidates_of(scorer, context, events, target, learned.n_items)
         items[chunk] = found.item
 
     chunks = chunks_of(sessions.n_sessions, MOST_DESCRIBED_AT_ONCE)
@@ -155,5 +160,5 @@ def _require_room(size: int) -> None:
     require_memory(size, "Gathering the reranker's examples", advice)
 
 
-def _arrays(examples: Examples) -> tuple[Floats, Flags, Ints]:
+def _arrays(examples: Candidates) -> tuple[Floats, Flags, Ints]:
     return examples.features, examples.is_hit, examples.sizes

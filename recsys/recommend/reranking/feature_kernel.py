@@ -8,10 +8,10 @@ from recsys.core.arrays import Array
 from recsys.core.compiled import lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import LANES, prefetch
-from recsys.data.log import Events
+from recsys.data.log import EventArrays
 from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.recommend.reranking.embeddings import DEPTHS
-from recsys.recommend.scorers.history_kernel import HISTORY, Matrices, Output, Scratch
+from recsys.recommend.scorers.history_kernel import HISTORY, ListBuffers, Matrices, TopItems
 from recsys.recommend.scorers.sum_kernel import Summing, weigh_history
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
@@ -46,7 +46,7 @@ _FAR = 1e7
 _PEERS, _SESSIONS_PER_ITEM = 100, 300
 
 
-class Context(NamedTuple):
+class FeatureIndex(NamedTuple):
     """What the features need from the training log."""
 
     item_features: Array  # items × features; the first is the item's sessions
@@ -60,7 +60,7 @@ class Context(NamedTuple):
     positions: Array  # where in `item` each of those last has it
 
 
-class Workings(NamedTuple):
+class FeatureBuffers(NamedTuple):
     """Working memory beside the rules' own. `likeness` is all zero between sessions."""
 
     likeness: Array  # per session of the context
@@ -70,28 +70,28 @@ class Workings(NamedTuple):
     history: Array  # a vector
 
 
-def new_workings(context: Context) -> Workings:
+def new_buffers(context: FeatureIndex) -> FeatureBuffers:
     sessions = len(context.offsets)
     anchor, peers, best = (np.empty(size, np.int64) for size in (sessions, sessions, _PEERS))
     history = np.empty(context.vectors.shape[2], np.float32)
-    return Workings(np.zeros(sessions), anchor, peers, best, history)
+    return FeatureBuffers(np.zeros(sessions), anchor, peers, best, history)
 
 
 @lean_kernel
 def describe(
-    events: Events,
+    events: EventArrays,
     matrices: Matrices,
     used: Array,
     rule: Summing,
-    context: Context,
-    scratch: Scratch,
-    workings: Workings,
-    candidates: Output,
+    context: FeatureIndex,
+    scratch: ListBuffers,
+    buffers: FeatureBuffers,
+    candidates: TopItems,
     features: Array,
 ) -> None:
     """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
     offsets, item, time, kind = events
-    score, place, touched, _, _, say, types, _ = scratch
+    score, place, touched, _, _, history_weight, types, _ = scratch
     n_items, first_item_feature = len(context.id_rank), _MATRIX + _PER_MATRIX * len(used)
     for session in range(len(offsets) - 1):
         own, recent = weigh_history(events, session, rule, scratch)
@@ -133,7 +133,7 @@ def describe(
         for at in range(recent):
             source = touched[at]
             if place[source]:
-                rows[place[source] - 1, _SEEN + 5] = say[at]
+                rows[place[source] - 1, _SEEN + 5] = history_weight[at]
             for index, matrix in enumerate(used):
                 if source >= n_items or not types[at] & matrices.source_types[matrix]:
                     continue
@@ -143,13 +143,13 @@ def describe(
                     slot, weight = place[neighbour[entry]] - 1, weights[entry]
                     if slot >= 0:
                         rows[slot, column] += weight * (at == 0)
-                        rows[slot, column + 1] += weight * say[at]
+                        rows[slot, column + 1] += weight * history_weight[at]
                         rows[slot, column + 2] += weight / recent
                         rows[slot, column + 3] = max(rows[slot, column + 3], weight)
                         rows[slot, column + 4] += 1 / recent
 
-        _add_likeness(context, touched[:recent], say, workings.history, listed, rows)
-        _add_peers(context, scratch, workings, recent, rows)
+        _add_likeness(context, touched[:recent], history_weight, buffers.history, listed, rows)
+        _add_peers(context, scratch, buffers, recent, rows)
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
@@ -157,7 +157,12 @@ def describe(
 
 @lean_kernel
 def _add_likeness(
-    context: Context, own: Array, say: Array, history: Array, listed: Array, rows: Array
+    context: FeatureIndex,
+    own: Array,
+    history_weight: Array,
+    history: Array,
+    listed: Array,
+    rows: Array,
 ) -> None:
     """The cosines between each candidate's vectors and those of the last item and the history."""
     vector_row, vectors = context.vector_row, context.vectors
@@ -170,7 +175,7 @@ def _add_likeness(
         history[:] = 0
         for at, item in enumerate(own):
             for lane in range(len(history) if item < len(vector_row) else 0):
-                history[lane] += say[at] * vectors[vector_row[item], depth, lane]
+                history[lane] += history_weight[at] * vectors[vector_row[item], depth, lane]
         square = np.float32(0)
         for value in history:
             square += value * value
@@ -186,17 +191,17 @@ def _add_likeness(
 
 @lean_kernel
 def _add_peers(
-    context: Context, scratch: Scratch, workings: Workings, recent: int, rows: Array
+    context: FeatureIndex, scratch: ListBuffers, buffers: FeatureBuffers, recent: int, rows: Array
 ) -> None:
     """Score candidates by the training sessions most like this one, as session-kNN does."""
     _, _, _, _, offsets, item, starts, holders, positions = context
-    likeness, anchor, peers, best, _ = workings
-    place, own, say, count = scratch.place, scratch.touched, scratch.say, 0
+    likeness, anchor, peers, best, _ = buffers
+    place, own, history_weight, count = scratch.place, scratch.touched, scratch.history_weight, 0
     for at in range(recent):
-        if own[at] >= len(starts) - 1 or not say[at]:
+        if own[at] >= len(starts) - 1 or not history_weight[at]:
             continue
         first, stop = starts[own[at]], starts[own[at] + 1]
-        weight = say[at] * np.log(1 + len(offsets) / (1 + stop - first))
+        weight = history_weight[at] * np.log(1 + len(offsets) / (1 + stop - first))
         for entry in range(first, min(stop, first + _SESSIONS_PER_ITEM)):
             peer = np.uint32(holders[np.uint64(entry)])
             prefetch(offsets, peer)

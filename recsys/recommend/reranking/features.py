@@ -4,16 +4,16 @@ import numpy as np
 
 from recsys.core.arrays import Flags, Floats, Ints, offsets_of
 from recsys.core.threads import chunks_of
-from recsys.data.log import EventLog, Events, count_codes
-from recsys.data.stats import census_of, recent_counts
+from recsys.data.log import EventArrays, EventLog, count_codes
+from recsys.data.stats import recent_counts, stats_of
 from recsys.data.ties import in_tie_order
 from recsys.data.types import CART, ORDER
 from recsys.recommend.reranking import feature_kernel as kernel
 from recsys.recommend.reranking.embeddings import embed
-from recsys.recommend.reranking.feature_kernel import Context
-from recsys.recommend.scorers.history_kernel import Output
+from recsys.recommend.reranking.feature_kernel import FeatureIndex
+from recsys.recommend.scorers.history_kernel import TopItems
 from recsys.recommend.scorers.priors import popularity_half_life
-from recsys.recommend.scorers.scorer import NOTHING_BARRED, Rules, new_output
+from recsys.recommend.scorers.scorer import NOTHING_EXCLUDED, Scorer, new_top_items
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
 _ITEM_FEATURES = (
@@ -33,8 +33,8 @@ MOST_DESCRIBED_AT_ONCE = 2000
 """Sessions. Their features take about 50 MB."""
 
 
-def feature_names(rules: Rules) -> list[str]:
-    matrices = [rules.recipe.matrices[index].name for index in rules.used]
+def feature_names(scorer: Scorer) -> list[str]:
+    matrices = [scorer.recipe.matrices[index].name for index in scorer.used]
     return [
         *kernel.CANDIDATE_FEATURES,
         *kernel.SESSION_FEATURES,
@@ -48,42 +48,42 @@ def feature_names(rules: Rules) -> list[str]:
 
 
 def candidates_of(
-    rules: Rules,
-    context: Context,
-    events: Events,
+    scorer: Scorer,
+    context: FeatureIndex,
+    events: EventArrays,
     target: int,
     n_items: int,
-    barred: Flags = NOTHING_BARRED,
-) -> tuple[Output, Floats]:
+    excluded: Flags = NOTHING_EXCLUDED,
+) -> tuple[TopItems, Floats]:
     """Each session's candidates, and their features as sessions × candidates × features."""
-    found = new_output(len(events.offsets) - 1, rules.recipe.reranking.candidates)
-    memory = rules.run(events, target, n_items, found, barred), kernel.new_workings(context)
-    features = np.zeros((*found.item.shape, len(feature_names(rules))), np.float32)
-    rule = rules.by_target[target]
-    kernel.describe(events, rules.matrices, rules.used, rule, context, *memory, found, features)
+    found = new_top_items(len(events.offsets) - 1, scorer.recipe.reranking.candidates)
+    memory = scorer.run(events, target, n_items, found, excluded), kernel.new_buffers(context)
+    features = np.zeros((*found.item.shape, len(feature_names(scorer))), np.float32)
+    rule = scorer.by_target[target]
+    kernel.describe(events, scorer.matrices, scorer.used, rule, context, *memory, found, features)
     return found, features
 
 
-def context_of(log: EventLog) -> Context:
+def feature_index_of(log: EventLog) -> FeatureIndex:
     return log.memo.get("context", lambda: _context(log))
 
 
-def _context(log: EventLog) -> Context:
-    census = census_of(log)
-    half_life, newest = popularity_half_life(census), log.time_range[1]
+def _context(log: EventLog) -> FeatureIndex:
+    stats = stats_of(log)
+    half_life, newest = popularity_half_life(stats), log.time_range[1]
     recent = [recent_counts(log, half_life * scale, newest) for scale in _HALF_LIVES.values()]
     shares = [counts / counts.sum() for counts in recent]
     item_features = [
-        census.sessions / log.n_sessions,
-        (census.events + 1) / (census.sessions + 1),
-        (count_codes(_first_items(log), log.n_items) + 1) / (census.events + 4),
+        stats.sessions / log.n_sessions,
+        (stats.events + 1) / (stats.sessions + 1),
+        (count_codes(_first_items(log), log.n_items) + 1) / (stats.events + 4),
         *(
-            count_codes(log.item[log.type == kind], log.n_items) / (census.events + 10)
+            count_codes(log.item[log.type == kind], log.n_items) / (stats.events + 10)
             for kind in (CART, ORDER)
         ),
         *shares,
-        (shares[1] * len(log) + 10) / (census.events + 10),
-        census.age_sums[:, 0] / np.maximum(census.events, 1),
+        (shares[1] * len(log) + 10) / (stats.events + 10),
+        stats.age_sums[:, 0] / np.maximum(stats.events, 1),
     ]
 
     newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
@@ -99,9 +99,9 @@ def _context(log: EventLog) -> Context:
     is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
     positions = order[is_last]
     vector_row, vectors = embed(offsets, item, log.n_items)
-    return Context(
+    return FeatureIndex(
         item_features=np.column_stack(item_features).astype(np.float32),
-        id_rank=np.cumsum(census.events > 0),
+        id_rank=np.cumsum(stats.events > 0),
         vector_row=vector_row,
         vectors=vectors,
         offsets=offsets,

@@ -18,17 +18,19 @@ from recsys.fm.parameters import Parameters
 from recsys.fm.rows import Rows
 from recsys.fm.settings import Training
 from recsys.fm.training import fit
-from recsys.recommend.reranking.examples import Examples
+from recsys.recommend.reranking.examples import Candidates
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
 
-Report = Callable[[float, float, str, float], None]
+RerankReport = Callable[[float, float, str, float], None]
 """Takes the round, the most rounds, the name of a validation measure and its value."""
 
 
 class Ranker(Protocol):
     @classmethod
-    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self: ...
+    def learn(
+        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+    ) -> Self: ...
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self: ...
@@ -44,14 +46,16 @@ class Ranker(Protocol):
         """Per row, what each feature adds, and last a constant. They sum to the row's score."""
 
 
-class Trees:
+class LightGBMRanker:
     def __init__(self, text: str) -> None:
         self._text = text
         self._trees, self.n_features = read_trees(text)
         self._forest = forest_of(self._trees)
 
     @classmethod
-    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+    def learn(
+        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+    ) -> Self:
         # Validation is too small to stop on: its noise would end training far too soon.
         lightgbm, rounds = _lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
         parameters = {
@@ -102,14 +106,16 @@ class Trees:
 
 
 @dataclass(frozen=True)
-class Machine:
+class FMRanker:
     """An FM over the features' quantile bins, one field per feature."""
 
     edges: Floats  # features × inner edges; unused ones are infinite
     parameters: Parameters
 
     @classmethod
-    def learn(cls, training: Examples, validation: Examples, seed: int, report: Report) -> Self:
+    def learn(
+        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+    ) -> Self:
         edges = _edges(training)
         settings = Training(
             epochs=20, factors=8, learning_rate=0.02, factor_penalty=0.01, patience=3, seed=seed
@@ -161,11 +167,11 @@ class Machine:
         return np.column_stack([self.parameters.weights[active] + shared, bias])
 
 
-RANKERS: dict[str, type[Ranker]] = {"lightgbm": Trees, "fm": Machine}
+RANKERS: dict[str, type[Ranker]] = {"lightgbm": LightGBMRanker, "fm": FMRanker}
 _BINS = 16
 
 
-def _edges(examples: Examples) -> Floats:
+def _edges(examples: Candidates) -> Floats:
     """Quantiles over hits and others alike, so that the bins are fine where the hits are."""
     hits = examples.features[examples.is_hit][:50_000]
     others = examples.features[:: max(1, len(examples.features) // len(hits))]

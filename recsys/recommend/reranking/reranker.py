@@ -9,19 +9,19 @@ from recsys.core.arrays import Floats
 from recsys.core.progress import Progress, Step
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS
-from recsys.recommend.reranking.examples import Examples, Harvest, gather
-from recsys.recommend.reranking.feature_kernel import Context
-from recsys.recommend.reranking.features import context_of, feature_names
+from recsys.recommend.reranking.examples import Candidates, TrainingSet, gather
+from recsys.recommend.reranking.feature_kernel import FeatureIndex
+from recsys.recommend.reranking.features import feature_index_of, feature_names
 from recsys.recommend.reranking.rankers import RANKERS, Ranker
-from recsys.recommend.scorers.history_kernel import Output
-from recsys.recommend.scorers.scorer import Rules
+from recsys.recommend.scorers.history_kernel import TopItems
+from recsys.recommend.scorers.scorer import Scorer
 
 _LEAST_LISTS, _LEAST_VALIDATION_LISTS = 300, 30
 _ROWS_FOR_IMPORTANCE = 2000
 
 
 @dataclass(frozen=True)
-class Report:
+class RerankReport:
     """How learning went for one target. Recalls are on the validation sessions."""
 
     target: str
@@ -36,15 +36,15 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class Reranker:
-    context: Context
+    context: FeatureIndex
     rankers: Mapping[int, Ranker]  # by target; the rule 'sum' serves the others
-    reports: list[Report]
+    reports: list[RerankReport]
 
-    def ranker_for(self, rules: Rules, target: int) -> Ranker | None:
-        return self.rankers.get(int(rules.profile.stand_ins[target]))
+    def ranker_for(self, scorer: Scorer, target: int) -> Ranker | None:
+        return self.rankers.get(int(scorer.profile.stand_ins[target]))
 
 
-def rerank(ranker: Ranker, candidates: Output, features: Floats, out: Output) -> None:
+def rerank(ranker: Ranker, candidates: TopItems, features: Floats, out: TopItems) -> None:
     """Fill `out` with the candidates that the ranker scores highest."""
     is_listed = candidates.item >= 0
     scores = ranker.score(features.reshape(-1, features.shape[2])).reshape(is_listed.shape)
@@ -53,24 +53,31 @@ def rerank(ranker: Ranker, candidates: Output, features: Floats, out: Output) ->
     out.score[:] = np.take_along_axis(scores * is_listed, best, axis=1)
 
 
-def learn_reranker(log: EventLog, learned: EventLog, rules: Rules, progress: Progress) -> Reranker:
+def learn_reranker(
+    log: EventLog, learned: EventLog, scorer: Scorer, progress: Progress
+) -> Reranker:
     """Learn from periods of `log`, for the rules that were fitted on `learned`."""
-    harvests = gather(log, rules.recipe, set(rules.profile.stand_ins.tolist()), progress)
-    outcomes = {at: _learn(TARGETS[at], harvests.pop(at), rules, progress) for at in list(harvests)}
+    by_target = gather(log, scorer.recipe, set(scorer.profile.stand_ins.tolist()), progress)
+    outcomes = {
+        at: _learn(TARGETS[at], by_target.pop(at), scorer, progress) for at in list(by_target)
+    }
     rankers = {target: ranker for target, (ranker, _) in outcomes.items() if ranker}
-    return Reranker(context_of(learned), rankers, [report for _, report in outcomes.values()])
+    return Reranker(feature_index_of(learned), rankers, [report for _, report in outcomes.values()])
 
 
 def _learn(
-    target: str, harvest: Harvest, rules: Rules, progress: Progress
-) -> tuple[Ranker | None, Report]:
-    recipe = rules.recipe
+    target: str, gathered: TrainingSet, scorer: Scorer, progress: Progress
+) -> tuple[Ranker | None, RerankReport]:
+    recipe = scorer.recipe
     note = f"Blend serves {target}: there are too few labels to learn from."
-    report = Report(target, note, harvest.sessions)
-    if not harvest.sessions:
+    report = RerankReport(target, note, gathered.sessions)
+    if not gathered.sessions:
         return None, report
-    report = replace(report, ceiling=harvest.reachable / harvest.possible)
-    training, validation = Examples.joined(harvest.training), Examples.joined(harvest.validation)
+    report = replace(report, ceiling=gathered.reachable / gathered.possible)
+    training, validation = (
+        Candidates.joined(gathered.training),
+        Candidates.joined(gathered.validation),
+    )
     too_few = len(training.sizes) < _LEAST_LISTS or len(validation.sizes) < _LEAST_VALIDATION_LISTS
     if too_few or training.is_hit.all() or validation.is_hit.all():
         return None, report
@@ -89,8 +96,8 @@ def _learn(
         note=f"Blend serves {target}: the reranker lost to it on validation."
         if loses
         else f"The reranker serves {target}.",
-        blend_recall=before[0] / harvest.possible_in_validation,
-        reranked_recall=after[0] / harvest.possible_in_validation,
-        importance=dict(zip(feature_names(rules), effects.tolist(), strict=True)),
+        blend_recall=before[0] / gathered.possible_in_validation,
+        reranked_recall=after[0] / gathered.possible_in_validation,
+        importance=dict(zip(feature_names(scorer), effects.tolist(), strict=True)),
     )
     return (None if loses else ranker), report

@@ -6,7 +6,7 @@ import numpy as np
 
 from recsys.core.arrays import Array
 from recsys.core.compiled import inline, lean_kernel
-from recsys.data.log import Events
+from recsys.data.log import EventArrays
 
 HISTORY = 200
 """Only this many of a session's last events look up neighbours."""
@@ -21,20 +21,22 @@ class Matrices(NamedTuple):
     source_types: Array  # one bit per type code
 
 
-class Scratch(NamedTuple):
+class ListBuffers(NamedTuple):
     """One thread's working memory. `score` and `place` are all zero between lists."""
 
     score: Array  # per item
     place: Array  # per item: its place among the session's own items, from 1
     touched: Array
     keys: Array
-    spreads: Array  # what the last list added up: rows of matrix, item, weight and hop; then -1
-    say: Array  # by place among the session's own items
+    contributions: (
+        Array  # what the last list added up: rows of matrix, item, weight and hop; then -1
+    )
+    history_weight: Array  # by place among the session's own items
     types: Array  # likewise: one bit per type code
     best: Array
 
 
-class Output(NamedTuple):
+class TopItems(NamedTuple):
     """sessions × places. An unused place holds the item -1."""
 
     item: Array
@@ -42,14 +44,21 @@ class Output(NamedTuple):
 
 
 @inline
-def note_spread(spreads: Array, at: int, matrix: int, item: int, weight: float, hop: int) -> int:
-    spreads[at, 0], spreads[at, 1], spreads[at, 2], spreads[at, 3] = matrix, item, weight, hop
-    spreads[at + 1, 0] = -1
+def note_contribution(
+    contributions: Array, at: int, matrix: int, item: int, weight: float, hop: int
+) -> int:
+    contributions[at, 0], contributions[at, 1], contributions[at, 2], contributions[at, 3] = (
+        matrix,
+        item,
+        weight,
+        hop,
+    )
+    contributions[at + 1, 0] = -1
     return at + 1
 
 
 @lean_kernel
-def count_shortfalls(events: Events, has_neighbours: Array, lists: Array) -> tuple[int, int]:
+def count_shortfalls(events: EventArrays, has_neighbours: Array, lists: Array) -> tuple[int, int]:
     """How many sessions have no item with neighbours, and how many list only their own items.
 
     `lists` are targets × sessions × places. The last of `has_neighbours` is for unknown items.

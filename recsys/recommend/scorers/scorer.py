@@ -7,30 +7,30 @@ from typing import Any
 import numpy as np
 
 from recsys.core.arrays import Flags
-from recsys.data.log import EventLog, Events
+from recsys.data.log import EventArrays, EventLog
 from recsys.data.stats import events_of
 from recsys.data.ties import in_tie_order
 from recsys.data.types import TARGETS
-from recsys.recommend.scorers.history_kernel import HISTORY, Matrices, Output, Scratch
-from recsys.recommend.scorers.priors import Profile
+from recsys.recommend.scorers.history_kernel import HISTORY, ListBuffers, Matrices, TopItems
+from recsys.recommend.scorers.priors import ItemPriors
 from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, blend
 from recsys.recommend.scorers.votes_kernel import Voting, vote
 from recsys.recommend.settings import MOST_MATRICES, Recipe
 from recsys.sources.covisit.matrix import NeighbourMatrix
 from recsys.sources.covisit.plan import type_bits
 
-NOTHING_BARRED = np.zeros(0, np.bool_)
+NOTHING_EXCLUDED = np.zeros(0, np.bool_)
 NO_RETURNS = 0.04
 """Where fewer events than this are on a seen item, 'sum' spends no places on seen items."""
 
 _local = threading.local()
 
 
-class Rules:
+class Scorer:
     """A recipe's rule for each target, ready for the kernels."""
 
     def __init__(
-        self, recipe: Recipe, matrices: Mapping[int, NeighbourMatrix], profile: Profile
+        self, recipe: Recipe, matrices: Mapping[int, NeighbourMatrix], profile: ItemPriors
     ) -> None:
         """`matrices` are by their position in the recipe; one that no list uses may be absent."""
         self.recipe, self.profile, self.by_position = recipe, profile, matrices
@@ -41,41 +41,46 @@ class Rules:
         keys = [_identity(rule) for rule in self.by_target]
         self.first_alike = [keys.index(key) for key in keys]
 
-    def events_of(self, sessions: EventLog) -> Events:
+    def events_of(self, sessions: EventLog) -> EventArrays:
         """Some sessions' events, in the order in which the rule takes them."""
         return events_of(sessions if self.recipe.follows_rows else in_tie_order(sessions))
 
     def run(
-        self, events: Events, target: int, n_items: int, out: Output, barred: Flags = NOTHING_BARRED
-    ) -> Scratch:
+        self,
+        events: EventArrays,
+        target: int,
+        n_items: int,
+        out: TopItems,
+        excluded: Flags = NOTHING_EXCLUDED,
+    ) -> ListBuffers:
         """Fill `out`, whose items start at -1. `n_items` counts the sessions' unknown items too."""
         scratch = scratch_for(n_items)
         kernel = vote if self.recipe.rule == "votes" else blend
-        kernel(events, self.matrices, self.by_target[target], barred, scratch, out)
+        kernel(events, self.matrices, self.by_target[target], excluded, scratch, out)
         return scratch
 
 
-def new_output(n_sessions: int, size: int) -> Output:
-    return Output(
+def new_top_items(n_sessions: int, size: int) -> TopItems:
+    return TopItems(
         np.full((n_sessions, size), -1, np.int32), np.zeros((n_sessions, size), np.float32)
     )
 
 
-def scratch_for(n_items: int) -> Scratch:
+def scratch_for(n_items: int) -> ListBuffers:
     """This thread's working memory. It is kept, since clearing it costs more than one list."""
     if not hasattr(_local, "scratch") or len(_local.scratch.score) < n_items:
         room = n_items + HISTORY
-        _local.scratch = Scratch(
+        _local.scratch = ListBuffers(
             score=np.zeros(room),
             place=np.zeros(room, np.int32),
             touched=np.empty(room + 1, np.int32),
             keys=np.empty(room + 1, np.int64),
-            spreads=np.empty((HISTORY * MOST_MATRICES + 2 * HOP_WIDTH + 1, 4)),
-            say=np.empty(room + 1),
+            contributions=np.empty((HISTORY * MOST_MATRICES + 2 * HOP_WIDTH + 1, 4)),
+            history_weight=np.empty(room + 1),
             types=np.empty(room + 1, np.uint8),
             best=np.empty(room, np.int64),
         )
-    scratch: Scratch = _local.scratch
+    scratch: ListBuffers = _local.scratch
     return scratch
 
 
@@ -90,13 +95,13 @@ def _pack(recipe: Recipe, matrices: Mapping[int, NeighbourMatrix], n_items: int)
     )
 
 
-def matrices_needed(recipe: Recipe, profile: Profile) -> list[int]:
+def matrices_needed(recipe: Recipe, profile: ItemPriors) -> list[int]:
     """The positions of the matrices that some list adds up, or that a reranker may look at."""
     strengths = np.array([strengths_of(recipe, profile, at) for at in range(len(TARGETS))])
     return [at for at in range(len(recipe.matrices)) if recipe.reranks or strengths[:, at].any()]
 
 
-def strengths_of(recipe: Recipe, profile: Profile, target: int) -> list[float]:
+def strengths_of(recipe: Recipe, profile: ItemPriors, target: int) -> list[float]:
     """What each matrix counts for in a target's list."""
     if recipe.rule == "votes":
         return [float(m.strength > 0 and TARGETS[target] in m.lists) for m in recipe.matrices]
@@ -116,7 +121,7 @@ def _identity(rule: Voting | Summing) -> tuple[object, ...]:
     )
 
 
-def _voting(recipe: Recipe, profile: Profile, target: int) -> Voting:
+def _voting(recipe: Recipe, profile: ItemPriors, target: int) -> Voting:
     return Voting(
         strengths=np.array(strengths_of(recipe, profile, target), float),
         type_weights=np.array(recipe.type_weights.by_code()),
@@ -125,7 +130,7 @@ def _voting(recipe: Recipe, profile: Profile, target: int) -> Voting:
     )
 
 
-def _summing(recipe: Recipe, profile: Profile, target: int) -> Summing:
+def _summing(recipe: Recipe, profile: ItemPriors, target: int) -> Summing:
     strengths = np.array(strengths_of(recipe, profile, target), float)
     target, blending = profile.stand_ins[target], recipe.blending
     rate = float(profile.return_rates[target])

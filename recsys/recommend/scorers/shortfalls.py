@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.core.settings import format_duration
-from recsys.data.stats import Census
+from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES
-from recsys.recommend.scorers.scorer import Rules
-from recsys.recommend.settings import Ingredient, Recipe
+from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.settings import Covisitation, Recipe
 from recsys.sources.covisit import plan
 
 
@@ -16,32 +16,32 @@ class NothingToCount(RecsysError):
     """No neighbour could come of these settings."""
 
 
-def why_no_neighbours(rules: Rules, census: Census) -> str:
+def why_no_neighbours(scorer: Scorer, stats: LogStats) -> str:
     """Why the settings let no list draw on neighbours; empty if one can, or if the log is why."""
-    recipe, built = rules.recipe, rules.by_position
-    if not built or not _has_pairs(census):
+    recipe, built = scorer.recipe, scorer.by_position
+    if not built or not _has_pairs(stats):
         return ""
     needs_weights = recipe.rule != "votes" or any(m.weight_by_type for m in recipe.matrices)
-    if needs_weights and not census.type_counts @ recipe.type_weights.by_code():
-        return _weightless(_present(EVENT_TYPES, census.type_counts))
+    if needs_weights and not stats.type_counts @ recipe.type_weights.by_code():
+        return _weightless(_present(EVENT_TYPES, stats.type_counts))
     if any(len(matrix.neighbour) for matrix in built.values()):
         return ""
-    return why_empty(recipe, recipe.matrices[min(built)], census)
+    return why_empty(recipe, recipe.matrices[min(built)], stats)
 
 
-def why_empty(recipe: Recipe, matrix: Ingredient, census: Census) -> str:
+def why_empty(recipe: Recipe, matrix: Covisitation, stats: LogStats) -> str:
     """Why a matrix holds no pair."""
-    if not _has_pairs(census):
+    if not _has_pairs(stats):
         advice = "Raise the sample." if recipe.sample < 1 else "Check which column is the session."
         return f"There is nothing to count: no session holds two different items. {advice}"
     for types in (matrix.sources, matrix.targets):
-        if not _present(types, census.type_counts):
+        if not _present(types, stats.type_counts):
             return (
                 f"There is nothing to count: the matrix '{matrix.name}' pairs {_plural(types)}, "
                 "and the log has none. Choose another matrix, or change its event types."
             )
-    if not census.type_counts @ plan.target_weights(matrix, recipe.type_weights):
-        return _weightless(_present(matrix.targets, census.type_counts))
+    if not stats.type_counts @ plan.target_weights(matrix, recipe.type_weights):
+        return _weightless(_present(matrix.targets, stats.type_counts))
     window = recipe.window if matrix.window is None else matrix.window
     last = matrix.last_events or recipe.last_events
     limits = [
@@ -58,8 +58,8 @@ def why_empty(recipe: Recipe, matrix: Ingredient, census: Census) -> str:
     )
 
 
-def _has_pairs(census: Census) -> bool:
-    return bool(census.sessions.sum() > census.n_sessions)
+def _has_pairs(stats: LogStats) -> bool:
+    return bool(stats.sessions.sum() > stats.n_sessions)
 
 
 def _present(types: Iterable[str], type_counts: Ints) -> list[str]:

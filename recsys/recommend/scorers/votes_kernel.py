@@ -8,8 +8,14 @@ from recsys.core.arrays import Array
 from recsys.core.compiled import inline, lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import prefetch
-from recsys.data.log import Events
-from recsys.recommend.scorers.history_kernel import HISTORY, Matrices, Output, Scratch, note_spread
+from recsys.data.log import EventArrays
+from recsys.recommend.scorers.history_kernel import (
+    HISTORY,
+    ListBuffers,
+    Matrices,
+    TopItems,
+    note_contribution,
+)
 
 LONG_SESSION = 20
 _SEEN = 1 << 20  # Marks an item in the tally as taken; its votes no longer matter.
@@ -24,14 +30,19 @@ class Voting(NamedTuple):
 
 @lean_kernel
 def vote(
-    events: Events, matrices: Matrices, rule: Voting, barred: Array, scratch: Scratch, out: Output
+    events: EventArrays,
+    matrices: Matrices,
+    rule: Voting,
+    excluded: Array,
+    scratch: ListBuffers,
+    out: TopItems,
 ) -> None:
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
-    _, votes, touched, keys, spreads, say, types, best = scratch
+    _, votes, touched, keys, contributions, history_weight, types, best = scratch
     strengths, type_weights, popular, hide_seen = rule
     lists, scores = out
-    size, has_barred, source_types = lists.shape[1], len(barred) > 0, matrices.source_types
+    size, has_excluded, source_types = lists.shape[1], len(excluded) > 0, matrices.source_types
     best = best[:size]
     matrix = 0
     starts, neighbour = matrices.starts[matrix], matrices.neighbour[matrix]
@@ -40,11 +51,11 @@ def vote(
         _fetch_ahead(offsets, item, session, starts, neighbour)
         is_long = offsets[session + 1] - offsets[session] >= LONG_SESSION
         own = _note_own(events, session, type_weights, scratch)
-        listed = 0 if hide_seen else _rank_own(own, is_long, barred, scratch, best)
+        listed = 0 if hide_seen else _rank_own(own, is_long, excluded, scratch, best)
         for slot in range(listed):
             lists[session, slot] = touched[best[slot]]
-        seen, count, n_spreads = listed, own, 0
-        spreads[0, 0] = -1
+        seen, count, n_noted = listed, own, 0
+        contributions[0, 0] = -1
         if listed < size and (not is_long or len(popular) or hide_seen):
             for voter in range(len(strengths)):
                 if strengths[voter] and voter != matrix:
@@ -53,7 +64,9 @@ def vote(
                 for place in range(max(0, own - HISTORY), own if strengths[voter] else 0):
                     source = np.uint32(touched[place])
                     if source < n_items and types[place] & source_types[voter]:
-                        n_spreads = note_spread(spreads, n_spreads, voter, int(source), 1.0, 0)
+                        n_noted = note_contribution(
+                            contributions, n_noted, voter, int(source), 1.0, 0
+                        )
                         for entry in range(starts[source], starts[source + 1]):
                             target = np.uint32(neighbour[np.uint64(entry)])
                             touched[np.uint64(count)] = target
@@ -63,7 +76,7 @@ def vote(
             n_keys = 0
             for place in range(own, count):
                 code = np.uint32(touched[np.uint64(place)])
-                if has_barred and barred[code]:
+                if has_excluded and excluded[code]:
                     votes[code] = -1
                 keys[np.uint64(n_keys)] = rank_key(votes[code], place)
                 n_keys += votes[code] > 1
@@ -82,47 +95,53 @@ def vote(
                 if listed == size:
                     break
                 filler = popular[rank]
-                if not votes[filler] and not (has_barred and barred[filler]):
+                if not votes[filler] and not (has_excluded and excluded[filler]):
                     lists[session, listed], scores[session, listed] = filler, 1 / (rank + 2)
                     listed += 1
         for slot in range(seen):  # Own items score above any number of votes.
-            scores[session, slot] = 1 + n_spreads + (say[best[slot]] if is_long else seen - slot)
+            scores[session, slot] = (
+                1 + n_noted + (history_weight[best[slot]] if is_long else seen - slot)
+            )
         for place in range(count):
             votes[np.uint32(touched[place])] = 0
 
 
 @inline
-def _note_own(events: Events, session: int, type_weights: Array, scratch: Scratch) -> int:
+def _note_own(events: EventArrays, session: int, type_weights: Array, scratch: ListBuffers) -> int:
     """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
     offsets, item, _, kind = events
-    _, votes, touched, _, _, say, types, _ = scratch
+    _, votes, touched, _, _, history_weight, types, _ = scratch
     start, end, own = offsets[session], offsets[session + 1], 0
     is_long = end - start >= LONG_SESSION
     for back in range(end - start):
         at = np.uint64(start + back if is_long else end - 1 - back)
         code = np.uint32(item[at])
         is_new = votes[code] == 0
-        touched[np.uint64(own)], types[np.uint64(own)], say[np.uint64(own)] = code, 0, 0
+        touched[np.uint64(own)], types[np.uint64(own)], history_weight[np.uint64(own)] = code, 0, 0
         own += is_new
         votes[code] += (_SEEN + own) * is_new
         place = np.uint64(votes[code] - _SEEN - 1)
         types[place] |= 1 << kind[at]
         if is_long:
             recency = 2 ** (0.1 + 0.9 * back / (end - start - 1)) - 1
-            say[place] += recency * type_weights[np.uint8(kind[at])]
+            history_weight[place] += recency * type_weights[np.uint8(kind[at])]
     return own
 
 
 @inline
-def _rank_own(own: int, is_long: bool, barred: Array, scratch: Scratch, best: Array) -> int:
+def _rank_own(own: int, is_long: bool, excluded: Array, scratch: ListBuffers, best: Array) -> int:
     """Fill `best` with the places of own items, by weight and then in order. Return how many."""
-    touched, say, listed = scratch.touched, scratch.say, 0
+    touched, history_weight, listed = scratch.touched, scratch.history_weight, 0
     # The heaviest tend to come last, so going backwards moves few of them.
     for step in range(own):
         place, slot = own - 1 - step if is_long else step, listed
-        if len(barred) and barred[touched[place]]:
+        if len(excluded) and excluded[touched[place]]:
             continue
-        while is_long and slot and say[np.uint64(best[np.uint64(slot - 1)])] <= say[place]:
+        while (
+            is_long
+            and slot
+            and history_weight[np.uint64(best[np.uint64(slot - 1)])] <= history_weight[place]
+        ):
             if slot < len(best):
                 best[np.uint64(slot)] = best[np.uint64(slot - 1)]
             slot -= 1

@@ -11,7 +11,7 @@ from recsys.core.arrays import Array, Floats, Ints, offsets_of
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of
+from recsys.data.stats import stats_of
 from recsys.data.types import CART, ORDER
 from recsys.sources.covisit.matrix import all_pairs
 from recsys.sources.covisit.settings import Matrix
@@ -45,7 +45,7 @@ def purchases_of(log: EventLog) -> Purchases:
 
 
 @dataclass(frozen=True)
-class Company:
+class CoOccurrence:
     """One item's row of C, without its zeros."""
 
     sessions: Ints  # those that hold the item
@@ -57,31 +57,33 @@ class Company:
         return self.sessions.nbytes + self.items.nbytes + self.counts.nbytes
 
 
-def company_of(log: EventLog, item: int) -> Company:
-    def count() -> Company:
+def co_occurrence_of(log: EventLog, item: int) -> CoOccurrence:
+    def count() -> CoOccurrence:
         events = np.flatnonzero(log.item == item)
         sessions = _distinct(np.searchsorted(log.offsets, events, side="right") - 1)
         lengths = log.offsets[sessions + 1] - log.offsets[sessions]
         shifts = np.repeat(log.offsets[sessions] - offsets_of(lengths)[:-1], lengths)
         held = np.repeat(sessions << 31, lengths) | log.item[np.arange(len(shifts)) + shifts]
         counts = np.bincount(_distinct(np.sort(held)) & (1 << 31) - 1)
-        return Company(sessions, np.flatnonzero(counts), counts[counts > 0])
+        return CoOccurrence(sessions, np.flatnonzero(counts), counts[counts > 0])
 
     return log.memo.get(("company", item), count)
 
 
 def sessions_behind(log: EventLog, item: int, neighbour: int) -> Ints:
     """The sessions that hold both items."""
-    return np.intersect1d(company_of(log, item).sessions, company_of(log, neighbour).sessions)
+    return np.intersect1d(
+        co_occurrence_of(log, item).sessions, co_occurrence_of(log, neighbour).sessions
+    )
 
 
 def together(log: EventLog, items: Ints, others: Ints) -> Ints:
     """C[items, others]."""
     counts = np.zeros((len(items), len(others)), np.int64)
     for row, item in zip(counts, items, strict=True):
-        company = company_of(log, int(item))
-        is_held = np.isin(others, company.items)
-        row[is_held] = company.counts[np.searchsorted(company.items, others[is_held])]
+        together = co_occurrence_of(log, int(item))
+        is_held = np.isin(others, together.items)
+        row[is_held] = together.counts[np.searchsorted(together.items, others[is_held])]
     return counts
 
 
@@ -89,9 +91,9 @@ def associates(
     log: EventLog, item: int, by: Measure = "lift", min_sessions: int = 1, top: int = 20
 ) -> pa.Table:
     """An item's strongest rules, among the pairs that at least `min_sessions` sessions hold."""
-    company = company_of(log, item)
-    kept = (company.items != item) & (company.counts >= min_sessions)
-    pairs = np.array([np.full(kept.sum(), item), company.items[kept], company.counts[kept]])
+    together = co_occurrence_of(log, item)
+    kept = (together.items != item) & (together.counts >= min_sessions)
+    pairs = np.array([np.full(kept.sum(), item), together.items[kept], together.counts[kept]])
     return _table(log, _strongest(log, pairs, by, top))
 
 
@@ -104,7 +106,7 @@ def strongest_rules(
 ) -> pa.Table:
     """The catalogue's strongest rules 'item → neighbour', each held by `min_sessions` or more."""
     pairs = np.empty((3, 0), np.int64)
-    is_frequent = (census_of(log).sessions >= min_sessions)[log.item]
+    is_frequent = (stats_of(log).sessions >= min_sessions)[log.item]
     if is_frequent.any():
         frequent = replace(log, event_columns={}).keep_events(is_frequent)
         for part in all_pairs(frequent, _TOGETHER, min_sessions, progress):
@@ -143,10 +145,10 @@ def basket(log: EventLog, preferences: Mapping[int, float], top: int = 10) -> Ba
     chosen, weights = np.array(list(preferences), int), np.array(list(preferences.values()), float)
     totals = np.zeros(log.n_items)
     for item, weight in preferences.items():
-        totals[company_of(log, item).items] += weight * company_of(log, item).counts
+        totals[co_occurrence_of(log, item).items] += weight * co_occurrence_of(log, item).counts
     totals[chosen] = 0
     liked = np.flatnonzero(totals > 0)
-    best = liked[np.lexsort((census_of(log).popularity_rank[liked], -totals[liked]))[:top]]
+    best = liked[np.lexsort((stats_of(log).popularity_rank[liked], -totals[liked]))[:top]]
     return Basket(chosen, weights, best, together(log, chosen, best).T)
 
 
@@ -179,12 +181,12 @@ def _distinct(ordered: Ints) -> Ints:
 
 def _measured(log: EventLog, pairs: Ints) -> dict[str, Array]:
     """`pairs` has three rows: item, neighbour and count."""
-    held = census_of(log).sessions
+    held = stats_of(log).sessions
     return measures(pairs[2], held[pairs[0]], held[pairs[1]], log.n_sessions)
 
 
 def _strongest(log: EventLog, pairs: Ints, by: Measure, top: int) -> Ints:
-    strength, rank = _measured(log, pairs)[by].round(9), census_of(log).popularity_rank
+    strength, rank = _measured(log, pairs)[by].round(9), stats_of(log).popularity_rank
     if len(strength) > top:
         kept = strength >= np.partition(strength, -top)[-top]
         pairs, strength = pairs[:, kept], strength[kept]

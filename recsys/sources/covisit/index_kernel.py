@@ -7,7 +7,7 @@ import numpy as np
 from recsys.core.arrays import Array
 from recsys.core.compiled import inline, kernel
 from recsys.core.vectors import prefetch
-from recsys.data.log import Events
+from recsys.data.log import EventArrays
 from recsys.data.ties import end_of_tie
 
 
@@ -38,7 +38,7 @@ def unpack_entry(entry: int) -> tuple[int, int, int, int]:
 
 
 @inline
-def first_kept(events: Events, session: int, reach: Reach) -> int:
+def first_kept(events: EventArrays, session: int, reach: Reach) -> int:
     """Where a session's last events start."""
     offsets, _, time, _ = events
     end = offsets[session + 1]
@@ -50,7 +50,7 @@ def first_kept(events: Events, session: int, reach: Reach) -> int:
 
 
 @kernel
-def count_sources(events: Events, reach: Reach, n_items: int) -> Array:
+def count_sources(events: EventArrays, reach: Reach, n_items: int) -> Array:
     """How many entries each item will have."""
     offsets, item, _, kind = events
     counts = np.zeros(n_items, np.int32)
@@ -61,7 +61,7 @@ def count_sources(events: Events, reach: Reach, n_items: int) -> Array:
 
 
 @kernel
-def write_entries(events: Events, reach: Reach, cursor: Array, index: Index) -> None:
+def write_entries(events: EventArrays, reach: Reach, cursor: Array, index: Index) -> None:
     """Write each item's entries in the order of the log, from its `cursor` on."""
     offsets, item, time, kind = events
     _, entries, marks = index
@@ -98,7 +98,7 @@ def write_entries(events: Events, reach: Reach, cursor: Array, index: Index) -> 
 
 @kernel
 def mark_first_types(
-    events: Events, reach: Reach, counted: int, n_items: int, marks: Array
+    events: EventArrays, reach: Reach, counted: int, n_items: int, marks: Array
 ) -> None:
     """Mark an item's events that share a time with the first of their `counted` types (as bits).
 

@@ -11,7 +11,7 @@ from recsys.core.arrays import Array
 from recsys.core.compiled import inline, kernel, lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import prefetch
-from recsys.data.log import Events
+from recsys.data.log import EventArrays
 from recsys.sources.covisit.index_kernel import Index, unpack_entry
 
 ONE = 1 << 24
@@ -48,7 +48,7 @@ class Selection(NamedTuple):
     sharpness: float  # 0 for none
 
 
-class Scratch(NamedTuple):
+class RowBuffers(NamedTuple):
     """One thread's working memory. The sums are all zero between rows."""
 
     cells: Array  # a `CELL` per item
@@ -56,7 +56,7 @@ class Scratch(NamedTuple):
     keys: Array
 
 
-class Rows(NamedTuple):
+class MatrixRows(NamedTuple):
     """Sparse rows, one after another."""
 
     lengths: Array
@@ -66,14 +66,14 @@ class Rows(NamedTuple):
 
 @kernel
 def top_rows(
-    events: Events,
+    events: EventArrays,
     index: Index,
     first: int,
     stop: int,
     weighting: Weighting,
     selection: Selection,
-    scratch: Scratch,
-) -> Rows:
+    scratch: RowBuffers,
+) -> MatrixRows:
     """The best neighbours of the items from `first` to `stop`."""
     rows = _room(index, first, stop, selection.keep, np.float32)
     best, size = np.empty(selection.keep, np.int64), 0
@@ -83,19 +83,19 @@ def top_rows(
             source, count, selection, scratch, best, rows, size
         )
         size += rows.lengths[source - first]
-    return Rows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
+    return MatrixRows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
 
 
 @kernel
 def sum_rows(
-    events: Events,
+    events: EventArrays,
     index: Index,
     first: int,
     stop: int,
     weighting: Weighting,
     least: int,
-    scratch: Scratch,
-) -> Rows:
+    scratch: RowBuffers,
+) -> MatrixRows:
     """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
     cells, touched, _ = scratch
     rows, size = _room(index, first, stop, len(cells), np.int64), 0
@@ -107,15 +107,19 @@ def sum_rows(
                 rows.lengths[source - first] += 1
                 size += 1
             cell.sum = 0
-    return Rows(rows.lengths, rows.neighbour[:size].copy(), rows.weight[:size].copy())
+    return MatrixRows(rows.lengths, rows.neighbour[:size].copy(), rows.weight[:size].copy())
 
 
 @kernel
-def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch: Scratch) -> Rows:
+def merge_rows(
+    parts: MatrixRows, first: int, stop: int, selection: Selection, scratch: RowBuffers
+) -> MatrixRows:
     """`top_rows` from the joined `sum_rows` of consecutive parts of a log."""
     cells, touched, n_rows = scratch.cells, scratch.touched, stop - first
     ends, room = np.cumsum(parts.lengths), min(len(parts.neighbour), n_rows * selection.keep)
-    rows = Rows(np.zeros(n_rows, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
+    rows = MatrixRows(
+        np.zeros(n_rows, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
+    )
     best, size = np.empty(selection.keep, np.int64), 0
     for row in range(n_rows):
         count = 0
@@ -124,11 +128,11 @@ def merge_rows(parts: Rows, first: int, stop: int, selection: Selection, scratch
                 count = _add(cells, touched, count, parts.neighbour[at], parts.weight[at], 0)
         rows.lengths[row] = _take_top(first + row, count, selection, scratch, best, rows, size)
         size += rows.lengths[row]
-    return Rows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
+    return MatrixRows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
 
 
 @kernel
-def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> Rows:
+def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> MatrixRows:
     starts, entries, _ = index
     room = 0
     for source in range(first, stop):
@@ -139,16 +143,18 @@ def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> Rows:
             if pairs >= keep:
                 break
         room += min(pairs, keep)
-    return Rows(np.zeros(stop - first, np.int32), np.empty(room, np.int32), np.empty(room, dtype))
+    return MatrixRows(
+        np.zeros(stop - first, np.int32), np.empty(room, np.int32), np.empty(room, dtype)
+    )
 
 
 @lean_kernel
 def _add_windows(
-    events: Events,
+    events: EventArrays,
     index: Index,
     source: int,
     weighting: Weighting,
-    scratch: Scratch,
+    scratch: RowBuffers,
 ) -> int:
     """Add up one item's pairs. Return how many neighbours they touch."""
     _, item, time, _ = events
@@ -219,9 +225,9 @@ def _take_top(
     source: int,
     count: int,
     selection: Selection,
-    scratch: Scratch,
+    scratch: RowBuffers,
     best: Array,
-    rows: Rows,
+    rows: MatrixRows,
     size: int,
 ) -> int:
     """Append the best of the touched sums to `rows`, and clear the sums. Return how many."""

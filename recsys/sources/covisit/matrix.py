@@ -13,7 +13,7 @@ from recsys.core.memory import Cost, measured, require_memory
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import in_threads, thread_count
 from recsys.data.log import EventLog
-from recsys.data.stats import census_of, events_of, shares_of
+from recsys.data.stats import events_of, shares_of, stats_of
 from recsys.data.ties import in_tie_order
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.index_kernel import (
@@ -25,8 +25,8 @@ from recsys.sources.covisit.index_kernel import (
 )
 from recsys.sources.covisit.kernel import (
     ONE,
-    Rows,
-    Scratch,
+    MatrixRows,
+    RowBuffers,
     Selection,
     Weighting,
     sum_rows,
@@ -70,8 +70,8 @@ def build_matrix(
 ) -> NeighbourMatrix:
     """Each item's best neighbours. Neither chunk size nor the number of threads changes them."""
     with measured() as cost:
-        census = census_of(log) if plan.needs_census(matrix) else None
-        selection = plan.selection_of(matrix, census)
+        stats = stats_of(log) if plan.needs_stats(matrix) else None
+        selection = plan.selection_of(matrix, stats)
         weighting = plan.weighting_of(matrix, type_weights, log.time_range)
         reach = plan.reach_of(matrix)
         room = min(log.n_items * selection.keep, len(log) * min(len(log), reach.most_events))
@@ -80,7 +80,7 @@ def build_matrix(
         log = ready_to_pair(log, matrix)
         events, index = events_of(log), index_items(log, reach, weighting, progress)
 
-        def work(first: int, stop: int, scratch: Scratch) -> Rows:
+        def work(first: int, stop: int, scratch: RowBuffers) -> MatrixRows:
             return top_rows(events, index, first, stop, weighting, selection, scratch)
 
         steps = _steps(log, index, chunk_size)
@@ -96,7 +96,7 @@ def all_pairs(
     weighting = plan.weighting_of(matrix, TypeWeights(), log.time_range)
     events, index = events_of(log), index_items(log, plan.reach_of(matrix), weighting, progress)
 
-    def work(first: int, stop: int, scratch: Scratch) -> Rows:
+    def work(first: int, stop: int, scratch: RowBuffers) -> MatrixRows:
         return sum_rows(events, index, first, stop, weighting, least * ONE, scratch)
 
     first = 0
@@ -139,7 +139,7 @@ def index_items(
     return index
 
 
-def join_rows(parts: Iterable[Rows], room: int) -> tuple[Ints, Ints, Floats]:
+def join_rows(parts: Iterable[MatrixRows], room: int) -> tuple[Ints, Ints, Floats]:
     """Copy each part as it arrives, so that the matrix is never held twice."""
     neighbour, weight = np.empty(room, np.int32), np.empty(room, np.float32)
     lengths, size = [], 0
@@ -161,14 +161,14 @@ def _steps(log: EventLog, index: Index, chunk_size: int) -> list[tuple[int, int]
 
 
 def _each(
-    work: Callable[[int, int, Scratch], Rows],
+    work: Callable[[int, int, RowBuffers], MatrixRows],
     steps: list[tuple[int, int]],
     progress: Progress,
     selection: Selection | None = None,
-) -> Iterator[Rows]:
+) -> Iterator[MatrixRows]:
     local = threading.local()
 
-    def run(step: tuple[int, int]) -> Rows:
+    def run(step: tuple[int, int]) -> MatrixRows:
         if not hasattr(local, "scratch"):
             local.scratch = plan.new_scratch(steps[-1][1], selection)
         return work(*step, local.scratch)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from recsys.data.stats import Census
+from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
 from recsys.sources.covisit.index_kernel import Reach
-from recsys.sources.covisit.kernel import CELL, Scratch, Selection, Weighting
+from recsys.sources.covisit.kernel import CELL, RowBuffers, Selection, Weighting
 from recsys.sources.covisit.settings import LONGEST_SESSION, Matrix, TypeWeights
 
 DEFAULT_NEIGHBOURS = 20
@@ -66,32 +66,32 @@ def weighting_of(
     )
 
 
-def needs_census(matrix: Matrix) -> bool:
+def needs_stats(matrix: Matrix) -> bool:
     return matrix.ties == "popular" or matrix.normalisation in ("cosine", "lift")
 
 
-def selection_of(matrix: Matrix, census: Census | None) -> Selection:
+def selection_of(matrix: Matrix, stats: LogStats | None) -> Selection:
     """`census` may be None unless the matrix `needs_census`."""
     row_scale = column_scale = np.empty(0)
     by_popularity = np.empty(0, np.int32)
-    if census and matrix.normalisation == "cosine":
-        row_scale = column_scale = np.maximum(census.sessions, 1) ** -0.5
-    if census and matrix.normalisation == "lift":
-        column_scale = 1 / np.maximum(census.sessions, 1)
-        row_scale = census.n_sessions * column_scale
-    if census and matrix.ties == "popular":
-        by_popularity = census.by_popularity
+    if stats and matrix.normalisation == "cosine":
+        row_scale = column_scale = np.maximum(stats.sessions, 1) ** -0.5
+    if stats and matrix.normalisation == "lift":
+        column_scale = 1 / np.maximum(stats.sessions, 1)
+        row_scale = stats.n_sessions * column_scale
+    if stats and matrix.ties == "popular":
+        by_popularity = stats.by_popularity
     keep = matrix.neighbours or DEFAULT_NEIGHBOURS
     sums_to_one = matrix.normalisation == "probability"
     sharpness = float(matrix.sharpness or 0)
     return Selection(keep, sums_to_one, row_scale, column_scale, by_popularity, sharpness)
 
 
-def new_scratch(n_items: int, selection: Selection | None = None) -> Scratch:
+def new_scratch(n_items: int, selection: Selection | None = None) -> RowBuffers:
     cells = np.zeros(n_items, CELL)
     if selection:
         cells["popularity_rank"][selection.by_popularity] = np.arange(len(selection.by_popularity))
-    return Scratch(cells, np.empty(n_items + 1, np.int32), np.empty(n_items, np.int64))
+    return RowBuffers(cells, np.empty(n_items + 1, np.int32), np.empty(n_items, np.int64))
 
 
 def _halvings(half_life: float | None) -> float:

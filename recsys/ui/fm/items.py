@@ -114,7 +114,7 @@ def _context(space: ItemSpace) -> Row:
     if user:
         with row:
             chosen = _pick("User", "fm_user", space.columns[user])
-        context = space.context_of(user, chosen)
+        context = space.feature_index_of(user, chosen)
     offered = {
         field.name: field.seen[: field.n_common].to_pylist()
         for field in space.model.encoder.fields
