@@ -31,8 +31,8 @@ def fit(address, path, name):
     with connect(address) as cluster:
         spread = reading.read(cluster, make_plans(path, recsys.Reading()).log)
         there = model.fit(cluster, spread, recipe).model.result()
-    for at, matrix in recsys.fit(log, recipe).scorer.by_position.items():
-        assert np.array_equal(matrix.neighbour, there.scorer.by_position[at].neighbour)
+    for at, matrix in recsys.fit(log, recipe).scorer.learned.items():
+        assert np.array_equal(matrix.neighbour, there.scorer.learned[at].neighbour)
     volumes = {f"Shuffled {kind}": format_bytes(size) for kind, size in cluster.shuffled.items()}
     per_event = f"{cluster.shuffled.total() / len(log):.0f} bytes"
     return {

@@ -26,7 +26,7 @@ def run(seed):
 def many_sessions(log, seed):
     """The loop is given its sessions and neighbours as Python lists for free."""
     model, test = recsys.fit(log, "classic"), cut_short(log, seed)
-    matrix = model.scorer.by_position[0]
+    matrix = model.scorer.learned[0]
     neighbours = {item: matrix.row(item)[0].tolist() for item in range(log.n_items)}
     items, types = test.item.tolist(), test.type.tolist()
     sessions = [(items[a:b], types[a:b]) for a, b in pairwise(test.offsets.tolist())]

@@ -13,7 +13,7 @@ from benchmarks import peers
 from benchmarks.logs import as_table, synthetic
 from benchmarks.measuring import apart, best_of, shared_folder, versus
 from recsys.core.memory import format_bytes, measured
-from recsys.recommend.matrices import matrix_of
+from recsys.recommend.learning import matrix_of
 from recsys.sources.covisit.associations import strongest_rules
 
 EVENTS = 10_000_000
@@ -47,7 +47,7 @@ def build(name, seed):
 
     def work(log):
         log = replace(log)  # It remembers no matrix.
-        return [matrix_of(log, recipe, each) for each in recipe.matrices]
+        return [matrix_of(log, recipe, each.name) for each in recipe.matrices]
 
     work(log.session_range(0, 100))  # Loads the kernels.
     with measured() as first:

@@ -13,11 +13,10 @@ lazy from recsys.fm.api import load_fm, train_fm
 lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
-lazy from recsys.recommend.matrices import neighbours
-lazy from recsys.recommend.model import fit
+lazy from recsys.recommend.learning import neighbours
+lazy from recsys.recommend.model import fit, load_model
 lazy from recsys.recommend.reasons import explain
 lazy from recsys.recommend.recipes import load_recipe
-lazy from recsys.recommend.store import load_model
 lazy from recsys.scoring.settings import Holdout
 lazy from recsys.scoring.submissions import score_submission
 

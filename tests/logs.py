@@ -46,7 +46,7 @@ def frame_of(log):
 def lists_of(lists, target=0):
     ids = lists.catalogue.ids.to_pylist()
     rows = ([ids[code] for code in row if code >= 0] for row in lists.item[target].tolist())
-    return dict(zip(lists.session_ids.to_pylist(), rows, strict=True))
+    return dict(zip(lists.query_ids.to_pylist(), rows, strict=True))
 
 
 def news(n_sessions, seed=0):

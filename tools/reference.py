@@ -7,9 +7,10 @@ from recsys.core.settings import Settings, bounds, format_duration, is_duration
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import Features, Task, Training
 from recsys.ingest.settings import Columns, Filter, Reading
-from recsys.recommend.settings import Blending, Covisitation, Recipe, Reranking
+from recsys.recommend.settings import Blending, Recipe, Reranking
 from recsys.scoring.settings import Holdout
-from recsys.sources.covisit.settings import TypeWeights
+from recsys.sources.controls import TypeWeights
+from recsys.sources.covisit.source import Covisitation
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 INTRODUCTION = """# Settings

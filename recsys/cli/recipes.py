@@ -31,7 +31,7 @@ lazy from recsys.export import tables
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.planning.plan import make_plans
-lazy from recsys.recommend.matrices import matrix_of, sampled
+lazy from recsys.recommend.learning import matrix_of
 lazy from recsys.recommend.model import fit
 lazy from recsys.sources.covisit.tables import neighbour_tables
 
@@ -79,7 +79,7 @@ def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str
         for name in ("window", "neighbours")
         if all(getattr(matrix, name) is not None for matrix in recipe.matrices)
     }
-    if recipe.sample == 1 and not recipe.reranks:
+    if recipe.sample == 1 and not recipe.reranker:
         idle["seed"] = "this recipe draws no sample"
     if not source.reading.filters:
         unused = ("users",) if has_names else ("users", "products")
@@ -101,21 +101,21 @@ def neighbours(
 ) -> None:
     """Write each item's neighbours as .csv, .parquet or .xlsx."""
     format_of(output, FORMATS)
-    ingredient = chosen.matrix_named(matrix)
+    name = chosen.item_source(matrix).name
     of_lists = dict.fromkeys(("hide_seen", "learn_from_test"), "neighbours are for no session")
     refuse_idle(context, idle_options(source, chosen, has_names=True) | of_lists)
     with progress_bar() as progress:
         if scheduler:
             with connect(scheduler, progress) as cluster:
                 spread = _spread(cluster, source)[0]
-                built = spread_model.matrix_of(cluster, spread, chosen, ingredient)
+                built = spread_model.matrix_of(cluster, spread, chosen, matrix)
             catalogue, facts = spread.catalogue, {"shuffled_bytes": cluster.shuffled.total()}
         else:
             log = source.log(progress)
-            built = matrix_of(sampled(log, chosen), chosen, ingredient, progress)
+            built = matrix_of(log, chosen, matrix, progress)
             catalogue, facts = Catalogue.of(log), {"steps": built.steps}
         write_table(neighbour_tables(built, catalogue), output)
-    summary = {"output": str(output), "matrix": ingredient.name, "rows": len(built.neighbour)}
+    summary = {"output": str(output), "matrix": name, "rows": len(built.neighbour)}
     report(summary | facts, as_json)
 
 

@@ -1,6 +1,7 @@
 """Count pairs and make lists on the workers."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -10,48 +11,50 @@ import pyarrow as pa
 
 from recsys.cluster.client import Cluster, Future
 from recsys.cluster.reading import SpreadLog, joined
-from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
-from recsys.data.lists import Lists
+from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import LogStats, events_of, recent_counts
-from recsys.recommend.matrices import resolve
+from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
 from recsys.recommend.scorers.priors import ItemPriors, priors_of
-from recsys.recommend.scorers.scorer import NOTHING_EXCLUDED, Scorer, matrices_needed
-from recsys.recommend.scorers.shortfalls import NothingToCount, why_empty, why_no_neighbours
-from recsys.recommend.settings import Covisitation, Recipe
+from recsys.recommend.scorers.scorer import Scorer, sources_needed
+from recsys.recommend.scorers.shortfalls import (
+    NothingToCount,
+    require_neighbours,
+    why_no_neighbours,
+)
+from recsys.recommend.settings import Recipe
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.kernel import MatrixRows, merge_rows, sum_rows
-from recsys.sources.covisit.matrix import NeighbourMatrix, index_items, join_rows, ready_to_pair
+from recsys.sources.covisit.matrix import index_items, join_rows, ready_to_pair
 from recsys.sources.covisit.settings import Matrix
+from recsys.sources.covisit.source import Covisitation
+from recsys.sources.neighbours import NeighbourMatrix
 
 
 @dataclass(frozen=True)
 class SpreadModel:
     cluster: Cluster
     recipe: Recipe
-    catalogue: Catalogue
-    popular: Ints
     model: Future
 
     def recommend(
-        self,
-        sessions: SpreadLog,
-        progress: Progress = silent,
-        *,
-        excluded: Flags = NOTHING_EXCLUDED,
+        self, sessions: SpreadLog, *, exclude: Sequence[str] = (), progress: Progress = silent
     ) -> Lists:
-        tasks = [
-            self.cluster.task(_recommend, self.model, part, excluded) for part in sessions.parts
-        ]
+        task, catalogue = self.cluster.task, self.cluster.share(sessions.catalogue)
+        maker = task(
+            lambda m, items: m.with_rules(exclude).list_maker(items), self.model, catalogue
+        )
+        tasks = [task(_lists, maker, part) for part in sessions.parts]
         ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
-        catalogue = self.catalogue.joined(sessions.catalogue)[0]
+        facts = task(lambda maker: (maker.catalogue, maker.scorer.popular[:LIST_SIZE]), maker)
+        [(items, popular)] = self.cluster.wait("Making lists", [facts])
         arrays = np.concatenate(item, axis=1), np.concatenate(score, axis=1)
-        lists = Lists(pa.concat_arrays(ids), catalogue, *arrays, *map(sum, counts))
-        return lists.with_empty_sessions(sessions.bereft, self.popular, excluded)
+        lists = Lists("session", pa.concat_arrays(ids), items, *arrays, *map(sum, counts))
+        return with_empty_sessions(lists, sessions.bereft, popular)
 
 
 def fit(
@@ -66,34 +69,35 @@ def fit(
         counts = [cluster.task(recent_counts, part, half_life, newest) for part in log.parts]
         return cluster.wait("Counting items", [cluster.reduce(operator.add, counts)])[0]
 
-    profile = priors_of(log.stats, recipe, recent)
-    needed = matrices_needed(recipe, profile)
+    priors = priors_of(log.stats, recipe, recent)
+    needed = sources_needed(recipe, priors)
     matrices = {at: _matrix(cluster, log, recipe, recipe.matrices[at]) for at in needed}
-    facts = map(cluster.share, (profile, log.catalogue, log.stats))
+    facts = map(cluster.share, (priors, log.catalogue, log.stats))
     model = cluster.task(_model, recipe, matrices, *facts)
-    return SpreadModel(cluster, recipe, log.catalogue, profile.popular, model)
+    return SpreadModel(cluster, recipe, model)
 
 
 def matrix_of(
-    cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Covisitation
+    cluster: Cluster, log: SpreadLog, recipe: Recipe, name: str | None
 ) -> NeighbourMatrix:
     check_recipe(recipe)
-    recipe = recipe.for_types(log.stats.type_counts)
-    future = _matrix(cluster, log, recipe, ingredient)
+    source = recipe.matrices[recipe.all_sources.index(recipe.item_source(name))]
+    future = _matrix(cluster, log, recipe.for_types(log.stats.type_counts), source)
     built: NeighbourMatrix = cluster.wait("Gathering", [future])[0]
-    if not len(built.neighbour):
-        raise NothingToCount(why_empty(recipe, ingredient, log.stats))
+    require_neighbours(built, recipe, source, lambda: log.stats)
     return built
 
 
 def check_recipe(recipe: Recipe) -> None:
-    if recipe.reranks or recipe.sample < 1:
+    if recipe.reranker or recipe.sample < 1:
         raise RecsysError("A cluster runs recipes without a reranker or a sample, such as blend.")
+    for source in recipe.sources:
+        raise RecsysError(f"Only matrices are built on a cluster, and '{source.name}' is none.")
 
 
-def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Covisitation) -> Future:
+def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, source: Covisitation) -> Future:
     """A future `NeighbourMatrix`, finished by the time that this returns."""
-    matrix, stats = resolve(recipe, ingredient, lambda: log.stats), cluster.share(log.stats)
+    matrix, stats = source.resolved(recipe, lambda: log.stats), cluster.share(log.stats)
     work, task = np.cumsum(log.stats.events), cluster.task
     shares = np.arange(1, len(log.parts)) * work[-1] / len(log.parts)
     ranges = list(pairwise(np.unique([0, *np.searchsorted(work, shares), len(work)]).tolist()))
@@ -104,7 +108,7 @@ def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, ingredient: Covisi
     ]
     volumes = [task(lambda top: top[1], top) for top in tops]
     del sums  # Lets the workers free each sum once it is merged.
-    cluster.shuffled["sums"] += sum(cluster.wait(f"Counting pairs: {ingredient.name}", volumes))
+    cluster.shuffled["sums"] += sum(cluster.wait(f"Counting pairs: {source.name}", volumes))
     return task(_join, tops)
 
 
@@ -136,16 +140,16 @@ def _join(tops: list[tuple[MatrixRows, int]]) -> NeighbourMatrix:
 def _model(
     recipe: Recipe,
     matrices: dict[int, NeighbourMatrix],
-    profile: ItemPriors,
+    priors: ItemPriors,
     catalogue: Catalogue,
     stats: LogStats,
 ) -> Model:
-    scorer = Scorer(recipe, matrices, profile)
+    scorer = Scorer(recipe, matrices, priors)
     if cause := why_no_neighbours(scorer, stats):
         raise NothingToCount(cause)
     return Model(scorer, catalogue)
 
 
-def _recommend(model: Model, part: EventLog, excluded: Flags) -> tuple[Any, ...]:
-    made = model.recommend(part, excluded=excluded)
-    return made.session_ids, made.item, made.score, made.without_candidates, made.without_new
+def _lists(maker: ListMaker, part: EventLog) -> tuple[Any, ...]:
+    made = maker.lists(part, LIST_SIZE, silent)
+    return made.query_ids, made.item, made.score, made.without_candidates, made.without_new

@@ -20,3 +20,10 @@ def offsets_of(lengths: Array) -> Ints:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view. Arrays that are always so let each kernel compile once."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -117,6 +117,19 @@ def is_within(array: Array, low: float, high: float) -> bool:
     return not array.size or bool(array.min() >= low and array.max() < high)
 
 
+def expect_array(
+    array: Array, kind: type, shape: list[int | None], low: float = -1e30, high: float = 1e30
+) -> None:
+    """A length of None may be any."""
+    expect(array.dtype == kind, array.flags.c_contiguous, is_within(array, low, high))
+    expect(*(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)))
+
+
+def expect_offsets(offsets: Array, n_runs: int, total: int) -> None:
+    expect_array(offsets, np.int64, [n_runs + 1], 0, total + 1)
+    expect(offsets[0] == 0, offsets[-1] == total, (np.diff(offsets) >= 0).all())
+
+
 def stamp(kind: str, content: Mapping[str, Any]) -> str:
     """JSON that names its kind and format version, and holds a checksum of the rest."""
     document = {"kind": kind, "format": FORMAT_VERSION, **content}

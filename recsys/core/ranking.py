@@ -11,13 +11,19 @@ _LOW = 0xFFFFFFFF
 
 @inline
 def rank_key(score: float, tie: int) -> int:
-    """A key that is larger for a higher score (never negative), then for a lower `tie`."""
-    return int(np.float32(score).view(np.int32)) << 32 | (_LOW - tie)
+    """A key that is larger for a higher score, then for a lower `tie`."""
+    return _in_order(int(np.float32(score).view(np.int32))) << 32 | (_LOW - tie)
 
 
 @inline
 def key_score(key: int) -> float:
-    return float(np.int32(key >> 32).view(np.float32))
+    return float(np.int32(_in_order(key >> 32)).view(np.float32))
+
+
+@inline
+def _in_order(bits: int) -> int:
+    """As integers, the bits of negative floats run backwards. This turns them round, or back."""
+    return bits ^ (bits >> 31 & 0x7FFFFFFF)
 
 
 @inline

@@ -3,13 +3,15 @@
 import math
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, Self, get_args
 
 import tomli_w
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     PlainSerializer,
     PlainValidator,
@@ -122,6 +124,19 @@ class Settings(BaseModel):
         if isinstance(old, tuple):
             return self.replace_at(owner, (*old[: int(name)], value, *old[int(name) + 1 :]))
         return self.replace_at(owner, old.replace(**{name: value}))
+
+
+def of_kind(kinds: Mapping[str, str]) -> BeforeValidator:
+    """Validate a table by the class that its `kind` names. `kinds` gives each as module:Class."""
+
+    def parse(value: Any) -> Any:
+        if isinstance(value, Settings):
+            return value
+        if not isinstance(value, Mapping) or str(value.get("kind")) not in kinds:
+            raise ValueError(f"give it a kind, one of: {', '.join(kinds)}")
+        return resolve_name(kinds[value["kind"]]).model_validate(value)
+
+    return BeforeValidator(parse)
 
 
 def is_duration(field: FieldInfo) -> bool:

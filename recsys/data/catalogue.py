@@ -1,13 +1,15 @@
 """Items by id and name."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Array, Ints
-from recsys.data.cells import as_ids
+from recsys.core.arrays import Array, Flags, Ints
+from recsys.data.cells import as_ids, flags
 from recsys.data.ids import extended
 from recsys.data.log import EventLog
 
@@ -29,6 +31,25 @@ class Catalogue:
     def code(self, item_id: str) -> int:
         """-1 for an unknown id."""
         return int(pc.index(self.ids, item_id).as_py())
+
+    def codes(self, ids: Iterable[str], unknown: int = -1) -> list[int]:
+        """For many look-ups of a few ids, however a number is spelled."""
+        known = self._code_of
+        return [known[id_] if id_ in known else known.get(_as_id(id_), unknown) for id_ in ids]
+
+    def among(self, ids: Sequence[str]) -> Flags:
+        """Per item, whether it is one of some ids."""
+        return flags(pc.is_in(as_ids(self.ids), as_ids(pa.array(ids, pa.string()))))
+
+    @cached_property
+    def id_list(self) -> list[str]:
+        return list(self.ids.to_pylist())
+
+    @cached_property
+    def _code_of(self) -> dict[str, int]:
+        """Stored format 1 may spell an id as 17850.0, which then answers to 17850 too."""
+        spellings = as_ids(self.ids).to_pylist(), self.id_list
+        return {id_: code for ids in spellings for code, id_ in enumerate(ids)}
 
     def labels(self, codes: Array) -> list[str]:
         """What to call some items: distinct, and by name where there is one."""
@@ -68,3 +89,7 @@ class Catalogue:
         is_new = codes >= len(self)
         names = pa.nulls(len(other), pa.string()) if other.names is None else other.names
         return Catalogue(ids, pa.concat_arrays([self.names, names.filter(is_new)])), codes
+
+
+def _as_id(text: str) -> str:
+    return str(as_ids(pa.array([text]))[0].as_py())

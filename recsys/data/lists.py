@@ -1,81 +1,104 @@
-"""Recommendations for many sessions."""
+"""Recommendations for many sessions, users or items."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 lazy import pandas as pd
 
-from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.memory import require_memory
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import united
-from recsys.data.types import TARGETS
+from recsys.data.types import TARGETS, position_in
+
+LIST_SIZE = 20
+"""OTTO's, and the default."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Lists:
-    """`item` and `score` are targets × sessions × places. An unused place holds the item -1."""
+    """Ranked items for each query: a list per target for a session or user, and one for an item.
 
-    session_ids: pa.Array
+    `item` and `score` are lists × queries × places. An unused place holds the item -1.
+    """
+
+    query: Literal["session", "user", "item"]
+    query_ids: pa.Array
     catalogue: Catalogue
     item: Ints
     score: Floats
-    without_candidates: int  # sessions none of whose items has a neighbour
-    without_new: int  # sessions whose lists hold nothing but their own items
+    without_candidates: int = 0  # queries for which no source proposed anything
+    without_new: int = 0  # queries whose lists hold nothing but their own items
     without_events: int = 0  # sessions that had no usable row, and got popular items
 
     def __len__(self) -> int:
-        return len(self.session_ids)
+        return len(self.query_ids)
 
-    @property
-    def nbytes(self) -> int:
-        return self.item.nbytes + self.score.nbytes
+    def __repr__(self) -> str:
+        return f"<Lists: {self.item.shape[2]:,} items for each of {len(self):,} {self.query}s>"
 
-    def with_empty_sessions(self, session_ids: pa.Array, popular: Ints, excluded: Flags) -> Lists:
-        """Add lists of the first `popular` items for sessions without events, in id order."""
-        if not len(session_ids):
-            return self
-        ids, (places, _) = united([self.session_ids, session_ids])
-        size = self.item.shape[2]
-        ranks = np.flatnonzero(~excluded[popular] if len(excluded) else popular >= 0)[:size]
+    def to_frame(self) -> pd.DataFrame:
+        """The long table: session or user, target, rank, item, score; or item, rank, neighbour."""
+        frame: pd.DataFrame = next(self.tables(len(self))).to_pandas()
+        return frame
 
-        def spread(lists: Array, filling: Array, unused: int) -> Array:
-            distinct = lists if lists.strides[0] else lists[:1]  # Alike lists share one array.
-            require_memory(distinct.nbytes, "These lists", "Recommend for fewer sessions.")
-            wider = np.full((len(distinct), len(ids), size), unused, lists.dtype)
-            wider[:, np.setdiff1d(np.arange(len(ids)), places), : len(filling)] = filling
-            wider[:, places] = distinct
-            return np.broadcast_to(wider, (len(lists), len(ids), size))
+    def to_dict(self, target: str = "clicks") -> dict[str, list[str]]:
+        """Each query's id, with its ranked item ids.
 
-        return replace(
-            self,
-            session_ids=ids,
-            item=spread(self.item, popular[ranks], -1),
-            score=spread(self.score, 1 / (ranks + 2), 0),
-            without_events=self.without_events + len(ids) - len(self),
+        Args:
+            target: Which list of a session or user: "clicks", "carts" or "orders".
+        """
+        ids, rows = (
+            self.catalogue.id_list,
+            self.item[position_in(TARGETS[: len(self.item)], target)],
         )
+        listed = ([ids[code] for code in row if code >= 0] for row in rows.tolist())
+        return dict(zip(self.query_ids.to_pylist(), listed, strict=True))
 
     def tables(
         self, chunk_size: int, targets: Sequence[int] = range(len(TARGETS))
     ) -> Iterator[pa.Table]:
-        """The long table (session, target, rank, item, score), a chunk of sessions at a time."""
-        is_wanted = np.isin(np.arange(len(TARGETS)), targets)[:, None]
+        """The long table, `chunk_size` queries at a time, for the `targets` at some positions."""
+        is_wanted = np.isin(np.arange(len(self.item)), targets)[:, None]
         for first in range(0, len(self), chunk_size):
             item = self.item[:, first : first + chunk_size].swapaxes(0, 1)
-            session, target, place = np.nonzero((item >= 0) & is_wanted)
+            query, target, place = np.nonzero((item >= 0) & is_wanted)
+            is_item = self.query == "item"
             yield pa.table(
                 {
-                    "session": self.session_ids.take(first + session),
-                    "target": pa.array(TARGETS).take(target),
+                    self.query: self.query_ids.take(first + query),
+                    **({} if is_item else {"target": pa.array(TARGETS).take(target)}),
                     "rank": (place + 1).astype(np.int16),
-                    **self.catalogue.columns("item", item[session, target, place]),
-                    "score": self.score[target, first + session, place],
+                    **self.catalogue.columns(
+                        "neighbour" if is_item else "item", item[query, target, place]
+                    ),
+                    "score": self.score[target, first + query, place],
                 }
             )
 
-    def to_frame(self) -> pd.DataFrame:
-        """The long table."""
-        frame: pd.DataFrame = next(self.tables(len(self))).to_pandas()
-        return frame
+
+def with_empty_sessions(lists: Lists, session_ids: pa.Array | None, popular: Ints) -> Lists:
+    """Add lists of the first `popular` items for sessions without events, in id order."""
+    if session_ids is None or not len(session_ids):
+        return lists
+    ids, (places, _) = united([lists.query_ids, session_ids])
+    size = lists.item.shape[2]
+
+    def spread(values: Array, filling: Array, unused: int) -> Array:
+        distinct = values if values.strides[0] else values[:1]  # Alike lists share one array.
+        require_memory(distinct.nbytes, "These lists", "Recommend for fewer sessions.")
+        wider = np.full((len(distinct), len(ids), size), unused, values.dtype)
+        wider[:, np.setdiff1d(np.arange(len(ids)), places), : len(filling)] = filling
+        wider[:, places] = distinct
+        return np.broadcast_to(wider, (len(values), len(ids), size))
+
+    return replace(
+        lists,
+        query_ids=ids,
+        item=spread(lists.item, popular[:size], -1),
+        score=spread(lists.score, 1 / (np.arange(len(popular[:size])) + 2), 0),
+        without_events=lists.without_events + len(ids) - len(lists),
+    )

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+lazy from scipy import sparse
 
-from recsys.core.arrays import Array, Flags, Ints, offsets_of
+from recsys.core.arrays import Array, Flags, Ints, frozen, offsets_of
 from recsys.core.memo import Memo
 from recsys.data.types import EVENT_TYPES
 
@@ -52,11 +53,8 @@ class EventLog:
     mapping: str = ""  # how they were read, as TOML, with the columns that were proposed
 
     def __post_init__(self) -> None:
-        # One array type for read and memory-mapped logs alike, so each kernel compiles once.
-        for name in ("offsets", "item", "time", "type"):
-            view = np.asarray(getattr(self, name)).view()
-            view.flags.writeable = False
-            object.__setattr__(self, name, view)
+        for name in EventArrays._fields:  # Alike for read and memory-mapped logs.
+            object.__setattr__(self, name, frozen(getattr(self, name)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's workers are sent the log without its memo."""
@@ -114,6 +112,13 @@ class EventLog:
         if name in self.event_columns:
             return self.event_columns[name]().dictionary_encode()
         return self.item_columns[name]().dictionary_encode().take(self.item)
+
+    def to_sparse(self) -> sparse.csr_array:
+        """Counts of events: a row for each of `session_ids`, a column for each of `item_ids`."""
+        entries = np.ones(len(self), np.float32), self.item.copy(), self.offsets.copy()
+        counts = sparse.csr_array(entries, (self.n_sessions, self.n_items))
+        counts.sum_duplicates()
+        return counts
 
     def keep_events(self, kept: Flags) -> EventLog:
         """The log of the flagged events. Sessions left empty are dropped."""

@@ -73,6 +73,19 @@ class LogStats:
         even_spread = (self.time_range[1] - self.time_range[0]) / MICROSECONDS / 12**0.5
         return max(0.0, 1 - self.item_lifetime / max(1.0, even_spread)) ** 2
 
+    def by_staleness(self, lasting: float, fleeting: float) -> float:
+        """A value between the one for a catalogue that lasts and the one for news."""
+        return float(lasting ** (1 - self.staleness) * fleeting**self.staleness)
+
+    @property
+    def age_half_life(self) -> float:
+        """Seconds after which a pair of events is worth half."""
+        return max(1, round(self.item_lifetime * self.by_staleness(4, 0.25)))
+
+    @property
+    def popularity_half_life(self) -> float:
+        return max(1, round(self.item_lifetime * self.by_staleness(0.3, 0.005)))
+
     @property
     def simultaneous_share(self) -> float:
         """Near 1 for baskets, whose lines share one time, and near 0 for clicks."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Array, Ints
+from recsys.core.arrays import Array, Ints, frozen
 from recsys.core.compiled import inline, kernel
 from recsys.data.cells import bytes_of
 from recsys.data.log import EventLog
@@ -38,9 +38,8 @@ def end_of_tie(time: Array, at: int, end: int) -> int:
 
 
 def _spelling(ids: pa.Array) -> tuple[Array, Array]:
-    starts, letters = (array.view() for array in bytes_of(ids))
-    starts.flags.writeable = letters.flags.writeable = False  # So that the kernel compiles once.
-    return starts, letters
+    starts, letters = bytes_of(ids)
+    return frozen(starts), frozen(letters)
 
 
 @kernel

@@ -10,6 +10,7 @@ import numpy as np
 from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.ids import codes_in
+from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.experiments.comparison import compare
@@ -18,7 +19,7 @@ from recsys.recommend.recipes import BASELINES, load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
-from recsys.scoring.settings import LIST_SIZE, Holdout
+from recsys.scoring.settings import Holdout
 from recsys.scoring.split import Split, TooFewSessions, split_log
 
 LEAST_SESSIONS = 10
@@ -123,7 +124,7 @@ def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Ev
         )
     # A sweep or a search must be able to score settings that count nothing.
     model, shortfall = fit_regardless(train, recipe, visible, progress)
-    lists = model.recommend(visible, progress)
+    lists = model.recommend(visible, progress=progress)
     item = lists.item
     if lists.catalogue.ids is not train.item_ids:
         item = np.append(codes_in(train.item_ids, lists.catalogue.ids), -1)[item]

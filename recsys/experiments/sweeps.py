@@ -44,7 +44,9 @@ def sweep_recipe(
         gc.collect()
         with measured() as spent:
             fresh = replace(log)  # It remembers no matrix.
-            fit_recipe(fresh, recipe, chunk_size=setting, progress=watch).recommend(fresh, watch)
+            fit_recipe(fresh, recipe, chunk_size=setting, progress=watch).recommend(
+                fresh, progress=watch
+            )
         return vars(spent)
 
     return _sweep(values, cost if path == "chunk_size" else score, progress)

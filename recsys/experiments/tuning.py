@@ -71,7 +71,7 @@ def tune_recipe(
     inner = split_log(outer.train, holdout.replace(most_sessions=holdout.most_sessions or 20_000))
 
     def score(candidate: Recipe, watch: Progress) -> float:
-        candidate = candidate.replace(rule="sum") if candidate.reranks else candidate
+        candidate = candidate.replace(rule="sum") if candidate.reranker else candidate
         return evaluate_on(inner, candidate, watch).score
 
     def check(candidate: Recipe, watch: Progress) -> Check:
@@ -118,7 +118,7 @@ def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
         space["window"] = _WINDOWS
     present = [name for name, count in zip(EVENT_TYPES, log.type_counts, strict=True) if count]
     space |= {f"type_weights.{name}": _WEIGHTS for name in present[1:]}
-    if recipe.rule != "votes":
+    if recipe.scorer == "sum":
         strengths = [0, 0.05, 0.1, 0.2, 0.5, 1, 2]
         space |= {f"matrices.{at}.strength": strengths for at in range(1, len(recipe.matrices))}
         space |= _BLENDING

@@ -13,7 +13,7 @@ from recsys.data.log import EventLog
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
 from recsys.ingest.receipt import make_receipt
 from recsys.recommend.settings import Recipe
-from recsys.sources.covisit.matrix import NeighbourMatrix
+from recsys.sources.neighbours import NeighbourMatrix
 
 _NEIGHBOURS_SHOWN = 10
 

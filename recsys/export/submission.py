@@ -19,7 +19,7 @@ from recsys.data.lists import Lists
 from recsys.data.types import TARGETS
 from recsys.export.tables import csv_field, format_of, lines_of, writing
 from recsys.recommend.settings import Recipe
-from recsys.sources.covisit.settings import DEFAULT_CHUNK_SIZE
+from recsys.sources.controls import DEFAULT_CHUNK_SIZE
 
 HEADER = b"session_type,labels\n"
 
@@ -31,7 +31,7 @@ class Recommender[Sessions](Protocol):
     def recipe(self) -> Recipe: ...
 
     def recommend(
-        self, sessions: Sessions, progress: Progress = ..., *, excluded: Flags = ...
+        self, sessions: Sessions, *, exclude: list[str] = ..., progress: Progress = ...
     ) -> Lists: ...
 
 
@@ -55,10 +55,6 @@ class Submission:
     @property
     def rows(self) -> int:
         return len(TARGETS) * len(self.lists)
-
-    @property
-    def nbytes(self) -> int:
-        return self.lists.nbytes
 
     def summary(self) -> dict[str, object]:
         return {
@@ -113,15 +109,21 @@ class Submission:
         item = self.lists.item[target, sessions]
         offsets = offsets_of((item >= 0).sum(axis=1)).astype(np.int32)
         ids = pa.ListArray.from_arrays(offsets, self.lists.catalogue.ids.take(item[item >= 0]))
-        names = pc.binary_join_element_wise(self.lists.session_ids[sessions], TARGETS[target], "_")
+        names = pc.binary_join_element_wise(self.lists.query_ids[sessions], TARGETS[target], "_")
         return csv_field(names), csv_field(pc.binary_join(ids, " "))
 
 
 def submit[Sessions](
     model: Recommender[Sessions], test: Sessions, progress: Progress = silent
 ) -> Submission:
-    """The submission for the test sessions."""
-    lists, replaced = model.recommend(test, progress), {}
+    """The Kaggle OTTO submission for some sessions. Its `write` saves it.
+
+    Args:
+        model: A fitted recipe.
+        test: The sessions: an event log, a DataFrame, or the paths of files.
+        progress: Is called with each step, and may raise to stop.
+    """
+    lists, replaced = model.recommend(test, progress=progress), {}
     excluded = unwritable(lists.catalogue.ids)
     if excluded.all():
         raise RecsysError(
@@ -130,7 +132,8 @@ def submit[Sessions](
         )
     if excluded.any():
         replaced = times_listed(lists, excluded)
-    writable = model.recommend(test, progress, excluded=excluded) if replaced else lists
+    ids = lists.catalogue.ids.filter(excluded).to_pylist()
+    writable = model.recommend(test, exclude=ids, progress=progress) if replaced else lists
     return Submission(writable, lists, replaced, model.recipe.chunk_size)
 
 

@@ -34,6 +34,9 @@ from recsys.ingest.rows.sessions import (
 )
 from recsys.ingest.settings import Columns, Reading
 
+type LogLike = EventLog | Sources
+"""An event log, or what `read_log` reads without options."""
+
 
 @dataclass(frozen=True)
 class Imported:
@@ -56,6 +59,10 @@ def read_log(
         causes = "; ".join(f"{count:,}: {reason}" for reason, count in rejected.items())
         warnings.warn(f"Rows were rejected ({causes}). import_log lists them.", stacklevel=2)
     return imported.log
+
+
+def as_log(log: LogLike) -> EventLog:
+    return log if isinstance(log, EventLog) else read_log(log)
 
 
 @with_late_columns

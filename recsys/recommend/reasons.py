@@ -1,35 +1,43 @@
 """Where each recommendation came from, as contributions that sum to its score."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container
 from dataclasses import dataclass, replace
-from typing import Literal
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
 from recsys.data.catalogue import Catalogue
-from recsys.data.log import EventArrays, EventLog
-from recsys.data.types import TARGETS
-from recsys.recommend.model import Model, recoded
+from recsys.data.lists import LIST_SIZE
+from recsys.data.log import EventLog
+from recsys.data.types import TARGETS, position_in
+from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.list_maker import ListMaker
+from recsys.recommend.model import Model
 from recsys.recommend.reranking.features import candidates_of, feature_names
-from recsys.recommend.scorers.scorer import Scorer, new_top_items, scratch_for
-from recsys.recommend.scorers.sum_kernel import BOOST, FILL, HOP_WIDTH, Summing, weigh_history
-from recsys.recommend.typed import Items, position_in
-from recsys.scoring.settings import LIST_SIZE
+from recsys.recommend.scorers.scorer import Batch, new_top_items
+from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, share_of
+from recsys.recommend.typed import Items, typed_session
+from recsys.sources.base import QuerySource
+
+_ROUNDING = 2e-7  # Scores are kept as float32.
 
 
 @dataclass(frozen=True)
 class Reason:
-    kind: Literal["seen", "neighbour", "two hops", "popular", "feature"]
+    kind: Literal["seen", "neighbour", "two hops", "session", "popular", "feature"]
     amount: float
-    source: str = ""  # the item whose neighbour it is, or the reranker's feature
-    matrix: str = ""
+    source: str = ""  # the item whose neighbour it is, a query source's words, or a feature
+    matrix: str = ""  # the name of the recipe's source
 
     def __str__(self) -> str:
         return {
             "seen": "Seen earlier",
             "neighbour": f"Neighbour of {self.source} ({self.matrix})",
             "two hops": f"Two hops, by way of {self.source} ({self.matrix})",
+            "session": f"{self.source} ({self.matrix})",
             "popular": "Popular",
             "feature": f"Reranker: {self.source}",
         }[self.kind]
@@ -45,105 +53,107 @@ class Recommendation:
 
 
 def explain(
-    model: Model, session: EventLog | Items, target: str = "clicks"
+    model: Model,
+    session: LogLike | Items,
+    target: str = "clicks",
+    k: int = LIST_SIZE,
+    *,
+    exclude: Items = (),
+    items: Items | None = None,
+    hide_seen: bool | None = None,
 ) -> list[Recommendation]:
-    """The list of a log's first session, or of a session of these item ids, with reasons."""
-    session = session if isinstance(session, EventLog) else model.typed_session(session)
-    session, at = session.session_range(0, 1), position_in(TARGETS, target)
-    catalogue, codes = model.catalogue.joined(Catalogue.of(session))
-    events = recoded(model.scorer.events_of(session), codes)
-    final = new_top_items(1, LIST_SIZE)
-    model.fill(events, at, len(catalogue), final)
-    listed = final.item[0][final.item[0] >= 0]
+    """One session's list, with reasons.
 
-    ranker = model.reranker.ranker_for(model.scorer, at) if model.reranker else None
-    size = model.recipe.reranking.candidates if ranker else LIST_SIZE
-    origins = _origins(model.scorer, events, at, catalogue, size)
-    reasons = origins
-    if ranker and model.reranker:
-        context = model.reranker.context
-        candidates, features = candidates_of(model.scorer, context, events, at, len(catalogue))
-        slots = [candidates.item[0].tolist().index(item) for item in listed]
-        names = [*feature_names(model.scorer), "starting score"]
-        reasons = {
-            item: [
-                Reason("feature", *pair)
-                for pair in zip(row.tolist(), names, strict=True)
-                if pair[0]
-            ]
-            for item, row in zip(listed, ranker.contributions(features[0, slots]), strict=True)
-        }
+    Args:
+        model: A fitted recipe.
+        session: Item ids, oldest first; or a log, DataFrame or path, whose first session is taken.
+        target: Which list: "clicks", "carts" or "orders".
+        k: The length of the list.
+        exclude: Ids that it may not hold.
+        items: The only ids that it may hold.
+        hide_seen: Whether to leave the session's own items out.
+    """
+    log, at = _as_session(model, session), position_in(TARGETS, target)
+    maker = model.with_rules(exclude, items, hide_seen).list_maker(Catalogue.of(log))
+    batch = maker.batch(log)
+    final = maker.top(batch, at, k)
+    listed = final.item[0][final.item[0] >= 0]
+    by_feature = _by_feature(maker, batch, at, k)
+    origins = _origins(maker, batch, at, max(k, len(by_feature)))
     return [
         Recommendation(
-            catalogue.ids[item].as_py(),
+            maker.catalogue.ids[item].as_py(),
             label,
             float(score),
             max(origins[item], key=lambda reason: reason.amount, default=Reason("popular", 0)),
-            sorted(reasons[item], key=lambda reason: -abs(reason.amount)),
+            sorted((by_feature or origins)[item], key=lambda reason: -abs(reason.amount)),
         )
         for item, label, score in zip(
-            listed, catalogue.labels(listed), final.score[0], strict=False
+            listed, maker.catalogue.labels(listed), final.score[0], strict=False
         )
     ]
 
 
-def _origins(
-    scorer: Scorer, events: EventArrays, target: int, catalogue: Catalogue, size: int
-) -> dict[int, list[Reason]]:
-    """The reasons of the rule's own list, from the rows that its kernel added up."""
-    out, rule = new_top_items(1, size), scorer.by_target[target]
-    contributions = scorer.run(events, target, len(catalogue), out).contributions
-    contributions = contributions[: np.argmax(contributions[:, 0] < 0)].copy()
-    scores = dict(zip(out.item[0].tolist(), out.score[0].tolist(), strict=True))
-    scores.pop(-1, None)
-    own = set(events.item.tolist())
+def _as_session(model: Model, given: Any) -> EventLog:
+    is_path = isinstance(given, PathLike) or (isinstance(given, str) and Path(given).is_file())
+    if is_path or isinstance(given, EventLog) or hasattr(given, "columns"):
+        return as_log(given).session_range(0, 1)
+    return typed_session(model.scorer, model.catalogue, given)
 
-    reached: dict[int, list[Reason]] = defaultdict(list)
-    sources = catalogue.labels(contributions[:, 1].astype(int))
-    for (position, source, history_weight, hop), label in zip(
-        contributions.tolist(), sources, strict=True
-    ):
-        neighbours, weights = scorer.by_position[int(position)].row(int(source))
-        name = scorer.recipe.matrices[int(position)].name
-        for item, weight in zip(
-            neighbours[: HOP_WIDTH if hop else None].tolist(), weights.tolist(), strict=False
-        ):
-            if item in scores:
-                amount = history_weight * weight if isinstance(rule, Summing) else 1.0
-                reached[item].append(
-                    Reason("two hops" if hop else "neighbour", amount, label, name)
-                )
 
-    if not isinstance(rule, Summing):
-        return {
-            item: [Reason("seen", score)]
-            if item in own
-            else reached[item] or [Reason("popular", score)]
-            for item, score in scores.items()
-        }
-    says = _says(events, rule, len(catalogue))
+def _by_feature(maker: ListMaker, batch: Batch, target: int, k: int) -> dict[int, list[Reason]]:
+    """What each feature adds to each candidate's score, if the target is reranked."""
+    scorer, reranker = maker.scorer, maker.reranker
+    if not reranker or not (ranker := reranker.ranker_for(scorer, target)):
+        return {}
+    candidates, features = candidates_of(scorer, reranker.index, batch, target, k)
+    names, rows = [*feature_names(scorer), "starting score"], ranker.contributions(features[0])
     return {
-        item: [r for r in _summed(item, reached[item], item in own, says, rule) if r.amount]
-        for item in scores
+        item: [Reason("feature", *pair) for pair in zip(row, names, strict=True) if pair[0]]
+        for item, row in zip(candidates.item[0].tolist(), rows.tolist(), strict=True)
+        if item >= 0
     }
 
 
-def _summed(
-    item: int, reached: list[Reason], is_own: bool, says: dict[int, float], rule: Summing
-) -> Iterator[Reason]:
-    yield Reason("seen", rule.seen * says.get(item, 0))
-    if item < len(rule.priors):
-        scale = rule.priors[item, BOOST] * (rule.return_rate if is_own else 1)
-        yield from (replace(reason, amount=float(reason.amount * scale)) for reason in reached)
-        yield Reason("popular", float(rule.priors[item, FILL]))
+def _origins(maker: ListMaker, batch: Batch, target: int, size: int) -> dict[int, list[Reason]]:
+    """The reasons of the scorer's own list, from the rows that its kernel added up."""
+    out, rule = new_top_items(1, size), maker.scorer.by_target[target]
+    noted = maker.scorer.run(batch, target, out).contributions
+    scores = dict(zip(out.item[0].tolist(), out.score[0].tolist(), strict=True))
+    scores.pop(-1, None)
+    reached = _reached(maker, batch, noted[: np.argmax(noted[:, 0] < 0)].tolist(), scores)
+    own = set(batch.events.item.tolist())
+
+    def reasons(item: int, score: float) -> list[Reason]:
+        if not isinstance(rule, Summing):
+            votes = [replace(each, amount=1.0) for each in reached[item]]
+            return [Reason("seen", score)] if item in own else votes or [Reason("popular", score)]
+        scale, popularity = share_of(rule, item, item in own)
+        parts = [replace(each, amount=each.amount * scale) for each in reached[item]]
+        parts.append(Reason("popular", popularity))
+        if item in own:  # The rest of its score is for having been seen.
+            parts.insert(0, Reason("seen", score - sum(each.amount for each in parts)))
+        return [each for each in parts if abs(each.amount) > _ROUNDING * abs(score)]
+
+    return {item: reasons(item, score) for item, score in scores.items()}
 
 
-def _says(events: EventArrays, rule: Summing, n_items: int) -> dict[int, float]:
-    scratch = scratch_for(n_items)
-    own, recent = weigh_history(events, 0, rule, scratch)
-    scratch.score[scratch.touched[:own]] = scratch.place[scratch.touched[:own]] = 0
-    return dict(
-        zip(
-            scratch.touched[:recent].tolist(), scratch.history_weight[:recent].tolist(), strict=True
+def _reached(
+    maker: ListMaker, batch: Batch, noted: list[list[float]], wanted: Container[int]
+) -> dict[int, list[Reason]]:
+    """What each noted row gave to the `wanted` items."""
+    reached, (starts, neighbours, weights, _) = defaultdict(list), batch.matrices
+    labels = maker.catalogue.labels(np.array([row for _, row, _, _ in noted], int))
+    for (position, row, weight, hop), label in zip(noted, labels, strict=True):
+        at = int(position)
+        source, entries = (
+            maker.scorer.recipe.all_sources[at],
+            range(*starts[at][int(row) : int(row) + 2]),
         )
-    )
+        reason = Reason("two hops" if hop else "neighbour", 0, label, source.name)
+        if isinstance(source, QuerySource):
+            reason = Reason("session", 0, source.reason, source.name)
+        for entry in entries[: HOP_WIDTH if hop else None]:
+            if (item := int(neighbours[at][entry])) in wanted:
+                reached[item].append(replace(reason, amount=weight * float(weights[at][entry])))
+    return reached

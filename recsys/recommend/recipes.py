@@ -1,7 +1,7 @@
 """The built-in recipes."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from recsys.core.errors import RecsysError
 from recsys.recommend.settings import Recipe
@@ -15,6 +15,7 @@ _BUY_TO_BUY = {"name": "buy-to-buy", "window": 14 * _DAY, "neighbours": 15, **_O
     "lists": ("carts", "orders"),
 }
 _NOTEBOOK = {"rule": "votes", "window": _DAY, "last_events": 30, "neighbours": 20}
+_ALONE = {"window": "unlimited", "blending": {"two_hop": 0, "trend": 0, "popularity": 0}}
 _BLEND = {
     "window": "unlimited",
     "matrices": [
@@ -60,6 +61,8 @@ _DOCUMENTS: dict[str, dict[str, Any]] = {
     },
     "ranked": _BLEND | {"rule": "lightgbm"},
     "fm": _BLEND | {"rule": "fm"},
+    "ease": _ALONE | {"sources": [{"kind": "ease"}]},
+    "session-knn": _ALONE | {"sources": [{"kind": "session-knn"}]},
     "history": _NOTEBOOK,
     "popular": {"window": "unlimited", "blending": {"seen_strength": 0, "half_life": "unlimited"}},
 }
@@ -70,25 +73,42 @@ DESCRIPTIONS = {
     "otto": "The OTTO competition's three-matrix baseline.",
     "ranked": "Blend's candidates, reranked by LightGBM. Often more accurate, and slower.",
     "fm": "Blend's candidates, reranked by the factorization machine.",
+    "ease": "EASE, a linear model of which items share sessions. It suits baskets.",
+    "session-knn": "The items of the most similar sessions, weighted as in VSTAN.",
     "history": "A baseline: the session's own items, then popular ones.",
     "popular": "A baseline: the most popular items.",
 }
 BASELINES = ("popular", "history", "classic")
 
 
-def load_recipe(recipe: Recipe | str | Path = "blend", **controls: Any) -> Recipe:
+class Fitted(Protocol):
+    """A model or an evaluation."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+
+type RecipeLike = Recipe | str | Path | Fitted
+
+
+def load_recipe(recipe: RecipeLike = "blend", **controls: Any) -> Recipe:
     """A built-in recipe or a TOML file, with some controls changed.
+
+    Args:
+        recipe: A recipe, its name, its TOML file, or a model that was fitted with it.
+        **controls: Settings that overrule the recipe's, such as `window="2h"`.
 
     >>> load_recipe("classic", window="2h").window
     7200.0
     """
-    if isinstance(recipe, str) and recipe in _DOCUMENTS:
-        recipe = Recipe.model_validate({"name": recipe, **_DOCUMENTS[recipe]})
-    if not isinstance(recipe, Recipe):
-        if not Path(recipe).is_file():
-            names = ", ".join(_DOCUMENTS)
-            raise RecsysError(
-                f"There is no recipe '{recipe}'. Give a TOML file or one of: {names}."
+    match getattr(recipe, "recipe", recipe):
+        case Recipe() as found:
+            return found.with_controls(**controls)
+        case str(name) if name in _DOCUMENTS:
+            return load_recipe(
+                Recipe.model_validate({"name": name, **_DOCUMENTS[name]}), **controls
             )
-        recipe = Recipe.from_file(Path(recipe))
-    return recipe.with_controls(**controls)
+        case str() | Path() as path if Path(path).is_file():
+            return load_recipe(Recipe.from_file(Path(path)), **controls)
+    names = ", ".join(_DOCUMENTS)
+    raise RecsysError(f"There is no recipe '{recipe!s:.80}'. Give a TOML file or one of: {names}.")

@@ -1,37 +1,19 @@
-"""A recipe: matrices, and a rule that turns a session into one list per target."""
+"""A recipe: sources, a scorer that adds them up, and perhaps a reranker and list rules."""
 
-from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from recsys.core.errors import RecsysError
-from recsys.core.settings import Duration, Settings
-from recsys.data.types import TARGETS, Target
-from recsys.sources.covisit.settings import (
-    DEFAULT_CHUNK_SIZE,
-    LastEvents,
-    Matrix,
-    Neighbours,
-    TypeWeights,
-    Window,
-)
+from recsys.core.settings import Duration, Settings, of_kind
+from recsys.recommend.list_rules import LIST_RULES
+from recsys.recommend.list_rules.base import ListRule
+from recsys.sources import SOURCES
+from recsys.sources.base import ItemSource, Source
+from recsys.sources.controls import Controls
+from recsys.sources.covisit.source import Covisitation
 
-MOST_MATRICES = 8
-
-
-class Covisitation(Matrix):
-    """A matrix in a recipe. Where it sets no window, last events or neighbours, the recipe does."""
-
-    name: str = Field(
-        min_length=1, max_length=40, title="Name", description="What reasons call this matrix."
-    )
-    strength: float = Field(
-        1, ge=0, le=100, title="Strength", description="How much it counts beside the others."
-    )
-    lists: tuple[Target, ...] = Field(
-        TARGETS, title="Lists", description="The lists that it adds candidates to."
-    )
+MOST_SOURCES = 8
 
 
 class Blending(Settings):
@@ -106,7 +88,7 @@ class Reranking(Settings):
     )
 
 
-class Recipe(Settings):
+class Recipe(Controls):
     """Everything that decides the neighbours and the lists."""
 
     name: str = Field(
@@ -117,27 +99,12 @@ class Recipe(Settings):
         title="Rule",
         description="Count neighbours' votes, sum their weights, or rerank that sum with a model.",
     )
-    window: Window = None
-    last_events: LastEvents = 200
-    neighbours: Neighbours = 40
-    type_weights: TypeWeights = Field(
-        TypeWeights(),
-        title="Type weights",
-        description="They weigh a session's history, and every type-weighted matrix.",
-    )
     sample: float = Field(
         1,
         ge=0.001,
         le=1,
         title="Session sample",
         description="Learn from this share of the sessions, drawn whole.",
-    )
-    chunk_size: int = Field(
-        DEFAULT_CHUNK_SIZE,
-        ge=1,
-        le=10_000_000,
-        title="Chunk size",
-        description="Sessions per step. It sets working memory, and never changes a result.",
     )
     seed: int = Field(
         0, ge=0, lt=2**30, title="Seed", description="Decides every sample and random cut."
@@ -157,22 +124,30 @@ class Recipe(Settings):
     reranking: Reranking = Field(Reranking(), title="Reranking", description=Reranking.__doc__)
     matrices: tuple[Covisitation, ...] = Field(
         (),
-        max_length=MOST_MATRICES,
         title="Matrices",
         description="The first is the main matrix, which the neighbour tables show.",
     )
+    sources: tuple[Annotated[SerializeAsAny[Source], of_kind(SOURCES)], ...] = Field(
+        (), title="Other sources", description="What proposes items beside the matrices."
+    )
+    list_rules: tuple[Annotated[SerializeAsAny[ListRule], of_kind(LIST_RULES)], ...] = Field(
+        (), title="List rules", description="They act on every list, and never on learning."
+    )
 
-    @field_validator("matrices")
-    @classmethod
-    def _distinct_names(cls, matrices: tuple[Covisitation, ...]) -> tuple[Covisitation, ...]:
-        if len({matrix.name for matrix in matrices}) < len(matrices):
-            raise ValueError("give each matrix a name of its own")
-        return matrices
+    @model_validator(mode="after")
+    def _sources_fit(self) -> Self:
+        if len(self.all_sources) > MOST_SOURCES:
+            raise RecsysError(f"A recipe has at most {MOST_SOURCES} matrices and other sources.")
+        if len({source.name for source in self.all_sources}) < len(self.all_sources):
+            raise RecsysError("Give each of the recipe's matrices and sources a name of its own.")
+        if self.sources and self.scorer == "votes":
+            raise RecsysError("Only matrices can vote. Use the rule 'sum' with other sources.")
+        return self
 
     @classmethod
     def from_toml(cls, text: str) -> Self:
         recipe = super().from_toml(text)
-        if "matrices" not in recipe.model_fields_set:
+        if not {"matrices", "sources"} & recipe.model_fields_set:
             raise RecsysError(
                 "The recipe file lists no matrices. Start from a built-in recipe's file, "
                 "or write matrices = [] on its first line for none."
@@ -180,39 +155,34 @@ class Recipe(Settings):
         return recipe
 
     @property
-    def reranks(self) -> bool:
-        return self.rule in ("lightgbm", "fm")
+    def scorer(self) -> Literal["votes", "sum"]:
+        return "votes" if self.rule == "votes" else "sum"
+
+    @property
+    def reranker(self) -> str | None:
+        return None if self.rule == self.scorer else self.rule
+
+    @property
+    def all_sources(self) -> tuple[Source, ...]:
+        return *self.matrices, *self.sources
+
+    @property
+    def item_sources(self) -> list[ItemSource]:
+        return [source for source in self.all_sources if isinstance(source, ItemSource)]
 
     @property
     def follows_rows(self) -> bool:
         return any(matrix.follows_rows for matrix in self.matrices)
 
-    def matrix_named(self, name: str | None = None) -> Covisitation:
-        """The main matrix, unless another is named."""
-        if not self.matrices:
+    def item_source(self, name: str | None = None) -> ItemSource:
+        """The main one, unless another is named."""
+        if not self.item_sources:
             raise RecsysError(
                 f"The recipe '{self.name}' counts no pairs of items, so it has no neighbours. "
                 "Choose a recipe that does, such as blend or classic."
             )
-        for matrix in self.matrices:
-            if name in (None, matrix.name):
-                return matrix
-        names = ", ".join(matrix.name for matrix in self.matrices)
+        for source in self.item_sources:
+            if name in (None, source.name):
+                return source
+        names = ", ".join(source.name for source in self.item_sources)
         raise RecsysError(f"The recipe has no matrix '{name}'. It has: {names}.")
-
-    def for_types(self, type_counts: Iterable[int]) -> Self:
-        """The recipe on a log with these events per type.
-
-        Weights compare types, so where there is only one, a weight of 0 must not silence it.
-        """
-        weights = self.type_weights.model_dump()
-        if sum(map(bool, type_counts)) > 1 or all(weights.values()):
-            return self
-        return self.with_controls(type_weights={name: w or 1 for name, w in weights.items()})
-
-    def with_controls(self, **controls: Any) -> Self:
-        """A copy with the controls that are not None. Type weights may be given in part."""
-        given = {name: value for name, value in controls.items() if value is not None}
-        if isinstance(given.get("type_weights"), dict):
-            given["type_weights"] = self.type_weights.replace(**given["type_weights"])
-        return self.replace(**given)

@@ -1,72 +1,120 @@
-"""A fitted recipe as one file of plain arrays."""
+"""A fitted recipe as one file of plain arrays.
 
+The kernels check no bounds, so all that they rely on is checked when it is loaded.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from recsys.core.arrays import Array
-from recsys.core.files import damage_as, load_arrays, save_arrays
+from recsys.core.files import damage_as, expect, load_arrays, save_arrays
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import pack, unpack
-from recsys.recommend.model import Model
+from recsys.data.types import TARGETS
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
+from recsys.recommend.reranking.features import Indexes, feature_names
 from recsys.recommend.reranking.rankers import RANKERS
 from recsys.recommend.reranking.reranker import Reranker, RerankReport
 from recsys.recommend.scorers.priors import ItemPriors
-from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.scorers.scorer import Scorer, sources_needed
 from recsys.recommend.settings import Recipe
-from recsys.recommend.soundness import check_model
-from recsys.sources.covisit.matrix import NeighbourMatrix
+from recsys.sources.base import QuerySource, Source
+from recsys.sources.neighbours import NeighbourMatrix
+from recsys.sources.session_index import SessionIndex
+
+type Groups = dict[str, Mapping[str, Array]]
 
 _KIND = "recipe model"
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
 
 
-def save_model(model: Model, path: Path) -> None:
-    texts = {name: pack(text) for name, text in vars(model.catalogue).items() if text is not None}
-    groups: dict[str, Mapping[str, Array]] = {
-        "catalogue": texts,
-        "profile": vars(model.scorer.profile),
+def save_parts(path: Path, scorer: Scorer, catalogue: Catalogue, reranker: Reranker | None) -> None:
+    texts = {"ids": catalogue.ids, "names": catalogue.names}
+    groups: Groups = {
+        "catalogue": {name: pack(text) for name, text in texts.items() if text is not None},
+        "priors": vars(scorer.priors),
     }
-    for at, matrix in model.scorer.by_position.items():
-        groups[f"matrix {at}"] = {name: getattr(matrix, name) for name in _MATRIX_ARRAYS}
+    for at, learned in scorer.learned.items():
+        is_matrix = isinstance(learned, NeighbourMatrix)
+        groups[f"source {at}"] = (
+            {n: getattr(learned, n) for n in _MATRIX_ARRAYS} if is_matrix else learned
+        )
     reports = []
-    if model.reranker:
-        groups["context"] = model.reranker.context._asdict()
-        groups |= {f"ranker {at}": ranker.arrays() for at, ranker in model.reranker.rankers.items()}
-        reports = [asdict(report) for report in model.reranker.reports]
-    header = {"recipe": model.recipe.model_dump(mode="json"), "reports": reports}
+    if reranker:
+        groups |= {name: part._asdict() for name, part in reranker.index._asdict().items()}
+        groups |= {f"ranker {at}": ranker.arrays() for at, ranker in reranker.rankers.items()}
+        reports = [asdict(report) for report in reranker.reports]
+    header = {"recipe": scorer.recipe.model_dump(mode="json"), "reports": reports}
     arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
     save_arrays(path, _KIND, header, arrays)
 
 
-def load_model(path: str | Path) -> Model:
-    """Read what `Model.save` wrote. No code in the file is ever run."""
-    header, arrays = load_arrays(Path(path), _KIND)
-    groups: dict[str, dict[str, Array]] = {}
-    for key, array in arrays.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = array
-
-    def numbered(kind: str) -> dict[int, dict[str, Array]]:
-        return {int(g.split()[1]): part for g, part in groups.items() if g.startswith(kind)}
-
-    with damage_as(f"{Path(path).name} is damaged. Fit and save the recipe again."):
-        recipe, reranker = Recipe.model_validate(header["recipe"]), None
+def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None]:
+    header, arrays = load_arrays(path, _KIND)
+    with damage_as(f"{path.name} is damaged. Fit and save the recipe again."):
+        groups: dict[str, dict[str, Array]] = defaultdict(dict)
+        for key, array in (
+            _from_format_1(arrays) if "profile/popular" in arrays else arrays
+        ).items():
+            group, _, name = key.partition("/")
+            groups[group][name] = array
+        recipe = Recipe.model_validate(header["recipe"])
         catalogue = Catalogue(**{name: unpack(a) for name, a in groups["catalogue"].items()})
-        matrices = {
-            at: NeighbourMatrix(part["starts"], part["neighbour"], part["weight"])
-            for at, part in numbered("matrix").items()
+        n_items = len(catalogue)
+        expect(not catalogue.ids.null_count, len(catalogue.ids.unique()) == n_items)
+        expect(catalogue.names is None or len(catalogue.names) == n_items)
+        priors = ItemPriors(**groups["priors"]).checked(n_items, recipe)
+        learned = {
+            at: _learned(recipe.all_sources[at], groups[f"source {at}"], n_items)
+            for at in sources_needed(recipe, priors)
         }
-        if recipe.reranks:
-            from_arrays = RANKERS[recipe.rule].from_arrays
-            rankers = {at: from_arrays(part) for at, part in numbered("ranker").items()}
-            reports = TypeAdapter(list[RerankReport]).validate_python(header["reports"])
-            reranker = Reranker(FeatureIndex(**groups["context"]), rankers, reports)
-        model = Model(
-            Scorer(recipe, matrices, ItemPriors(**groups["profile"])), catalogue, reranker
-        )
-        check_model(model)
-    return model
+        scorer = Scorer(recipe, learned, priors)
+        return scorer, catalogue, _reranker(scorer, groups, header) if recipe.reranker else None
+
+
+def _learned(source: Source, arrays: Mapping[str, Array], n_items: int) -> Any:
+    if isinstance(source, QuerySource):
+        source.check(arrays, n_items)
+        return arrays
+    return NeighbourMatrix(arrays["starts"], arrays["neighbour"], arrays["weight"]).checked(
+        n_items, n_items
+    )
+
+
+def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, Any]) -> Reranker:
+    index = Indexes(FeatureIndex(**groups["features"]), SessionIndex(**groups["peers"]))
+    rankers = {
+        at: RANKERS[scorer.recipe.rule].from_arrays(groups[f"ranker {at}"])
+        for at in range(len(TARGETS))
+        if f"ranker {at}" in groups
+    }
+    expect(*(ranker.n_features == len(feature_names(scorer)) for ranker in rankers.values()))
+    reports = TypeAdapter(list[RerankReport]).validate_python(header["reports"])
+    return Reranker(index.checked(scorer.n_items), rankers, reports)
+
+
+def _from_format_1(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """It has other names, and only 2,000 popular items, which rules or long lists may use up."""
+    renamed = {
+        "profile/priors": "priors/by_item",
+        "profile/stand_ins": "priors/fallback_targets",
+        "profile/": "priors/",
+        "matrix ": "source ",
+        **{f"context/{name}": f"features/{name}" for name in FeatureIndex._fields},
+        "context/": "peers/",
+    }
+
+    def name_of(key: str) -> str:
+        return next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
+
+    new = {name_of(key): array for key, array in arrays.items()}
+    if len(popular := new["priors/popular"]) == 2000:
+        every = new["priors/by_popularity"]
+        new["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])
+    return new

@@ -2,41 +2,106 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from numbers import Integral, Real
+from numbers import Real
 
+import numpy as np
 import pyarrow as pa
 
+from recsys.core.arrays import Ints, frozen
 from recsys.core.errors import RecsysError
-from recsys.data.cells import as_ids
+from recsys.data.catalogue import Catalogue
+from recsys.data.log import EventArrays, EventLog
+from recsys.data.types import EVENT_TYPES, MICROSECONDS, position_in
+from recsys.recommend.scorers.scorer import Scorer, queries_of
+from recsys.sources.base import Queries
 
 type Items = Iterable[object] | str | int | float
-"""Item ids, oldest first; or one id."""
+"""Item ids; or one id."""
 
 type Types = Iterable[str] | str
 """An event type for each item; or one for all; or none."""
 
+_GUEST = np.array([-1], np.int32)
 
-def is_single(items: Items) -> bool:
+
+def id_texts(items: Items) -> tuple[str, ...]:
+    """
+    >>> id_texts(1002.0), id_texts(["007", np.int64(7)])
+    (('1002.0',), ('007', '7'))
+    """
+    listed = [items] if _is_single(items) else list(items)  # type: ignore[arg-type]
+    for item in listed:
+        is_id = isinstance(item, str | Real | Decimal) and not isinstance(item, bool)
+        if not is_id or item != item or item == "":
+            raise RecsysError(f"{item!r:.60} is not an item id. Give ids as text or numbers.")
+    return tuple(map(str, listed))
+
+
+def typed_queries(scorer: Scorer, catalogue: Catalogue, items: Items, types: Types) -> Queries:
+    """One session. Its unknown items all get the one code after the catalogue's."""
+    ids, unknown = id_texts(items), len(catalogue)
+    # Text that is no id may be several, which only the caller can tell apart.
+    codes = _known(catalogue, ids) if _is_single(items) else catalogue.codes(ids, unknown)
+    if not scorer.priors.is_baskets:  # Nothing is tied, so no log is needed, which saves time.
+        return Queries(_events(scorer, codes, types), _GUEST)
+    spelled = [
+        id_ if c == unknown else catalogue.id_list[c] for id_, c in zip(ids, codes, strict=True)
+    ]
+    session = _session(scorer, spelled, types)
+    own = catalogue.codes(session.item_ids.to_pylist(), unknown)
+    return queries_of(session, scorer.recipe, np.array(own))
+
+
+def typed_session(
+    scorer: Scorer, catalogue: Catalogue, items: Items, types: Types = ()
+) -> EventLog:
+    """A log of one session of these item ids, oldest first. The catalogue must hold each."""
+    codes = _known(catalogue, id_texts(items))
+    return _session(scorer, [catalogue.id_list[code] for code in codes], types)
+
+
+def one_session_each(scorer: Scorer, catalogue: Catalogue, items: Items | None) -> EventLog:
+    """A session of one event for each item, under the item's id."""
+    codes: Ints = np.sort(scorer.priors.popular)
+    if items is not None:
+        codes = np.array(list(dict.fromkeys(_known(catalogue, id_texts(items)))), np.int32)
+    if not len(codes):
+        raise RecsysError("Give at least one item.")
+    kinds = np.full(len(codes), scorer.priors.fallback_targets[0], np.int8)
+    events = np.arange(len(codes) + 1), codes, np.zeros(len(codes), np.int64), kinds
+    return EventLog(*events, catalogue.ids.take(codes), catalogue.ids, has_time=False)
+
+
+def _is_single(items: Items) -> bool:
     return isinstance(items, str | bytes) or not isinstance(items, Iterable)
 
 
-def spelled(item: object) -> str:
-    """An id as a log spells it.
-
-    >>> spelled(1002.0), spelled(" 1002.00"), spelled("007")
-    ('1002', '1002', '007')
-    """
-    if isinstance(item, str | Real | Decimal) and not isinstance(item, bool):
-        cell = str(item) if isinstance(item, str | Integral | Decimal) else float(item)
-        if id_ := as_ids(pa.array([cell]))[0].as_py():
-            return str(id_)
-    raise RecsysError(f"{item!r:.60} is not an item id. Give ids as text or numbers.")
+def _known(catalogue: Catalogue, ids: Sequence[str]) -> list[int]:
+    if -1 in (codes := catalogue.codes(ids)):
+        raise RecsysError(
+            f"The model has no item {ids[codes.index(-1)]!r:.60}. "
+            "Give a list of ids that its log holds, one for each event."
+        )
+    return codes
 
 
-def position_in(names: Sequence[str], name: object) -> int:
-    """Of a type or target, in the singular or the plural."""
-    wanted = str(name).strip().lower().removesuffix("s")
-    for position, known in enumerate(names):
-        if wanted == known.removesuffix("s"):
-            return position
-    raise RecsysError(f"'{name}' is not one of: {', '.join(names)}.")
+def _session(scorer: Scorer, ids: list[str], types: Types) -> EventLog:
+    coded = pa.array(ids, pa.string()).dictionary_encode()
+    events = _events(scorer, coded.indices.to_pylist(), types)
+    return EventLog(*events, pa.array(["typed"]), coded.dictionary, has_time=False)
+
+
+def _events(scorer: Scorer, codes: Sequence[int], types: Types) -> EventArrays:
+    names = [types] * len(codes) if isinstance(types, str) else list(types)
+    if not codes or len(names) not in (0, len(codes)):
+        raise RecsysError(
+            "A session needs at least one item, and a type for each, one for all, or none."
+        )
+    kinds = [position_in(EVENT_TYPES, name) for name in names]
+    pause = 0 if scorer.priors.is_baskets else 30 * MICROSECONDS
+    return EventArrays(
+        frozen(np.array([0, len(codes)], np.int64)),
+        frozen(np.array(codes, np.int32)),
+        frozen(np.arange(len(codes), dtype=np.int64) * pause),
+        frozen(np.array(kinds or [scorer.priors.fallback_targets[0]] * len(codes), np.int8)),
+    )

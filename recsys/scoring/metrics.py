@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys.core.arrays import Array, Floats, Ints
+from recsys.data.lists import LIST_SIZE
 from recsys.data.types import TARGETS
 from recsys.scoring.labels import Labels
-from recsys.scoring.settings import LIST_SIZE
 
 TARGET_WEIGHTS = np.array([0.1, 0.3, 0.6])
 _DISCOUNTS = 1 / np.log2(np.arange(LIST_SIZE) + 2)

@@ -4,8 +4,6 @@ from pydantic import Field
 
 from recsys.core.settings import Settings
 
-LIST_SIZE = 20
-
 
 class Holdout(Settings):
     """Which sessions are held out for scoring."""

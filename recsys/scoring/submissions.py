@@ -14,12 +14,12 @@ from recsys.core.errors import RecsysError
 from recsys.core.files import read_text
 from recsys.data.cells import as_ids
 from recsys.data.ids import codes_in
+from recsys.data.lists import LIST_SIZE
 from recsys.data.types import TARGETS
 from recsys.ingest.tables import read_table
 from recsys.scoring.id_lists import IdLists, codes_of, read_id_lists, unsplit_rows, unwrapped
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
-from recsys.scoring.settings import LIST_SIZE
 
 _TOO_MANY_TO_MISS = 50  # Sound lists hold at least one of so many labelled items somewhere.
 

@@ -1,1 +1,11 @@
-"""What proposes items."""
+"""What proposes items. A recipe adds up several sources.
+
+Others use the kinds in `base`, the `controls` that they may follow, and `neighbours`, in which
+each gives its proposals.
+"""
+
+SOURCES = {
+    "ease": "recsys.sources.ease:Ease",
+    "session-knn": "recsys.sources.session_knn:SessionKnn",
+}
+"""What a recipe can name as a source's `kind`. Each is imported when it is first asked for."""

@@ -111,8 +111,8 @@ def _side_by_side(dataset: Dataset, recipes: list[Recipe]) -> None:
             )
             items = lists.item[target, 0]
             columns[side] = lists.catalogue.labels(items[items >= 0])
-        elif recipe.matrices:
-            matrix = built_matrix(dataset, recipe, recipe.matrix_named(), f"matrix {side}")
+        elif recipe.item_sources:
+            matrix = built_matrix(dataset, recipe, recipe.item_source(), f"matrix {side}")
             columns[side] = Catalogue.of(dataset.log).labels(matrix.row(at)[0][:20])
     frame = pd.DataFrame({side: pd.Series(labels, dtype=str) for side, labels in columns.items()})
     st.dataframe(frame.set_axis(frame.index + 1), row_height=28, height="content", placeholder="")

@@ -78,14 +78,14 @@ def report(dataset: Dataset, recipe: Recipe) -> None:
         "One HTML file that opens offline: the data, settings, scores, neighbours and FM curves."
     )
     items = []
-    if recipe.matrices:
+    if recipe.item_sources:
         current = [code for code in [pickers.code_of(log, links.get("item"))] if code >= 0]
         items = pickers.items(log, "Items whose neighbours it shows", current, 4, "report")
     if not fm_runs:
         st.caption("Train a factorization machine first to have its curves in the report.")
     if len(log) > score.LARGE_LOG:
         ask("Make the report", (dataset.id, recipe))
-    matrix = built_matrix(dataset, recipe, recipe.matrix_named()) if recipe.matrices else None
+    matrix = built_matrix(dataset, recipe, recipe.item_source()) if recipe.item_sources else None
     scores = None
     try:
         ours = score.current_evaluation(dataset, recipe)

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from recsys.data.catalogue import Catalogue
-from recsys.sources.covisit.matrix import NeighbourMatrix
+from recsys.sources.neighbours import NeighbourMatrix
 from recsys.ui.charts import BLUE, GREY, ORANGE, SKY
 
 _INNER, _OUTER = 8, 2

@@ -13,10 +13,14 @@ from recsys.core.progress import Progress
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
-from recsys.recommend.matrices import counted, require_pairs, sampled, settings_on
-from recsys.recommend.settings import Covisitation, Recipe
+from recsys.data.stats import stats_of
+from recsys.recommend.learning import sampled
+from recsys.recommend.scorers.shortfalls import require_neighbours
+from recsys.recommend.settings import Recipe
+from recsys.sources.base import ItemSource
 from recsys.sources.covisit import associations, tables
-from recsys.sources.covisit.matrix import NeighbourMatrix
+from recsys.sources.covisit.source import Covisitation
+from recsys.sources.neighbours import NeighbourMatrix
 from recsys.ui import charts, links, pickers
 from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
 from recsys.ui.graph import neighbour_graph
@@ -39,10 +43,10 @@ _VERDICT_COLOURS = (
 
 
 def built_matrix(
-    dataset: Dataset, recipe: Recipe, ingredient: Covisitation, purpose: str = "matrix"
+    dataset: Dataset, recipe: Recipe, ingredient: ItemSource, purpose: str = "matrix"
 ) -> NeighbourMatrix:
     def build(progress: Progress) -> NeighbourMatrix:
-        return counted(sampled(dataset.log, recipe), recipe, ingredient, progress)
+        return ingredient.fit(sampled(dataset.log, recipe), recipe, progress)
 
     return computed(purpose, (dataset.id, recipe, ingredient), build)
 
@@ -53,9 +57,11 @@ def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
     with row:
         ingredient = pickers.matrix(recipe)
     matrix = built_matrix(dataset, recipe, ingredient)
-    with row:
-        _build_facts(sampled(dataset.log, recipe), recipe, ingredient, matrix)
-    require_pairs(matrix, sampled(dataset.log, recipe), recipe, ingredient)
+    learned = sampled(dataset.log, recipe)
+    if isinstance(ingredient, Covisitation):
+        with row:
+            _build_facts(learned, recipe, ingredient, matrix)
+    require_neighbours(matrix, recipe, ingredient, lambda: stats_of(learned))
     return matrix
 
 
@@ -125,7 +131,10 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
     log, learned = dataset.log, sampled(dataset.log, recipe)
     with st.container(horizontal=True):
         session, ingredient = pickers.session(log), pickers.matrix(recipe)
-    settings = settings_on(learned, recipe, ingredient)
+    if not isinstance(ingredient, Covisitation):
+        st.info(markup(t"**{ingredient.name}** counts no pairs of events. Choose a matrix."))
+        return
+    settings = ingredient.on(learned, recipe)
     weights = recipe.for_types(learned.type_counts).type_weights
     table = tables.session_pairs(log, session, settings, weights)
     if not len(table):
@@ -150,7 +159,7 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
 def _build_facts(
     log: EventLog, recipe: Recipe, ingredient: Covisitation, matrix: NeighbourMatrix
 ) -> None:
-    lost = tables.left_out(log, settings_on(log, recipe, ingredient))
+    lost = tables.left_out(log, ingredient.on(log, recipe))
     metric = partial(st.metric, width="content")
     metric("Built in", about(matrix.cost.seconds))
     metric(

@@ -11,7 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from recsys.core.arrays import Ints
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
-from recsys.recommend.settings import Covisitation, Recipe
+from recsys.recommend.settings import Recipe
+from recsys.sources.base import ItemSource
 from recsys.ui import links
 from recsys.ui.text import Halt, markup, plain
 from recsys.ui.widgets import held, linked
@@ -133,9 +134,9 @@ def session(log: EventLog) -> int:
     return code
 
 
-def matrix(recipe: Recipe) -> Covisitation:
+def matrix(recipe: Recipe) -> ItemSource:
     """The main matrix, unless another is chosen."""
-    names = [each.name for each in recipe.matrices]
+    names = [each.name for each in recipe.item_sources]
     if not names:
         st.info(
             markup(
@@ -146,7 +147,7 @@ def matrix(recipe: Recipe) -> Covisitation:
         )
         raise Halt
     help_text = "Which of the recipe's matrices to show. The first is its main matrix."
-    return recipe.matrix_named(
+    return recipe.item_source(
         st.selectbox("Matrix", names, help=help_text, width=180, **linked("matrix", names))
     )
 

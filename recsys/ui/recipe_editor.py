@@ -9,9 +9,9 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
-from recsys.recommend.matrices import sampled
-from recsys.recommend.scorers.priors import age_half_life, popularity_half_life
-from recsys.recommend.settings import MOST_MATRICES, Blending, Covisitation, Recipe, Reranking
+from recsys.recommend.learning import sampled
+from recsys.recommend.settings import MOST_SOURCES, Blending, Recipe, Reranking
+from recsys.sources.covisit.source import Covisitation
 from recsys.ui import links, state
 from recsys.ui.downloads import download_current
 from recsys.ui.state import RECIPE
@@ -23,8 +23,8 @@ def edit(log: EventLog) -> None:
     recipe = RECIPE.get()
     stats = stats_of(sampled(log, recipe))
     unset = dict.fromkeys(("window", "last_events", "neighbours"), "as the recipe")
-    unset["age_half_life"] = f"from the log: {about(age_half_life(stats))}"
-    unset["half_life"] = f"from the log: {about(popularity_half_life(stats))}"
+    unset["age_half_life"] = f"from the log: {about(stats.age_half_life)}"
+    unset["half_life"] = f"from the log: {about(stats.popularity_half_life)}"
 
     def grid(owner: str, names: Iterable[str]) -> None:
         for at, name in enumerate(names):
@@ -37,7 +37,7 @@ def edit(log: EventLog) -> None:
     names = [matrix.name for matrix in recipe.matrices]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Matrix", names, **linked("matrix", names)) if names else None
-        st.button("Add a matrix", on_click=_add, disabled=len(names) == MOST_MATRICES)
+        st.button("Add a matrix", on_click=_add, disabled=len(names) == MOST_SOURCES)
         if name:
             at = names.index(name)
             st.button(
@@ -56,9 +56,9 @@ def edit(log: EventLog) -> None:
 
     st.subheader("From matrices to lists")
     control(RECIPE, "rule")
-    if recipe.rule != "votes":
+    if recipe.scorer == "sum":
         grid("blending", Blending.model_fields)
-    if recipe.reranks:
+    if recipe.reranker:
         grid("reranking", Reranking.model_fields)
 
     st.subheader("The recipe file")
@@ -71,7 +71,7 @@ def edit(log: EventLog) -> None:
 def _add() -> None:
     recipe = RECIPE.get()
     taken = {matrix.name for matrix in recipe.matrices}
-    name = next(name for at in range(1, MOST_MATRICES + 1) if (name := f"matrix {at}") not in taken)
+    name = next(name for at in range(1, MOST_SOURCES + 1) if (name := f"matrix {at}") not in taken)
     added = Covisitation(name=name, max_gap=10, normalisation="probability", strength=0.5)
     RECIPE.set(recipe.replace(matrices=(*recipe.matrices, added)))
     _edit_matrix(name)

@@ -13,7 +13,7 @@ from recsys.data.types import EVENT_TYPES, TARGETS, Target
 from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
-from recsys.recommend.typed import spelled
+from recsys.recommend.typed import typed_session
 from recsys.ui import charts, links, pickers
 from recsys.ui.tables import download_table
 from recsys.ui.text import Halt, markup
@@ -45,7 +45,10 @@ def lists(model: Model, session: EventLog) -> None:
     history = _history(model, session)
     earlier = _lists_before(model, tuple(history["History"]), labels)
     titles = {target: target.capitalize() for target in TARGETS}
-    if len(set(model.scorer.profile.stand_ins)) == 1 and len(set(map(tuple, labels.values()))) == 1:
+    if (
+        len(set(model.scorer.priors.fallback_targets)) == 1
+        and len(set(map(tuple, labels.values()))) == 1
+    ):
         titles = {"clicks": "Clicks, carts and orders alike: this log has one event type"}
     columns = st.columns([1.25] + [1] * len(titles), gap="xsmall")
     columns[0].dataframe(history, hide_index=True, height=_HEIGHT, row_height=_ROW)
@@ -118,7 +121,7 @@ def _typed(log: EventLog, model: Model) -> EventLog:
         name, _, kind = token.rpartition(":")
         kind = kind.strip().lower().removesuffix("s")
         if not name.strip() or kind not in EVENT_TYPES:
-            name, kind = token, EVENT_TYPES[model.scorer.profile.stand_ins[0]]
+            name, kind = token, EVENT_TYPES[model.scorer.priors.fallback_targets[0]]
         if item := _item_meant(log, model, name.strip()):
             items.append(item)
             types.append(kind)
@@ -127,14 +130,14 @@ def _typed(log: EventLog, model: Model) -> EventLog:
     if not items:
         st.info("Type at least one item of this log.")
         raise Halt
-    return model.typed_session(items, types)
+    return typed_session(model.scorer, model.catalogue, items, types)
 
 
 def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
-    if model.knows(text):
+    if model.catalogue.codes([text]) != [-1]:
         return text
     # A number is an id or nothing: 17 must not stand for 1017.
-    found = [] if spelled(text).isdigit() else pickers.matches(log, text).tolist()
+    found = [] if text.replace(".", "").isdigit() else pickers.matches(log, text).tolist()
     return str(log.item_ids[found[0]].as_py()) if found else None
 
 

@@ -27,7 +27,7 @@ def fitted(dataset: Dataset, recipe: Recipe, purpose: str = "model") -> Model:
 
 
 def show(dataset: Dataset, recipe: Recipe) -> None:
-    if not recipe.reranks:
+    if not recipe.reranker:
         st.info(
             "This recipe has no reranker. One learns to reorder blend's candidates in a minute."
         )

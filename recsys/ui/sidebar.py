@@ -96,7 +96,7 @@ def _controls(log: EventLog, recipe: Recipe) -> None:
                 control(RECIPE, f"type_weights.{name}", label=label, disabled=reason)
     if is_one_type:
         st.caption("This log has one event type, so type weights cannot matter.")
-    elif recipe.rule == "votes" and not any(m.weight_by_type for m in recipe.matrices):
+    elif recipe.scorer == "votes" and not any(m.weight_by_type for m in recipe.matrices):
         st.caption("Here type weights only rank the own items of sessions with 20 or more events.")
 
     control(RECIPE, "chunk_size")

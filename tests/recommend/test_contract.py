@@ -45,7 +45,7 @@ def test_lists_are_distinct_ranked_and_filled(recipe, model, lists):
         length = (items >= 0).sum()
         assert len(set(items[:length]) - {-1}) == length == (20 if recipe.fill else length)
         assert (np.diff(scores[:length]) <= 0).all()
-    assert not recipe.reranks or 0 in model.reranker.rankers
+    assert not recipe.reranker or 0 in model.reranker.rankers
 
 
 def test_chunks_and_threads_change_nothing(recipe, split, lists, monkeypatch):
@@ -92,7 +92,7 @@ def test_one_session_equals_the_batch(model):
         (0, i, 30 * at, EVENT_TYPES.index(t))
         for at, (i, t) in enumerate(zip(items, types, strict=True))
     ]
-    batch = model.recommend(log_of(rows), excluded=np.append(np.zeros(len(model.catalogue)), 1) > 0)
+    batch = model.recommend(log_of(rows), exclude=["new"])
     for at, target in enumerate(TARGETS):
         assert model.recommend_one(items, types, target) == lists_of(batch, at)["0"]
     with pytest.raises(RecsysError, match="not one of"):
@@ -156,4 +156,4 @@ def test_it_can_be_cancelled(model, split):
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        model.recommend(split.visible, stop)
+        model.recommend(split.visible, progress=stop)

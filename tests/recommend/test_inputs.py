@@ -14,6 +14,7 @@ from recsys.core import memory
 from recsys.core.progress import silent
 from recsys.data.catalogue import Catalogue
 from recsys.recommend.reranking.examples import gather
+from recsys.recommend.typed import typed_session
 from tests.logs import frame_of, log_of, rows_of
 
 
@@ -48,7 +49,10 @@ def test_one_type_serves_every_item(model):
     wanted = model.recommend_one(["1002", "1008"], ["cart", "cart"])
     assert model.recommend_one(pd.Series([1002.0, 1008.0]), "cart") == wanted
     assert model.recommend_one(iter([1002, 1008]), np.array(["Cart", "carts"])) == wanted
-    assert model.typed_session([1002, 1008], "cart").type.tolist() == [1, 1]
+    assert typed_session(model.scorer, model.catalogue, [1002, 1008], "cart").type.tolist() == [
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("name", ["blend", "classic", "history"])
@@ -70,7 +74,7 @@ def test_an_unknown_item_is_never_listed(shop, name):
     ],
 )
 def test_what_is_no_session_is_refused(model, items, message):
-    for call in (model.recommend_one, model.typed_session, lambda it: recsys.explain(model, it)):
+    for call in (model.recommend_one, lambda it: recsys.explain(model, it)):
         with pytest.raises(RecsysError, match=message):
             call(items)
 

@@ -11,9 +11,9 @@ import recsys
 from recsys.core.errors import RecsysError
 from recsys.core.files import load_arrays, save_arrays
 from recsys.experiments.comparison import flattened
-from recsys.recommend import matrices
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
+from recsys.sources.covisit import source
 from tests.logs import lists_of, log_of, news, rows_of, sessions_of
 
 
@@ -96,9 +96,9 @@ def test_blend_beats_the_baselines_where_items_last_and_where_they_go_stale(shop
 
 
 def test_only_what_a_change_touches_is_rebuilt(shop, monkeypatch):
-    log, built, build = replace(shop), [], matrices.build_matrix
+    log, built, build = replace(shop), [], source.build_matrix
     recsys.fit(log)
-    monkeypatch.setattr(matrices, "build_matrix", lambda *a: built.append(a[1]) or build(*a))
+    monkeypatch.setattr(source, "build_matrix", lambda *a: built.append(a[1]) or build(*a))
     recsys.fit(log, hide_seen=True, blending={"trend": 0})
     assert not built
     recsys.fit(log, type_weights={"cart": 2})

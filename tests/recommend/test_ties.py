@@ -15,8 +15,9 @@ from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
+from recsys.sources.controls import LONGEST_SESSION
 from recsys.sources.covisit.matrix import build_matrix
-from recsys.sources.covisit.settings import LONGEST_SESSION, Matrix
+from recsys.sources.covisit.settings import Matrix
 from recsys.sources.covisit.tables import left_out
 from tests.logs import lists_of, log_of, rows_of
 
@@ -63,7 +64,7 @@ def test_shuffling_changes_no_table_or_list(rows, last_events, name):
             model = recsys.fit(log, recipe)
         except recsys.RecsysError as error:
             return str(error)
-        built = model.scorer.by_position.values()
+        built = model.scorer.learned.values()
         tables = [(matrix.neighbour.tolist(), matrix.weight.tolist()) for matrix in built]
         return tables, model.recommend(log).to_frame().to_dict("list")
 
@@ -77,10 +78,10 @@ def test_shuffling_changes_no_model_reason_or_score(coarse, name, tmp_path):
 
     def results(log):
         model = recsys.fit(log, recipe)
-        assert not recipe.reranks or model.reranker.rankers
+        assert not recipe.reranker or model.reranker.rankers
         model.save(tmp_path / "model")
         lists, saved = model.recommend(log), (tmp_path / "model").read_bytes()
-        scores = None if recipe.reranks else recsys.evaluate(log, recipe).summary()
+        scores = None if recipe.reranker else recsys.evaluate(log, recipe).summary()
         return (
             saved,
             lists.item.tobytes(),

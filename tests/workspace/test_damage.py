@@ -44,9 +44,7 @@ def store_again(golden):
     edges = np.sort(random.random((n_features, 15), np.float32))
     numbers = random.random((16 * n_features, 3), np.float32)
     ranker = FMRanker(edges, Parameters.of(0, numbers[:, 0], numbers[:, 1:]))
-    rules = Scorer(
-        ranked.recipe.replace(rule="fm"), ranked.scorer.by_position, ranked.scorer.profile
-    )
+    rules = Scorer(ranked.recipe.replace(rule="fm"), ranked.scorer.learned, ranked.scorer.profile)
     reranker = Reranker(ranked.reranker.context, {0: ranker}, [])
     Model(rules, ranked.catalogue, reranker).save(home.home() / "fm.npz")
     recsys.fit(log.log, "classic").save(home.home() / "classic.npz")

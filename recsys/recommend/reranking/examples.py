@@ -10,17 +10,18 @@ from recsys.core.arrays import Flags, Floats, Ints
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import chunks_of, in_threads
+from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
-from recsys.recommend.matrices import learning_log, scorer_of
+from recsys.recommend.learning import learning_log, scorer_of
 from recsys.recommend.reranking.features import (
     MOST_DESCRIBED_AT_ONCE,
     candidates_of,
-    feature_index_of,
     feature_names,
+    indexes_of,
 )
-from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.scorers.scorer import Scorer, queries_of
 from recsys.recommend.settings import Recipe
-from recsys.scoring.settings import LIST_SIZE, Holdout
+from recsys.scoring.settings import Holdout
 from recsys.scoring.split import Split, TooFewSessions, split_log
 
 _PERIOD_SHARE = 0.1
@@ -32,7 +33,7 @@ _NEGATIVES_KEPT = 0.3
 
 @dataclass(frozen=True)
 class Candidates:
-    """Candidates, list after list, in the order of the rule 'sum'. Each list has a hit."""
+    """Candidates, list after list, in the order of the scorer. Each list has a hit."""
 
     features: Floats
     is_hit: Flags
@@ -137,17 +138,19 @@ def _described(
     sessions: EventLog, target: int, scorer: Scorer, learned: EventLog, progress: Progress
 ) -> tuple[Ints, Floats]:
     """`candidates_of`, on every core."""
-    shape, context = (
+    shape, index = (
         (sessions.n_sessions, scorer.recipe.reranking.candidates),
-        feature_index_of(learned),
+        indexes_of(learned),
     )
     n_features = len(feature_names(scorer))
     _require_room(2 * 4 * math.prod(shape) * n_features)  # The rows that are kept are copied.
     items, features = np.empty(shape, np.int32), np.empty((*shape, n_features), np.float32)
 
     def describe(chunk: slice) -> None:
-        events = scorer.events_of(sessions.session_range(chunk.start, chunk.stop))
-        found, features[chunk] = candidates_of(scorer, context, events, target, learned.n_items)
+        batch = scorer.batch(
+            queries_of(sessions.session_range(chunk.start, chunk.stop), scorer.recipe)
+        )
+        found, features[chunk] = candidates_of(scorer, index, batch, target)
         items[chunk] = found.item
 
     chunks = chunks_of(sessions.n_sessions, MOST_DESCRIBED_AT_ONCE)

@@ -6,13 +6,20 @@ import numpy as np
 
 from recsys.core.arrays import Array
 from recsys.core.compiled import lean_kernel
-from recsys.core.ranking import key_score, key_tie, rank_key, select_top
+from recsys.core.ranking import key_score, key_tie
 from recsys.core.vectors import LANES, prefetch
 from recsys.data.log import EventArrays
 from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.recommend.reranking.embeddings import DEPTHS
-from recsys.recommend.scorers.history_kernel import HISTORY, ListBuffers, Matrices, TopItems
+from recsys.recommend.scorers.history_kernel import (
+    HISTORY,
+    PER_QUERY,
+    ListBuffers,
+    Matrices,
+    TopItems,
+)
 from recsys.recommend.scorers.sum_kernel import Summing, weigh_history
+from recsys.sources.session_index import PeerBuffers, SessionIndex, nearest_sessions
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
 SESSION_FEATURES = ("session events", "session items", "last event type", "last item's sessions")
@@ -43,38 +50,16 @@ _PEER = _VECTOR + len(VECTOR_FEATURES)
 _MATRIX = _PEER + len(PEER_FEATURES)
 _PER_MATRIX = len(MATRIX_FEATURES)
 _FAR = 1e7
-_PEERS, _SESSIONS_PER_ITEM = 100, 300
+_SESSIONS_PER_ITEM = 300
 
 
 class FeatureIndex(NamedTuple):
-    """What the features need from the training log."""
+    """What the features know of each item."""
 
     item_features: Array  # items × features; the first is the item's sessions
     id_rank: Array  # per item: its place among the ids that have events
     vector_row: Array  # per item
     vectors: Array  # rows × depths × width
-    offsets: Array  # the latest sessions, as in an EventLog
-    item: Array
-    item_starts: Array  # per item: where its entries in `holders` and `positions` start
-    holders: Array  # the sessions that hold the item, newest first
-    positions: Array  # where in `item` each of those last has it
-
-
-class FeatureBuffers(NamedTuple):
-    """Working memory beside the rules' own. `likeness` is all zero between sessions."""
-
-    likeness: Array  # per session of the context
-    anchor: Array  # likewise
-    peers: Array
-    best_peers: Array
-    history: Array  # a vector
-
-
-def new_buffers(context: FeatureIndex) -> FeatureBuffers:
-    sessions = len(context.offsets)
-    anchor, peers, best = (np.empty(size, np.int64) for size in (sessions, sessions, _PEERS))
-    history = np.empty(context.vectors.shape[2], np.float32)
-    return FeatureBuffers(np.zeros(sessions), anchor, peers, best, history)
 
 
 @lean_kernel
@@ -83,18 +68,19 @@ def describe(
     matrices: Matrices,
     used: Array,
     rule: Summing,
-    context: FeatureIndex,
-    scratch: ListBuffers,
-    buffers: FeatureBuffers,
+    known: FeatureIndex,
+    peers: SessionIndex,
+    buffers: tuple[ListBuffers, PeerBuffers, Array],
     candidates: TopItems,
     features: Array,
 ) -> None:
     """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
     offsets, item, time, kind = events
-    score, place, touched, _, _, history_weight, types, _ = scratch
-    n_items, first_item_feature = len(context.id_rank), _MATRIX + _PER_MATRIX * len(used)
+    list_buffers, peer_buffers, history_vector = buffers
+    score, place, touched, _, _, history_weight, types, _ = list_buffers
+    n_items, first_item_feature = len(known.id_rank), _MATRIX + _PER_MATRIX * len(used)
     for session in range(len(offsets) - 1):
-        own, recent = weigh_history(events, session, rule, scratch)
+        own, recent = weigh_history(events, session, rule, list_buffers)
         for at in range(own):
             score[touched[at]] = place[touched[at]] = 0
         rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
@@ -107,16 +93,16 @@ def describe(
             row[2] = row[1] / max(candidates.score[session, 0], 1e-30)
             row[_SESSION], row[_SESSION + 1] = end - offsets[session], own
             row[_SESSION + 2] = kind[end - 1]
-            row[_SESSION + 3] = context.item_features[last, 0] if last < n_items else 0
+            row[_SESSION + 3] = known.item_features[last, 0] if last < n_items else 0
             row[_SEEN + 3] = row[_SEEN + 4] = row[_CATALOGUE] = row[_CATALOGUE + 1] = _FAR
             if candidate >= n_items:
                 continue
-            for feature in range(context.item_features.shape[1]):
-                row[first_item_feature + feature] = context.item_features[candidate, feature]
+            for feature in range(known.item_features.shape[1]):
+                row[first_item_feature + feature] = known.item_features[candidate, feature]
             row[_CATALOGUE + 2] = row[first_item_feature] / max(row[_SESSION + 3], 1e-9)
             for at in range(recent):
                 if touched[at] < n_items:
-                    distance = abs(context.id_rank[candidate] - context.id_rank[touched[at]])
+                    distance = abs(known.id_rank[candidate] - known.id_rank[touched[at]])
                     row[_CATALOGUE + 1] = min(row[_CATALOGUE + 1], distance)
                     if at == 0:
                         row[_CATALOGUE] = distance
@@ -148,8 +134,16 @@ def describe(
                         rows[slot, column + 3] = max(rows[slot, column + 3], weight)
                         rows[slot, column + 4] += 1 / recent
 
-        _add_likeness(context, touched[:recent], history_weight, buffers.history, listed, rows)
-        _add_peers(context, scratch, buffers, recent, rows)
+        for index, matrix in enumerate(used):
+            if matrices.source_types[matrix] == PER_QUERY:
+                starts, from_history = matrices.starts[matrix], _MATRIX + _PER_MATRIX * index + 1
+                for entry in range(starts[session], starts[session + 1]):
+                    slot = place[matrices.neighbour[matrix][entry]] - 1
+                    if slot >= 0:
+                        rows[slot, from_history] = matrices.weight[matrix][entry]
+
+        _add_likeness(known, touched[:recent], history_weight, history_vector, listed, rows)
+        _add_peers(peers, list_buffers, peer_buffers, recent, rows)
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
@@ -157,7 +151,7 @@ def describe(
 
 @lean_kernel
 def _add_likeness(
-    context: FeatureIndex,
+    known: FeatureIndex,
     own: Array,
     history_weight: Array,
     history: Array,
@@ -165,7 +159,7 @@ def _add_likeness(
     rows: Array,
 ) -> None:
     """The cosines between each candidate's vectors and those of the last item and the history."""
-    vector_row, vectors = context.vector_row, context.vectors
+    vector_row, vectors = known.vector_row, known.vectors
     for item in listed:
         if 0 <= item < len(vector_row):
             for lane in range(0, vectors[0].size, LANES):
@@ -191,35 +185,19 @@ def _add_likeness(
 
 @lean_kernel
 def _add_peers(
-    context: FeatureIndex, scratch: ListBuffers, buffers: FeatureBuffers, recent: int, rows: Array
+    index: SessionIndex, buffers: ListBuffers, peer_buffers: PeerBuffers, recent: int, rows: Array
 ) -> None:
     """Score candidates by the training sessions most like this one, as session-kNN does."""
-    _, _, _, _, offsets, item, starts, holders, positions = context
-    likeness, anchor, peers, best, _ = buffers
-    place, own, history_weight, count = scratch.place, scratch.touched, scratch.history_weight, 0
-    for at in range(recent):
-        if own[at] >= len(starts) - 1 or not history_weight[at]:
-            continue
-        first, stop = starts[own[at]], starts[own[at] + 1]
-        weight = history_weight[at] * np.log(1 + len(offsets) / (1 + stop - first))
-        for entry in range(first, min(stop, first + _SESSIONS_PER_ITEM)):
-            peer = np.uint32(holders[np.uint64(entry)])
-            prefetch(offsets, peer)
-            peers[np.uint64(count)], is_new = peer, not likeness[peer]
-            anchor[peer] = positions[np.uint64(entry)] if is_new else anchor[peer]
-            likeness[peer] += weight
-            count += is_new
-    for at in range(count):
-        peer = np.uint32(peers[at])
-        cosine = likeness[peer] / np.sqrt(offsets[peer + 1] - offsets[peer])
-        peers[at], likeness[peer] = rank_key(cosine, int(peer)), 0
-    kept = select_top(peers, count, best)
+    offsets, item, place, anchor = index.offsets, index.item, buffers.place, peer_buffers.anchor
+    own, weights = buffers.touched[:recent], buffers.history_weight
+    found = nearest_sessions(index, own, weights, _SESSIONS_PER_ITEM, weights[:0], peer_buffers)
+    best = peer_buffers.best[:found]
     total = sharp_total = 1e-30
-    for key in best[:kept]:
+    for key in best:
         prefetch(item, offsets[key_tie(key)])
         total += key_score(key)
         sharp_total += key_score(key) ** 4
-    for key in best[:kept]:
+    for key in best:
         peer = np.uint32(key_tie(key))
         share, sharp_share = key_score(key) / total, key_score(key) ** 4 / sharp_total
         for at in range(max(offsets[peer], offsets[peer + 1] - HISTORY), offsets[peer + 1]):

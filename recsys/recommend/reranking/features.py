@@ -1,19 +1,22 @@
 """The features of a reranker."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from recsys.core.arrays import Flags, Floats, Ints, offsets_of
+from recsys.core.arrays import Floats, Ints
+from recsys.core.files import expect_array
 from recsys.core.threads import chunks_of
-from recsys.data.log import EventArrays, EventLog, count_codes
+from recsys.data.log import EventLog, count_codes
 from recsys.data.stats import recent_counts, stats_of
 from recsys.data.ties import in_tie_order
 from recsys.data.types import CART, ORDER
 from recsys.recommend.reranking import feature_kernel as kernel
-from recsys.recommend.reranking.embeddings import embed
+from recsys.recommend.reranking.embeddings import DEPTHS, embed
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.scorers.history_kernel import TopItems
-from recsys.recommend.scorers.priors import popularity_half_life
-from recsys.recommend.scorers.scorer import NOTHING_EXCLUDED, Scorer, new_top_items
+from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items
+from recsys.sources.session_index import SessionIndex, check_index, index_sessions, new_peer_buffers
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
 _ITEM_FEATURES = (
@@ -26,15 +29,32 @@ _ITEM_FEATURES = (
     "momentum",
     "item's mean age",
 )
-_PEER_EVENTS = 5_000_000
+_PEERS = 100
 _SESSIONS_AT_ONCE = 100_000
 
 MOST_DESCRIBED_AT_ONCE = 2000
 """Sessions. Their features take about 50 MB."""
 
 
+class Indexes(NamedTuple):
+    """What the features need from the training log."""
+
+    features: FeatureIndex
+    peers: SessionIndex
+
+    def checked(self, n_items: int) -> Indexes:
+        """Itself, if it is safe for the kernels."""
+        by_item, id_rank, vector_row, vectors = self.features
+        expect_array(by_item, np.float32, [n_items, len(_ITEM_FEATURES)])
+        expect_array(id_rank, np.int64, [n_items], 0, n_items + 1)
+        expect_array(vectors, np.float32, [None, len(DEPTHS), None], -2, 2)
+        expect_array(vector_row, np.int32, [n_items], 0, len(vectors) if vectors.size else 0)
+        check_index(self.peers, n_items)
+        return self
+
+
 def feature_names(scorer: Scorer) -> list[str]:
-    matrices = [scorer.recipe.matrices[index].name for index in scorer.used]
+    matrices = [scorer.recipe.all_sources[at].name for at in sorted(scorer.learned)]
     return [
         *kernel.CANDIDATE_FEATURES,
         *kernel.SESSION_FEATURES,
@@ -48,29 +68,28 @@ def feature_names(scorer: Scorer) -> list[str]:
 
 
 def candidates_of(
-    scorer: Scorer,
-    context: FeatureIndex,
-    events: EventArrays,
-    target: int,
-    n_items: int,
-    excluded: Flags = NOTHING_EXCLUDED,
+    scorer: Scorer, index: Indexes, batch: Batch, target: int, least: int = 0
 ) -> tuple[TopItems, Floats]:
     """Each session's candidates, and their features as sessions × candidates × features."""
-    found = new_top_items(len(events.offsets) - 1, scorer.recipe.reranking.candidates)
-    memory = scorer.run(events, target, n_items, found, excluded), kernel.new_buffers(context)
+    size = max(least, scorer.recipe.reranking.candidates)
+    found, used = (
+        new_top_items(len(batch.events.offsets) - 1, size),
+        np.array(sorted(scorer.learned), np.int64),
+    )
+    vector = np.empty(index.features.vectors.shape[2], np.float32)
+    buffers = scorer.run(batch, target, found), new_peer_buffers(index.peers, _PEERS), vector
     features = np.zeros((*found.item.shape, len(feature_names(scorer))), np.float32)
-    rule = scorer.by_target[target]
-    kernel.describe(events, scorer.matrices, scorer.used, rule, context, *memory, found, features)
+    kernel.describe(*batch, used, scorer.by_target[target], *index, buffers, found, features)
     return found, features
 
 
-def feature_index_of(log: EventLog) -> FeatureIndex:
-    return log.memo.get("context", lambda: _context(log))
+def indexes_of(log: EventLog) -> Indexes:
+    return log.memo.get("feature indexes", lambda: _indexes(log))
 
 
-def _context(log: EventLog) -> FeatureIndex:
+def _indexes(log: EventLog) -> Indexes:
     stats = stats_of(log)
-    half_life, newest = popularity_half_life(stats), log.time_range[1]
+    half_life, newest = stats.popularity_half_life, log.time_range[1]
     recent = [recent_counts(log, half_life * scale, newest) for scale in _HALF_LIVES.values()]
     shares = [counts / counts.sum() for counts in recent]
     item_features = [
@@ -86,30 +105,9 @@ def _context(log: EventLog) -> FeatureIndex:
         stats.age_sums[:, 0] / np.maximum(stats.events, 1),
     ]
 
-    newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
-    lengths = log.lengths[newest_first]
-    lengths = lengths[: 1 + np.searchsorted(np.cumsum(lengths), _PEER_EVENTS)]
-    offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
-    latest = newest_first[: len(lengths)]
-    rows = np.arange(offsets[-1]) + (log.offsets[latest] - offsets[:-1])[session]
-    events = log.item[rows], log.time[rows], log.type[rows]
-    peers = EventLog(offsets, *events, log.session_ids.take(latest), log.item_ids)
-    item = in_tie_order(peers).item.copy()  # Writable, as a loaded model's is.
-    order = np.argsort(item, kind="stable")
-    is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
-    positions = order[is_last]
-    vector_row, vectors = embed(offsets, item, log.n_items)
-    return FeatureIndex(
-        item_features=np.column_stack(item_features).astype(np.float32),
-        id_rank=np.cumsum(stats.events > 0),
-        vector_row=vector_row,
-        vectors=vectors,
-        offsets=offsets,
-        item=item,
-        item_starts=offsets_of(np.bincount(item[positions], minlength=log.n_items)),
-        holders=session[positions].astype(np.int32),
-        positions=positions.astype(np.int32),
-    )
+    peers = index_sessions(log)
+    by_item = np.column_stack(item_features).astype(np.float32), np.cumsum(stats.events > 0)
+    return Indexes(FeatureIndex(*by_item, *embed(peers.offsets, peers.item, log.n_items)), peers)
 
 
 def _first_items(log: EventLog) -> Ints:

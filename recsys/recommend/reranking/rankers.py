@@ -22,14 +22,14 @@ from recsys.recommend.reranking.examples import Candidates
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
 
-RerankReport = Callable[[float, float, str, float], None]
+OnRound = Callable[[float, float, str, float], None]
 """Takes the round, the most rounds, the name of a validation measure and its value."""
 
 
 class Ranker(Protocol):
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
     ) -> Self: ...
 
     @classmethod
@@ -54,7 +54,7 @@ class LightGBMRanker:
 
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
     ) -> Self:
         # Validation is too small to stop on: its noise would end training far too soon.
         lightgbm, rounds = _lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
@@ -114,7 +114,7 @@ class FMRanker:
 
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: RerankReport
+        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
     ) -> Self:
         edges = _edges(training)
         settings = Training(

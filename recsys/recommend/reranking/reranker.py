@@ -1,20 +1,18 @@
-"""Learn to reorder the candidates of the rule 'sum', target by target."""
+"""Learn to reorder the candidates of the scorer, target by target."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from recsys.core.arrays import Floats
 from recsys.core.progress import Progress, Step
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS
 from recsys.recommend.reranking.examples import Candidates, TrainingSet, gather
-from recsys.recommend.reranking.feature_kernel import FeatureIndex
-from recsys.recommend.reranking.features import feature_index_of, feature_names
+from recsys.recommend.reranking.features import Indexes, candidates_of, feature_names, indexes_of
 from recsys.recommend.reranking.rankers import RANKERS, Ranker
 from recsys.recommend.scorers.history_kernel import TopItems
-from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.scorers.scorer import Batch, Scorer
 
 _LEAST_LISTS, _LEAST_VALIDATION_LISTS = 300, 30
 _ROWS_FOR_IMPORTANCE = 2000
@@ -36,33 +34,37 @@ class RerankReport:
 
 @dataclass(frozen=True, eq=False)
 class Reranker:
-    context: FeatureIndex
-    rankers: Mapping[int, Ranker]  # by target; the rule 'sum' serves the others
+    index: Indexes
+    rankers: Mapping[int, Ranker]  # by target; the scorer serves the others
     reports: list[RerankReport]
 
     def ranker_for(self, scorer: Scorer, target: int) -> Ranker | None:
-        return self.rankers.get(int(scorer.profile.stand_ins[target]))
+        return self.rankers.get(int(scorer.priors.fallback_targets[target]))
 
-
-def rerank(ranker: Ranker, candidates: TopItems, features: Floats, out: TopItems) -> None:
-    """Fill `out` with the candidates that the ranker scores highest."""
-    is_listed = candidates.item >= 0
-    scores = ranker.score(features.reshape(-1, features.shape[2])).reshape(is_listed.shape)
-    best = np.argsort(np.where(is_listed, -scores, np.inf), kind="stable")[:, : out.item.shape[1]]
-    out.item[:] = np.take_along_axis(candidates.item, best, axis=1)
-    out.score[:] = np.take_along_axis(scores * is_listed, best, axis=1)
+    def rerank(self, scorer: Scorer, batch: Batch, target: int, out: TopItems) -> None:
+        """Fill `out` with the candidates that the target's ranker scores highest."""
+        if not (ranker := self.ranker_for(scorer, target)):
+            scorer.run(batch, target, out)
+            return
+        size = out.item.shape[1]
+        candidates, features = candidates_of(scorer, self.index, batch, target, size)
+        is_listed = candidates.item >= 0
+        scores = ranker.score(features.reshape(-1, features.shape[2])).reshape(is_listed.shape)
+        best = np.argsort(np.where(is_listed, -scores, np.inf), kind="stable")[:, :size]
+        out.item[:] = np.take_along_axis(candidates.item, best, axis=1)
+        out.score[:] = np.take_along_axis(scores * is_listed, best, axis=1)
 
 
 def learn_reranker(
     log: EventLog, learned: EventLog, scorer: Scorer, progress: Progress
 ) -> Reranker:
-    """Learn from periods of `log`, for the rules that were fitted on `learned`."""
-    by_target = gather(log, scorer.recipe, set(scorer.profile.stand_ins.tolist()), progress)
+    """Learn from periods of `log`, for the scorer that was fitted on `learned`."""
+    by_target = gather(log, scorer.recipe, set(scorer.priors.fallback_targets.tolist()), progress)
     outcomes = {
         at: _learn(TARGETS[at], by_target.pop(at), scorer, progress) for at in list(by_target)
     }
     rankers = {target: ranker for target, (ranker, _) in outcomes.items() if ranker}
-    return Reranker(feature_index_of(learned), rankers, [report for _, report in outcomes.values()])
+    return Reranker(indexes_of(learned), rankers, [report for _, report in outcomes.values()])
 
 
 def _learn(

@@ -1,4 +1,4 @@
-"""What the rules' kernels share: their arguments, and bookkeeping over a session's items."""
+"""What the scorers' kernels share: their arguments, and bookkeeping over a session's items."""
 
 from typing import NamedTuple
 
@@ -11,9 +11,12 @@ from recsys.data.log import EventArrays
 HISTORY = 200
 """Only this many of a session's last events look up neighbours."""
 
+PER_QUERY = 0
+"""The `source_types` of a matrix whose rows are the sessions, and not items."""
+
 
 class Matrices(NamedTuple):
-    """Each matrix's arrays, padded to a fixed number so that the kernels compile once."""
+    """Each source's arrays, padded to a fixed number so that the kernels compile once."""
 
     starts: tuple[Array, ...]
     neighbour: tuple[Array, ...]
@@ -58,8 +61,10 @@ def note_contribution(
 
 
 @lean_kernel
-def count_shortfalls(events: EventArrays, has_neighbours: Array, lists: Array) -> tuple[int, int]:
-    """How many sessions have no item with neighbours, and how many list only their own items.
+def count_shortfalls(
+    events: EventArrays, matrices: Matrices, has_neighbours: Array, lists: Array
+) -> tuple[int, int]:
+    """How many sessions got no proposal from any source, and how many list only their own items.
 
     `lists` are targets × sessions × places. The last of `has_neighbours` is for unknown items.
     """
@@ -67,10 +72,13 @@ def count_shortfalls(events: EventArrays, has_neighbours: Array, lists: Array) -
     without_candidates = without_new = len(offsets) - 1
     for session in range(len(offsets) - 1):
         own = item[offsets[session] : offsets[session + 1]]
+        is_proposed = False
+        for matrix, types in enumerate(matrices.source_types):
+            starts = matrices.starts[matrix]
+            is_proposed |= types == PER_QUERY and starts[session + 1] > starts[session]
         for code in own:
-            if has_neighbours[min(code, len(has_neighbours) - 1)]:
-                without_candidates -= 1
-                break
+            is_proposed = is_proposed or has_neighbours[min(code, len(has_neighbours) - 1)]
+        without_candidates -= is_proposed
         for target in range(len(lists)):
             if _holds_other(lists[target, session], own):
                 without_new -= 1

@@ -1,63 +1,125 @@
-"""Run a recipe's rule on sessions."""
+"""Add up what a recipe's sources propose for sessions."""
 
 import threading
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsys.core.arrays import Flags
+from recsys.core.arrays import Flags, Floats, Ints, frozen
 from recsys.data.log import EventArrays, EventLog
 from recsys.data.stats import events_of
 from recsys.data.ties import in_tie_order
-from recsys.data.types import TARGETS
-from recsys.recommend.scorers.history_kernel import HISTORY, ListBuffers, Matrices, TopItems
+from recsys.data.types import EVENT_TYPES, TARGETS
+from recsys.recommend.scorers.history_kernel import (
+    HISTORY,
+    PER_QUERY,
+    ListBuffers,
+    Matrices,
+    TopItems,
+)
 from recsys.recommend.scorers.priors import ItemPriors
 from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, blend
 from recsys.recommend.scorers.votes_kernel import Voting, vote
-from recsys.recommend.settings import MOST_MATRICES, Recipe
-from recsys.sources.covisit.matrix import NeighbourMatrix
+from recsys.recommend.settings import MOST_SOURCES, Recipe
+from recsys.sources.base import Queries, QuerySource, Source
 from recsys.sources.covisit.plan import type_bits
+from recsys.sources.covisit.source import Covisitation
+from recsys.sources.neighbours import NeighbourMatrix
 
-NOTHING_EXCLUDED = np.zeros(0, np.bool_)
 NO_RETURNS = 0.04
 """Where fewer events than this are on a seen item, 'sum' spends no places on seen items."""
 
 _local = threading.local()
 
 
+class Batch(NamedTuple):
+    """Some sessions, and all that the sources propose for them."""
+
+    events: EventArrays
+    matrices: Matrices
+
+
+@dataclass(frozen=True, eq=False)
 class Scorer:
-    """A recipe's rule for each target, ready for the kernels."""
+    """A recipe's scorer for each target, ready for the kernels."""
 
-    def __init__(
-        self, recipe: Recipe, matrices: Mapping[int, NeighbourMatrix], profile: ItemPriors
-    ) -> None:
-        """`matrices` are by their position in the recipe; one that no list uses may be absent."""
-        self.recipe, self.profile, self.by_position = recipe, profile, matrices
-        self.used = np.array(sorted(matrices), np.int64)
-        self.matrices = _pack(recipe, matrices, len(profile.by_popularity))
-        make = _voting if recipe.rule == "votes" else _summing
-        self.by_target: list[Any] = [make(recipe, profile, at) for at in range(len(TARGETS))]
-        keys = [_identity(rule) for rule in self.by_target]
-        self.first_alike = [keys.index(key) for key in keys]
+    recipe: Recipe
+    learned: dict[int, Any]  # by position in `all_sources`; one that no list uses may be absent
+    priors: ItemPriors
+    n_unknown: int = 0  # items beyond the model's, which the sessions may hold
+    excluded: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))  # per item, or none
 
-    def events_of(self, sessions: EventLog) -> EventArrays:
-        """Some sessions' events, in the order in which the rule takes them."""
-        return events_of(sessions if self.recipe.follows_rows else in_tie_order(sessions))
+    @cached_property
+    def popular(self) -> Ints:
+        """The items that may fill a list, best first."""
+        popular = self.priors.popular
+        return popular[~self.excluded[popular]] if len(self.excluded) else popular
 
-    def run(
-        self,
-        events: EventArrays,
-        target: int,
-        n_items: int,
-        out: TopItems,
-        excluded: Flags = NOTHING_EXCLUDED,
-    ) -> ListBuffers:
-        """Fill `out`, whose items start at -1. `n_items` counts the sessions' unknown items too."""
-        scratch = scratch_for(n_items)
-        kernel = vote if self.recipe.rule == "votes" else blend
-        kernel(events, self.matrices, self.by_target[target], excluded, scratch, out)
-        return scratch
+    @cached_property
+    def by_target(self) -> list[Any]:
+        popular = self.popular[: None if self.recipe.fill else 0]
+        make = _voting if self.recipe.scorer == "votes" else _summing
+        return [make(self.recipe, self.priors, at, popular) for at in range(len(TARGETS))]
+
+    @cached_property
+    def first_alike(self) -> list[int]:
+        """For each target, the first that has the same lists."""
+        keys = [_identity(each) for each in self.by_target]
+        return [keys.index(key) for key in keys]
+
+    @property
+    def n_items(self) -> int:
+        return len(self.priors.by_popularity)
+
+    @cached_property
+    def neighbours(self) -> dict[int, NeighbourMatrix]:
+        """The item sources' matrices."""
+        return {at: m for at, m in self.learned.items() if isinstance(m, NeighbourMatrix)}
+
+    def batch(self, queries: Queries) -> Batch:
+        sources, n_queries = self.recipe.all_sources, len(queries.user)
+        proposed = {
+            at: source.candidates(learned, queries).checked(n_queries, self.n_items)
+            for at, learned in self.learned.items()
+            if isinstance(source := sources[at], QuerySource)
+        }
+        return Batch(queries.events, self._pack(proposed) if proposed else self._packed)
+
+    def run(self, batch: Batch, target: int, out: TopItems) -> ListBuffers:
+        """Fill `out`, whose items start at -1."""
+        buffers = _buffers_for(self.n_items + self.n_unknown)
+        kernel = vote if self.recipe.scorer == "votes" else blend
+        kernel(*batch, self.by_target[target], self.excluded, buffers, out)
+        return buffers
+
+    def limited(self, excluded: Flags) -> Scorer:
+        """For lists without the flagged items. The flags cover the sessions' unknown items too."""
+        flags = excluded if excluded.any() else excluded[:0]  # Kernels are quicker without any.
+        return replace(self, n_unknown=len(excluded) - self.n_items, excluded=flags)
+
+    @cached_property
+    def _packed(self) -> Matrices:
+        return self._pack({})
+
+    def _pack(self, proposed: dict[int, NeighbourMatrix]) -> Matrices:
+        every, empty = self.neighbours | proposed, NeighbourMatrix.empty(self.n_items)
+        padded = [every.get(position, empty) for position in range(MOST_SOURCES)]
+        return Matrices(
+            starts=tuple(matrix.starts for matrix in padded),
+            neighbour=tuple(matrix.neighbour for matrix in padded),
+            weight=tuple(matrix.weight for matrix in padded),
+            source_types=np.array(list(map(_types_of, self.recipe.all_sources)), np.int64),
+        )
+
+
+def queries_of(sessions: EventLog, recipe: Recipe, codes: Ints | None = None) -> Queries:
+    """Some sessions in the order in which a recipe takes them, perhaps in other item `codes`."""
+    events = events_of(sessions if recipe.follows_rows else in_tie_order(sessions))
+    if codes is not None:
+        events = events._replace(item=frozen(codes.astype(np.int32, copy=False).take(events.item)))
+    return Queries(events, np.full(sessions.n_sessions, -1, np.int32))
 
 
 def new_top_items(n_sessions: int, size: int) -> TopItems:
@@ -66,52 +128,47 @@ def new_top_items(n_sessions: int, size: int) -> TopItems:
     )
 
 
-def scratch_for(n_items: int) -> ListBuffers:
+def sources_needed(recipe: Recipe, priors: ItemPriors) -> list[int]:
+    """The positions of the sources that some list adds up, or that a reranker may look at."""
+    strengths = np.array([_strengths(recipe, priors, at) for at in range(len(TARGETS))])
+    return [at for at, each in enumerate(strengths.T) if recipe.reranker or each.any()]
+
+
+def _buffers_for(n_items: int) -> ListBuffers:
     """This thread's working memory. It is kept, since clearing it costs more than one list."""
-    if not hasattr(_local, "scratch") or len(_local.scratch.score) < n_items:
+    if not hasattr(_local, "buffers") or len(_local.buffers.score) < n_items:
         room = n_items + HISTORY
-        _local.scratch = ListBuffers(
+        _local.buffers = ListBuffers(
             score=np.zeros(room),
             place=np.zeros(room, np.int32),
             touched=np.empty(room + 1, np.int32),
             keys=np.empty(room + 1, np.int64),
-            contributions=np.empty((HISTORY * MOST_MATRICES + 2 * HOP_WIDTH + 1, 4)),
+            contributions=np.empty((HISTORY * MOST_SOURCES + 2 * HOP_WIDTH + 1, 4)),
             history_weight=np.empty(room + 1),
             types=np.empty(room + 1, np.uint8),
             best=np.empty(room, np.int64),
         )
-    scratch: ListBuffers = _local.scratch
-    return scratch
+    buffers: ListBuffers = _local.buffers
+    return buffers
 
 
-def _pack(recipe: Recipe, matrices: Mapping[int, NeighbourMatrix], n_items: int) -> Matrices:
-    empty = NeighbourMatrix.empty(n_items)
-    padded = [matrices.get(position, empty) for position in range(MOST_MATRICES)]
-    return Matrices(
-        starts=tuple(matrix.starts for matrix in padded),
-        neighbour=tuple(matrix.neighbour for matrix in padded),
-        weight=tuple(matrix.weight for matrix in padded),
-        source_types=np.array([type_bits(m.sources) for m in recipe.matrices], np.int64),
-    )
+def _types_of(source: Source) -> int:
+    if isinstance(source, QuerySource):
+        return PER_QUERY
+    return type_bits(source.sources if isinstance(source, Covisitation) else EVENT_TYPES)
 
 
-def matrices_needed(recipe: Recipe, profile: ItemPriors) -> list[int]:
-    """The positions of the matrices that some list adds up, or that a reranker may look at."""
-    strengths = np.array([strengths_of(recipe, profile, at) for at in range(len(TARGETS))])
-    return [at for at in range(len(recipe.matrices)) if recipe.reranks or strengths[:, at].any()]
-
-
-def strengths_of(recipe: Recipe, profile: ItemPriors, target: int) -> list[float]:
-    """What each matrix counts for in a target's list."""
-    if recipe.rule == "votes":
-        return [float(m.strength > 0 and TARGETS[target] in m.lists) for m in recipe.matrices]
-    name = TARGETS[profile.stand_ins[target]]
-    strengths = np.array([m.strength * (name in m.lists) for m in recipe.matrices], float)
-    # Baskets have no order, so only matrices that allow for popularity tell their items apart.
-    discounts = np.array([m.normalisation in ("cosine", "lift") for m in recipe.matrices], bool)
-    if profile.is_baskets and strengths[discounts].any():
-        return list(strengths * discounts * strengths.sum() / strengths[discounts].sum())
-    return list(strengths)
+def _strengths(recipe: Recipe, priors: ItemPriors, target: int) -> Floats:
+    """What each source counts for in a target's list."""
+    sources = recipe.all_sources
+    if recipe.scorer == "votes":
+        return np.array([s.strength > 0 and TARGETS[target] in s.lists for s in sources], float)
+    name = TARGETS[priors.fallback_targets[target]]
+    strengths = np.array([s.strength * (name in s.lists) for s in sources], float)
+    suited = np.array([source.suits_baskets for source in sources], bool)
+    if priors.is_baskets and strengths[suited].any():
+        strengths = strengths * suited * strengths.sum() / strengths[suited].sum()
+    return strengths
 
 
 def _identity(rule: Voting | Summing) -> tuple[object, ...]:
@@ -121,19 +178,16 @@ def _identity(rule: Voting | Summing) -> tuple[object, ...]:
     )
 
 
-def _voting(recipe: Recipe, profile: ItemPriors, target: int) -> Voting:
-    return Voting(
-        strengths=np.array(strengths_of(recipe, profile, target), float),
-        type_weights=np.array(recipe.type_weights.by_code()),
-        popular=profile.popular[: None if recipe.fill else 0],
-        hide_seen=recipe.hide_seen,
-    )
+def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Voting:
+    type_weights = np.array(recipe.type_weights.by_code())
+    return Voting(_strengths(recipe, priors, target), type_weights, popular, recipe.hide_seen)
 
 
-def _summing(recipe: Recipe, profile: ItemPriors, target: int) -> Summing:
-    strengths = np.array(strengths_of(recipe, profile, target), float)
-    target, blending = profile.stand_ins[target], recipe.blending
-    rate = float(profile.return_rates[target])
+def _summing(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Summing:
+    strengths = _strengths(recipe, priors, target)
+    can_hop = strengths * [_types_of(source) != PER_QUERY for source in recipe.all_sources]
+    target, blending = priors.fallback_targets[target], recipe.blending
+    rate = float(priors.return_rates[target])
     # A click follows from the last few events; a purchase from the whole visit.
     decay = blending.history_decay * (1 if TARGETS[target] == "clicks" else 0.5)
     return Summing(
@@ -143,9 +197,9 @@ def _summing(recipe: Recipe, profile: ItemPriors, target: int) -> Summing:
         seen=blending.seen_strength * rate,
         return_rate=min(1.0, 10 * rate),
         hide_seen=recipe.hide_seen or rate < NO_RETURNS,
-        hop_matrix=int(strengths.argmax()) if len(strengths) else 0,
-        two_hop=float(blending.two_hop * (0.2 if profile.is_baskets else 1)),
-        priors=profile.priors,
-        by_popularity=profile.by_popularity,
-        popular=profile.popular[: None if recipe.fill else 0],
+        hop_matrix=int(can_hop.argmax()) if can_hop.any() else 0,
+        two_hop=float(blending.two_hop * (0.2 if priors.is_baskets else 1) * can_hop.any()),
+        priors=priors.by_item,
+        by_popularity=priors.by_popularity,
+        popular=popular,
     )

@@ -1,6 +1,6 @@
 """Say why a recipe's settings leave nothing to count."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
@@ -8,8 +8,11 @@ from recsys.core.settings import format_duration
 from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES
 from recsys.recommend.scorers.scorer import Scorer
-from recsys.recommend.settings import Covisitation, Recipe
+from recsys.recommend.settings import Recipe
+from recsys.sources.base import Source
 from recsys.sources.covisit import plan
+from recsys.sources.covisit.source import Covisitation
+from recsys.sources.neighbours import NeighbourMatrix
 
 
 class NothingToCount(RecsysError):
@@ -18,22 +21,30 @@ class NothingToCount(RecsysError):
 
 def why_no_neighbours(scorer: Scorer, stats: LogStats) -> str:
     """Why the settings let no list draw on neighbours; empty if one can, or if the log is why."""
-    recipe, built = scorer.recipe, scorer.by_position
-    if not built or not _has_pairs(stats):
+    recipe, built = scorer.recipe, scorer.neighbours
+    if not built or recipe.sources or not _has_pairs(stats):
         return ""
-    needs_weights = recipe.rule != "votes" or any(m.weight_by_type for m in recipe.matrices)
+    needs_weights = recipe.scorer == "sum" or any(m.weight_by_type for m in recipe.matrices)
     if needs_weights and not stats.type_counts @ recipe.type_weights.by_code():
         return _weightless(_present(EVENT_TYPES, stats.type_counts))
     if any(len(matrix.neighbour) for matrix in built.values()):
         return ""
-    return why_empty(recipe, recipe.matrices[min(built)], stats)
+    return _why_empty(recipe, recipe.matrices[min(built)], stats)
 
 
-def why_empty(recipe: Recipe, matrix: Covisitation, stats: LogStats) -> str:
-    """Why a matrix holds no pair."""
+def require_neighbours(
+    matrix: NeighbourMatrix, recipe: Recipe, source: Source, stats: Callable[[], LogStats]
+) -> None:
+    if not len(matrix.neighbour):
+        raise NothingToCount(_why_empty(recipe.for_types(stats().type_counts), source, stats()))
+
+
+def _why_empty(recipe: Recipe, matrix: Source, stats: LogStats) -> str:
     if not _has_pairs(stats):
         advice = "Raise the sample." if recipe.sample < 1 else "Check which column is the session."
         return f"There is nothing to count: no session holds two different items. {advice}"
+    if not isinstance(matrix, Covisitation):
+        return f"The source '{matrix.name}' finds no neighbours in this log."
     for types in (matrix.sources, matrix.targets):
         if not _present(types, stats.type_counts):
             return (

@@ -1,16 +1,17 @@
-"""The rule 'sum': neighbours' weights, summed over a history weighted by recency and type."""
+"""The scorer 'sum': neighbours' weights, summed over a history weighted by recency and type."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from recsys.core.arrays import Array
-from recsys.core.compiled import lean_kernel
+from recsys.core.compiled import inline, lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import prefetch
 from recsys.data.log import EventArrays
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
+    PER_QUERY,
     ListBuffers,
     Matrices,
     TopItems,
@@ -26,15 +27,15 @@ _ENOUGH_CANDIDATES = 100
 
 
 class Summing(NamedTuple):
-    strengths: Array  # per matrix
+    strengths: Array  # per source
     type_weights: Array
-    by_step: Array  # the say of an event so many steps back
+    by_step: Array  # the weight of an event so many steps back
     seen: float  # what the session's own items share between them
     return_rate: float  # scales what neighbours add to the session's own items
     hide_seen: bool
     hop_matrix: int
     two_hop: float
-    priors: Array  # items × (BOOST, FILL, THINNESS, RANK)
+    priors: Array  # items × (BOOST, FILL, LOW_SUPPORT, RANK)
     by_popularity: Array
     popular: Array  # items that fill a list, best first; or none
 
@@ -45,82 +46,128 @@ def blend(
     matrices: Matrices,
     rule: Summing,
     excluded: Array,
-    scratch: ListBuffers,
+    buffers: ListBuffers,
     out: TopItems,
 ) -> None:
     """Fill `out` with each session's list."""
-    score, place, touched, keys, contributions, history_weight, types, best = scratch
-    priors, n_items, size = rule.priors, len(rule.priors), out.item.shape[1]
-    best, hop_keys = best[:size], best[:HOP_WIDTH]
     for session in range(len(events.offsets) - 1):
-        own, recent = weigh_history(events, session, rule, scratch)
-        n_noted, low_support = 0, 0.0
-        contributions[0, 0] = -1
-        for at in range(recent):
-            source = touched[at]
-            if source >= n_items or not history_weight[at]:
-                continue
-            low_support += history_weight[at] * priors[source, LOW_SUPPORT]
-            for matrix in range(len(rule.strengths)):
-                if rule.strengths[matrix] and types[at] & matrices.source_types[matrix]:
-                    weight = history_weight[at] * rule.strengths[matrix]
-                    n_noted = note_contribution(contributions, n_noted, matrix, source, weight, 0)
-        count = _spread(matrices, priors, scratch, 0, n_noted, own)
+        own, recent = weigh_history(events, session, rule, buffers)
+        n_noted, low_support = _gather(matrices, rule, buffers, session, recent)
+        count = _spread(matrices, rule.priors, buffers, 0, n_noted, own)
+        count = _hop(matrices, rule, buffers, low_support, n_noted, own, count)
+        count = _fill(rule.popular, buffers, out.item.shape[1], count)
+        _cut(rule, excluded, buffers, own, recent, count, out, session)
 
-        fresh = own
-        for hop in range(1, 3 if rule.two_hop else 0):
-            if hop == 2 and count >= _ENOUGH_CANDIDATES:
-                break
-            for at in range(fresh, count):
-                keys[at - fresh] = rank_key(score[np.uint32(touched[at])], touched[at])
-            first = n_noted
-            for at in range(select_top(keys, count - fresh, hop_keys)):
-                weight = rule.two_hop * low_support * key_score(hop_keys[at])
-                source = key_tie(hop_keys[at])
-                n_noted = note_contribution(
-                    contributions, n_noted, rule.hop_matrix, source, weight, hop
-                )
-            fresh, count = count, _spread(matrices, priors, scratch, first, n_noted, count)
 
-        wanted = size
-        for filler in rule.popular:
-            if not wanted:
-                break
-            wanted -= not place[filler] and not (len(excluded) and excluded[filler])
-            touched[count] = filler
-            count += score[filler] == 0
-            score[filler] += _TOUCHED
+@inline
+def share_of(rule: Summing, item: int | np.uint32, is_own: bool) -> tuple[float, float]:
+    """What the sources' sum for an item is multiplied by, and what its popularity adds."""
+    if item >= len(rule.priors):
+        return 0.0, 0.0
+    return rule.priors[item, BOOST] * (rule.return_rate if is_own else 1), rule.priors[item, FILL]
 
-        n_keys = 0
-        for at in range(count):
-            item = np.uint32(touched[at])
-            total, tie = 0.0, int(item)
-            if item < n_items:
-                total, tie = score[item] * priors[item, BOOST], int(priors[item, RANK])
-            if at < own:
-                total = total * rule.return_rate + (
-                    rule.seen * history_weight[at] if at < recent else 0
-                )
-                place[item] = 0
-            keys[n_keys] = rank_key(total + (priors[item, FILL] if item < n_items else 0), tie)
-            n_keys += not ((at < own and rule.hide_seen) or (len(excluded) and excluded[item]))
-            score[item] = 0
-        for at in range(select_top(keys, n_keys, best)):
-            tie = key_tie(best[at])
-            out.item[session, at] = rule.by_popularity[tie] if tie < n_items else tie
-            out.score[session, at] = key_score(best[at])
+
+@lean_kernel
+def _gather(
+    matrices: Matrices, rule: Summing, buffers: ListBuffers, session: int, recent: int
+) -> tuple[int, float]:
+    """Note the rows to add up. Return how many, and how little evidence their items have."""
+    _, _, touched, _, contributions, history_weight, types, _ = buffers
+    n_noted, low_support = 0, 0.0
+    contributions[0, 0] = -1
+    for at in range(recent):
+        item = touched[at]
+        if item >= len(rule.priors) or not history_weight[at]:
+            continue
+        low_support += history_weight[at] * rule.priors[item, LOW_SUPPORT]
+        for matrix in range(len(rule.strengths)):
+            if rule.strengths[matrix] and types[at] & matrices.source_types[matrix]:
+                weight = history_weight[at] * rule.strengths[matrix]
+                n_noted = note_contribution(contributions, n_noted, matrix, item, weight, 0)
+    for matrix, strength in enumerate(rule.strengths):
+        if strength and matrices.source_types[matrix] == PER_QUERY:
+            n_noted = note_contribution(contributions, n_noted, matrix, session, strength, 0)
+    return n_noted, low_support
+
+
+@lean_kernel
+def _hop(
+    matrices: Matrices,
+    rule: Summing,
+    buffers: ListBuffers,
+    low_support: float,
+    n_noted: int,
+    fresh: int,
+    count: int,
+) -> int:
+    """Add the neighbours of the best candidates from `fresh` on. Return the new count."""
+    score, _, touched, keys, contributions, _, _, best = buffers
+    for hop in range(1, 3 if rule.two_hop else 0):
+        if hop == 2 and count >= _ENOUGH_CANDIDATES:
+            break
+        for at in range(fresh, count):
+            keys[at - fresh] = rank_key(score[np.uint32(touched[at])], touched[at])
+        first = n_noted
+        for at in range(select_top(keys, count - fresh, best[:HOP_WIDTH])):
+            weight, item = rule.two_hop * low_support * key_score(best[at]), key_tie(best[at])
+            n_noted = note_contribution(contributions, n_noted, rule.hop_matrix, item, weight, hop)
+        fresh, count = count, _spread(matrices, rule.priors, buffers, first, n_noted, count)
+    return count
+
+
+@lean_kernel
+def _fill(popular: Array, buffers: ListBuffers, wanted: int, count: int) -> int:
+    """Add enough popular items for a whole list. Return the new count."""
+    for filler in popular:
+        if not wanted:
+            break
+        wanted -= not buffers.place[filler]
+        buffers.touched[count] = filler
+        count += buffers.score[filler] == 0
+        buffers.score[filler] = buffers.score[filler] + _TOUCHED or _TOUCHED
+    return count
+
+
+@lean_kernel
+def _cut(
+    rule: Summing,
+    excluded: Array,
+    buffers: ListBuffers,
+    own: int,
+    recent: int,
+    count: int,
+    out: TopItems,
+    session: int,
+) -> None:
+    """List the best of the touched items, and clear the buffers."""
+    score, place, touched, keys, _, history_weight, _, best = buffers
+    n_items, n_keys = len(rule.priors), 0
+    for at in range(count):
+        item = np.uint32(touched[at])
+        scale, popularity = share_of(rule, item, at < own)
+        total = score[item] * scale + (rule.seen * history_weight[at] if at < recent else 0)
+        tie = int(rule.priors[item, RANK]) if item < n_items else int(item)
+        keys[n_keys] = rank_key(total + popularity, tie)
+        n_keys += not ((at < own and rule.hide_seen) or (len(excluded) and excluded[item]))
+        score[item] = 0
+    for at in range(own):
+        place[touched[at]] = 0
+    for at in range(select_top(keys, n_keys, best[: out.item.shape[1]])):
+        tie = key_tie(best[at])
+        out.item[session, at] = rule.by_popularity[tie] if tie < n_items else tie
+        out.score[session, at] = key_score(best[at])
 
 
 @lean_kernel
 def weigh_history(
-    events: EventArrays, session: int, rule: Summing, scratch: ListBuffers
+    events: EventArrays, session: int, rule: Summing, buffers: ListBuffers
 ) -> tuple[int, int]:
     """List a session's items in `touched`, newest first. Return how many, and how many recent.
 
-    Each recent one gets its `say` (they sum to 1) and the bits of its event `types`.
+    Each recent one gets its `history_weight` (they sum to 1) and the bits of its event `types`.
     """
     offsets, item, time, kind = events
-    score, place, touched, _, _, history_weight, types, _ = scratch
+    score, place, touched, _, _, history_weight, types, _ = buffers
     end = offsets[session + 1]
     own = recent = step = 0
     total = 0.0
@@ -135,7 +182,7 @@ def weigh_history(
                 history_weight[slot], types[slot] = 0.0, 0
             step += at + 1 < end and time[at] != time[at + 1]
             weight = rule.by_step[step] * rule.type_weights[kind[at]]
-            weight *= 0.5 if types[slot] >> kind[at] & 1 else 1  # A repeat says less.
+            weight *= 0.5 if types[slot] >> kind[at] & 1 else 1  # A repeat counts less.
             history_weight[slot] += weight
             total += weight
             types[slot] |= 1 << kind[at]
@@ -146,10 +193,10 @@ def weigh_history(
 
 @lean_kernel
 def _spread(
-    matrices: Matrices, priors: Array, scratch: ListBuffers, first: int, stop: int, count: int
+    matrices: Matrices, priors: Array, buffers: ListBuffers, first: int, stop: int, count: int
 ) -> int:
     """Add the noted rows' neighbours to the scores. Return the new count of touched items."""
-    score, touched, contributions = scratch.score, scratch.touched, scratch.contributions
+    score, touched, contributions = buffers.score, buffers.touched, buffers.contributions
     for spread in range(first, stop):
         matrix, source = int(contributions[spread, 0]), int(contributions[spread, 1])
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
@@ -170,5 +217,6 @@ def _spread(
             prefetch(priors, 4 * target)
             touched[np.uint64(count)] = target
             count += score[target] == 0
-            score[target] += history_weight * weight[np.uint64(at)] + _TOUCHED
+            total = score[target] + (history_weight * weight[np.uint64(at)] + _TOUCHED)
+            score[target] = total or _TOUCHED  # Weights of either sign may cancel out.
     return count

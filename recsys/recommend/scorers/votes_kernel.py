@@ -1,4 +1,4 @@
-"""The rule 'votes': a session's own items, then neighbours by votes, then popular items."""
+"""The scorer 'votes': a session's own items, then neighbours by votes, then popular items."""
 
 from typing import NamedTuple
 
@@ -34,12 +34,12 @@ def vote(
     matrices: Matrices,
     rule: Voting,
     excluded: Array,
-    scratch: ListBuffers,
+    buffers: ListBuffers,
     out: TopItems,
 ) -> None:
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
-    _, votes, touched, keys, contributions, history_weight, types, best = scratch
+    _, votes, touched, keys, contributions, history_weight, types, best = buffers
     strengths, type_weights, popular, hide_seen = rule
     lists, scores = out
     size, has_excluded, source_types = lists.shape[1], len(excluded) > 0, matrices.source_types
@@ -50,8 +50,8 @@ def vote(
     for session in range(len(offsets) - 1):
         _fetch_ahead(offsets, item, session, starts, neighbour)
         is_long = offsets[session + 1] - offsets[session] >= LONG_SESSION
-        own = _note_own(events, session, type_weights, scratch)
-        listed = 0 if hide_seen else _rank_own(own, is_long, excluded, scratch, best)
+        own = _note_own(events, session, type_weights, buffers)
+        listed = 0 if hide_seen else _rank_own(own, is_long, excluded, buffers, best)
         for slot in range(listed):
             lists[session, slot] = touched[best[slot]]
         seen, count, n_noted = listed, own, 0
@@ -95,7 +95,7 @@ def vote(
                 if listed == size:
                     break
                 filler = popular[rank]
-                if not votes[filler] and not (has_excluded and excluded[filler]):
+                if not votes[filler]:
                     lists[session, listed], scores[session, listed] = filler, 1 / (rank + 2)
                     listed += 1
         for slot in range(seen):  # Own items score above any number of votes.
@@ -107,10 +107,10 @@ def vote(
 
 
 @inline
-def _note_own(events: EventArrays, session: int, type_weights: Array, scratch: ListBuffers) -> int:
+def _note_own(events: EventArrays, session: int, type_weights: Array, buffers: ListBuffers) -> int:
     """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
     offsets, item, _, kind = events
-    _, votes, touched, _, _, history_weight, types, _ = scratch
+    _, votes, touched, _, _, history_weight, types, _ = buffers
     start, end, own = offsets[session], offsets[session + 1], 0
     is_long = end - start >= LONG_SESSION
     for back in range(end - start):
@@ -129,9 +129,9 @@ def _note_own(events: EventArrays, session: int, type_weights: Array, scratch: L
 
 
 @inline
-def _rank_own(own: int, is_long: bool, excluded: Array, scratch: ListBuffers, best: Array) -> int:
+def _rank_own(own: int, is_long: bool, excluded: Array, buffers: ListBuffers, best: Array) -> int:
     """Fill `best` with the places of own items, by weight and then in order. Return how many."""
-    touched, history_weight, listed = scratch.touched, scratch.history_weight, 0
+    touched, history_weight, listed = buffers.touched, buffers.history_weight, 0
     # The heaviest tend to come last, so going backwards moves few of them.
     for step in range(own):
         place, slot = own - 1 - step if is_long else step, listed

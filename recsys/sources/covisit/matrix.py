@@ -2,19 +2,19 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from recsys.core.arrays import Floats, Ints, offsets_of
-from recsys.core.memory import Cost, measured, require_memory
+from recsys.core.memory import measured, require_memory
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import in_threads, thread_count
 from recsys.data.log import EventLog
 from recsys.data.stats import events_of, shares_of, stats_of
 from recsys.data.ties import in_tie_order
+from recsys.sources.controls import DEFAULT_CHUNK_SIZE, TypeWeights
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.index_kernel import (
     Index,
@@ -32,33 +32,10 @@ from recsys.sources.covisit.kernel import (
     sum_rows,
     top_rows,
 )
-from recsys.sources.covisit.settings import DEFAULT_CHUNK_SIZE, Matrix, TypeWeights
+from recsys.sources.covisit.settings import Matrix
+from recsys.sources.neighbours import NeighbourMatrix
 
 _ALL_PAIRS_CHUNK_SIZE = 5000
-
-
-@dataclass(frozen=True, eq=False)
-class NeighbourMatrix:
-    """Item `a`'s neighbours are `neighbour[starts[a]:starts[a + 1]]`, best first."""
-
-    starts: Ints
-    neighbour: Ints
-    weight: Floats
-    steps: int = 0
-    working_bytes: int = 0
-    cost: Cost = field(default_factory=Cost)
-
-    @classmethod
-    def empty(cls, n_items: int) -> NeighbourMatrix:
-        return cls(np.zeros(n_items + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
-
-    @property
-    def nbytes(self) -> int:
-        return self.starts.nbytes + self.neighbour.nbytes + self.weight.nbytes
-
-    def row(self, item: int) -> tuple[Ints, Floats]:
-        places = slice(self.starts[item], self.starts[item + 1])
-        return self.neighbour[places], self.weight[places]
 
 
 def build_matrix(

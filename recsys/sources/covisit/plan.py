@@ -4,9 +4,10 @@ import numpy as np
 
 from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
+from recsys.sources.controls import LONGEST_SESSION, TypeWeights
 from recsys.sources.covisit.index_kernel import Reach
 from recsys.sources.covisit.kernel import CELL, RowBuffers, Selection, Weighting
-from recsys.sources.covisit.settings import LONGEST_SESSION, Matrix, TypeWeights
+from recsys.sources.covisit.settings import Matrix
 
 DEFAULT_NEIGHBOURS = 20
 _FOREVER = 1 << 62

@@ -1,47 +1,12 @@
 """The parameters of a co-visitation matrix."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from recsys.core.settings import Duration, Settings
 from recsys.data.types import EVENT_TYPES, EventType
-
-LONGEST_SESSION = 5000
-"""Only this many of a session's last events ever pair up, so that none costs quadratic time."""
-
-DEFAULT_CHUNK_SIZE = 30_000
-
-Window = Annotated[
-    Duration | None,
-    Field(title="Time window", description="Two events pair up only if this close in time."),
-]
-LastEvents = Annotated[
-    int | None,
-    Field(
-        ge=2,
-        le=LONGEST_SESSION,
-        title="Last events",
-        description="Only this many of each session's last events pair up. "
-        "Events that share a time stay together, except in classic.",
-    ),
-]
-Neighbours = Annotated[
-    int | None,
-    Field(ge=1, le=500, title="Neighbours kept", description="How many neighbours an item keeps."),
-]
-
-
-class TypeWeights(Settings):
-    """How much each kind of event says about a shopper's interest."""
-
-    click: float = Field(1, ge=0, le=100, title="Click", description="The weight of a click.")
-    cart: float = Field(6, ge=0, le=100, title="Cart", description="The weight of an add-to-cart.")
-    order: float = Field(3, ge=0, le=100, title="Order", description="The weight of an order.")
-    like: float = Field(2, ge=0, le=100, title="Like", description="The weight of a like.")
-
-    def by_code(self) -> tuple[float, ...]:
-        return tuple(float(getattr(self, name)) for name in EVENT_TYPES)
+from recsys.sources.controls import LONGEST_SESSION, LastEvents, Neighbours, Window
 
 
 class Matrix(Settings):

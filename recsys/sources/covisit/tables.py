@@ -11,10 +11,12 @@ from recsys.data.log import EventLog
 from recsys.data.stats import events_of
 from recsys.data.ties import in_tie_order
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
+from recsys.sources.controls import TypeWeights
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.index_kernel import count_sources, first_kept
-from recsys.sources.covisit.matrix import NeighbourMatrix, all_pairs
-from recsys.sources.covisit.settings import Matrix, TypeWeights
+from recsys.sources.covisit.matrix import all_pairs
+from recsys.sources.covisit.settings import Matrix
+from recsys.sources.neighbours import NeighbourMatrix
 
 VERDICTS = (
     "counted",

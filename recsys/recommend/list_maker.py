@@ -1,0 +1,97 @@
+"""The one path from sessions to lists: sources, scorer, list rules, reranker."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from recsys.core.arrays import Flags, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress
+from recsys.core.threads import chunks_of, in_threads
+from recsys.data.catalogue import Catalogue
+from recsys.data.lists import Lists
+from recsys.data.log import EventLog
+from recsys.data.types import TARGETS
+from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
+from recsys.recommend.reranking.reranker import Reranker
+from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
+from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of
+
+LONGEST_LIST = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class ListMaker:
+    """A model, set up for some sessions' items. Its scorer skips what the list rules exclude."""
+
+    scorer: Scorer
+    reranker: Reranker | None
+    catalogue: Catalogue  # the model's items, then those that only the sessions hold
+    codes: Ints | None = None  # in that, of the sessions' own catalogue, unless they are equal
+
+    def batch(self, sessions: EventLog) -> Batch:
+        return self.scorer.batch(queries_of(sessions, self.scorer.recipe, self.codes))
+
+    def top(self, batch: Batch, target: int, k: int, out: TopItems | None = None) -> TopItems:
+        """One target's lists."""
+        out = out or new_top_items(len(batch.events.offsets) - 1, _checked(k))
+        if self.reranker:
+            self.reranker.rerank(self.scorer, batch, target, out)
+        else:
+            self.scorer.run(batch, target, out)
+        return out
+
+    def lists(self, sessions: EventLog, k: int, progress: Progress) -> Lists:
+        """Every target's lists."""
+        first_alike = self._first_alike
+        # Where the three lists are alike, one array serves them all.
+        shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, _checked(k))
+        require_memory(8 * math.prod(shape), "These lists", "Recommend for fewer sessions.")
+        item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
+
+        def run(chunk: slice) -> tuple[int, int]:
+            batch = self.batch(sessions.session_range(chunk.start, chunk.stop))
+            item[:, chunk] = -1
+            for target, alike in enumerate(first_alike[: len(item)]):
+                out = TopItems(item[target, chunk], score[target, chunk])
+                if alike == target:
+                    self.top(batch, target, k, out)
+                else:
+                    out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
+            made = np.ascontiguousarray(item[:, chunk])
+            return count_shortfalls(*batch, self._has_neighbours, made)
+
+        size = self.scorer.recipe.chunk_size
+        if self.reranker or self.scorer.recipe.sources:
+            size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
+        chunks = chunks_of(shape[1], size)
+        counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
+        whole = (len(TARGETS), *shape[1:])
+        arrays = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
+        return Lists("session", sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
+
+    @property
+    def _first_alike(self) -> list[int]:
+        if not self.reranker:
+            return self.scorer.first_alike
+        targets = self.scorer.priors.fallback_targets.tolist()
+        return [targets.index(at) for at in targets]
+
+    @cached_property
+    def _has_neighbours(self) -> Flags:
+        """Per item, and last of all for every unknown one."""
+        flags = np.zeros(self.scorer.n_items + 1, bool)
+        for matrix in self.scorer.neighbours.values():
+            flags[:-1] |= np.diff(matrix.starts) > 0
+        return flags
+
+
+def _checked(k: int) -> int:
+    if not isinstance(k, int | np.integer) or not 1 <= k <= LONGEST_LIST:
+        raise RecsysError(
+            f"Cannot use k = {k!r:.60}: give a whole number from 1 to {LONGEST_LIST:,}."
+        )
+    return k

@@ -1,0 +1,36 @@
+"""Rules that name their items."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from recsys.core.arrays import Flags
+from recsys.core.errors import RecsysError
+from recsys.data.catalogue import Catalogue
+from recsys.recommend.list_rules.base import ListRule
+from recsys.recommend.typed import id_texts
+
+ItemIds = Annotated[tuple[str, ...], BeforeValidator(id_texts)]
+
+
+class Exclude(ListRule):
+    """Keeps some items out of every list. They still lead to other items."""
+
+    items: ItemIds = Field((), title="Excluded items", description="The ids that no list holds.")
+
+    def excluded(self, catalogue: Catalogue) -> Flags:
+        return catalogue.among(self.items)
+
+
+class Only(ListRule):
+    """Lists only some items, such as those in stock."""
+
+    items: ItemIds = Field((), title="Only these items", description="The ids that lists may hold.")
+
+    def excluded(self, catalogue: Catalogue) -> Flags:
+        if not (is_allowed := catalogue.among(self.items)).any():
+            raise RecsysError(
+                f"None of the {len(self.items):,} items that may be listed is in the log, whose "
+                f"ids are like '{catalogue.ids[0]}'. Give ids that it holds."
+            )
+        return ~is_allowed

@@ -1,0 +1,88 @@
+"""The two kinds of source. A subclass holds its settings as fields, and its logic as methods."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from recsys.core.progress import Progress
+from recsys.core.settings import Settings
+from recsys.data.types import TARGETS, Target
+from recsys.sources.controls import Controls
+lazy from recsys.core.arrays import Array, Ints
+lazy from recsys.data.log import EventArrays, EventLog
+lazy from recsys.sources.neighbours import NeighbourMatrix
+
+type Learned = Mapping[str, Array]
+"""What a `QuerySource` keeps of a log. It is saved with the model."""
+
+
+class Queries(NamedTuple):
+    """A batch of sessions, in the model's codes. An item that the model lacks has a higher code."""
+
+    events: EventArrays
+    user: Ints  # per session; -1 for a guest, or a user that the model lacks
+
+
+class Source(Settings):
+    """Proposes items, with weights that the recipe's scorer adds up."""
+
+    kind: str = Field(title="Kind", description="Which source this is.")
+    name: str = Field(
+        default_factory=itemgetter("kind"),
+        min_length=1,
+        max_length=40,
+        title="Name",
+        description="What reasons call it; by default its kind.",
+    )
+    strength: float = Field(
+        1, ge=0, le=100, title="Strength", description="How much it counts beside the others."
+    )
+    lists: tuple[Target, ...] = Field(
+        TARGETS, title="Lists", description="The lists that it adds candidates to."
+    )
+
+    @property
+    def suits_baskets(self) -> bool:
+        """Whether it tells a basket's items apart. On baskets, those that do replace the rest."""
+        return True
+
+    @abstractmethod
+    def fit(self, log: EventLog, controls: Controls, progress: Progress) -> Any:
+        """What it learns. The log remembers that, so a change elsewhere in a recipe is free."""
+
+    def _key(self) -> Settings:
+        return self.replace(name=self.kind, strength=1, lists=TARGETS)
+
+
+class ItemSource(Source):
+    """Item → items."""
+
+    @abstractmethod
+    def learn(self, log: EventLog, progress: Progress) -> NeighbourMatrix:
+        """A row for each of the log's items."""
+
+    def fit(self, log: EventLog, controls: Controls, progress: Progress) -> NeighbourMatrix:
+        size = log.n_items
+        return log.memo.get(self._key(), lambda: self.learn(log, progress).checked(size, size))
+
+
+class QuerySource(Source):
+    """Session or user → items."""
+
+    reason: ClassVar[str] = "Suits this session"
+
+    @abstractmethod
+    def learn(self, log: EventLog, progress: Progress) -> Learned: ...
+
+    @abstractmethod
+    def candidates(self, learned: Learned, queries: Queries) -> NeighbourMatrix:
+        """A row for each query."""
+
+    def check(self, learned: Learned, n_items: int) -> None:
+        """`expect` what its kernels rely on, since a saved file may hold anything."""
+
+    def fit(self, log: EventLog, controls: Controls, progress: Progress) -> Learned:
+        return log.memo.get(self._key(), lambda: self.learn(log, progress))

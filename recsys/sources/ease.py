@@ -1,0 +1,89 @@
+"""EASE (Steck 2019): a linear model that predicts each item of a session from the others."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+lazy from scipy.linalg import lapack
+
+from recsys.core.arrays import Floats, Ints
+from recsys.core.errors import RecsysError
+from recsys.core.memory import require_memory
+from recsys.core.progress import Progress, Step
+from recsys.core.threads import chunks_of, in_threads
+from recsys.data.log import EventLog
+from recsys.data.stats import stats_of
+from recsys.sources.base import ItemSource
+from recsys.sources.neighbours import NeighbourMatrix
+
+_ROWS = 256
+
+
+class Ease(ItemSource):
+    """EASE: a regression of each item on the others of its sessions, solved in closed form."""
+
+    regularisation: float = Field(
+        300,
+        ge=1,
+        le=100_000,
+        title="Regularisation",
+        description="The L2 penalty. More of it leans on plain counts, and suits sparse logs.",
+    )
+    memory: int = Field(
+        256,
+        ge=1,
+        le=65_536,
+        title="Memory in MB",
+        description="The most frequent items that fit get neighbours: 8,000 in 256 MB.",
+    )
+    most_weights: int = Field(
+        500,
+        ge=1,
+        le=5000,
+        title="Weights kept",
+        description="How many weights an item keeps: the largest, of either sign.",
+    )
+
+    def learn(self, log: EventLog, progress: Progress) -> NeighbourMatrix:
+        stats = stats_of(log)
+        size = min(math.isqrt(self.memory * 10**6 // 4), int(np.count_nonzero(stats.events)))
+        items = stats.by_popularity[:size]
+        require_memory(4 * size**2 + 30 * len(log), "EASE", "Lower its memory, or sample sessions.")
+        inverse = self._inverse(_co_occurrences(log, items, progress), progress)
+        diagonal = inverse.diagonal()
+
+        def largest(rows: slice) -> tuple[Ints, Ints, Floats]:
+            weights = -(inverse[rows] + inverse[:, rows].T) / diagonal  # One triangle is zero.
+            np.fill_diagonal(weights[:, rows], 0)
+            kept = np.argsort(-abs(weights), stable=True)[:, : self.most_weights]
+            row, place = np.nonzero(np.take_along_axis(weights, kept, axis=1))
+            column = kept[row, place]
+            return items[rows][row], items[column], weights[row, column]
+
+        parts = in_threads(largest, chunks_of(size, _ROWS), "Choosing EASE's weights", progress)
+        row, neighbour, weight = map(np.concatenate, zip(*parts, strict=True))
+        return NeighbourMatrix.of(row, neighbour, weight, log.n_items)
+
+    def _inverse(self, counts: Floats, progress: Progress) -> Floats:
+        """One triangle of (XᵀX + λI)⁻¹, in the place of `counts`."""
+        counts[np.diag_indices(len(counts))] += self.regularisation
+        progress(Step("Solving EASE", 0, 2))
+        factor, failure = lapack.spotrf(
+            counts.T, overwrite_a=True
+        )  # Symmetric, so .T saves a copy.
+        if failure:
+            raise RecsysError("EASE cannot be solved for this log. Raise its regularisation.")
+        progress(Step("Solving EASE", 1, 2))
+        return np.asarray(lapack.spotri(factor, overwrite_c=True)[0])
+
+
+def _co_occurrences(log: EventLog, items: Ints, progress: Progress) -> Floats:
+    """For each two of some items, the sessions that hold both."""
+    holds = (log.to_sparse()[:, items] > 0).astype(np.float32)
+    held_by, counts = holds.T.tocsr(), np.empty((len(items), len(items)), np.float32)
+
+    def count(rows: slice) -> None:
+        (held_by[rows] @ holds).toarray(out=counts[rows])
+
+    list(in_threads(count, chunks_of(len(items), _ROWS), "Counting pairs for EASE", progress))
+    return counts
