@@ -14,13 +14,13 @@ from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.core.arrays import offsets_of
 from recsys.core.progress import silent
 from recsys.core.threads import in_threads
-from recsys.fm import metrics
-from recsys.fm.columns import Column
-from recsys.fm.encoder import Encoder
-from recsys.fm.kinds import fit_field
-from recsys.fm.rows import Rows
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.features.kinds import fit_field
+from recsys.fm.inputs.columns import Column
+from recsys.fm.objectives import metrics
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features, Training
-from recsys.fm.training import fit
+from recsys.fm.solvers.descent import fit_parameters
 
 N_ROWS, N_HELD_OUT, EPOCHS = 2_000_000, 200_000, 4
 FIELD_SIZES = [200_000, 50_000, 50, 200, 4, 12, 31, 24, 7, 20, 200, 3, 70, 6]
@@ -32,7 +32,7 @@ def run(seed):
     require_xlearn()
     codes, labels = synthetic(seed)
     offsets = offsets_of(np.array(FIELD_SIZES))
-    everything = Rows(codes + offsets[:-1], int(offsets[-1]), labels)
+    everything = EncodedRows(codes + offsets[:-1], int(offsets[-1]), labels)
     rows, held_out = everything.take(np.s_[:N_ROWS]), everything.take(np.s_[N_ROWS:])
     with TemporaryDirectory() as name:
         write_libsvm(Path(name), rows, held_out)
@@ -73,7 +73,7 @@ def compare_epochs(folder, rows, held_out, factors, optimiser):
     options = {"k": factors, "opt": optimiser, "lr": rate, "lambda": 0.002, "epoch": EPOCHS}
     ours, runs = np.inf, []
     for _ in range(3):  # In turns, so that a slow spell of the machine hits neither alone.
-        scores = fit(rows, None, training, note_time).parameters.score(held_out)
+        scores = fit_parameters(rows, None, training, note_time).parameters.score(held_out)
         ours = min(ours, np.median(np.diff([ends[epoch] for epoch in range(1, EPOCHS + 1)])))
         for n in (1, 2):
             runs.append((*xlearn(folder, **options, nthread=n, normalise=False, watch=False), n))

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.measuring import shared_folder
 from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.fm.api import train_fm
-from recsys.fm.rows import Rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings, Task
 from recsys.ingest.tables import read_table
 
@@ -48,7 +48,7 @@ def baskets(shared, seed):
     chances = model.predict(table[is_held]).probability
 
     one_hot = OneHotEncoder().fit_transform(table.drop(columns="label"))
-    rows = Rows(one_hot.indices.reshape(len(table), -1), one_hot.shape[1], labels)
+    rows = EncodedRows(one_hot.indices.reshape(len(table), -1), one_hot.shape[1], labels)
     # xLearn may even pick its best epoch on the held-out rows.
     common = {"k": 32, "epoch": 40, "stop_window": 40, "metric": "auc", "nthread": 1, "watch": True}
     settings = [(0.2, 2e-5, True), (0.2, 2e-4, True), (0.1, 2e-3, False)]

@@ -15,10 +15,10 @@ from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_tr
 from recsys.ingest.settings import Reading
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.fm import api
-lazy from recsys.fm.explain import factors_table
-lazy from recsys.fm.model import Model
-lazy from recsys.fm.options import refuse_idle
-lazy from recsys.fm.tables import labelled
+lazy from recsys.fm.explanations.effects import factors_table
+lazy from recsys.fm.inputs.options import refuse_idle_settings
+lazy from recsys.fm.inputs.tables import labelled
+lazy from recsys.fm.model import FmModel
 lazy from recsys.ingest.questions import WhichColumn
 lazy from recsys.workspace.fm_runs import log_source_of
 lazy from recsys.workspace.tables import TABLE, open_table
@@ -123,7 +123,7 @@ def train(
 
     Ctrl-C saves the model so far.
     """
-    earlier = Model.load(start) if start else None
+    earlier = FmModel.load(start) if start else None
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
     if earlier and earlier.reading and not source.is_dataset and not _is_stored(source):
         source = replace(source, reading=earlier.reading.amended(_given(source)))
@@ -207,7 +207,9 @@ def _table(source: Inputs) -> Any:
     if not _is_stored(source):
         return source.files
     options = ("encoding", "encodings", "header")
-    refuse_idle(source.reading, options, "is for files, and a stored table has been read already.")
+    refuse_idle_settings(
+        source.reading, options, "is for files, and a stored table has been read already."
+    )
     return open_table(source.files[0])
 
 
@@ -217,8 +219,8 @@ def _given(source: Inputs) -> Reading:
     return Reading(**said)
 
 
-def _loaded(path: Path) -> Model:
-    model = Model.load(path)
+def _loaded(path: Path) -> FmModel:
+    model = FmModel.load(path)
     if epoch := model.report.stopped_at:
         note(f"This model's training was stopped at epoch {epoch:.4g}.")
     return model

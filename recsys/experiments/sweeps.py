@@ -10,11 +10,11 @@ from recsys.core.progress import Progress, Step, silent
 from recsys.data.log import EventLog
 from recsys.experiments.comparison import interval, mean_interval
 from recsys.experiments.evaluation import evaluate
-from recsys.fm.examples import prepare
-from recsys.fm.metrics import row_losses
+from recsys.fm.inputs.tables import FmData
+from recsys.fm.objectives.metrics import row_losses
+from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings
-from recsys.fm.tables import Data
-from recsys.fm.training import Diverged, fit
+from recsys.fm.solvers.descent import Diverged, fit_parameters
 from recsys.recommend.model import fit as fit_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
@@ -53,7 +53,11 @@ def sweep_recipe(
 
 
 def sweep_fm(
-    data: Data, settings: FmSettings, path: str, values: Sequence[Any], progress: Progress = silent
+    data: FmData,
+    settings: FmSettings,
+    path: str,
+    values: Sequence[Any],
+    progress: Progress = silent,
 ) -> list[Point]:
     """The validation log loss for each setting under "training.", or else that it `diverged`."""
     examples = prepare(data, settings.task, settings.features, progress)
@@ -61,7 +65,7 @@ def sweep_fm(
 
     def loss(setting: Any, watch: Progress) -> Point:
         try:
-            fitted = fit(
+            fitted = fit_parameters(
                 examples.training, rows, settings.replace_at(path, setting).training, watch
             )
         except Diverged:

@@ -18,12 +18,12 @@ from recsys.experiments.comparison import compare, mean_interval
 from recsys.experiments.evaluation import evaluate_on
 from recsys.experiments.settings import Tuning
 from recsys.experiments.tuned import Check, Trial, Tuned
-from recsys.fm.examples import prepare
-from recsys.fm.metrics import row_losses
-from recsys.fm.rows import Rows
+from recsys.fm.inputs.tables import FmData
+from recsys.fm.objectives.metrics import row_losses
+from recsys.fm.preparing.examples import prepare
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings
-from recsys.fm.tables import Data
-from recsys.fm.training import Diverged, fit
+from recsys.fm.solvers.descent import Diverged, fit_parameters
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
@@ -84,7 +84,7 @@ def tune_recipe(
 
 
 def tune_fm(
-    data: Data,
+    data: FmData,
     settings: FmSettings,
     tuning: Tuning = Tuning(),
     progress: Progress = silent,
@@ -96,8 +96,8 @@ def tune_fm(
     later = examples.test
     assert later is not None
 
-    def losses(candidate: FmSettings, rows: Rows, watch: Progress) -> Any:
-        fitted = fit(examples.training, examples.validation, candidate.training, watch)
+    def losses(candidate: FmSettings, rows: EncodedRows, watch: Progress) -> Any:
+        fitted = fit_parameters(examples.training, examples.validation, candidate.training, watch)
         return row_losses(rows.labels, fitted.parameters.score(rows))
 
     def loss(candidate: FmSettings, watch: Progress) -> float:

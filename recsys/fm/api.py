@@ -7,16 +7,16 @@ import numpy as np
 
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, silent
-from recsys.fm.examples import Examples, prepare
 from recsys.fm.gaps import with_gaps_filled
-from recsys.fm.metrics import log_odds
-from recsys.fm.model import Model
-from recsys.fm.quality import quality_of
-from recsys.fm.report import Quality, Report
+from recsys.fm.inputs.tables import FmData, labelled
+from recsys.fm.model import FmModel
+from recsys.fm.objectives.metrics import log_odds
+from recsys.fm.objectives.quality import quality_of
+from recsys.fm.preparing.examples import Examples, prepare
+from recsys.fm.report import FmReport, Quality
 from recsys.fm.settings import FmSettings, Training
+from recsys.fm.solvers.descent import fit_parameters
 from recsys.fm.stopping import Brake
-from recsys.fm.tables import Data, labelled
-from recsys.fm.training import fit
 from recsys.ingest.inputs import Source as File
 from recsys.ingest.settings import Reading
 
@@ -24,21 +24,21 @@ from recsys.ingest.settings import Reading
 class Stopped(Cancelled):
     """Training was cancelled. `model` is what it had learned so far."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: FmModel) -> None:
         super().__init__(f"Stopped at epoch {model.report.stopped_at:.4g}.")
         self.model = model
 
 
 def train_fm(
-    data: Data,
+    data: FmData,
     settings: FmSettings | None = None,
     progress: Progress = silent,
-    start: Model | None = None,
+    start: FmModel | None = None,
     *,
     reading: Reading | None = None,
     products: File | None = None,
     users: File | None = None,
-) -> Model:
+) -> FmModel:
     """Train on an event log or a labelled table, going on from `start` if it is given.
 
     `reading`, `products` and `users` are for a table. The same data and settings give the same
@@ -55,17 +55,17 @@ def train_fm(
     return train_on(examples, settings.training, progress, start)
 
 
-def load_fm(path: str | Path) -> Model:
-    """Read what `Model.save` wrote. No code in the file is ever run."""
-    return Model.load(path)
+def load_fm(path: str | Path) -> FmModel:
+    """Read what `FmModel.save` wrote. No code in the file is ever run."""
+    return FmModel.load(path)
 
 
 def train_on(
     examples: Examples,
     training: Training | None = None,
     progress: Progress = silent,
-    start: Model | None = None,
-) -> Model:
+    start: FmModel | None = None,
+) -> FmModel:
     """Train on prepared examples, going on from `start` if it was trained on the same."""
     training, rows, validation = training or Training(), examples.training, examples.validation
     if start and not _learned_from(start, examples):
@@ -73,7 +73,9 @@ def train_on(
             "Training can only continue on the same data, rows and features. Train a new model."
         )
     brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
-    result = fit(rows, validation, training, brake, start.fit if start else None, brake.is_on)
+    result = fit_parameters(
+        rows, validation, training, brake, start.fit if start else None, brake.is_on
+    )
     parameters = with_gaps_filled(result.parameters, examples.encoder, rows.counts)
     quality = quality_of(validation.labels, parameters.score(validation))
     linear = start.report.linear if start else None
@@ -85,7 +87,7 @@ def train_on(
         except Cancelled:
             brake.is_cancelled = True
     guesses = np.full(len(validation), log_odds(rows.labels.mean()))
-    report = Report(
+    report = FmReport(
         preparation=examples.preparation,
         training=result.training,
         curve=result.curve,
@@ -102,13 +104,13 @@ def train_on(
         earlier=(*start.settings.earlier, start.settings.training) if start else (),
     )
     learned = parameters, result.state.squares, rows.counts
-    model = Model(settings, examples.reading, examples.encoder, *learned, report)
+    model = FmModel(settings, examples.reading, examples.encoder, *learned, report)
     if brake.is_cancelled:
         raise Stopped(model)
     return model
 
 
-def _learned_from(model: Model, examples: Examples) -> bool:
+def _learned_from(model: FmModel, examples: Examples) -> bool:
     was, now = model.report.preparation, examples.preparation
     same = ("label", "rows", "positive_rows", "time_zone", "fields")
     return (
@@ -123,7 +125,7 @@ def _linear_quality(examples: Examples, training: Training, progress: Progress) 
     linear = Training(
         factors=0, factor_penalty=0, negative_share=training.negative_share, seed=training.seed
     )
-    result = fit(
+    result = fit_parameters(
         examples.training,
         examples.validation,
         linear,

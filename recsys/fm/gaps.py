@@ -3,8 +3,8 @@
 import numpy as np
 
 from recsys.core.arrays import Ints
-from recsys.fm.encoder import Encoder
-from recsys.fm.fields import MISSING, OTHER, Scale
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.features.fields import MISSING, OTHER, Scale
 from recsys.fm.parameters import Parameters
 
 _TOO_FEW_ROWS, _TOO_SMALL_A_SHARE = 10, 0.01

@@ -12,7 +12,7 @@ import numpy as np
 from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.core.compiled import inline, kernel
 from recsys.core.vectors import LANES, load, over_root, prefetch, spread, store, total
-from recsys.fm.metrics import probability
+from recsys.fm.objectives.metrics import probability
 
 _ROWS_AHEAD = 32
 _FEATURES_AHEAD = 8
@@ -21,13 +21,13 @@ _REACH, _DENSITY = np.float32(16), np.float32(128)  # Of the table's scores: ±1
 _SIGMOIDS = probability(np.arange(2 * _REACH * _DENSITY + 2) / _DENSITY - _REACH).astype(np.float32)
 _RISES = np.diff(_SIGMOIDS)
 
-Index = int | np.uint64  # An unsigned index spares numba its test for a negative one.
+Position = int | np.uint64  # An unsigned index spares numba its test for a negative one.
 Triple = tuple[Floats, Floats, Floats]
 """An array each for the bias, the weights and the factors."""
 
 
 @inline
-def _value(values: Floats | None, row: Index, field: int) -> np.float32:
+def _value(values: Floats | None, row: Position, field: int) -> np.float32:
     return _ONE if values is None else np.float32(values[row, field])
 
 
@@ -44,8 +44,8 @@ def _sigmoid(score: np.float32) -> np.float32:
 def _score(
     features: Ints,
     values: Floats | None,
-    row: Index,
-    coming: Index,
+    row: Position,
+    coming: Position,
     weights: Floats,
     factors: Floats,
     sums: Floats,
@@ -72,7 +72,7 @@ def _score(
 
 
 @kernel
-def score_rows(
+def fill_scores(
     features: Ints, values: Floats | None, weights: Floats, factors: Floats, scores: Floats
 ) -> None:
     """Fill `scores` with each row's score without the bias."""

@@ -12,20 +12,20 @@ from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import in_threads
 from recsys.data.log import USER, EventLog
-from recsys.fm.columns import Column
-from recsys.fm.encoder import Encoder
-from recsys.fm.learner import State
-from recsys.fm.metrics import probability
-from recsys.fm.options import refuse_rereading
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.lazy_table import ITEM, LazyTable, remembered
+from recsys.fm.inputs.options import refuse_rereading
+from recsys.fm.inputs.tables import FmData
+from recsys.fm.objectives.metrics import probability
 from recsys.fm.parameters import Parameters
-from recsys.fm.predictions import Prediction, Scored, scored_events
-from recsys.fm.report import Report
+from recsys.fm.predictions import Prediction, ScoredRows, scored_events
+from recsys.fm.report import FmReport
 from recsys.fm.rereading import scored_rows
 from recsys.fm.settings import FmSettings
+from recsys.fm.solvers.descent import Fit
+from recsys.fm.solvers.learner import State
 from recsys.fm.soundness import check_report, sound_counts, sound_parameters
-from recsys.fm.source import ITEM, Source, remembered
-from recsys.fm.tables import Data
-from recsys.fm.training import Fit
 from recsys.ingest.inputs import Source as File
 from recsys.ingest.inputs import Sources
 from recsys.ingest.settings import Reading
@@ -34,17 +34,17 @@ _KIND = "factorization machine"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class FmModel:
     settings: FmSettings
     reading: Reading | None  # How its training rows were read. Release 0.1.0 did not keep that.
     encoder: Encoder
     parameters: Parameters
     squares: Parameters | None  # AdaGrad's memory, so that training can continue
     counts: Ints  # training rows per feature
-    report: Report
+    report: FmReport
 
     def __repr__(self) -> str:
-        return f"<Model: {self.encoder.n_features:,} features, AUC {self.report.model.auc:.3f}>"
+        return f"<FmModel: {self.encoder.n_features:,} features, AUC {self.report.model.auc:.3f}>"
 
     @property
     def nbytes(self) -> int:
@@ -55,13 +55,13 @@ class Model:
         state = State(self.parameters, self.squares, self.report.epoch)
         return Fit(state, self.report.training, self.report.curve)
 
-    def source_of(self, data: Data) -> Source:
+    def source_of(self, data: FmData) -> LazyTable:
         """A log or table, with hours and weekdays in the zone that the model learned them in."""
-        source = data if isinstance(data, Source) else self._scored(data).source
+        source = data if isinstance(data, LazyTable) else self._scored(data).source
         zone = self.report.preparation.time_zone
         return replace(source.spelled(self.encoder.names), time_zone=zone)
 
-    def columns_of(self, data: Data, progress: Progress = silent) -> dict[str, Column]:
+    def columns_of(self, data: FmData, progress: Progress = silent) -> dict[str, Column]:
         """The columns of a log or table that the model reads."""
         source, names = self.source_of(data), self.encoder.names
         source.require(*names)
@@ -95,7 +95,7 @@ class Model:
         reading: Reading | None = None,
         products: File | None = None,
         users: File | None = None,
-    ) -> Scored:
+    ) -> ScoredRows:
         if isinstance(data, EventLog):
             refuse_rereading(reading, products, users)
             return scored_events(data)
@@ -125,11 +125,11 @@ class Model:
         save_arrays(Path(path), _KIND, header, arrays | {"counts": self.counts})
 
     @classmethod
-    def load(cls, path: Path | str) -> Model:
+    def load(cls, path: Path | str) -> FmModel:
         header, arrays = load_arrays(Path(path), _KIND)
         try:
             encoder = Encoder.from_plain(header["fields"], arrays)
-            report = Report.model_validate(header["report"])
+            report = FmReport.model_validate(header["report"])
             settings = FmSettings.model_validate(header["settings"])
             check_report(report, settings, encoder)
             counts, shape = (

@@ -7,8 +7,8 @@ import numpy as np
 from recsys.core.arrays import Floats
 from recsys.core.errors import RecsysError
 from recsys.core.vectors import LANES
-from recsys.fm.kernel import score_rows
-from recsys.fm.rows import Rows
+from recsys.fm.kernel import fill_scores
+from recsys.fm.rows import EncodedRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +48,16 @@ class Parameters:
     def copy(self, bias_shift: float = 0) -> Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 
-    def score(self, rows: Rows) -> Floats:
+    def score(self, rows: EncodedRows) -> Floats:
         """Each row's log-odds."""
         if rows.n_features != len(self.weights):
             raise RecsysError("These rows were encoded for another model.")
         scores = np.empty(len(rows), np.float32)
-        score_rows(rows.features, rows.values, self.weights, self.padded_factors, scores)
+        fill_scores(rows.features, rows.values, self.weights, self.padded_factors, scores)
         scores += self.bias[0]
         return scores
 
-    def sums(self, rows: Rows) -> Floats:
+    def sums(self, rows: EncodedRows) -> Floats:
         """Each row's Σ vᵢxᵢ: all that its interactions with further fields depend on."""
         sums = np.zeros((len(rows), self.n_factors), np.float32)
         for field, features in enumerate(rows.features.T):

@@ -9,16 +9,16 @@ import pyarrow as pa
 from recsys.core.arrays import Floats, Ints
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.source import Source, log_source
+from recsys.fm.inputs.lazy_table import LazyTable, log_source
 
 PROBABILITY = "probability"
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class ScoredRows:
     """The rows of an input that can be scored, and where in it each belongs."""
 
-    source: Source
+    source: LazyTable
     places: Ints
     n_rows: int
     keys: Callable[[Ints], pa.Table]  # What identifies some of the input's rows.
@@ -30,7 +30,7 @@ class Scored:
 class Prediction:
     probability: Floats  # one for each row of the input, in order; NaN for one that was not scored
     gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
-    scored: Scored
+    scored: ScoredRows
 
     @property
     def nbytes(self) -> int:
@@ -56,7 +56,7 @@ class Prediction:
         }
 
 
-def scored_events(log: EventLog) -> Scored:
+def scored_events(log: EventLog) -> ScoredRows:
     """A log that was read from files or frames is scored in their order, and another in its own."""
     places, n_rows = (log.rows(), log.n_rows) if log.rows else (np.arange(len(log)), len(log))
 
@@ -78,4 +78,4 @@ def scored_events(log: EventLog) -> Scored:
         }
         return pa.table(columns).drop_columns([] if log.has_time else ["time"])
 
-    return Scored(log_source(log), places, n_rows, keys, np.arange(n_rows))
+    return ScoredRows(log_source(log), places, n_rows, keys, np.arange(n_rows))

@@ -74,7 +74,7 @@ class Quality(_Record):
     calibration: list[tuple[float, float]]
 
 
-class Report(_Record):
+class FmReport(_Record):
     preparation: Preparation
     training: Training  # with the rate and penalty that were used
     curve: list[dict[str, float]]

@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.data.log import USER
-from recsys.fm.labels import passing_rows
-from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle
-from recsys.fm.predictions import Scored
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, TIME, LazyTable, readers_of
+from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings
+from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, times_of
+from recsys.fm.predictions import ScoredRows
+from recsys.fm.preparing.labels import passing_rows
 from recsys.fm.report import Preparation
-from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, times_of
-from recsys.fm.source import EVENT_TYPE, ITEM, TIME, Source, readers_of
 from recsys.ingest.aliases import plain
 from recsys.ingest.formats.columnar import frame_sheet
 from recsys.ingest.inputs import Source as File
@@ -33,7 +33,7 @@ def scored_rows(
     usual: Reading,
     given: Reading,
     joins: Mapping[str, File],
-) -> Scored:
+) -> ScoredRows:
     """`usual` is the model's reading, which the settings that `given` names overrule.
 
     `joins` holds the product and user tables, by role.
@@ -54,8 +54,8 @@ def scored_rows(
 
 def _scored(
     data: Sources, trained: Preparation, usual: Reading, reading: Reading, joins: Mapping[str, File]
-) -> Scored:
-    refuse_idle(reading, LOGS_ONLY, _NO_PART, usual)
+) -> ScoredRows:
+    refuse_idle_settings(reading, LOGS_ONLY, _NO_PART, usual)
     rows = read_rows(data, reading)
     source, notes = _source(rows.cells, trained, usual, reading, joins)
     passes = passing_rows(source.spelled(rule.column for rule in reading.filters), reading.filters)
@@ -67,7 +67,7 @@ def _scored(
         notes.append(f"Rows left out by the filters: {(~passes).sum():,}.")
     places = np.flatnonzero(passes & ~rows.is_broken)
     source = source if len(places) == source.size else source.take(places)
-    return Scored(
+    return ScoredRows(
         source, places, len(rows.cells), rows.cells.take, np.flatnonzero(passes), tuple(notes)
     )
 
@@ -78,7 +78,7 @@ def _source(
     usual: Reading,
     reading: Reading,
     joins: Mapping[str, File],
-) -> tuple[Source, list[str]]:
+) -> tuple[LazyTable, list[str]]:
     fields = {field.name: field.group for field in trained.fields}
     own, times = readers_of(table), {usual.columns.at(role) for role in TIME_ROLES}
     # A table may give the hour itself, in place of a time.
@@ -87,7 +87,7 @@ def _source(
     has_time = any(fields[name] == TIME for name in derived)
     needed = [*dict.fromkeys((*ids, *joins)), *(TIME_ROLES if has_time else ())]
     idle = [f"columns.{role}" for role in Columns.model_fields if role not in needed]
-    refuse_idle(reading, [*idle, *(() if has_time else TIME_OPTIONS)], _NO_PART, usual)
+    refuse_idle_settings(reading, [*idle, *(() if has_time else TIME_OPTIONS)], _NO_PART, usual)
     roles, notes = _roles(table, needed, trained, usual.columns, reading.columns)
 
     used = {plain(name) for name in (*fields.values(), *(r.column for r in reading.filters))}
@@ -110,7 +110,7 @@ def _source(
                 f"The time zone {reading.time_zone} changes none of these times, and the model "
                 f"learned its hours in {trained.time_zone}. Leave it out, or train again with it."
             )
-    return Source(len(table), readers, time, time_zone=trained.time_zone), notes
+    return LazyTable(len(table), readers, time, time_zone=trained.time_zone), notes
 
 
 def _roles(

@@ -13,7 +13,7 @@ _BLOCK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class EncodedRows:
     """One active feature per field in each row. Rows that are only scored need no labels."""
 
     features: Ints  # int32, rows × fields, each below `n_features`
@@ -52,11 +52,11 @@ class Rows:
             counts += np.bincount(self.features[start : start + block].ravel(), None, len(counts))
         return counts
 
-    def take(self, rows: Array) -> Rows:
+    def take(self, rows: Array) -> EncodedRows:
         values = None if self.values is None else self.values[rows]
         labels = self.labels[rows] if len(self.labels) else self.labels
         return replace(self, features=self.features[rows], labels=labels, values=values)
 
-    def keep_fields(self, fields: Sequence[int]) -> Rows:
+    def keep_fields(self, fields: Sequence[int]) -> EncodedRows:
         values = None if self.values is None else self.values.take(fields, axis=1)
         return replace(self, features=self.features.take(fields, axis=1), values=values)

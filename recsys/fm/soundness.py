@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from recsys.core.arrays import Array, Ints
-from recsys.fm.encoder import Encoder
-from recsys.fm.fields import Bins, Categories, Field
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.features.fields import AnyField, Bins, Categories
 from recsys.fm.parameters import Parameters
-from recsys.fm.report import Report
+from recsys.fm.report import FmReport
 from recsys.fm.settings import FmSettings
 from recsys.ingest.settings import Reading
 
@@ -20,7 +20,7 @@ _LARGEST = {"": 1e12, "squared_": 1e37}  # Beyond these, scores or steps overflo
 _MEASURES = {f"{part}_{name}" for part in ("training", "validation") for name in ("loss", "auc")}
 
 
-def check_report(report: Report, settings: FmSettings, encoder: Encoder) -> None:
+def check_report(report: FmReport, settings: FmSettings, encoder: Encoder) -> None:
     """The fields are sound, and are those that the report speaks of."""
     preparation, used, names = report.preparation, report.training, encoder.names
     Reading(time_zone=preparation.time_zone)
@@ -38,7 +38,7 @@ def check_report(report: Report, settings: FmSettings, encoder: Encoder) -> None
     )
 
 
-def sound_counts(arrays: Mapping[str, Array], report: Report, encoder: Encoder) -> Ints:
+def sound_counts(arrays: Mapping[str, Array], report: FmReport, encoder: Encoder) -> Ints:
     """Every training row has one feature in each field."""
     counts = arrays["counts"]
     _require(counts.dtype == np.int64, counts.shape == (encoder.n_features,))
@@ -59,7 +59,7 @@ def sound_parameters(
     return Parameters.of(bias.item(), weights, factors)
 
 
-def _is_sound(field: Field) -> bool:
+def _is_sound(field: AnyField) -> bool:
     if isinstance(field, Categories):
         is_count = type(field.n_common) is int and 0 <= field.n_common <= len(field.seen)
         return is_count and not field.seen.null_count

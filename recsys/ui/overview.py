@@ -14,8 +14,8 @@ from recsys.core.progress import Progress
 from recsys.data.log import USER, EventLog
 from recsys.data.overview import Overview, conversion, in_bands, overview_of
 from recsys.data.types import CART, MICROSECONDS, ORDER
-from recsys.fm.columns import Column
-from recsys.fm.derived import AGE_BAND, age_band
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.derived import AGE_BAND, age_band
 from recsys.ingest.aliases import plain as plain_name
 from recsys.ui import overview_charts as shapes
 from recsys.ui.tables import download_table

@@ -10,10 +10,10 @@ from recsys.core.memo import Memo
 from recsys.core.progress import Progress
 from recsys.data.log import EventLog
 from recsys.fm.api import train_on
-from recsys.fm.examples import Examples, prepare
-from recsys.fm.model import Model
+from recsys.fm.inputs.lazy_table import LazyTable, log_source, remembered
+from recsys.fm.model import FmModel
+from recsys.fm.preparing.examples import Examples, prepare
 from recsys.fm.settings import FmSettings
-from recsys.fm.source import Source, log_source, remembered
 from recsys.ingest.receipt import mapping_of
 from recsys.workspace.datasets import Dataset, Listing, open_dataset
 from recsys.workspace.runs import Run, list_runs, record_run
@@ -29,7 +29,7 @@ def open_data(data_id: str) -> EventLog | pa.Table:
     return open_table(data_id) if data_id.startswith(TABLE) else open_dataset(data_id).log
 
 
-def log_source_of(dataset: Dataset) -> Source:
+def log_source_of(dataset: Dataset) -> LazyTable:
     """A dataset's events, with the reading that a model of them will remember."""
     source, receipts = log_source(dataset.log), dataset.listing.receipts
     if not receipts:
@@ -38,7 +38,7 @@ def log_source_of(dataset: Dataset) -> Source:
 
 
 def examples_of(
-    data_id: str, settings: FmSettings, progress: Progress, start: Model | None = None
+    data_id: str, settings: FmSettings, progress: Progress, start: FmModel | None = None
 ) -> Examples:
     """Kept, so that a change of the training settings encodes nothing again."""
     task, features = settings.task, settings.features
@@ -57,11 +57,11 @@ def find_run(data_id: str, settings: FmSettings) -> Run | None:
     return next((run for run in list_runs("fm", data_id) if run.settings == values), None)
 
 
-def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> Model:
+def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> FmModel:
     """The history's model for these settings, or else a new one, which joins the history."""
     if run := find_run(data.id, settings):
         with suppress(RecsysError):  # A damaged file is made good by training again.
-            return Model.load(run.file(MODEL_FILE))
+            return FmModel.load(run.file(MODEL_FILE))
     start = None
     if settings.earlier:
         *earlier, last = settings.earlier
@@ -72,12 +72,12 @@ def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> Mo
     return model
 
 
-def record_model(data: Listing, model: Model) -> None:
+def record_model(data: Listing, model: FmModel) -> None:
     report, files = model.report, {MODEL_FILE: model.save}
     record_run("fm", run_name(model), data, model.settings, report.metrics, report.curve, files)
 
 
-def run_name(model: Model) -> str:
+def run_name(model: FmModel) -> str:
     used, epoch = model.report.training, model.report.epoch
     name = f"{used.factors} factors, rate {used.learning_rate:g}, epoch {epoch:.3g}"
     return name if model.report.stopped_at is None else f"Stopped: {name}"

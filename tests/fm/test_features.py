@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recsys.fm.columns import Column
-from recsys.fm.derived import age_band, time_part
-from recsys.fm.encoder import Encoder
-from recsys.fm.kinds import fit_field
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.features.kinds import fit_field
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.derived import age_band, time_part
 from recsys.fm.settings import Features
 
 texts = st.lists(st.sampled_from(["a", "b", "c", "007", "7", "한글", "", None]), min_size=1)

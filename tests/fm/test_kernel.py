@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from recsys.core.errors import RecsysError
-from recsys.fm.learner import Learner, State
-from recsys.fm.metrics import log_loss
+from recsys.fm.objectives.metrics import log_loss
 from recsys.fm.parameters import Parameters
-from recsys.fm.rows import Rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
+from recsys.fm.solvers.learner import Learner, State
 
 SLOTS = 3
 problems = given(
@@ -30,7 +30,7 @@ def problem(n_rows, factors, fields, has_values, seed):
     random, size = np.random.default_rng(seed), SLOTS * fields
     features = random.integers(SLOTS, size=(n_rows, fields)) + SLOTS * np.arange(fields)
     values = random.normal(size=features.shape) if has_values else None
-    rows = Rows(features, size, random.random(n_rows) < 0.5, values)
+    rows = EncodedRows(features, size, random.random(n_rows) < 0.5, values)
     weights, vectors = random.normal(0, 0.3, size), random.normal(0, 0.2, (size, factors))
     return rows, Parameters.of(random.normal(), weights, vectors)
 
@@ -98,7 +98,7 @@ def test_steps_follow_finite_differences(factors, has_values, optimiser):
 
 @pytest.mark.parametrize("bias", [-1e30, -16.01, -15.99, -7.3, -1.317, 0, 0.004, 2.2, 16, 1e30])
 def test_the_slope_is_the_logistic_one_at_any_score(bias):
-    rows = Rows(np.zeros((1, 1)), 1, [0])
+    rows = EncodedRows(np.zeros((1, 1)), 1, [0])
     training = Training(optimiser="sgd", learning_rate=1, weight_penalty=0, factor_penalty=0)
     first = Parameters.of(bias, np.zeros(1), np.zeros((1, training.factors)))
     learner = Learner(rows, training, State(first, None, 0))
@@ -110,7 +110,7 @@ def test_five_epochs_match_the_golden_file(golden):
     case = json.loads((golden / "fm" / "sgd.json").read_text())
     x = np.array(case["x"])
     features = np.array([np.argsort(row == 0, kind="stable")[:4] for row in x])
-    rows = Rows(features, x.shape[1], case["y"], np.take_along_axis(x, features, axis=1))
+    rows = EncodedRows(features, x.shape[1], case["y"], np.take_along_axis(x, features, axis=1))
     np.testing.assert_allclose(dense(rows), x, atol=1e-6)
     training = Training(
         factors=4,
@@ -144,7 +144,7 @@ def test_five_epochs_match_the_golden_file(golden):
 )
 def test_rows_that_the_kernel_would_misread_are_refused(arguments, message):
     with pytest.raises(RecsysError, match=message):
-        Rows(*arguments)
+        EncodedRows(*arguments)
 
 
 def test_every_order_of_the_rows_is_as_likely():
@@ -158,4 +158,4 @@ def test_every_order_of_the_rows_is_as_likely():
 
 def test_rows_of_another_model_are_refused():
     with pytest.raises(RecsysError, match="another model"):
-        Parameters.of(0, np.zeros(2), np.zeros((2, 1))).score(Rows(np.array([[4]]), 5))
+        Parameters.of(0, np.zeros(2), np.zeros((2, 1))).score(EncodedRows(np.array([[4]]), 5))

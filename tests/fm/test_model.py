@@ -6,8 +6,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 from recsys.core.errors import RecsysError
 from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
-from recsys.fm.examples import prepare
-from recsys.fm.model import Model
+from recsys.fm.model import FmModel
+from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
 
 BY_Y = FmSettings(task=Task(label="y"))
@@ -84,7 +84,7 @@ def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
         shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2))
     )
     content = saved(model, tmp_path / "first")
-    loaded = Model.load(tmp_path / "first")
+    loaded = FmModel.load(tmp_path / "first")
     assert np.array_equal(loaded.predict(shop).probability, model.predict(shop).probability)
     assert saved(loaded, tmp_path / "second") == content
 
@@ -92,7 +92,7 @@ def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
 def test_the_settings_of_a_continued_model_reproduce_its_bytes(shop, tmp_path, monkeypatch):
     training = Training(epochs=2, early_stopping=False)
     train_fm(shop, FmSettings(training=training)).save(tmp_path / "start")
-    continued = train_on(prepare(shop), training, start=Model.load(tmp_path / "start"))
+    continued = train_on(prepare(shop), training, start=FmModel.load(tmp_path / "start"))
     assert continued.report.epoch == 4
     monkeypatch.setenv("RECSYS_THREADS", "1")
     again = train_fm(shop, FmSettings.from_toml(continued.settings.to_toml()))
@@ -122,7 +122,7 @@ def test_a_damaged_model_is_refused(shop_model, damage, tmp_path):
     damage(header, arrays)
     save_arrays(path, "factorization machine", header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
-        Model.load(path)
+        FmModel.load(path)
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,16 @@ import pytest
 
 from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm
-from recsys.fm.examples import prepare
-from recsys.fm.explain import contributions, factors_table, interaction_strengths, weights_table
-from recsys.fm.items import ItemSpace
+from recsys.fm.explanations.effects import (
+    contributions,
+    factors_table,
+    interaction_strengths,
+    weights_table,
+)
+from recsys.fm.explanations.items import ItemSpace
+from recsys.fm.explanations.study import study_features
+from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import Features, FmSettings, Task, Training
-from recsys.fm.study import study_features
 
 BY_Y = FmSettings(task=Task(label="y"))
 

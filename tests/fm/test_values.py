@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from recsys.core.errors import RecsysError
 from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
-from recsys.fm.examples import prepare
-from recsys.fm.model import Model
+from recsys.fm.inputs.spelling import spelled
+from recsys.fm.model import FmModel
+from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings, Task
-from recsys.fm.spelling import spelled
 from recsys.ingest.settings import Filter
 
 BY_Y = Task(label="y")
@@ -69,7 +69,7 @@ def test_a_model_of_decimal_commas_scores_decimal_points(table):
 
 def test_a_model_of_the_first_release_gives_its_chances_in_any_spelling(golden):
     """That release saved `as_a_spreadsheet_writes` values as they were."""
-    model = Model.load(golden / "format-1-fm" / "model.npz")
+    model = FmModel.load(golden / "format-1-fm" / "model.npz")
     expected = json.loads((golden / "format-1-fm" / "chances.json").read_text())
     path = golden / "format-1-fm" / "rows.csv"
     for rows in (path, pd.read_csv(path, keep_default_na=False)):
@@ -208,7 +208,7 @@ def test_a_tampered_model_is_refused_or_works(table, tmp_path):
     for case in cases:
         save_arrays(path, KIND, *case)
         try:
-            model = Model.load(path)
+            model = FmModel.load(path)
             chances = model.predict(table[:5]).probability
         except RecsysError:
             n_refused += 1

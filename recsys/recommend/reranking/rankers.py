@@ -15,9 +15,9 @@ from recsys.core.files import expect
 from recsys.core.progress import Step
 from recsys.core.threads import thread_count
 from recsys.fm.parameters import Parameters
-from recsys.fm.rows import Rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.training import fit
+from recsys.fm.solvers.descent import fit_parameters
 from recsys.recommend.reranking.examples import Candidates
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
@@ -132,7 +132,7 @@ class FMRanker:
         )
         watched = _rows(edges, validation.features[kept], validation.is_hit[kept])
         learned = _rows(edges, training.features, training.is_hit)
-        return cls(edges, fit(learned, watched, settings, progress).parameters)
+        return cls(edges, fit_parameters(learned, watched, settings, progress).parameters)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
@@ -182,12 +182,12 @@ def _edges(examples: Candidates) -> Floats:
     return edges
 
 
-def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> Rows:
+def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> EncodedRows:
     active = np.zeros(features.shape, np.int8)
     for edge in edges.T:
         active += features > edge
     indices = active + np.arange(len(edges), dtype=np.int32) * _BINS
-    return Rows(indices, len(edges) * _BINS, np.zeros(0, bool) if labels is None else labels)
+    return EncodedRows(indices, len(edges) * _BINS, np.zeros(0, bool) if labels is None else labels)
 
 
 def _lightgbm() -> Any:

@@ -7,11 +7,11 @@ from typing import Any, get_args
 import streamlit as st
 
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.examples import default_columns
-from recsys.fm.labels import label_name
-from recsys.fm.screening import why_private_in
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
+from recsys.fm.preparing.examples import default_columns
+from recsys.fm.preparing.labels import label_name
+from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
-from recsys.fm.source import EVENT_TYPE, Source
 from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, TimeUnit
 from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, Subject
@@ -109,7 +109,7 @@ def _rows(subject: Subject) -> None:
     _filters(subject, source)
 
 
-def _filters(subject: Subject, source: Source) -> None:
+def _filters(subject: Subject, source: LazyTable) -> None:
     filters = subject.settings.task.filters
     for at, rule in enumerate(filters):
         text = f"{'Drop' if rule.drop else 'Keep only'} {rule.column}: {', '.join(rule.values)}"

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from plotly.subplots import make_subplots
 
-from recsys.fm.model import Model
+from recsys.fm.model import FmModel
 from recsys.ui.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY
 from recsys.ui.fm.state import Subject
 from recsys.workspace.jobs import Job
@@ -20,7 +20,7 @@ _EARLIER_COLOURS = (GREEN, PINK, SKY)
 _MEASURES = {"loss": "Log loss (lower is better)", "auc": "AUC (higher is better)"}
 
 
-def live(subject: Subject, job: Job[Model]) -> None:
+def live(subject: Subject, job: Job[FmModel]) -> None:
     if not (points := list(job.points)):
         return
     trial = points[-1]["trial"]
@@ -33,7 +33,7 @@ def live(subject: Subject, job: Job[Model]) -> None:
     st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
 
 
-def finished(subject: Subject, model: Model) -> None:
+def finished(subject: Subject, model: FmModel) -> None:
     report = model.report
     figure = _figure(subject, report.curve, report.base_rate.log_loss)
     kept = [point for point in report.curve if point["epoch"] == report.epoch]

@@ -9,8 +9,8 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.data.log import EventLog
-from recsys.fm.explain import factors_table
-from recsys.fm.model import Model
+from recsys.fm.explanations.effects import factors_table
+from recsys.fm.model import FmModel
 from recsys.fm.predictions import PROBABILITY
 from recsys.ui.fm.state import Subject
 from recsys.ui.fm.uploads import uploaded, uploaded_table
@@ -23,7 +23,7 @@ from recsys.workspace.home import SCRATCH, folder
 _SHOWN_ROWS = 100
 
 
-def save(subject: Subject, model: Model) -> None:
+def save(subject: Subject, model: FmModel) -> None:
     st.subheader("The model")
     st.write("The file holds the encoder too, and works with `recsys fm predict`.")
     with st.container(horizontal=True):
@@ -37,11 +37,11 @@ def save(subject: Subject, model: Model) -> None:
     download_table("factors", partial(factors_table, model), model.encoder.n_features)
 
 
-def predict(subject: Subject, current: Callable[[], Model]) -> None:
+def predict(subject: Subject, current: Callable[[], FmModel]) -> None:
     """Score the page's data or another table, with the page's model or a saved one."""
     left, right = st.columns(2)
     with left:
-        saved = uploaded("A saved model, instead of this one", "fm model", Model.load)
+        saved = uploaded("A saved model, instead of this one", "fm model", FmModel.load)
     with right:
         other = uploaded_table("A table to score, instead of this data", "fm rows")
     model = saved.content if saved else current()
@@ -73,7 +73,7 @@ def predict(subject: Subject, current: Callable[[], Model]) -> None:
     download_table("predictions", lambda: prediction.table, len(rows))
 
 
-def _bytes_of(model: Model) -> bytes:
+def _bytes_of(model: FmModel) -> bytes:
     with TemporaryDirectory(dir=folder(SCRATCH)) as scratch:
         model.save(path := Path(scratch) / MODEL_FILE)
         return path.read_bytes()

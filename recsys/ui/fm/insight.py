@@ -11,10 +11,10 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.core.progress import Progress
-from recsys.fm import explain
-from recsys.fm.model import Model
-from recsys.fm.source import ITEM
-from recsys.fm.study import Method, study_features
+from recsys.fm.explanations import effects
+from recsys.fm.explanations.study import Method, study_features
+from recsys.fm.inputs.lazy_table import ITEM
+from recsys.fm.model import FmModel
 from recsys.ui.charts import BLUE, HEAT, ORANGE, in_order
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import Subject
@@ -30,7 +30,7 @@ _METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
 _LABELS = alt.Axis(labelLimit=260, labelOverlap=False)
 
 
-def weights(subject: Subject, model: Model) -> None:
+def weights(subject: Subject, model: FmModel) -> None:
     left, right = st.columns(2)
     with left:
         _strongest(subject, model)
@@ -45,13 +45,13 @@ def weights(subject: Subject, model: Model) -> None:
     )
 
 
-def _strongest(subject: Subject, model: Model) -> None:
+def _strongest(subject: Subject, model: FmModel) -> None:
     options = [_EVERY_FIELD, *model.encoder.names]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Strongest weights")
         choice = linked("fm_weights", options)
         field = st.selectbox("Field", options, label_visibility="collapsed", width=170, **choice)
-    table = explain.weights_table(model).to_pandas()
+    table = effects.weights_table(model).to_pandas()
     # Thousands of users would crowd out every other field.
     table = (
         table.groupby(["field", table["weight"] > 0]).head(
@@ -73,7 +73,7 @@ def _strongest(subject: Subject, model: Model) -> None:
     st.caption("What a value adds by itself: blue raises the chance, and orange lowers it.")
 
 
-def study(subject: Subject, model: Model) -> None:
+def study(subject: Subject, model: FmModel) -> None:
     groups = model.report.preparation.groups
     with st.container(horizontal=True, vertical_alignment="bottom"):
         method: Method = st.selectbox(
@@ -153,8 +153,8 @@ def _signed_bars(
     return chart.properties(height=alt.Step(21))
 
 
-def _heat_map(model: Model) -> alt.Chart:
-    strengths, names = explain.interaction_strengths(model), model.encoder.names
+def _heat_map(model: FmModel) -> alt.Chart:
+    strengths, names = effects.interaction_strengths(model), model.encoder.names
     shown = np.sort(np.argsort(-strengths.max(axis=0), kind="stable")[:_CHARTED])
     cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if strengths[a, b]]
     order = [names[field] for field in shown]

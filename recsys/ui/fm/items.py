@@ -8,12 +8,12 @@ import streamlit as st
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in
 from recsys.data.log import USER
-from recsys.fm.columns import Column
-from recsys.fm.derived import AGE_BAND
-from recsys.fm.fields import Categories
-from recsys.fm.items import ItemSpace, Row
-from recsys.fm.model import Model
-from recsys.fm.source import ITEM
+from recsys.fm.explanations.items import ItemSpace, RowValues
+from recsys.fm.features.fields import Categories
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.derived import AGE_BAND
+from recsys.fm.inputs.lazy_table import ITEM
+from recsys.fm.model import FmModel
 from recsys.ingest.planning.mapping import by_alias
 from recsys.ui import links, pickers
 from recsys.ui.charts import GREY
@@ -39,7 +39,7 @@ def item_labels(subject: Subject, ids: list[str]) -> list[str]:
     return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
 
 
-def item_map(subject: Subject, model: Model) -> None:
+def item_map(subject: Subject, model: FmModel) -> None:
     if not model.parameters.n_factors:
         st.info("A linear model has no factors to draw. Give it some under Training.")
         return
@@ -66,7 +66,7 @@ def item_map(subject: Subject, model: Model) -> None:
         )
 
 
-def top_items(subject: Subject, model: Model) -> None:
+def top_items(subject: Subject, model: FmModel) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         space = _space(subject, model)
         context = _context(space)
@@ -90,7 +90,7 @@ def top_items(subject: Subject, model: Model) -> None:
         waterfall(model, context | space.attributes_of(item))
 
 
-def _space(subject: Subject, model: Model) -> ItemSpace:
+def _space(subject: Subject, model: FmModel) -> ItemSpace:
     field = ITEM
     if subject.log is None:
         names = [f.name for f in model.encoder.fields if isinstance(f, Categories)]
@@ -105,7 +105,7 @@ def _space(subject: Subject, model: Model) -> ItemSpace:
     )
 
 
-def _context(space: ItemSpace) -> Row:
+def _context(space: ItemSpace) -> RowValues:
     """A user's latest row, or else the data's, with a few of its values open to change."""
     fields = space.context_fields
     user = USER if USER in fields else by_alias(fields, "user")

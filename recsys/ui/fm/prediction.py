@@ -8,10 +8,10 @@ import numpy as np
 import streamlit as st
 
 from recsys.core.progress import Progress
-from recsys.fm.explain import contributions
-from recsys.fm.metrics import probability
-from recsys.fm.model import Model
-from recsys.fm.source import Source
+from recsys.fm.explanations.effects import contributions
+from recsys.fm.inputs.lazy_table import LazyTable
+from recsys.fm.model import FmModel
+from recsys.fm.objectives.metrics import probability
 from recsys.ui.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.fm.state import Subject
 from recsys.ui.tables import download_table
@@ -21,7 +21,7 @@ from recsys.ui.work import computed
 _STEPS = 10
 
 
-def of_a_row(subject: Subject, model: Model) -> None:
+def of_a_row(subject: Subject, model: FmModel) -> None:
     left, right = st.columns([1, 2])
     size, unit = len(subject.rows), "Event" if subject.log else "Row"
     number = left.number_input(
@@ -37,11 +37,11 @@ def of_a_row(subject: Subject, model: Model) -> None:
         waterfall(model, row)
 
 
-def _values(source: Source, names: list[str], progress: Progress) -> dict[str, str | None]:
+def _values(source: LazyTable, names: list[str], progress: Progress) -> dict[str, str | None]:
     return {name: source.column(name).at(0) for name in names}
 
 
-def waterfall(model: Model, row: Mapping[str, str | None]) -> None:
+def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
     table = contributions(model, row)
     parts, score = table.to_pandas(), float(np.sum(table["contribution"].to_numpy()))
     steps, rest = parts[: 1 + _STEPS].copy(), parts["contribution"][1 + _STEPS :]

@@ -4,8 +4,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from recsys.fm.model import Model
-from recsys.fm.report import Report
+from recsys.fm.model import FmModel
+from recsys.fm.report import FmReport
 from recsys.ui.charts import BLUE, GREY, ORANGE
 from recsys.ui.fm.state import Subject
 from recsys.ui.text import markup, plain
@@ -23,7 +23,7 @@ _MEASURES = {
 }
 
 
-def headline(report: Report) -> None:
+def headline(report: FmReport) -> None:
     for column, (name, (title, help_text)) in zip(st.columns(3), _MEASURES.items(), strict=True):
         own, linear = (
             getattr(report.model, name),
@@ -38,7 +38,7 @@ def headline(report: Report) -> None:
         )
 
 
-def footnote(model: Model) -> None:
+def footnote(model: FmModel) -> None:
     """What was predicted, and how."""
     report, task = model.report, model.settings.task
     preparation, used, rows = report.preparation, report.training, report.preparation.rows
@@ -59,14 +59,14 @@ def footnote(model: Model) -> None:
     )
 
 
-def warnings(report: Report) -> None:
+def warnings(report: FmReport) -> None:
     """The columns that would have leaked, and every reason for doubt."""
     leaks = [f"'{name}' was left out. {why}" for name, why in report.preparation.leaks.items()]
     if lines := [*leaks, *report.warnings]:
         st.warning("  \n".join(map(plain, lines)))
 
 
-def quality(subject: Subject, model: Model) -> None:
+def quality(subject: Subject, model: FmModel) -> None:
     report = model.report
     headline(report)
     for column, name in zip(st.columns(3), _CHARTS, strict=True):
@@ -83,7 +83,7 @@ def quality(subject: Subject, model: Model) -> None:
     )
 
 
-def fields(subject: Subject, model: Model) -> None:
+def fields(subject: Subject, model: FmModel) -> None:
     preparation = model.report.preparation
     table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
     counts = {
@@ -117,7 +117,7 @@ def fields(subject: Subject, model: Model) -> None:
         right.write(markup(t"Not used: {count:,} without a label."))
 
 
-def _chart(report: Report, name: str) -> alt.LayerChart:
+def _chart(report: FmReport, name: str) -> alt.LayerChart:
     title, x_title, y_title = _CHARTS[name]
     points = pd.DataFrame(
         [

@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.fm import tables
-from recsys.fm.kinds import is_code
-from recsys.fm.labels import likely_label
-from recsys.fm.source import Source
+from recsys.fm.features.kinds import is_code
+from recsys.fm.inputs import tables
+from recsys.fm.inputs.lazy_table import LazyTable
+from recsys.fm.preparing.labels import likely_label
 from recsys.ui import state
 from recsys.ui.fm.state import Subject, start_on
 from recsys.ui.fm.uploads import uploaded_table
@@ -41,7 +41,7 @@ def choose(subject: Subject) -> None:
         st.rerun()
 
 
-def source_of(subject: Subject) -> Source:
+def source_of(subject: Subject) -> LazyTable:
     return tables.labelled(subject.rows, subject.settings.task)[0]
 
 

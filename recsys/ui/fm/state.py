@@ -11,10 +11,10 @@ import streamlit as st
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.fm.api import Stopped
-from recsys.fm.derived import AGE_BAND, TIME_PARTS
-from recsys.fm.model import Model
+from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, respelled
+from recsys.fm.model import FmModel
 from recsys.fm.settings import FmSettings, Task
-from recsys.fm.source import EVENT_TYPE, ITEM, respelled
 from recsys.ui import links, state
 from recsys.ui.text import Halt, plain
 from recsys.ui.work import PATIENCE, follow, outcome, watch
@@ -116,7 +116,7 @@ def restore(data_id: str, settings: FmSettings) -> None:
     FM.set(settings)
 
 
-def current_model(subject: Subject, live: Callable[[Job[Model]], None]) -> Model:
+def current_model(subject: Subject, live: Callable[[Job[FmModel]], None]) -> FmModel:
     """The model for the page's settings. While it trains, `live` is drawn and the page halts."""
     if subject.is_large and not (find_job((_PURPOSE, subject.key)) or find_run(*subject.key)):
         place = st.empty()

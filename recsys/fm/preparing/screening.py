@@ -9,34 +9,34 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.core.threads import in_threads
 from recsys.data.log import USER
-from recsys.fm.columns import Column, follow
-from recsys.fm.derived import TIME_PARTS
-from recsys.fm.fields import Field, Scale
-from recsys.fm.kinds import fit_field
-from recsys.fm.leaks import leak_in
-from recsys.fm.personal import why_private
-from recsys.fm.rows import Rows
+from recsys.fm.features.fields import AnyField, Scale
+from recsys.fm.features.kinds import fit_field
+from recsys.fm.features.personal import why_private
+from recsys.fm.inputs.columns import Column, follow_key
+from recsys.fm.inputs.derived import TIME_PARTS
+from recsys.fm.inputs.lazy_table import ITEM, LazyTable
+from recsys.fm.preparing.leaks import leak_in
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features
-from recsys.fm.source import ITEM, Source
 
 _SAMPLED_ROWS = 5000
 _FEWEST_REPEATS = 30
 
 
 def usable_fields(
-    source: Source,
+    source: LazyTable,
     names: list[str],
     rows: Ints,
     outcomes: dict[str, Flags],
     features: Features,
     progress: Progress,
-) -> tuple[list[Field], dict[str, Column], dict[str, str]]:
+) -> tuple[list[AnyField], dict[str, Column], dict[str, str]]:
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
     trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
     chosen = {*features.trusted, *(features.columns or ())}
 
-    def examine(name: str) -> tuple[Field, Column] | str:
+    def examine(name: str) -> tuple[AnyField, Column] | str:
         column = source.column(name)
         if name not in chosen and (reason := why_private_in(source, name, column)):
             return reason
@@ -56,7 +56,7 @@ def usable_fields(
     return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
 
 
-def why_private_in(source: Source, name: str, column: Column) -> str | None:
+def why_private_in(source: LazyTable, name: str, column: Column) -> str | None:
     """A log's user is judged by the name that its file gave it, too. Items are no people."""
     if name in source.origins or (name == ITEM and source.is_log):
         return None
@@ -64,7 +64,7 @@ def why_private_in(source: Source, name: str, column: Column) -> str | None:
     return why_private(own_name or name, column)
 
 
-def _uselessness(field: Field, column: Column) -> str | None:
+def _uselessness(field: AnyField, column: Column) -> str | None:
     is_seen = column.counts() > 0
     if is_seen.sum() == 1:
         return "It is the same in every training row."
@@ -74,7 +74,7 @@ def _uselessness(field: Field, column: Column) -> str | None:
     return None
 
 
-def nested_pairs(rows: Rows, names: list[str]) -> list[tuple[str, str]]:
+def nested_pairs(rows: EncodedRows, names: list[str]) -> list[tuple[str, str]]:
     """The pairs of fields of which the first decides the second."""
     sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS))
     cells = sample.features if sample.values is None else sample.features + sample.values
@@ -82,6 +82,6 @@ def nested_pairs(rows: Rows, names: list[str]) -> list[tuple[str, str]]:
     for name, column in zip(names, cells.T, strict=True):
         distinct, key = np.unique(column, return_inverse=True)
         if len(key) - len(distinct) >= _FEWEST_REPEATS:
-            decided = compress(names, follow(cells, key))
+            decided = compress(names, follow_key(cells, key))
             pairs += [(name, other) for other in decided if other != name]
     return pairs

@@ -8,14 +8,14 @@ import numpy as np
 from recsys.core.arrays import offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
-from recsys.fm.columns import Column
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, LazyTable
 from recsys.fm.settings import Task
-from recsys.fm.source import EVENT_TYPE, ITEM, Source
 
 _DRAWN = "drawn at random"
 
 
-def with_drawn_negatives(source: Source, task: Task) -> Source:
+def with_drawn_negatives(source: LazyTable, task: Task) -> LazyTable:
     """Follow each event with rows for items that its session never touched.
 
     A drawn row has the event's time and whatever holds for its whole session, and the drawn item's

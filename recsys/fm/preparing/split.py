@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from recsys.core.arrays import Flags, Ints
+from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.report import COPIES_TOGETHER
-from recsys.fm.source import Source
 
 _LEAST_USED = 0.2  # Where sessions overlap so much that a cut leaves less, time cannot part them.
 
 
 @dataclass(frozen=True)
-class Split:
+class RowSplit:
     """Positions of rows. A row of an earlier session that runs past the cut-off is in neither."""
 
     kept: Ints
@@ -23,13 +23,13 @@ class Split:
 
 
 def hold_out(
-    source: Source,
+    source: LazyTable,
     labels: Flags,
     rows: Ints,
     share: float,
     seed: int,
     originals: Callable[[], Ints | None] = lambda: None,
-) -> Split:
+) -> RowSplit:
     """The latest `share` of `rows`, or a stratified random one where time tells none apart.
 
     `originals` gives the row that each is a copy of. Only a random split of rows could part them.
@@ -45,12 +45,12 @@ def hold_out(
         if cutoff is not None:
             moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=cutoff)
             description = f"the {unit} from {moment:%Y-%m-%d %H:%M} UTC on"
-            return Split(rows[time < cutoff], rows[starts >= cutoff], description)
+            return RowSplit(rows[time < cutoff], rows[starts >= cutoff], description)
     description = f"a random {share:.0%} of the {unit}, with the same share of positives"
     if source.session is None and (firsts := originals()) is not None:
         groups, description = firsts[rows], f"{description}, {COPIES_TOGETHER}"
     is_held = _stratified(groups, labels[rows], share, seed)
-    return Split(rows[~is_held], rows[is_held], description)
+    return RowSplit(rows[~is_held], rows[is_held], description)
 
 
 def _cutoff(time: Ints, starts: Ints, share: float) -> int | None:

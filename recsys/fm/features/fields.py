@@ -11,8 +11,8 @@ import pyarrow as pa
 from recsys.core.arrays import Flags, Floats, Ints
 from recsys.data.cells import missing
 from recsys.data.ids import codes_in
-from recsys.fm.columns import decimal_mark, numbers_in
-from recsys.fm.spelling import spelled
+from recsys.fm.inputs.columns import decimal_mark, parse_numbers
+from recsys.fm.inputs.spelling import spelled
 
 MISSING, OTHER, FIRST = range(3)
 """A field's slots: no value, the pool of rare and unseen values, then its own values."""
@@ -93,7 +93,7 @@ class Bins:
         return FIRST + len(self.edges) + 1
 
     def encode(self, text: pa.Array) -> Encoded:
-        numbers = numbers_in(text, decimal_mark(text, self.mark))
+        numbers = parse_numbers(text, decimal_mark(text, self.mark))
         slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
         return Encoded(np.where(np.isnan(numbers), MISSING, slots))
 
@@ -121,7 +121,7 @@ class Scale:
         return cls(name, mean, float(np.sqrt((np.square(numbers - mean) * shares).sum())) or 1.0)
 
     def encode(self, text: pa.Array) -> Encoded:
-        scores = (numbers_in(text, decimal_mark(text, self.mark)) - self.mean) / self.deviation
+        scores = (parse_numbers(text, decimal_mark(text, self.mark)) - self.mean) / self.deviation
         values = np.nan_to_num(scores.clip(-_WIDEST_SCORE, _WIDEST_SCORE), nan=1)
         return Encoded(np.where(np.isnan(scores), MISSING, FIRST), None, values.astype(np.float32))
 
@@ -129,4 +129,4 @@ class Scale:
         return pa.concat_arrays([_SHARED_LABELS, pa.array([f"per {self.deviation:,.4g}"])])
 
 
-Field = Categories | Bins | Scale
+AnyField = Categories | Bins | Scale

@@ -7,8 +7,8 @@ import numpy as np
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
-from recsys.fm.columns import Column, decimal_mark, numbers_in, words_of
-from recsys.fm.fields import Bins, Categories, Field, Scale
+from recsys.fm.features.fields import AnyField, Bins, Categories, Scale
+from recsys.fm.inputs.columns import Column, decimal_mark, parse_numbers, words_of
 from recsys.fm.settings import Features
 
 _CODE_WORDS = re.compile(
@@ -23,12 +23,12 @@ _AMOUNT_WORDS = re.compile(
 _FEW_VALUES = 12  # Up to this many whole numbers each keep a feature of their own.
 
 
-def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> Field:
+def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> AnyField:
     """The field for a column of training rows."""
     counts = column.counts()
     if name not in features.as_categories and (name in features.as_numbers or not is_code(name)):
         mark = decimal_mark(column.values)
-        numbers = numbers_in(column.values, mark)
+        numbers = parse_numbers(column.values, mark)
         if name in features.as_numbers and np.isnan(numbers[counts > 0]).all():
             raise RecsysError(f"'{name}' holds no numbers, so it cannot be read as numbers.")
         if name in features.as_numbers or _holds_amounts(name, numbers, counts):

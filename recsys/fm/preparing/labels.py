@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.columns import Column
-from recsys.fm.kinds import is_code
+from recsys.fm.features.kinds import is_code
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
+from recsys.fm.inputs.spelling import spelled
 from recsys.fm.settings import Task
-from recsys.fm.source import EVENT_TYPE, Source
-from recsys.fm.spelling import spelled
 from recsys.ingest.planning.filters import by_value
 from recsys.ingest.settings import Filter
 
@@ -23,7 +23,7 @@ _NO = {"0", "-1", "false", "f", "no", "n"}
 _DEEPEST_FIRST = ("order", "cart", "like", "click")
 
 
-def label_name(source: Source, task: Task) -> str:
+def label_name(source: LazyTable, task: Task) -> str:
     if task.label is None and EVENT_TYPE not in source.readers:
         raise RecsysError(f"Name the label column. The columns are: {', '.join(source.readers)}.")
     return EVENT_TYPE if task.label is None else task.label
@@ -64,7 +64,7 @@ def positive_values(label: Column, task: Task) -> tuple[str, ...]:
     )
 
 
-def passing_rows(source: Source, filters: Sequence[Filter]) -> Flags:
+def passing_rows(source: LazyTable, filters: Sequence[Filter]) -> Flags:
     kept = np.ones(source.size, bool)
     for rule in filters:
         column = source.column(rule.column).spelled(as_ids=is_code(rule.column))
@@ -91,7 +91,7 @@ def _held(column: Column, wanted: Sequence[str], subject: str) -> tuple[str, ...
     return tuple(dict.fromkeys(owns))
 
 
-def chosen_rows(source: Source, task: Task) -> Flags:
+def chosen_rows(source: LazyTable, task: Task) -> Flags:
     """The rows that pass the filters and fall in the sample."""
     kept = passing_rows(source, task.filters)
     if task.sample < 1:

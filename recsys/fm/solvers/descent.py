@@ -13,13 +13,13 @@ from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step, silent
 from recsys.core.threads import mapped_ahead
-from recsys.fm.learner import Learner, State, first_state
-from recsys.fm.metrics import auc, base_rate_loss, log_loss
+from recsys.fm.objectives.metrics import auc, base_rate_loss, log_loss
 from recsys.fm.parameters import Parameters, padded_width
-from recsys.fm.rows import Rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
+from recsys.fm.solvers.learner import Learner, State, first_state
 
-Point = dict[str, float]
+CurvePoint = dict[str, float]
 """epoch, training_loss and training_auc; with validation rows also validation_loss and _auc."""
 
 # Dense tables do best with small steps and an early stop; sparse ids with large steps and a strong
@@ -47,21 +47,21 @@ class Fit:
 
     state: State
     training: Training  # with the rate and penalty that were used
-    curve: list[Point]
+    curve: list[CurvePoint]
 
     @property
     def parameters(self) -> Parameters:
         return self.state.parameters
 
     @property
-    def point(self) -> Point:
+    def point(self) -> CurvePoint:
         """The point of the curve at which the parameters were taken."""
         return next(point for point in self.curve if point["epoch"] == self.state.epoch)
 
 
-def fit(
-    rows: Rows,
-    validation: Rows | None = None,
+def fit_parameters(
+    rows: EncodedRows,
+    validation: EncodedRows | None = None,
     training: Training | None = None,
     progress: Progress = silent,
     start: Fit | None = None,
@@ -69,7 +69,7 @@ def fit(
 ) -> Fit:
     """Learn from `rows`, going on from `start` if it is given, until the end or `is_over`.
 
-    Each live point is a `Point` with `trial` (counted from 1) and `base_rate_loss` added.
+    Each live point is a `CurvePoint` with `trial` (counted from 1) and `base_rate_loss` added.
     """
     training = training or Training()
     _check(rows, validation, training, start)
@@ -83,7 +83,9 @@ def fit(
     for number, trial in enumerate(trials, 1):
         stage = f"Training, trial {number} of {len(trials)}" if trials[1:] else "Training"
 
-        def report(done: float, point: Point, stage: str = stage, number: int = number) -> bool:
+        def report(
+            done: float, point: CurvePoint, stage: str = stage, number: int = number
+        ) -> bool:
             live = {**point, "trial": number, "base_rate_loss": baseline}
             progress(Step(stage, done, training.epochs, live))
             return is_over()
@@ -103,7 +105,9 @@ def fit(
     return best
 
 
-def _check(rows: Rows, validation: Rows | None, training: Training, start: Fit | None) -> None:
+def _check(
+    rows: EncodedRows, validation: EncodedRows | None, training: Training, start: Fit | None
+) -> None:
     if rows.labels.all() or not rows.labels.any():
         raise RecsysError("The training rows hold one class only. A model needs both.")
     if validation and len(validation.labels) != len(validation):
@@ -121,7 +125,7 @@ def _check(rows: Rows, validation: Rows | None, training: Training, start: Fit |
     )
 
 
-def _trials(rows: Rows, training: Training, start: Fit | None) -> list[Training]:
+def _trials(rows: EncodedRows, training: Training, start: Fit | None) -> list[Training]:
     """The distinct ways to fill in what `training` leaves open, gentlest first."""
     noise = float(rows.labels.std())
     options = [(rate, float(f"{share * noise:.2g}")) for rate, share in _TRIALS[training.optimiser]]
@@ -133,11 +137,11 @@ def _trials(rows: Rows, training: Training, start: Fit | None) -> list[Training]
 
 
 def _descend(
-    rows: Rows,
-    validation: Rows | None,
+    rows: EncodedRows,
+    validation: EncodedRows | None,
     training: Training,
     start: Fit,
-    report: Callable[[float, Point], bool],
+    report: Callable[[float, CurvePoint], bool],
 ) -> Fit:
     """Train with one rate and penalty. `report` says whether a point is to be the last."""
     learner, done = Learner(rows, training, start.state), math.ceil(start.state.epoch)
@@ -160,8 +164,12 @@ def _descend(
 
 
 def _points(
-    learner: Learner, rows: Rows, validation: Rows | None, training: Training, done: int
-) -> Iterator[Point]:
+    learner: Learner,
+    rows: EncodedRows,
+    validation: EncodedRows | None,
+    training: Training,
+    done: int,
+) -> Iterator[CurvePoint]:
     """Learn a stretch of rows at a time, and measure after each."""
     recent: list[list[float]] = []
     epochs = range(done, done + training.epochs)

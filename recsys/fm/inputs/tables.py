@@ -1,4 +1,4 @@
-"""A labelled table as a `Source`."""
+"""A labelled table as a `LazyTable`."""
 
 from dataclasses import replace
 
@@ -8,10 +8,17 @@ import pyarrow as pa
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.data.log import USER, EventLog
-from recsys.fm.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle, refuse_rereading
-from recsys.fm.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
+from recsys.fm.inputs.lazy_table import (
+    ITEM,
+    LazyTable,
+    log_source,
+    readers_of,
+    remembered,
+    respelled,
+)
+from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings, refuse_rereading
+from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
 from recsys.fm.settings import Task
-from recsys.fm.source import ITEM, Source, log_source, readers_of, remembered, respelled
 from recsys.ingest.formats.columnar import frame_sheet
 from recsys.ingest.inputs import Source as File
 from recsys.ingest.inputs import Sources
@@ -20,21 +27,21 @@ from recsys.ingest.settings import Columns, Reading
 from recsys.ingest.tables import read_tables
 from recsys.ingest.times import UNREADABLE
 
-Data = EventLog | Source | Sources
+FmData = EventLog | LazyTable | Sources
 """An event log, or a table: a DataFrame, an Arrow table, or the paths of files."""
 
 _USUAL_LABEL = "label"  # As in libFM's files.
 
 
 def labelled(
-    data: Data,
+    data: FmData,
     task: Task,
     reading: Reading | None = None,
     products: File | None = None,
     users: File | None = None,
-) -> tuple[Source, Task]:
+) -> tuple[LazyTable, Task]:
     """The rows to learn from, and the task with what the reading and the table add to it."""
-    if isinstance(data, EventLog | Source):
+    if isinstance(data, EventLog | LazyTable):
         refuse_rereading(reading, products, users)
         return log_source(data) if isinstance(data, EventLog) else data, task
     reading = reading or Reading()
@@ -43,10 +50,12 @@ def labelled(
     named = filter(None, (task.label, task.time_column, task.session_column))
     table = table.rename_columns(respelled(table.column_names, named))
     readers, sheet = readers_of(table), frame_sheet(table)
-    source = Source(len(table), readers, time_zone=reading.time_zone)
+    source = LazyTable(len(table), readers, time_zone=reading.time_zone)
     if task.label is None:
         return source, task  # Whoever needs the label asks for it.
-    refuse_idle(reading, LOGS_ONLY, "applies to event logs only. Leave it out for a table.")
+    refuse_idle_settings(
+        reading, LOGS_ONLY, "applies to event logs only. Leave it out for a table."
+    )
 
     ids = {}
     for role, file in {ITEM: products, USER: users}.items():
@@ -56,7 +65,9 @@ def labelled(
                 readers[full_name if name in readers else name] = read
     used_roles = (*TIME_ROLES, "session", *ids)
     idle = [f"columns.{role}" for role in Columns.model_fields if role not in used_roles]
-    refuse_idle(reading, idle, "plays no part in a labelled table, where any column is a feature.")
+    refuse_idle_settings(
+        reading, idle, "plays no part in a labelled table, where any column is a feature."
+    )
 
     chosen = reading.columns.replace(time=task.time_column, session=task.session_column)
     source.require(*filter(None, (task.label, task.time_column, task.session_column)))
@@ -69,7 +80,7 @@ def labelled(
                 f"The time column {roles.time!r} holds no times. Choose another, or none."
             )
     else:
-        refuse_idle(reading, TIME_OPTIONS, "needs a time column, and this table has none.")
+        refuse_idle_settings(reading, TIME_OPTIONS, "needs a time column, and this table has none.")
     return replace(
         source,
         time=time,

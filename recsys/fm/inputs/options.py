@@ -10,7 +10,7 @@ _FOR_TABLES = ("encoding", "encodings", "header", "columns", "filters", *TIME_OP
 LOGS_ONLY = tuple(name for name in Reading.model_fields if name not in _FOR_TABLES)
 
 
-def refuse_idle(
+def refuse_idle_settings(
     reading: Reading, paths: Iterable[str], reason: str, usual: Reading = Reading()
 ) -> None:
     """Raise if one of some settings, which could not act, is neither its default nor `usual`."""

@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.fm.examples import Examples
-from recsys.fm.metrics import auc, base_rate_loss, log_loss
+from recsys.fm.objectives.metrics import auc, base_rate_loss, log_loss
+from recsys.fm.preparing.examples import Examples
 from recsys.fm.settings import Training
-from recsys.fm.training import fit
+from recsys.fm.solvers.descent import fit_parameters
 
 Method = Literal["add", "leave out"]
-Groups = Mapping[str, Sequence[str]]
+FieldGroups = Mapping[str, Sequence[str]]
 """A name for each group of fields."""
 
 
@@ -22,7 +22,7 @@ def study_features(
     examples: Examples,
     training: Training | None = None,
     method: Method = "add",
-    groups: Groups | None = None,
+    groups: FieldGroups | None = None,
     progress: Progress = silent,
 ) -> pa.Table:
     """One row per group, with the validation AUC and log loss of a model trained for it.
@@ -44,7 +44,7 @@ def study_features(
         if not fields:
             return 0.5, base_rate_loss(rows.labels, validation.labels)
         step = Step("Studying features", done, len(choices))
-        result = fit(rows, validation, training, lambda _: progress(step))
+        result = fit_parameters(rows, validation, training, lambda _: progress(step))
         scores = result.parameters.score(validation)
         return auc(validation.labels, scores), log_loss(validation.labels, scores)
 

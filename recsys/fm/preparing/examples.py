@@ -9,18 +9,18 @@ from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step, silent
-from recsys.fm.columns import Column
-from recsys.fm.copies import first_copies
-from recsys.fm.encoder import Encoder
-from recsys.fm.labels import chosen_rows, label_name, positive_values
-from recsys.fm.negatives import with_drawn_negatives
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.lazy_table import LazyTable
+from recsys.fm.inputs.tables import FmData, labelled
+from recsys.fm.preparing.copies import first_copies
+from recsys.fm.preparing.labels import chosen_rows, label_name, positive_values
+from recsys.fm.preparing.negatives import with_drawn_negatives
+from recsys.fm.preparing.screening import nested_pairs, usable_fields
+from recsys.fm.preparing.split import RowSplit, hold_out
 from recsys.fm.report import FieldSummary, Preparation
-from recsys.fm.rows import Rows
-from recsys.fm.screening import nested_pairs, usable_fields
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features, FmSettings, Task
-from recsys.fm.source import Source
-from recsys.fm.split import Split, hold_out
-from recsys.fm.tables import Data, labelled
 from recsys.ingest.settings import Reading
 
 _FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
@@ -36,9 +36,9 @@ class Examples:
     features: Features
     reading: Reading
     encoder: Encoder
-    training: Rows
-    validation: Rows
-    test: Rows | None  # Later still than `validation`, for judging what was tuned on that.
+    training: EncodedRows
+    validation: EncodedRows
+    test: EncodedRows | None  # Later still than `validation`, for judging what was tuned on that.
     preparation: Preparation
 
     @property
@@ -47,7 +47,7 @@ class Examples:
 
 
 def prepare(
-    data: Data,
+    data: FmData,
     task: Task | None = None,
     features: Features | None = None,
     progress: Progress = silent,
@@ -119,14 +119,14 @@ def prepare(
     return Examples(task, features, source.reading, encoder, *each, preparation)
 
 
-def default_columns(source: Source) -> list[str]:
+def default_columns(source: LazyTable) -> list[str]:
     unused = {*source.keys, *(name for name in _DATES if name not in source.readers)}
     return [name for name in source.names if name not in unused]
 
 
 def _labelled(
-    source: Source, task: Task, label: str
-) -> tuple[Source, Column, tuple[str, ...], int]:
+    source: LazyTable, task: Task, label: str
+) -> tuple[LazyTable, Column, tuple[str, ...], int]:
     """The task's rows, their label column, its values that mean yes, and the unlabelled count."""
     outcome, chosen = source.column(label).spelled(), chosen_rows(source, task)
     kept = chosen & ~outcome.is_in([""])
@@ -141,13 +141,13 @@ def _labelled(
 
 
 def _parts(
-    source: Source,
+    source: LazyTable,
     names: list[str],
     labels: Flags,
     task: Task,
     test_share: float,
     seeks_copies: bool,
-) -> tuple[dict[str, Ints], Split]:
+) -> tuple[dict[str, Ints], RowSplit]:
     """The rows of each part, and the split between training and validation."""
     if labels.all() or not labels.any():
         raise RecsysError(_one_class(bool(labels.any()), task))

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
 from recsys.data.types import MICROSECONDS
-from recsys.fm.columns import Column, numbers_in
+from recsys.fm.inputs.columns import Column, parse_numbers
 from recsys.ingest.times import UNREADABLE
 
 AGE_BAND = "age band"
@@ -30,7 +30,7 @@ def time_part(time: Ints, zone: str, part: str) -> Column:
 
 def known_ages(age: Column) -> Column:
     """Shops write -1 for an age that they do not know."""
-    return age.relabelled(pc.if_else(numbers_in(age.values) == -1, None, age.values))
+    return age.relabelled(pc.if_else(parse_numbers(age.values) == -1, None, age.values))
 
 
 def age_band(age: Column) -> Column:
@@ -38,5 +38,5 @@ def age_band(age: Column) -> Column:
     >>> age_band(Column.of_text(["17", "18", "55", "-1", "?"])).text().to_pylist()
     ['to 17', '18-24', '55 up', None, None]
     """
-    bands = np.searchsorted(_BAND_STARTS, numbers_in(age.values), side="right")
+    bands = np.searchsorted(_BAND_STARTS, parse_numbers(age.values), side="right")
     return age.relabelled(_BANDS.take(bands))

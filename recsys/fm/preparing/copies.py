@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from recsys.core.arrays import Flags, Ints
-from recsys.fm.columns import Column, numbers_in
-from recsys.fm.kinds import is_code
-from recsys.fm.source import Source
+from recsys.fm.features.kinds import is_code
+from recsys.fm.inputs.columns import Column, parse_numbers
+from recsys.fm.inputs.lazy_table import LazyTable
 
 _FEW_TWINS = 8
 _MANY_KINDS = 100
 
 
-def first_copies(source: Source, names: Iterable[str], labels: Flags) -> Ints | None:
+def first_copies(source: LazyTable, names: Iterable[str], labels: Flags) -> Ints | None:
     """For each row, the first that equals it in those columns; None unless there are copies.
 
     Rows may also be equal by chance, as when a table has three colours and four sizes. Those are
@@ -46,6 +46,6 @@ def _numbers_the_rows(name: str, column: Column) -> bool:
     counts = column.counts()
     if counts.max() > 1:
         return False
-    numbers = numbers_in(column.values)[counts > 0]
+    numbers = parse_numbers(column.values)[counts > 0]
     is_serial = not (numbers % 1).any() and np.ptp(numbers) < 2 * len(numbers)
     return bool(is_code(name) or np.isnan(numbers).all() or is_serial)

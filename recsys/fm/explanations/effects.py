@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Floats
-from recsys.fm.fields import FIRST, Scale
-from recsys.fm.model import Model
+from recsys.fm.features.fields import FIRST, Scale
+from recsys.fm.model import FmModel
 
 
-def weights_table(model: Model) -> pa.Table:
+def weights_table(model: FmModel) -> pa.Table:
     """Each feature that training saw, strongest weight first.
 
     `effect` adds to the weight what the feature's interactions give in an average row, and is
@@ -32,14 +32,14 @@ def weights_table(model: Model) -> pa.Table:
     return table.take(order[model.counts[order] > 0])
 
 
-def factors_table(model: Model) -> pa.Table:
+def factors_table(model: FmModel) -> pa.Table:
     """Every feature's weight and factors."""
     factors = {f"factor_{f + 1}": column for f, column in enumerate(model.parameters.factors.T)}
     labels = model.encoder.labels()
     return _with(labels, rows=model.counts, weight=model.parameters.weights, **factors)
 
 
-def interaction_strengths(model: Model) -> Floats:
+def interaction_strengths(model: FmModel) -> Floats:
     """Field × field: the standard deviation of a pair's term, were the two fields independent.
 
     Each field's average is taken out first, since that part acts like a plain weight. So does
@@ -59,7 +59,7 @@ def interaction_strengths(model: Model) -> Floats:
     return strengths
 
 
-def contributions(model: Model, row: Mapping[str, str | None]) -> pa.Table:
+def contributions(model: FmModel, row: Mapping[str, str | None]) -> pa.Table:
     """The bias, each field's weight and each pair's interaction, which sum to the row's score."""
     names = model.encoder.names
     encoded = model.encoder.encode_row({name: row.get(name) for name in names})
@@ -78,7 +78,7 @@ def contributions(model: Model, row: Mapping[str, str | None]) -> pa.Table:
     return pa.table(list(map(list, columns)), ["part", "value", "contribution"])
 
 
-def _mean_values(model: Model) -> Floats:
+def _mean_values(model: FmModel) -> Floats:
     """Each feature's mean over the training rows. A scaled number's is zero."""
     means = model.counts / model.report.preparation.rows["training"]
     for field in model.encoder.fields:

@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from recsys.core.arrays import Ints
-from recsys.fm.columns import Column
+from recsys.fm.inputs.columns import Column
 from recsys.ingest.aliases import USUAL, fit
 from recsys.ingest.formats.columnar import frame_sheet
 from recsys.ingest.formats.raw_table import Sheet

@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.data.cells import matches
-from recsys.fm.columns import Column, words_of
+from recsys.fm.inputs.columns import Column, words_of
+from recsys.fm.inputs.spelling import spelled
 from recsys.fm.report import PRIVATE
-from recsys.fm.spelling import spelled
 
 _SAMPLE = 1000  # Distinct values.
 _WHOSE = (

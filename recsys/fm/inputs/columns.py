@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.data.cells import matches
-from recsys.fm.spelling import spelled, spelled_ids
+from recsys.fm.inputs.spelling import spelled, spelled_ids
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _AROUND_NUMBERS = " \t\u00a0$€£¥₩원%"
@@ -87,10 +87,10 @@ class Column:
 
     def follows(self, key: Ints) -> bool:
         """Whether rows with the same key nearly always hold the same value."""
-        return bool(follow(self.codes, key))
+        return bool(follow_key(self.codes, key))
 
 
-def follow(values: Array, key: Ints) -> Array:
+def follow_key(values: Array, key: Ints) -> Array:
     """`Column.follows`, for each column of a matrix."""
     twins = last_rows(key)[key]
     repeats = np.flatnonzero(twins != np.arange(len(key)))
@@ -125,13 +125,14 @@ def decimal_mark(text: pa.Array, usual: str = ".") -> str:
     other = "," if usual == "." else "."
     if not pc.match_substring(text, other).true_count:
         return usual
-    return max(usual, other, key=lambda mark: np.isfinite(numbers_in(text, mark)).sum())
+    return max(usual, other, key=lambda mark: np.isfinite(parse_numbers(text, mark)).sum())
 
 
-def numbers_in(text: pa.Array, mark: str = ".") -> Floats:
+def parse_numbers(text: pa.Array, mark: str = ".") -> Floats:
     """Each text as a number with that decimal mark, or NaN.
 
-    >>> numbers_in(pa.array([" 1.5", "-2e3", "$1,200", "\\uff17", "1,5", "1e999", None])).tolist()
+    >>> text = pa.array([" 1.5", "-2e3", "$1,200", "\\uff17", "1,5", "1e999", None])
+    >>> parse_numbers(text).tolist()
     [1.5, -2000.0, 1200.0, 7.0, nan, nan, nan]
     """
     text = pc.utf8_trim(pc.utf8_normalize(text, "NFKC"), _AROUND_NUMBERS)

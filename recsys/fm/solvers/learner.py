@@ -7,9 +7,9 @@ import numpy as np
 
 from recsys.core.arrays import Floats, Ints
 from recsys.fm.kernel import learn_rows, shuffle
-from recsys.fm.metrics import log_odds
+from recsys.fm.objectives.metrics import log_odds
 from recsys.fm.parameters import Parameters
-from recsys.fm.rows import Rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
 
 _LARGEST_SPREAD = 0.03
@@ -26,7 +26,7 @@ class State:
     epoch: float
 
 
-def first_state(rows: Rows, training: Training) -> State:
+def first_state(rows: EncodedRows, training: Training) -> State:
     """A model that guesses the base rate. Features that no row has stay at zero for good."""
     pairs = rows.features.shape[1] * math.sqrt(training.factors / 2)
     spread = min(_LARGEST_SPREAD, math.sqrt(_FIRST_NOISE / max(pairs, 1)))
@@ -40,7 +40,7 @@ def first_state(rows: Rows, training: Training) -> State:
 class Learner:
     """Takes gradient steps on a copy of a state. `training` has its rate and penalties set."""
 
-    def __init__(self, rows: Rows, training: Training, start: State) -> None:
+    def __init__(self, rows: EncodedRows, training: Training, start: State) -> None:
         assert training.learning_rate is not None
         assert training.factor_penalty is not None
         self._rows, self._training = rows, training
@@ -76,7 +76,7 @@ class Learner:
         learn_rows(*data, self._parameters.arrays, squares, self._rates, self._floor, scores)
         return scores - np.float32(self._shift)
 
-    def score(self, rows: Rows) -> Floats:
+    def score(self, rows: EncodedRows) -> Floats:
         return self._parameters.score(rows) - np.float32(self._shift)
 
     def state(self, epoch: float) -> State:

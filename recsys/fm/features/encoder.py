@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from recsys.core.arrays import Array, Ints, offsets_of
 from recsys.data.ids import pack, unpack
-from recsys.fm.columns import Column
-from recsys.fm.fields import MISSING, Bins, Categories, Field, Scale
-from recsys.fm.rows import Rows
-from recsys.fm.spelling import spelled
+from recsys.fm.features.fields import MISSING, AnyField, Bins, Categories, Scale
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.spelling import spelled
+from recsys.fm.rows import EncodedRows
 
 _BLOCK = 8192  # Rows that stay in the cache while every field is written to them.
 
@@ -22,7 +22,7 @@ _BLOCK = 8192  # Rows that stay in the cache while every field is written to the
 class Encoder:
     """Fields that were fitted on training rows. Field `f` owns features `offsets[f:f + 2]`."""
 
-    fields: Sequence[Field]
+    fields: Sequence[AnyField]
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +51,7 @@ class Encoder:
         own, others = (spelled(each.labels()["value"].combine_chunks()) for each in (self, other))
         return self.names == other.names and bool(own.equals(others))
 
-    def encode(self, columns: Mapping[str, Column]) -> Rows:
+    def encode(self, columns: Mapping[str, Column]) -> EncodedRows:
         """Rows of the fields that `columns` has, in the encoder's order."""
         used = [field for field in self.fields if field.name in columns]
         codes = [columns[field.name].codes for field in used]
@@ -67,9 +67,9 @@ class Encoder:
                 o if p.values is None else p.values for p, o in zip(parts, ones, strict=True)
             ]
             values = _looked_up(lookups, codes)
-        return Rows(_looked_up(features, codes), self.n_features, values=values)
+        return EncodedRows(_looked_up(features, codes), self.n_features, values=values)
 
-    def encode_row(self, row: Mapping[str, str | None]) -> Rows:
+    def encode_row(self, row: Mapping[str, str | None]) -> EncodedRows:
         return self.encode({name: Column.of_text([text]) for name, text in row.items()})
 
     def gaps(self, columns: Mapping[str, Column]) -> dict[str, dict[str, int]]:

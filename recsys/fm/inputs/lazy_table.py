@@ -11,8 +11,8 @@ from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.columns import Column
-from recsys.fm.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
 from recsys.ingest.aliases import plain
 from recsys.ingest.settings import Reading
 
@@ -22,7 +22,7 @@ TIME = "time"
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class LazyTable:
     """Rows whose columns are read only when they are asked for."""
 
     size: int
@@ -70,12 +70,12 @@ class Source:
                 f"The columns are: {', '.join(self.names)}."
             )
 
-    def spelled(self, names: Iterable[str]) -> Source:
+    def spelled(self, names: Iterable[str]) -> LazyTable:
         """With columns renamed to those of `names` that differ only in case or spaces."""
         own = respelled(list(self.readers), (name for name in names if name not in self.names))
         return replace(self, readers=dict(zip(own, self.readers.values(), strict=True)))
 
-    def take(self, rows: Ints) -> Source:
+    def take(self, rows: Ints) -> LazyTable:
         def rows_of(read: Callable[[], Column]) -> Column:
             return read().take(rows)
 
@@ -107,7 +107,7 @@ def readers_of(table: pa.Table) -> dict[str, Callable[[], Column]]:
     return {name: partial(Column.of, table[name]) for name in table.column_names}
 
 
-def log_source(log: EventLog) -> Source:
+def log_source(log: EventLog) -> LazyTable:
     """One row per event."""
 
     def coded(codes: Ints, text: pa.Array) -> Column:
@@ -124,4 +124,4 @@ def log_source(log: EventLog) -> Source:
     session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
     reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
-    return Source(len(log), readers, time, session, log.time_zone, reading=reading)
+    return LazyTable(len(log), readers, time, session, log.time_zone, reading=reading)

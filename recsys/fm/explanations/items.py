@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
-from recsys.fm.columns import Column, last_rows
-from recsys.fm.metrics import probability
-from recsys.fm.model import Model
-from recsys.fm.source import ITEM
-from recsys.fm.tables import Data
+from recsys.fm.inputs.columns import Column, last_rows
+from recsys.fm.inputs.lazy_table import ITEM
+from recsys.fm.inputs.tables import FmData
+from recsys.fm.model import FmModel
+from recsys.fm.objectives.metrics import probability
 
-Row = dict[str, str | None]
+RowValues = dict[str, str | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +26,7 @@ class ItemSpace:
     factors. The items' parts are worked out once, so a ranking costs items × factors.
     """
 
-    model: Model
+    model: FmModel
     columns: Mapping[str, Column]  # the data's, for each of the model's fields
     item_field: str
     item_fields: list[str]  # the item, and the columns that describe it
@@ -36,7 +36,7 @@ class ItemSpace:
     vectors: Floats
 
     @classmethod
-    def of(cls, model: Model, data: Data, item: str = ITEM) -> ItemSpace:
+    def of(cls, model: FmModel, data: FmData, item: str = ITEM) -> ItemSpace:
         source = model.source_of(data)
         columns, items = model.columns_of(source), source.column(item)
         codes = items.ranking()
@@ -57,7 +57,7 @@ class ItemSpace:
     def context_fields(self) -> list[str]:
         return [name for name in self.columns if name not in self.item_fields]
 
-    def feature_index_of(self, field: str, value: str) -> Row:
+    def feature_index_of(self, field: str, value: str) -> RowValues:
         """The context of the last row with that value, such as a user's latest event."""
         if field not in self.context_fields:
             raise RecsysError(
@@ -67,7 +67,7 @@ class ItemSpace:
             raise RecsysError(f"No row has the {field} {value!r}. Check its spelling.")
         return {name: self.columns[name].at(rows[-1]) for name in self.context_fields}
 
-    def attributes_of(self, item: str) -> Row:
+    def attributes_of(self, item: str) -> RowValues:
         return {
             name: self.columns[name].at(self.rows[self._code(item)]) for name in self.item_fields
         }

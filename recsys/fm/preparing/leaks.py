@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Ints
-from recsys.fm.columns import Column, numbers_in
-from recsys.fm.fields import Bins, Field, Scale
+from recsys.fm.features.fields import AnyField, Bins, Scale
+from recsys.fm.inputs.columns import Column, parse_numbers
 from recsys.fm.report import LEAK
 
 _TELLING_AUC = 0.985
@@ -19,10 +19,10 @@ _FINE_BINS = 64
 _FEWEST_ROWS = 20  # Any column may sort fewer by luck.
 
 
-def leak_in(field: Field, column: Column, outcomes: Mapping[str, Flags]) -> str | None:
+def leak_in(field: AnyField, column: Column, outcomes: Mapping[str, Flags]) -> str | None:
     """Why a column of training rows cannot be trusted, if so. Outcomes are named for a sentence."""
     if isinstance(field, Bins | Scale):
-        numbers = numbers_in(column.values, field.mark)
+        numbers = parse_numbers(column.values, field.mark)
         field = replace(Bins.fit(field.name, numbers, column.counts(), _FINE_BINS), mark=field.mark)
         column = column.relabelled(pc.if_else(np.isnan(numbers), None, column.values))
     else:

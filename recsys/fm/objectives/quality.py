@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.core.arrays import Array, Flags, Floats
-from recsys.fm.metrics import auc, log_loss, probability
+from recsys.fm.objectives.metrics import auc, log_loss, probability
 from recsys.fm.report import Quality
 
 _CHART_POINTS = 150

@@ -1,0 +1,1 @@
+"""What a trained model has learned: `effects`, its view of `items`, and the feature `study`."""

@@ -1,0 +1,1 @@
+"""How scores are judged against labels."""

@@ -1,0 +1,4 @@
+"""Choose rows, label them, hold some out, and screen the columns.
+
+Others use `examples.prepare`.
+"""
