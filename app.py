@@ -3,8 +3,8 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from recsys.ui.gate import Gate, ask_again_after_restart
-from recsys.ui.startup import ROUTES, warm_up
+from recsys.ui.server.gate import Gate, ask_again_after_restart
+from recsys.ui.server.startup import ROUTES, warm_up
 lazy from recsys.ui.shell import run_page  # A SyntaxError? Use Python 3.15, or `make run`.
 
 

@@ -1,6 +1,6 @@
-from recsys.ui import state
+from recsys.ui.common import state
+from recsys.ui.common.widgets import heading
 from recsys.ui.data import importing, receipt, stored
-from recsys.ui.widgets import heading
 
 importing.take_result()
 shown = heading("Data", ["Import", "Receipt", "Datasets"])
@@ -8,6 +8,6 @@ shown = heading("Data", ["Import", "Receipt", "Datasets"])
 if shown == "Import":
     importing.form()
 elif shown == "Receipt":
-    receipt.show(state.dataset())
+    receipt.show_receipt(state.dataset())
 else:
-    stored.show()
+    stored.show_datasets()

@@ -1,12 +1,13 @@
-from recsys.ui import comparison, runs, scoreboard, searches, state, tuning
-from recsys.ui.widgets import heading
+from recsys.ui.common import state
+from recsys.ui.common.widgets import heading
+from recsys.ui.experiments import comparison, runs, scoreboard, searches, tuning
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
-    "Scores": scoreboard.show,
+    "Scores": scoreboard.scores_view,
     "Runs": runs.history,
-    "Compare": comparison.show,
-    "Sweep": searches.sweep,
-    "Tune": tuning.tune,
+    "Compare": comparison.compare_view,
+    "Sweep": searches.sweep_view,
+    "Tune": tuning.tune_view,
 }
 views[heading("Experiments", list(views))](dataset, recipe)

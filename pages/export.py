@@ -1,11 +1,12 @@
-from recsys.ui import exports, state
-from recsys.ui.widgets import heading
+from recsys.ui import export
+from recsys.ui.common import state
+from recsys.ui.common.widgets import heading
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
-    "Submission": exports.submission,
-    "Recommendations": exports.recommendations,
-    "Neighbour table": exports.neighbour_table,
-    "Report": exports.report,
+    "Submission": export.submission,
+    "Recommendations": export.recommendations,
+    "Neighbour table": export.neighbour_table,
+    "Report": export.html_report,
 }
 views[heading("Export", list(views))](dataset, recipe)

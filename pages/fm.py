@@ -2,9 +2,9 @@ from functools import partial
 
 import streamlit as st
 
+from recsys.ui.common.text import show_errors
+from recsys.ui.common.widgets import view
 from recsys.ui.fm import controls, curves, exports, insight, items, prediction, results, state
-from recsys.ui.text import show_errors
-from recsys.ui.widgets import view
 
 VIEWS = {
     "Quality": results.quality,
@@ -17,31 +17,31 @@ VIEWS = {
     "Save": exports.save,
 }
 
-subject = state.subject()
+data = state.open_page_data()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Factorization machine")
-    controls.toolbar(subject)
+    controls.toolbar(data)
 shown = view("fm_view", ["Training", *VIEWS, "Predict"])
-current_model = partial(state.current_model, subject, partial(curves.live, subject))
+current_model = partial(state.current_model, data, partial(curves.live, data))
 
-if subject.log is None and subject.settings.task.label is None:
+if data.log is None and data.settings.task.label is None:
     st.info("Choose the label: the column of this table that says yes or no.")
-    controls.label_choice(subject, "fm first label")
-elif subject.lacks_negatives and shown != "Predict":
+    controls.label_choice(data, "fm first label")
+elif data.lacks_negatives and shown != "Predict":
     controls.offer_negatives()
 elif shown == "Training":
     left, right = st.columns([3, 1], gap="medium")
     with right:
-        controls.training(subject)
+        controls.training(data)
     with left, show_errors():
         model = current_model()
         results.warnings(model.report)
         results.headline(model.report)
-        curves.finished(subject, model)
+        curves.finished(data, model)
         results.footnote(model)
         with right:
-            controls.continue_button(subject.settings)
+            controls.continue_button(data.settings)
 elif shown == "Predict":
-    exports.predict(subject, current_model)
+    exports.predictions(data, current_model)
 else:
-    VIEWS[shown](subject, current_model())
+    VIEWS[shown](data, current_model())

@@ -1,16 +1,17 @@
-from recsys.ui import baskets, neighbours, state
-from recsys.ui.widgets import heading
+from recsys.ui.common import state
+from recsys.ui.common.widgets import heading
+from recsys.ui.neighbours import baskets, views
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 shown = heading("Neighbours", ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"])
 
 if shown == "Session pairs":
-    neighbours.session_pairs(dataset, recipe)
+    views.pairs_of_session(dataset, recipe)
 elif shown == "Bought together":
     baskets.rules(dataset)
 elif shown == "Basket":
     baskets.builder(dataset)
 elif shown == "Graph":
-    neighbours.graph(dataset.log, neighbours.chosen_matrix(dataset, recipe))
+    views.graph(dataset.log, views.chosen_matrix(dataset, recipe))
 else:
-    neighbours.ranked(dataset, recipe, neighbours.chosen_matrix(dataset, recipe))
+    views.ranked(dataset, recipe, views.chosen_matrix(dataset, recipe))

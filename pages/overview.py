@@ -1,13 +1,14 @@
 import streamlit as st
 
-from recsys.ui import overview, state
+from recsys.ui.common import state
+from recsys.ui.overview import parts
 
 dataset = state.dataset()
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Overview")
-    zone = overview.time_zone(dataset.log)
-facts = overview.facts_of(dataset)
-overview.totals(dataset, facts)
-overview.verdict(dataset, facts)
-overview.charts(dataset.log, facts, zone)
-overview.conversion_by_column(dataset)
+    zone = parts.time_zone(dataset.log)
+facts = parts.facts_of(dataset)
+parts.totals(dataset, facts)
+parts.suitability(dataset, facts)
+parts.charts(dataset.log, facts, zone)
+parts.conversion_by_column(dataset)

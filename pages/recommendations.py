@@ -1,5 +1,6 @@
-from recsys.ui import recipe_editor, recommendations, reranking, state
-from recsys.ui.widgets import heading
+from recsys.ui.common import state
+from recsys.ui.common.widgets import heading
+from recsys.ui.recommendations import recipe_editor, reranking, session
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 shown = heading("Recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"])
@@ -7,11 +8,11 @@ shown = heading("Recommendations", ["Lists", "Reasons", "Reranker", "Edit the re
 if shown == "Edit the recipe":
     recipe_editor.edit(dataset.log)
 elif shown == "Reranker":
-    reranking.show(dataset, recipe)
+    reranking.show_reranker(dataset, recipe)
 else:
     model = reranking.fitted(dataset, recipe)
-    session = recommendations.choose_session(dataset, model)
+    chosen = session.choose_session(dataset, model)
     if shown == "Lists":
-        recommendations.lists(model, session)
+        session.lists(model, chosen)
     else:
-        recommendations.reasons(model, session)
+        session.reasons(model, chosen)

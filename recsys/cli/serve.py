@@ -10,8 +10,8 @@ import typer
 lazy from streamlit.web.cli import main as streamlit
 
 from recsys.core.errors import RecsysError
-lazy from recsys.ui.gate import is_loopback
-lazy from recsys.ui.password import LEAST_LENGTH
+lazy from recsys.ui.server.gate import is_loopback
+lazy from recsys.ui.server.password import LEAST_LENGTH
 
 commands = typer.Typer()
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from recsys.ui import links, sidebar
-from recsys.ui.text import show_errors
+from recsys.ui import sidebar
+from recsys.ui.common import links
+from recsys.ui.common.text import show_errors
 
 # The theme has no setting for the side margins, which take a sixth of a projector's width.
 _STYLE = "<style>.stMainBlockContainer { padding-inline: 2rem !important }</style>"

@@ -11,11 +11,11 @@ from recsys.data.types import EVENT_TYPES
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
-from recsys.ui import score, state
-from recsys.ui.state import RECIPE
-from recsys.ui.text import plain, show_errors
-from recsys.ui.widgets import control, held
-from recsys.ui.work import is_asked
+from recsys.ui.common import score, state
+from recsys.ui.common.state import RECIPE
+from recsys.ui.common.text import plain, show_errors
+from recsys.ui.common.widgets import control, held
+from recsys.ui.common.work import is_asked
 from recsys.workspace.datasets import DEMO, Dataset, list_datasets
 
 
@@ -44,7 +44,7 @@ def draw() -> Callable[[], None]:
     def draw_score() -> None:
         with place, show_errors():
             try:
-                score.show(score.scoring_job(dataset, recipe), dataset, recipe)
+                score.show_score(score.scoring_job(dataset, recipe), dataset, recipe)
             except TooFewSessions as error:
                 st.caption(plain(error))
 

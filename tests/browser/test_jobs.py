@@ -12,8 +12,8 @@ import time
 import plotly.graph_objects as go
 import streamlit as st
 from recsys.core.progress import Step
-from recsys.ui.text import show_errors
-from recsys.ui.work import computed
+from recsys.ui.common.text import show_errors
+from recsys.ui.common.work import computed
 from recsys.workspace import jobs
 
 jobs.GRACE = float(st.query_params["grace"])
@@ -45,7 +45,7 @@ else:
 FOLLOWER = """
 import time
 import streamlit as st
-from recsys.ui.work import follow
+from recsys.ui.common.work import follow_job
 from recsys.workspace.jobs import start_job
 
 state = st.session_state
@@ -59,7 +59,7 @@ def draw():
     st.text(f"Changes: {state.get('changes', 0)}")
 
 st.checkbox("Choice", on_change=count, args=["changes"])
-follow(start_job("stall", lambda _: time.sleep(3600)), "stall", draw)
+follow_job(start_job("stall", lambda _: time.sleep(3600)), "stall", draw)
 """
 
 

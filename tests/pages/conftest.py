@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from recsys.ui import work
+from recsys.ui.common import work
 from recsys.workspace import jobs
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ import recsys
 from recsys.core.files import save_arrays
 from recsys.experiments.comparison import Interval
 from recsys.experiments.tuned import Check, Tuned
-from recsys.ui import score
+from recsys.ui.common import score
 from recsys.workspace import jobs
 from recsys.workspace.datasets import Listing, add_dataset, open_dataset
 from recsys.workspace.runs import list_runs, record_run

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import recsys
-from recsys.ui import score
+from recsys.ui.common import score
 from recsys.workspace.datasets import add_dataset, open_dataset
 from tests.logs import frame_of, log_of
 

@@ -9,7 +9,7 @@ from recsys.fm.settings import FmSettings
 from recsys.ingest.read import import_log
 from recsys.ingest.settings import Reading
 from recsys.ingest.tables import read_table
-from recsys.ui.text import plain
+from recsys.ui.common.text import plain
 from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
 from recsys.workspace.runs import list_runs
 from recsys.workspace.tables import add_table

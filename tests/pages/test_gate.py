@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from starlette.responses import Response
 
 from recsys.cli import serve
-from recsys.ui import gate, password
+from recsys.ui.server import gate, password
 
 PASSWORD = "correct horse"
 RIGHT, WRONG = b"password=correct+horse", b"password=guess"

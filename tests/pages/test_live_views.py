@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import recsys
-from recsys.ui import work
+from recsys.ui.common import work
 from recsys.workspace import jobs
 from recsys.workspace.datasets import add_dataset
 from tests.logs import frame_of

@@ -4,7 +4,7 @@ import pytest
 
 from recsys.ingest.read import import_log
 from recsys.ingest.settings import Reading
-from recsys.ui import overview
+from recsys.ui.overview import parts as overview
 from recsys.workspace.datasets import add_dataset, open_dataset
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import recsys
 from recsys.recommend.recipes import DESCRIPTIONS
-from recsys.ui import reranking
-from recsys.ui.text import Halt
+from recsys.ui.common.text import Halt
+from recsys.ui.recommendations import reranking
 from recsys.workspace.home import home
 from tests.pages.widgets import labelled, press
 
@@ -32,7 +32,7 @@ def no_reranker(monkeypatch):
         raise Halt
 
     monkeypatch.setattr(reranking, "fitted", halt)
-    monkeypatch.setattr("recsys.ui.score.LARGE_LOG", 0)
+    monkeypatch.setattr("recsys.ui.common.score.LARGE_LOG", 0)
 
 
 @pytest.mark.parametrize("recipe", ["blend", "classic", "popular"])

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from recsys.core.errors import RecsysError
-from recsys.ui.text import markup, plain, without_flags
+from recsys.ui.common.text import markup, plain, without_flags
 
 ROOT = Path(__file__).parents[2]
 READ_MARKDOWN = {

@@ -4,7 +4,7 @@ import threading
 
 from streamlit.testing.v1 import AppTest
 
-from recsys.ui import work
+from recsys.ui.common import work
 
 
 def stalling_page(release):
@@ -12,8 +12,8 @@ def stalling_page(release):
     import streamlit as st
 
     from recsys.core.progress import Step
-    from recsys.ui.text import show_errors
-    from recsys.ui.work import computed
+    from recsys.ui.common.text import show_errors
+    from recsys.ui.common.work import computed
 
     def stall(progress):
         progress(Step("Stalling", point={"x": 1}))

@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from recsys.core.errors import RecsysError
-from recsys.ui import links
-from recsys.ui.text import plain
-from recsys.ui.widgets import held
+from recsys.ui.common import links
+from recsys.ui.common.text import plain
+from recsys.ui.common.widgets import held
 from recsys.workspace.drafts import Choices, Draft
 from recsys.workspace.jobs import forget_job
 
@@ -29,7 +29,7 @@ def start_afresh() -> None:
     del st.session_state["draft"]
 
 
-class _ChoicesSlot(links.Slot[Choices]):
+class _DraftChoices(links.UrlSettings[Choices]):
     """Kept with the uploads, since a list of files is too long for the address."""
 
     def get(self) -> Choices:
@@ -41,7 +41,7 @@ class _ChoicesSlot(links.Slot[Choices]):
         links.put(draft=current().id)
 
 
-CHOICES = _ChoicesSlot("choices", Choices)
+CHOICES = _DraftChoices("choices", Choices)
 
 
 def change(path: str, value: Any) -> None:

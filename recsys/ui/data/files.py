@@ -6,15 +6,15 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.errors import RecsysError
 from recsys.ingest.settings import Reading
-from recsys.ui import links
+from recsys.ui.common import links
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import held
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change
-from recsys.ui.text import markup, plain
-from recsys.ui.widgets import held
 from recsys.workspace.home import discard, tidy
 
 
-def choose() -> None:
+def choose_files() -> None:
     key = f"uploads {st.session_state.setdefault('upload round', 0)}"
     files = st.file_uploader(
         "Upload a log, with any test file, product and user tables or saved mapping",

@@ -16,11 +16,11 @@ from recsys.ingest.questions import (
     WhichTimeUnit,
 )
 from recsys.ingest.settings import DATE_ORDER_NAMES
-from recsys.ui import links, state
+from recsys.ui.common import links, state
+from recsys.ui.common.text import plain
+from recsys.ui.common.work import PATIENCE, follow_job
 from recsys.ui.data import draft, files, mapping, options
 from recsys.ui.data.draft import CHOICES, bound, change
-from recsys.ui.text import plain
-from recsys.ui.work import PATIENCE, follow
 from recsys.workspace.jobs import find_job, forget_job, start_job
 
 
@@ -41,10 +41,10 @@ def take_result() -> None:
 def form() -> None:
     job = find_job(draft.job_key())
     if job and not job.error:
-        follow(job, "import")
+        follow_job(job, "import")
         st.caption("You can use the other pages meanwhile.")
         return
-    files.choose()
+    files.choose_files()
     if CHOICES.get().log:
         _mapping(job.error if job else None)
     else:

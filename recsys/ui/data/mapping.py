@@ -10,11 +10,11 @@ from recsys.ingest.planning.meanings import event_key
 from recsys.ingest.preview import Preview, preview
 from recsys.ingest.questions import WhichColumn
 from recsys.ingest.settings import MEANINGS, Columns, Reading
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import held
+from recsys.ui.common.work import computed
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES, bound, change, described
-from recsys.ui.text import markup, plain
-from recsys.ui.widgets import held
-from recsys.ui.work import computed
 
 MAIN_ROLES = ("session", "user", "item", "time", "type", "item_name")
 _ENCODINGS = ("utf-8", "cp949", "utf-16", "windows-1252", "cp932", "gb18030", "windows-1251")

@@ -10,11 +10,11 @@ import streamlit as st
 from recsys.ingest.planning.mapping import Roles
 from recsys.ingest.preview import Preview
 from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, Reading, TimeUnit
+from recsys.ui.common.text import plain, show_errors
+from recsys.ui.common.widgets import control, held
+from recsys.ui.common.zones import time_zones
 from recsys.ui.data import mapping
 from recsys.ui.data.draft import CHOICES, bound, change, described
-from recsys.ui.text import plain, show_errors
-from recsys.ui.widgets import control, held
-from recsys.ui.zones import time_zones
 
 _OFFERED_VALUES = 200
 _YES_OR_NO = {True: "yes", False: "no"}

@@ -7,15 +7,15 @@ import streamlit as st
 
 from recsys.ingest.receipt import Receipt, mapping_of
 from recsys.ingest.settings import Columns
-from recsys.ui.tables import download_table
-from recsys.ui.text import markup, plain
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import markup, plain
 from recsys.workspace.datasets import DEMO, Dataset
 
 _SHOWN_REJECTS = 1_000
 _UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
-def show(dataset: Dataset) -> None:
+def show_receipt(dataset: Dataset) -> None:
     if dataset.id == DEMO:
         st.info("The demo shop is generated, so no file was read. Add your own under Import.")
         return

@@ -5,9 +5,9 @@ from functools import partial
 import streamlit as st
 
 from recsys.core.memory import format_bytes
-from recsys.ui import state
-from recsys.ui.text import markup, toasting
-from recsys.ui.widgets import confirm_delete, held
+from recsys.ui.common import state
+from recsys.ui.common.text import markup, toasting
+from recsys.ui.common.widgets import confirm_delete, held
 from recsys.workspace.datasets import (
     DEMO,
     Listing,
@@ -19,7 +19,7 @@ from recsys.workspace.datasets import (
 from recsys.workspace.home import size_of
 
 
-def show() -> None:
+def show_datasets() -> None:
     for listing in list_datasets():
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             about = t"**{listing.name}**  \n:small[{_facts(listing)} · dataset\\:{listing.id}]"

@@ -13,28 +13,28 @@ from recsys.fm.preparing.labels import label_name
 from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, TimeUnit
+from recsys.ui.common.text import markup, plain, show_errors
+from recsys.ui.common.widgets import control, held
 from recsys.ui.fm import sources
-from recsys.ui.fm.state import FM, Subject
-from recsys.ui.text import markup, plain, show_errors
-from recsys.ui.widgets import control, held
+from recsys.ui.fm.state import FM, PageData
 
 _AUTOMATIC, _NONE = "(automatic)", "(none)"
 _PENALTIES = [0, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1]
 _RATES = [1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.07, 0.1, 0.2, 0.5, 1, 2]
 
 
-def toolbar(subject: Subject) -> None:
+def toolbar(data: PageData) -> None:
     """Rare settings, folded away. Each is only worked out while it is open."""
     for title, draw in (("Data", _data), ("Rows", _rows), ("Features", _features), ("More", _more)):
         popover = st.popover(title, key=f"fm {title}", on_change="rerun")
         if popover.open:
             with popover, st.container(width=560), show_errors():
-                draw(subject)
+                draw(data)
 
 
-def training(subject: Subject) -> None:
+def training(data: PageData) -> None:
     """The main controls."""
-    settings = subject.settings
+    settings = data.settings
     fixed = "Training continues, so the factors are fixed." if settings.earlier else ""
     control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
     control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
@@ -66,22 +66,22 @@ def offer_negatives() -> None:
     )
 
 
-def label_choice(subject: Subject, key: str) -> None:
+def label_choice(data: PageData, key: str) -> None:
     def choose(label: str) -> None:
         settings = FM.get()
         FM.set(settings.replace(task=settings.task.replace(label=label, positives=None)))
 
-    names, field = subject.rows.column_names, subject.settings.field_at("task.label")
-    label = subject.settings.task.label
+    names, field = data.rows.column_names, data.settings.field_at("task.label")
+    label = data.settings.task.label
     chosen = held(key, label if label in names else None, choose)
     st.selectbox(str(field.title), names, None, help=field.description, **chosen)
 
 
-def _data(subject: Subject) -> None:
-    sources.choose(subject)
-    if subject.log is None:
-        label_choice(subject, "fm label")
-        names = subject.rows.column_names
+def _data(data: PageData) -> None:
+    sources.choose_data(data)
+    if data.log is None:
+        label_choice(data, "fm label")
+        names = data.rows.column_names
         with st.container(horizontal=True):
             for path in ("task.time_column", "task.session_column"):
                 _choice(path, {_NONE: "", **{name: name for name in names}})
@@ -90,13 +90,13 @@ def _data(subject: Subject) -> None:
             _choice("task.time_unit", {unit: unit for unit in get_args(TimeUnit)})
 
 
-def _rows(subject: Subject) -> None:
-    source, task = sources.source_of(subject), subject.settings.task
-    if subject.log is None:
-        values = sources.common_values(subject, label_name(source, task))
+def _rows(data: PageData) -> None:
+    source, task = sources.source_of(data), data.settings.task
+    if data.log is None:
+        values = sources.common_values(data, label_name(source, task))
         _names("task.positives", values, "1, true or yes")
     else:
-        counts = subject.log.type_counts
+        counts = data.log.type_counts
         present = [name for name, count in zip(EVENT_TYPES, counts, strict=True) if count]
         _names("task.positives", present, "The deepest one: orders, if there are any")
     left, right = st.columns(2)
@@ -105,12 +105,12 @@ def _rows(subject: Subject) -> None:
         control(FM, "task.validation_share")
     with right:
         control(FM, "training.negative_share", stops=[0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1])
-        control(FM, "task.drawn_negatives", disabled="" if subject.log else "A table has no items.")
-    _filters(subject, source)
+        control(FM, "task.drawn_negatives", disabled="" if data.log else "A table has no items.")
+    _filters(data, source)
 
 
-def _filters(subject: Subject, source: LazyTable) -> None:
-    filters = subject.settings.task.filters
+def _filters(data: PageData, source: LazyTable) -> None:
+    filters = data.settings.task.filters
     for at, rule in enumerate(filters):
         text = f"{'Drop' if rule.drop else 'Keep only'} {rule.column}: {', '.join(rule.values)}"
         others = filters[:at] + filters[at + 1 :]
@@ -123,7 +123,7 @@ def _filters(subject: Subject, source: LazyTable) -> None:
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Filter rows by", source.names, None, help="A column to filter on.")
-        offered = sources.common_values(subject, name) if name else []
+        offered = sources.common_values(data, name) if name else []
         values = st.multiselect(
             "Values",
             offered,
@@ -140,11 +140,11 @@ def _filters(subject: Subject, source: LazyTable) -> None:
             st.button(title, on_click=add, disabled=not added)
 
 
-def _features(subject: Subject) -> None:
-    source = sources.source_of(subject)
-    names = [name for name in source.names if name != (subject.settings.task.label or EVENT_TYPE)]
+def _features(data: PageData) -> None:
+    source = sources.source_of(data)
+    names = [name for name in source.names if name != (data.settings.task.label or EVENT_TYPE)]
     # Those that are shown become chosen as soon as one is added or removed.
-    trusted = subject.settings.features.trusted
+    trusted = data.settings.features.trusted
     usual = [
         name
         for name in default_columns(source)
@@ -160,19 +160,19 @@ def _features(subject: Subject) -> None:
             _names(f"features.{name}", names, "None")
 
 
-def _more(subject: Subject) -> None:
+def _more(data: PageData) -> None:
     left, right = st.columns(2)
     with left:
         control(FM, "training.optimiser")
         control(FM, "training.early_stopping")
-        is_waiting = subject.settings.training.early_stopping
+        is_waiting = data.settings.training.early_stopping
         control(FM, "training.patience", disabled="" if is_waiting else "Early stopping is off.")
     with right:
         control(FM, "training.seed", label="Seed of the training")
         control(FM, "task.seed", label="Seed of the sample and split")
     with st.container(horizontal=True):
         for title, preset in (("Default", Training()), ("Tutorial's", tutorial_training())):
-            chosen = subject.settings.replace(training=preset, earlier=())
+            chosen = data.settings.replace(training=preset, earlier=())
             st.button(markup(t"{title} training settings"), on_click=FM.set, args=[chosen])
 
 

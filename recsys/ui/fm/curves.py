@@ -9,8 +9,8 @@ import streamlit as st
 from plotly.subplots import make_subplots
 
 from recsys.fm.model import FmModel
-from recsys.ui.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY
-from recsys.ui.fm.state import Subject
+from recsys.ui.common.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from recsys.ui.fm.state import PageData
 from recsys.workspace.jobs import Job
 from recsys.workspace.runs import list_runs
 
@@ -20,22 +20,22 @@ _EARLIER_COLOURS = (GREEN, PINK, SKY)
 _MEASURES = {"loss": "Log loss (lower is better)", "auc": "AUC (higher is better)"}
 
 
-def live(subject: Subject, job: Job[FmModel]) -> None:
+def live(data: PageData, job: Job[FmModel]) -> None:
     if not (points := list(job.points)):
         return
     trial = points[-1]["trial"]
     # A replayed round of training starts its trials again, and goes on from the chosen one.
     curve = sorted({p["epoch"]: p for p in points if p["trial"] == trial}.values(), key=_epoch)
-    figure = _figure(subject, curve, float(points[-1]["base_rate_loss"]))
+    figure = _figure(data, curve, float(points[-1]["base_rate_loss"]))
     for earlier in range(1, int(trial)):
         tried = [point for point in points if point["trial"] == earlier]
         _add(figure, tried, "validation", f"Trial {earlier}", color=GREY, width=1)
     st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
 
 
-def finished(subject: Subject, model: FmModel) -> None:
+def finished(data: PageData, model: FmModel) -> None:
     report = model.report
-    figure = _figure(subject, report.curve, report.base_rate.log_loss)
+    figure = _figure(data, report.curve, report.base_rate.log_loss)
     kept = [point for point in report.curve if point["epoch"] == report.epoch]
     for column, measure in enumerate(_MEASURES, 1):
         marker = {"color": ORANGE, "size": 13, "symbol": "circle-open", "line": {"width": 3}}
@@ -49,7 +49,7 @@ def _epoch(point: Mapping[str, Any]) -> float:
     return float(point["epoch"])
 
 
-def _figure(subject: Subject, curve: Curve, base_rate_loss: float) -> go.Figure:
+def _figure(data: PageData, curve: Curve, base_rate_loss: float) -> go.Figure:
     figure = make_subplots(cols=2, subplot_titles=list(_MEASURES.values()), horizontal_spacing=0.1)
     _add(figure, curve, "training", "Training", color=BLUE, width=2)
     _add(figure, curve, "validation", "Validation", color=ORANGE, width=3)
@@ -59,8 +59,8 @@ def _figure(subject: Subject, curve: Curve, base_rate_loss: float) -> go.Figure:
     ]
     _add(figure, ends, "validation", "Base rate", color=GREY, dash="dash")
     # Only runs that were judged on the same rows can be compared.
-    own = subject.settings.model_dump(mode="json", exclude_none=True)
-    runs = list_runs("fm", subject.listing.id)
+    own = data.settings.model_dump(mode="json", exclude_none=True)
+    runs = list_runs("fm", data.listing.id)
     others = [run for run in runs if run.settings != own and run.settings["task"] == own["task"]]
     for run, colour in zip(others, _EARLIER_COLOURS, strict=False):
         name = html.escape(f"Earlier: {run.name[:40]}", quote=False)

@@ -12,32 +12,32 @@ from recsys.data.log import EventLog
 from recsys.fm.explanations.effects import factors_table
 from recsys.fm.model import FmModel
 from recsys.fm.predictions import PROBABILITY
-from recsys.ui.fm.state import Subject
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.work import computed
+from recsys.ui.fm.state import PageData
 from recsys.ui.fm.uploads import uploaded, uploaded_table
-from recsys.ui.tables import download_table
-from recsys.ui.text import markup, plain
-from recsys.ui.work import computed
 from recsys.workspace.fm_runs import MODEL_FILE, command_for
 from recsys.workspace.home import SCRATCH, folder
 
 _SHOWN_ROWS = 100
 
 
-def save(subject: Subject, model: FmModel) -> None:
+def save(data: PageData, model: FmModel) -> None:
     st.subheader("The model")
     st.write("The file holds the encoder too, and works with `recsys fm predict`.")
     with st.container(horizontal=True):
         button = partial(st.download_button, on_click="ignore", icon=":material/download:")
         button("Model", partial(_bytes_of, model), MODEL_FILE, type="primary")
-        button("Settings", subject.settings.to_toml(), "fm.toml")
+        button("Settings", data.settings.to_toml(), "fm.toml")
     st.write("With the settings, this command trains the same model, byte for byte:")
-    st.code(command_for(subject.listing.id), "bash")
+    st.code(command_for(data.listing.id), "bash")
     st.subheader("Weights and factors")
     st.write(markup(t"One row for each of the {model.encoder.n_features:,} features."))
     download_table("factors", partial(factors_table, model), model.encoder.n_features)
 
 
-def predict(subject: Subject, current: Callable[[], FmModel]) -> None:
+def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     """Score the page's data or another table, with the page's model or a saved one."""
     left, right = st.columns(2)
     with left:
@@ -45,8 +45,8 @@ def predict(subject: Subject, current: Callable[[], FmModel]) -> None:
     with right:
         other = uploaded_table("A table to score, instead of this data", "fm rows")
     model = saved.content if saved else current()
-    rows: EventLog | pa.Table = other.content if other else subject.rows
-    inputs = (saved.id if saved else subject.key, other.id if other else subject.listing.id)
+    rows: EventLog | pa.Table = other.content if other else data.rows
+    inputs = (saved.id if saved else data.key, other.id if other else data.listing.id)
     prediction = computed("fm predictions", inputs, partial(model.predict, rows))
 
     notes = [

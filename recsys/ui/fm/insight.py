@@ -15,13 +15,13 @@ from recsys.fm.explanations import effects
 from recsys.fm.explanations.study import Method, study_features
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
-from recsys.ui.charts import BLUE, HEAT, ORANGE, in_order
+from recsys.ui.common.charts import BLUE, HEAT, ORANGE, in_order
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import Halt, markup
+from recsys.ui.common.widgets import linked
+from recsys.ui.common.work import computed
 from recsys.ui.fm.items import item_labels
-from recsys.ui.fm.state import Subject
-from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, markup
-from recsys.ui.widgets import linked
-from recsys.ui.work import computed
+from recsys.ui.fm.state import PageData
 from recsys.workspace.fm_runs import examples_of
 
 _CHARTED = 17
@@ -30,10 +30,10 @@ _METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
 _LABELS = alt.Axis(labelLimit=260, labelOverlap=False)
 
 
-def weights(subject: Subject, model: FmModel) -> None:
+def weights(data: PageData, model: FmModel) -> None:
     left, right = st.columns(2)
     with left:
-        _strongest(subject, model)
+        _strongest(data, model)
     right.subheader("Interaction strength")
     if not model.parameters.n_factors or len(model.encoder.names) < 2:
         right.info("Interactions need at least one factor and two features.")
@@ -45,7 +45,7 @@ def weights(subject: Subject, model: FmModel) -> None:
     )
 
 
-def _strongest(subject: Subject, model: FmModel) -> None:
+def _strongest(data: PageData, model: FmModel) -> None:
     options = [_EVERY_FIELD, *model.encoder.names]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("Strongest weights")
@@ -65,7 +65,7 @@ def _strongest(subject: Subject, model: FmModel) -> None:
     table = table.loc[place.sort_values(kind="stable").index[:_CHARTED]]
     table = table.sort_values("weight", ascending=False)
     is_item = table["field"] == ITEM
-    table.loc[is_item, "value"] = item_labels(subject, list(table["value"][is_item]))
+    table.loc[is_item, "value"] = item_labels(data, list(table["value"][is_item]))
     table["label"] = table["field"] + ": " + table["value"]
     tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
     tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
@@ -73,7 +73,7 @@ def _strongest(subject: Subject, model: FmModel) -> None:
     st.caption("What a value adds by itself: blue raises the chance, and orange lowers it.")
 
 
-def study(subject: Subject, model: FmModel) -> None:
+def study(data: PageData, model: FmModel) -> None:
     groups = model.report.preparation.groups
     with st.container(horizontal=True, vertical_alignment="bottom"):
         method: Method = st.selectbox(
@@ -96,14 +96,14 @@ def study(subject: Subject, model: FmModel) -> None:
     if not names:
         st.info("Choose at least one group.")
         return
-    inputs = (subject.key, method, tuple(names))
+    inputs = (data.key, method, tuple(names))
 
     def work(progress: Progress) -> pa.Table:
-        examples = examples_of(*subject.key, progress)
+        examples = examples_of(*data.key, progress)
         chosen = {name: groups[name] for name in names}
         return study_features(examples, model.report.training, method, chosen, progress)
 
-    if subject.is_large and st.session_state.get("fm study") != inputs:
+    if data.is_large and st.session_state.get("fm study") != inputs:
         ask = {"fm study": inputs}
         st.button(
             markup(t"Train {len(names)} models"), on_click=st.session_state.update, args=[ask]

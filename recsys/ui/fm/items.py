@@ -15,14 +15,14 @@ from recsys.fm.inputs.derived import AGE_BAND
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
 from recsys.ingest.planning.mapping import by_alias
-from recsys.ui import links, pickers
-from recsys.ui.charts import GREY
+from recsys.ui.common import links, pickers
+from recsys.ui.common.charts import GREY
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import Halt, plain
+from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.work import computed
 from recsys.ui.fm.prediction import waterfall
-from recsys.ui.fm.state import Subject
-from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, plain
-from recsys.ui.widgets import held, linked
-from recsys.ui.work import computed
+from recsys.ui.fm.state import PageData
 
 _OFFERED = 200
 _MOST_CHOICES = 60  # Values of a field that is offered as context.
@@ -30,59 +30,59 @@ _MOST_COLOURS = 12
 _RANK = st.column_config.NumberColumn("#", width=36)
 
 
-def item_labels(subject: Subject, ids: list[str]) -> list[str]:
+def item_labels(data: PageData, ids: list[str]) -> list[str]:
     """Names instead of ids, where the log has them."""
-    if subject.log is None or not ids:
+    if data.log is None or not ids:
         return ids
-    codes = codes_in(subject.log.item_ids, pa.array(ids, pa.string()))
-    labels = Catalogue.of(subject.log).labels(np.maximum(codes, 0))
+    codes = codes_in(data.log.item_ids, pa.array(ids, pa.string()))
+    labels = Catalogue.of(data.log).labels(np.maximum(codes, 0))
     return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
 
 
-def item_map(subject: Subject, model: FmModel) -> None:
+def item_map(data: PageData, model: FmModel) -> None:
     if not model.parameters.n_factors:
         st.info("A linear model has no factors to draw. Give it some under Training.")
         return
     left, right = st.columns([3, 2])
     with right:
-        space = _space(subject, model)
-        if subject.log:
-            item = subject.log.item_ids[pickers.item(subject.log)].as_py()
+        space = _space(data, model)
+        if data.log:
+            item = data.log.item_ids[pickers.item(data.log)].as_py()
         else:
             item = _pick("Item", "fm_item", space.columns[space.item_field])
         nearest = space.nearest(item)
         similarity = st.column_config.NumberColumn("Similarity", format="%.2f", width=80)
         st.dataframe(
-            _named(subject, nearest),
+            _named(data, nearest),
             height=353,
             column_config={"rank": _RANK, "item": "Nearest items", "similarity": similarity},
         )
         download_table("nearest-items", lambda: nearest)
     with left:
-        st.altair_chart(_map(subject, space, item, nearest["item"].to_pylist()), height=450)
+        st.altair_chart(_map(data, space, item, nearest["item"].to_pylist()), height=450)
         st.caption(
             "Items lie close when the same people and contexts raise their chance. The ring marks "
             "the chosen item, and large dots its nearest. At most the 1,000 commonest are drawn."
         )
 
 
-def top_items(subject: Subject, model: FmModel) -> None:
+def top_items(data: PageData, model: FmModel) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        space = _space(subject, model)
+        space = _space(data, model)
         context = _context(space)
     table = space.top_items(context)
     left, right = st.columns([2, 3])
     with left:
         chance = st.column_config.NumberColumn("Chance", format="percent", width=70)
         chosen = st.dataframe(
-            _named(subject, table),
+            _named(data, table),
             height=353,
             column_config={"rank": _RANK, "item": "Item", "probability": chance},
             column_order=["rank", "probability", "item"],
             on_select="rerun",
             selection_mode="single-cell",
         ).selection.cells
-        if subject.settings.task.drawn_negatives:
+        if data.settings.task.drawn_negatives:
             st.caption("Chances are against random items: good for ranking, and not real rates.")
         download_table("top-items", lambda: table)
     with right:
@@ -90,9 +90,9 @@ def top_items(subject: Subject, model: FmModel) -> None:
         waterfall(model, context | space.attributes_of(item))
 
 
-def _space(subject: Subject, model: FmModel) -> ItemSpace:
+def _space(data: PageData, model: FmModel) -> ItemSpace:
     field = ITEM
-    if subject.log is None:
+    if data.log is None:
         names = [f.name for f in model.encoder.fields if isinstance(f, Categories)]
         if not names:
             st.info("No feature of this model is a category that could stand for an item.")
@@ -100,9 +100,7 @@ def _space(subject: Subject, model: FmModel) -> ItemSpace:
         names = list(dict.fromkeys([by_alias(names, "item") or names[0], *names]))
         help_text = "The column whose values are treated as the items."
         field = st.selectbox("Item column", names, help=help_text, **linked("fm_field", names))
-    return computed(
-        "fm items", (subject.key, field), lambda _: ItemSpace.of(model, subject.rows, field)
-    )
+    return computed("fm items", (data.key, field), lambda _: ItemSpace.of(model, data.rows, field))
 
 
 def _context(space: ItemSpace) -> RowValues:
@@ -153,14 +151,14 @@ def _pick(label: str, link: str, column: Column) -> str:
     return chosen
 
 
-def _named(subject: Subject, table: pa.Table) -> pa.Table:
-    labels = item_labels(subject, table["item"].to_pylist())
+def _named(data: PageData, table: pa.Table) -> pa.Table:
+    labels = item_labels(data, table["item"].to_pylist())
     return table.set_column(1, "item", pa.array(labels, pa.string()))
 
 
-def _map(subject: Subject, space: ItemSpace, item: str, nearest: list[str]) -> alt.LayerChart:
+def _map(data: PageData, space: ItemSpace, item: str, nearest: list[str]) -> alt.LayerChart:
     places = space.map(also=pa.array([item, *nearest])).to_pandas()
-    places["label"] = item_labels(subject, list(places["item"]))
+    places["label"] = item_labels(data, list(places["item"]))
     places["size"] = np.where(places["item"].isin([item, *nearest]), 170, 35)
     base = alt.Chart(places).encode(
         alt.X("x:Q", title="First main axis of the factors", axis=alt.Axis(labels=False)),

@@ -12,25 +12,25 @@ from recsys.fm.explanations.effects import contributions
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.model import FmModel
 from recsys.fm.objectives.metrics import probability
-from recsys.ui.charts import BLUE, GREY, ORANGE, in_order
-from recsys.ui.fm.state import Subject
-from recsys.ui.tables import download_table
-from recsys.ui.text import markup
-from recsys.ui.work import computed
+from recsys.ui.common.charts import BLUE, GREY, ORANGE, in_order
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import markup
+from recsys.ui.common.work import computed
+from recsys.ui.fm.state import PageData
 
 _STEPS = 10
 
 
-def of_a_row(subject: Subject, model: FmModel) -> None:
+def of_a_row(data: PageData, model: FmModel) -> None:
     left, right = st.columns([1, 2])
-    size, unit = len(subject.rows), "Event" if subject.log else "Row"
+    size, unit = len(data.rows), "Event" if data.log else "Row"
     number = left.number_input(
         f"{unit} number", 1, size, size, help=f"Which of the {size:,} to explain, counted from 1."
     )
-    source = model.source_of(subject.rows).take(np.array([number - 1]))
+    source = model.source_of(data.rows).take(np.array([number - 1]))
     label = model.report.preparation.label
     row = computed(
-        "fm row", (subject.key, number), partial(_values, source, [label, *model.encoder.names])
+        "fm row", (data.key, number), partial(_values, source, [label, *model.encoder.names])
     )
     left.dataframe({"Column": list(row), "Value": list(row.values())}, height=400)
     with right:

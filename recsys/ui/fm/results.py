@@ -6,9 +6,9 @@ import streamlit as st
 
 from recsys.fm.model import FmModel
 from recsys.fm.report import FmReport
-from recsys.ui.charts import BLUE, GREY, ORANGE
-from recsys.ui.fm.state import Subject
-from recsys.ui.text import markup, plain
+from recsys.ui.common.charts import BLUE, GREY, ORANGE
+from recsys.ui.common.text import markup, plain
+from recsys.ui.fm.state import PageData
 
 _NAMES = {"model": "This model", "linear": "Linear model", "base_rate": "Base rate"}
 _CHARTS = {
@@ -66,7 +66,7 @@ def warnings(report: FmReport) -> None:
         st.warning("  \n".join(map(plain, lines)))
 
 
-def quality(subject: Subject, model: FmModel) -> None:
+def quality(data: PageData, model: FmModel) -> None:
     report = model.report
     headline(report)
     for column, name in zip(st.columns(3), _CHARTS, strict=True):
@@ -83,7 +83,7 @@ def quality(subject: Subject, model: FmModel) -> None:
     )
 
 
-def fields(subject: Subject, model: FmModel) -> None:
+def fields(data: PageData, model: FmModel) -> None:
     preparation = model.report.preparation
     table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
     counts = {

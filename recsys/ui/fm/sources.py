@@ -8,17 +8,17 @@ from recsys.fm.features.kinds import is_code
 from recsys.fm.inputs import tables
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.preparing.labels import likely_label
-from recsys.ui import state
-from recsys.ui.fm.state import Subject, start_on
+from recsys.ui.common import state
+from recsys.ui.common.widgets import confirm_delete, held
+from recsys.ui.fm.state import PageData, start_on
 from recsys.ui.fm.uploads import uploaded_table
-from recsys.ui.widgets import confirm_delete, held
 from recsys.workspace.tables import add_table, delete_table, list_tables, open_table
 
 _OFFERED = 200
 _UPLOAD = "fm labelled"
 
 
-def choose(subject: Subject) -> None:
+def choose_data(data: PageData) -> None:
     names = {"": f"The sidebar's log: {state.dataset().name}"}
     names |= {
         each.id: f"{each.name} ({each.events:,} rows, {each.id[-6:]})" for each in list_tables()
@@ -29,10 +29,10 @@ def choose(subject: Subject) -> None:
             names,
             format_func=names.__getitem__,
             help="The event log that every page works on, or a labelled table of your own.",
-            **held("fm table", "" if subject.log else subject.listing.id, _use_table, names),
+            **held("fm table", "" if data.log else data.listing.id, _use_table, names),
         )
-        if subject.log is None:
-            table = subject.listing
+        if data.log is None:
+            table = data.listing
             question = t"Delete the table **{table.name}** and its runs for good?"
             confirm_delete(table.id, question, partial(_delete, table.id), label="Delete table")
     if upload := uploaded_table("Upload a labelled table", _UPLOAD):
@@ -41,13 +41,13 @@ def choose(subject: Subject) -> None:
         st.rerun()
 
 
-def source_of(subject: Subject) -> LazyTable:
-    return tables.labelled(subject.rows, subject.settings.task)[0]
+def source_of(data: PageData) -> LazyTable:
+    return tables.labelled(data.rows, data.settings.task)[0]
 
 
-def common_values(subject: Subject, name: str) -> list[str]:
+def common_values(data: PageData, name: str) -> list[str]:
     """The commonest values of a column, in order: never a whole catalogue."""
-    return sorted(source_of(subject).column(name).spelled(is_code(name)).commonest(_OFFERED))
+    return sorted(source_of(data).column(name).spelled(is_code(name)).commonest(_OFFERED))
 
 
 def _use_table(table_id: str) -> None:

@@ -15,16 +15,16 @@ from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, respelled
 from recsys.fm.model import FmModel
 from recsys.fm.settings import FmSettings, Task
-from recsys.ui import links, state
-from recsys.ui.text import Halt, plain
-from recsys.ui.work import PATIENCE, follow, outcome, watch
+from recsys.ui.common import links, state
+from recsys.ui.common.text import Halt, plain
+from recsys.ui.common.work import PATIENCE, follow_job, outcome, watch
 from recsys.workspace.datasets import Listing, list_datasets
 from recsys.workspace.fm_runs import find_run, open_data, record_model, trained_model
 from recsys.workspace.jobs import Job, find_job, forget_job
 from recsys.workspace.tables import TABLE, list_tables
 
 
-class _Controls(links.Slot[FmSettings]):
+class _Controls(links.UrlSettings[FmSettings]):
     def set(self, value: FmSettings) -> None:
         """A stop belongs to one run: once anything else changes, training goes to its end."""
         old = self.get()
@@ -40,7 +40,7 @@ _LARGE = 1_000_000  # Rows above which training waits to be asked for.
 
 
 @dataclass(frozen=True)
-class Subject:
+class PageData:
     """What the page works on: the sidebar's log, or a stored table."""
 
     listing: Listing
@@ -67,7 +67,7 @@ class Subject:
         return self.listing.id, self.settings
 
 
-def subject() -> Subject:
+def open_page_data() -> PageData:
     """Halts with a question where going on would mean other data, or another label."""
     table_id, settings = links.get("fm_table"), FM.get()
     listings = {"": state.dataset().listing} | {table.id: table for table in list_tables()}
@@ -81,7 +81,7 @@ def subject() -> Subject:
         task = settings.task.replace(filters=(), time_column=None, session_column=None)
         FM.set(FmSettings(task=task, training=settings.training))
         st.toast(plain(f"There is no column '{absent[0]}' here: features and filters were reset."))
-    return Subject(listing, rows, FM.get())
+    return PageData(listing, rows, FM.get())
 
 
 def _ask(problem: str, table_id: str) -> NoReturn:
@@ -116,23 +116,23 @@ def restore(data_id: str, settings: FmSettings) -> None:
     FM.set(settings)
 
 
-def current_model(subject: Subject, live: Callable[[Job[FmModel]], None]) -> FmModel:
+def current_model(data: PageData, live: Callable[[Job[FmModel]], None]) -> FmModel:
     """The model for the page's settings. While it trains, `live` is drawn and the page halts."""
-    if subject.is_large and not (find_job((_PURPOSE, subject.key)) or find_run(*subject.key)):
+    if data.is_large and not (find_job((_PURPOSE, data.key)) or find_run(*data.key)):
         place = st.empty()
         with place.container():
             st.info("With over a million rows, training waits until you have set it up.")
             if not st.button("Train", type="primary"):
                 raise Halt
         place.empty()
-    job = watch(_PURPOSE, subject.key, partial(trained_model, subject.listing, subject.settings))
+    job = watch(_PURPOSE, data.key, partial(trained_model, data.listing, data.settings))
     if not job.wait(PATIENCE / 2):
-        follow(job, _PURPOSE, partial(live, job))
+        follow_job(job, _PURPOSE, partial(live, job))
         raise Halt
     if isinstance(job.error, Stopped):
         # Kept here, not by the job, which is also cancelled whenever a control moves.
-        record_model(subject.listing, job.error.model)
-        forget_job((_PURPOSE, subject.key))
+        record_model(data.listing, job.error.model)
+        forget_job((_PURPOSE, data.key))
         FM.set(job.error.model.settings)
         st.rerun()
-    return outcome(job, _PURPOSE, subject.key)
+    return outcome(job, _PURPOSE, data.key)

@@ -12,8 +12,8 @@ import streamlit as st
 
 from recsys.core.files import atomic
 from recsys.ingest.tables import read_table
+from recsys.ui.common.text import plain
 from recsys.ui.data.files import release
-from recsys.ui.text import plain
 from recsys.workspace.home import SCRATCH, folder
 
 _ENCODINGS = ["utf-8", "cp949", "utf-16", "windows-1252"]

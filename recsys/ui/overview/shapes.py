@@ -8,7 +8,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.overview import Overview
 from recsys.data.types import CART, CLICK, ORDER
-from recsys.ui.charts import BLUE, GREEN, HEAT, ORANGE, PINK, ranked_bars
+from recsys.ui.common.charts import BLUE, GREEN, HEAT, ORANGE, PINK, ranked_bars
 
 _HEIGHT = 290
 _COLOURS = {"click": BLUE, "like": PINK, "cart": ORANGE, "order": GREEN}
@@ -115,7 +115,7 @@ def long_tail(facts: Overview) -> alt.Chart:
     return chart.properties(height=_HEIGHT)
 
 
-def top_items(facts: Overview, log: EventLog) -> alt.Chart:
+def most_popular(facts: Overview, log: EventLog) -> alt.Chart:
     codes = facts.top_items[:10]
     labels = Catalogue.of(log).labels(codes)
     return bars(labels, log.item_counts[codes].tolist(), "Events", ",").properties(height=_HEIGHT)

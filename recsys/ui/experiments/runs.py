@@ -10,11 +10,12 @@ from recsys.core.errors import RecsysError
 from recsys.core.memory import format_bytes
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
-from recsys.ui import score, state, tuning
+from recsys.ui.common import score, state
+from recsys.ui.common.text import markup, toasting
+from recsys.ui.common.widgets import confirm_delete, held
+from recsys.ui.experiments import tuning
+from recsys.ui.experiments.run_picker import changes_of, pick, result_of
 from recsys.ui.fm import state as fm_state
-from recsys.ui.run_picker import changes_of, pick, result_of
-from recsys.ui.text import markup, toasting
-from recsys.ui.widgets import confirm_delete, held
 from recsys.workspace.datasets import Dataset, list_datasets
 from recsys.workspace.fm_runs import command_for
 from recsys.workspace.home import workspace_size
@@ -84,7 +85,7 @@ def _manage(run: Run) -> None:
         confirm_delete(run.id, question, partial(delete_run, run))
     if run.model == "tuning":
         st.caption(markup(t"Tuned on {run.dataset_name}."))
-        tuning.show(tuned_of(run))
+        tuning.show_tuned(tuned_of(run))
         st.caption("The candidate's settings, for the command line:")
         st.code(candidate_file(run), None)
     else:

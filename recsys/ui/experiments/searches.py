@@ -13,11 +13,11 @@ from recsys.core.progress import Progress
 from recsys.core.settings import Settings, format_duration, is_duration
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe
 from recsys.recommend.settings import Recipe
-from recsys.ui import score, work
-from recsys.ui.fm.state import Subject, subject
-from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, markup
-from recsys.ui.widgets import linked, values_of
+from recsys.ui.common import score, work
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import Halt, markup
+from recsys.ui.common.widgets import linked, values_of
+from recsys.ui.fm.state import PageData, open_page_data
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
@@ -28,7 +28,7 @@ _PENALTIES = [0, *(float(f"{digit}e{power}") for power in range(-5, 0) for digit
 Points = Sequence[Mapping[str, Any]]
 
 
-def sweep(dataset: Dataset, recipe: Recipe) -> None:
+def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         machine = chosen_machine()
         settings: Settings = machine.settings if machine else recipe
@@ -79,10 +79,10 @@ def sweep(dataset: Dataset, recipe: Recipe) -> None:
         download_table("sweep", lambda: pa.Table.from_pylist(spelled(points)))
 
 
-def chosen_machine() -> Subject | None:
+def chosen_machine() -> PageData | None:
     """The FM's data and settings, unless the recipe is chosen."""
     chosen = st.segmented_control("Of the", _SUBJECTS, required=True, **linked("the", _SUBJECTS))
-    return subject() if chosen == _SUBJECTS[1] else None
+    return open_page_data() if chosen == _SUBJECTS[1] else None
 
 
 def on_request(
@@ -98,7 +98,7 @@ def on_request(
     job: Job[Any] | None = find_job(key)
     if job and not job.is_done:
         work.attend(job)
-        work.follow(job, label, lambda: draw(list(job.points)) if job.points else None)
+        work.follow_job(job, label, lambda: draw(list(job.points)) if job.points else None)
         raise Halt
     st.button(
         f"{label} again" if job else label, type="secondary" if job else "primary", on_click=restart

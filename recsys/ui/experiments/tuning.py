@@ -12,19 +12,19 @@ from recsys.experiments.tuned import Tuned, changes_between
 from recsys.experiments.tuning import tune_fm, tune_recipe
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
-from recsys.ui import charts, links, score, state
-from recsys.ui.comparison import show_differences, verdict
+from recsys.ui.common import charts, links, score, state
+from recsys.ui.common.text import markup, show_errors
+from recsys.ui.common.widgets import DURATION_STOPS, control
+from recsys.ui.experiments.comparison import show_differences, show_gain
+from recsys.ui.experiments.searches import Points, chosen_machine, on_request
 from recsys.ui.fm.state import FM
-from recsys.ui.searches import Points, chosen_machine, on_request
-from recsys.ui.text import markup, show_errors
-from recsys.ui.widgets import DURATION_STOPS, control
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.tunings import TuningRecord, latest_tuning, tuned_of
 
-_TUNING = links.Slot("tuning", Tuning)
+_TUNING = links.UrlSettings("tuning", Tuning)
 
 
-def tune(dataset: Dataset, recipe: Recipe) -> None:
+def tune_view(dataset: Dataset, recipe: Recipe) -> None:
     tuning = _TUNING.get()
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         machine = chosen_machine()
@@ -56,13 +56,13 @@ def tune(dataset: Dataset, recipe: Recipe) -> None:
             record = job.result()
     if record and record.error:
         st.warning(markup(t"This result is not stored, so apply it before you go. {record.error}"))
-        show(record.tuned)
+        show_tuned(record.tuned)
     elif stored := latest_tuning(data.id, is_fm):
         st.caption(markup(t"The latest tuning, of {stored.created[:16].replace('T', ' ')} UTC:"))
-        show(tuned_of(stored))
+        show_tuned(tuned_of(stored))
 
 
-def show(tuned: Tuned[Any]) -> None:
+def show_tuned(tuned: Tuned[Any]) -> None:
     """A tuning's verdict, its trials, and buttons that apply it to the controls."""
     _verdict(tuned)
     current = FM.get() if isinstance(tuned.start, FmSettings) else state.RECIPE.get()
@@ -102,7 +102,7 @@ def _verdict(tuned: Tuned[Any]) -> None:
             )
         )
     else:
-        verdict("the candidate", check.gain, "the start")
+        show_gain("the candidate", check.gain, "the start")
         best = "the candidate is" if tuned.is_better else "the start stays"
         st.write(
             markup(

@@ -11,8 +11,8 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from recsys.core.progress import Progress
-from recsys.ui.text import Halt, plain
-from recsys.ui.ticks import ignore_widgets_in_ticks
+from recsys.ui.common.text import Halt, plain
+from recsys.ui.common.ticks import ignore_widgets_in_ticks
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
 PATIENCE = 0.6
@@ -60,7 +60,7 @@ def wait_for[Result](
             if live and job.points:
                 # Streamlit refuses an element twice in one run, so each drawing gets its own run.
                 with place.container():
-                    follow(job, f"live {purpose}", partial(live, job), _REDRAW)
+                    follow_job(job, f"live {purpose}", partial(live, job), _REDRAW)
                 raise Halt
         place.empty()
     return outcome(job, purpose, inputs)
@@ -140,7 +140,7 @@ def show_progress(job: Job[Any], bar: Any) -> None:
     bar.progress(min(1.0, max(0.0, step.done / (step.total or 1))), plain(f"{step.stage}…"))
 
 
-def follow(
+def follow_job(
     job: Job[Any], key: str, live: Callable[[], None] | None = None, every: float = 0.4
 ) -> None:
     """Show a running job without holding up the page. The page runs again when the job ends."""

@@ -13,9 +13,9 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
-from recsys.ui import links
-from recsys.ui.text import Halt, markup, plain
-from recsys.ui.widgets import held, linked
+from recsys.ui.common import links
+from recsys.ui.common.text import Halt, markup, plain
+from recsys.ui.common.widgets import held, linked
 
 _OFFERED = 200
 _POPULAR_OFFERED = 50  # A longer list makes the browser slow to show each look-up.
@@ -23,7 +23,7 @@ _MOST_CHOSEN = 25
 _IDS = TypeAdapter(list[str])
 
 
-def matches(log: EventLog, text: str = "") -> Ints:
+def search_items(log: EventLog, text: str = "") -> Ints:
     """The most popular items whose id or name holds the text."""
     limit = _OFFERED if text else _POPULAR_OFFERED
     return log.memo.get(
@@ -38,7 +38,7 @@ def code_of(log: EventLog, item_id: str) -> int:
 def item(log: EventLog) -> int:
     """The item in the address, or else the most popular."""
     code = code_of(log, links.get("item"))
-    code = int(matches(log)[0]) if code < 0 else code
+    code = int(search_items(log)[0]) if code < 0 else code
     choose_item(log, "Item", "item", code, lambda item_id: links.put(item=item_id))
     return code
 
@@ -47,9 +47,9 @@ def choose_item(
     log: EventLog, label: str, key: str, code: int | None, on_choice: Callable[[str], None]
 ) -> None:
     """A list of popular items, in which any other text searches the whole catalogue."""
-    offered = matches(log, st.session_state.get(f"{key} search", ""))
+    offered = search_items(log, st.session_state.get(f"{key} search", ""))
     codes = np.array(
-        list(dict.fromkeys([*([] if code is None else [code]), *offered, *matches(log)]))
+        list(dict.fromkeys([*([] if code is None else [code]), *offered, *search_items(log)]))
     )
     labels = Catalogue.of(log).labels(codes)
     ids = dict(zip(labels, log.item_ids.take(codes).to_pylist(), strict=True))
@@ -59,7 +59,7 @@ def choose_item(
             on_choice(ids[text])
         elif text and code_of(log, text) >= 0:
             on_choice(text)
-        elif text and len(found := matches(log, text)):
+        elif text and len(found := search_items(log, text)):
             st.session_state[f"{key} search"] = text
             on_choice(log.item_ids[found[0]].as_py())
         elif text:
@@ -83,7 +83,7 @@ def items(
     """The items under `name` in the address, or else `count` of `first` and the popular ones."""
     codes = _linked_items(log, name)
     if codes is None:
-        codes = list(dict.fromkeys([*first, *matches(log).tolist()]))[:count]
+        codes = list(dict.fromkeys([*first, *search_items(log).tolist()]))[:count]
     chosen = np.array(codes, int)
     ids = log.item_ids.take(chosen).to_pylist()
     labels = dict(zip(ids, Catalogue.of(log).labels(chosen), strict=True))

@@ -11,8 +11,8 @@ import streamlit as st
 from pydantic.fields import FieldInfo
 
 from recsys.core.settings import bounds, format_duration, is_duration, parse_duration
-from recsys.ui import links
-from recsys.ui.text import markup, plain, toasting
+from recsys.ui.common import links
+from recsys.ui.common.text import markup, plain, toasting
 
 _DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
 DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
@@ -20,7 +20,7 @@ _FINE, _COARSE = (1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9), (1, 2, 3, 5, 7)
 
 
 def control(
-    slot: links.Slot[Any],
+    holder: links.UrlSettings[Any],
     path: str,
     *,
     label: str | None = None,
@@ -29,24 +29,24 @@ def control(
     stops: Sequence[float] | None = None,
     then: Callable[[Any], None] | None = None,
 ) -> None:
-    """The widget for the setting at a dotted path. Moving it changes the slot.
+    """The widget for the setting at a dotted path. Moving it changes the holder.
 
     `disabled` is the reason why it cannot matter. `unset` is what None is called, where a field
-    allows it; None does not offer it. `then` is given a new value once the slot has taken it.
+    allows it; None does not offer it. `then` is given a new value once the holder has taken it.
     """
-    settings = slot.get()
+    settings = holder.get()
     field, value = settings.field_at(path), settings.at(path)
     kind, is_optional = _kind_of(field)
 
     @toasting
     def commit(new: Any) -> None:
-        slot.set(slot.get().replace_at(path, None if new == unset and is_optional else new))
+        holder.set(holder.get().replace_at(path, None if new == unset and is_optional else new))
         if then:
             then(new)
 
     def common(shown: Any) -> dict[str, Any]:
         name = {"label": label or field.title, "help": plain(disabled or field.description)}
-        return name | {"disabled": bool(disabled)} | held(f"{slot.name}.{path}", shown, commit)
+        return name | {"disabled": bool(disabled)} | held(f"{holder.name}.{path}", shown, commit)
 
     if kind is bool:
         st.toggle(**common(value))
@@ -80,17 +80,17 @@ def held(
     and is sent at every run until the user moves it. A browser also reports a label that has
     since changed as if it were a value, so a list whose labels can change gives `among`.
     """
-    state, slot = st.session_state, f"held {key}"
-    own_key, is_users = state.get(slot, (key, False))
+    state, holder = st.session_state, f"held {key}"
+    own_key, is_users = state.get(holder, (key, False))
     if own_key not in state or state[own_key] != value:
         own_key = f"{key} {uuid.uuid4().hex[:8]}" if own_key in state else own_key
-        state[slot] = own_key, (is_users := False)
+        state[holder] = own_key, (is_users := False)
     if not is_users:
         state[own_key] = value
 
     def changed() -> None:
-        if state[slot][0] == own_key and (among is None or state[own_key] in among):
-            state[slot] = own_key, True
+        if state[holder][0] == own_key and (among is None or state[own_key] in among):
+            state[holder] = own_key, True
             on_change(state[own_key])
 
     return {"key": own_key, "on_change": changed}

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from recsys.ui.password import LEAST_LENGTH, Guesses, same
+from recsys.ui.server.password import LEAST_LENGTH, Guesses, same
 
 _COOKIE = "recsys_pass"
 _LONGEST_FORM = 4096

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from recsys.data.catalogue import Catalogue
 from recsys.sources.neighbours import NeighbourMatrix
-from recsys.ui.charts import BLUE, GREY, ORANGE, SKY
+from recsys.ui.common.charts import BLUE, GREY, ORANGE, SKY
 
 _INNER, _OUTER = 8, 2
 _LONGEST_LABEL = 44

@@ -17,12 +17,12 @@ from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND, age_band
 from recsys.ingest.aliases import plain as plain_name
-from recsys.ui import overview_charts as shapes
-from recsys.ui.tables import download_table
-from recsys.ui.text import about, markup
-from recsys.ui.widgets import linked
-from recsys.ui.work import computed
-from recsys.ui.zones import time_zones
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import about, markup
+from recsys.ui.common.widgets import linked
+from recsys.ui.common.work import computed
+from recsys.ui.common.zones import time_zones
+from recsys.ui.overview import shapes
 from recsys.workspace.datasets import DEMO, Dataset
 
 _SHOWN_VALUES = 12
@@ -63,7 +63,7 @@ def totals(dataset: Dataset, facts: Overview) -> None:
         column.metric(label, figure)
 
 
-def verdict(dataset: Dataset, facts: Overview) -> None:
+def suitability(dataset: Dataset, facts: Overview) -> None:
     """Whether co-visitation has anything to learn from, in plain words."""
     steps = f"{facts.recurring_steps:.0%} of the steps from one item to another"
     if facts.is_sparse:
@@ -95,7 +95,7 @@ def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, d
         drawn["Events over time"] = shapes.over_time(facts, zone)
     if np.count_nonzero(facts.sessions_with[: ORDER + 1]) > 1:
         drawn["From click to order"] = shapes.funnel(facts, log.n_sessions)
-    drawn["Top items"] = shapes.top_items(facts, log)
+    drawn["Top items"] = shapes.most_popular(facts, log)
     drawn[f"The long tail: {_head_share(facts)}"] = shapes.long_tail(facts)
     drawn["Session lengths"] = shapes.session_lengths(facts)
     if log.has_time:

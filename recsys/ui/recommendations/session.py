@@ -14,10 +14,10 @@ from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
 from recsys.recommend.typed import typed_session
-from recsys.ui import charts, links, pickers
-from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, markup
-from recsys.ui.widgets import held, linked
+from recsys.ui.common import charts, links, pickers
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import Halt, markup
+from recsys.ui.common.widgets import held, linked
 from recsys.workspace.datasets import Dataset
 
 _ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
@@ -110,7 +110,7 @@ def reasons(model: Model, session: EventLog) -> None:
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
-    example = ", ".join(log.item_ids.take(pickers.matches(log)[:2]).to_pylist())
+    example = ", ".join(log.item_ids.take(pickers.search_items(log)[:2]).to_pylist())
     text = st.text_input(
         "Items, oldest first",
         help="Ids or parts of names, between commas. Add a type after a colon, as in tent:cart.",
@@ -137,7 +137,7 @@ def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
     if model.catalogue.codes([text]) != [-1]:
         return text
     # A number is an id or nothing: 17 must not stand for 1017.
-    found = [] if text.replace(".", "").isdigit() else pickers.matches(log, text).tolist()
+    found = [] if text.replace(".", "").isdigit() else pickers.search_items(log, text).tolist()
     return str(log.item_ids[found[0]].as_py()) if found else None
 
 

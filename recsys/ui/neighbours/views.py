@@ -21,13 +21,13 @@ from recsys.sources.base import ItemSource
 from recsys.sources.covisit import associations, tables
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
-from recsys.ui import charts, links, pickers
-from recsys.ui.baskets import MEASURE_COLUMNS, min_sessions
-from recsys.ui.graph import neighbour_graph
-from recsys.ui.tables import download_table
-from recsys.ui.text import Halt, about, markup, plain, show_errors
-from recsys.ui.widgets import linked
-from recsys.ui.work import computed
+from recsys.ui.common import charts, links, pickers
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import Halt, about, markup, plain, show_errors
+from recsys.ui.common.widgets import linked
+from recsys.ui.common.work import computed
+from recsys.ui.neighbours.baskets import MEASURE_COLUMNS, min_sessions
+from recsys.ui.neighbours.graph import neighbour_graph
 from recsys.workspace.datasets import Dataset
 
 _CHARTED = 15
@@ -43,25 +43,25 @@ _VERDICT_COLOURS = (
 
 
 def built_matrix(
-    dataset: Dataset, recipe: Recipe, ingredient: ItemSource, purpose: str = "matrix"
+    dataset: Dataset, recipe: Recipe, source: ItemSource, purpose: str = "matrix"
 ) -> NeighbourMatrix:
     def build(progress: Progress) -> NeighbourMatrix:
-        return ingredient.fit(sampled(dataset.log, recipe), recipe, progress)
+        return source.fit(sampled(dataset.log, recipe), recipe, progress)
 
-    return computed(purpose, (dataset.id, recipe, ingredient), build)
+    return computed(purpose, (dataset.id, recipe, source), build)
 
 
 def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
     """Offer the recipe's matrices, and wait for the chosen one."""
     row = st.container(horizontal=True, gap="medium")
     with row:
-        ingredient = pickers.matrix(recipe)
-    matrix = built_matrix(dataset, recipe, ingredient)
+        source = pickers.matrix(recipe)
+    matrix = built_matrix(dataset, recipe, source)
     learned = sampled(dataset.log, recipe)
-    if isinstance(ingredient, Covisitation):
+    if isinstance(source, Covisitation):
         with row:
-            _build_facts(learned, recipe, ingredient, matrix)
-    require_neighbours(matrix, recipe, ingredient, lambda: stats_of(learned))
+            _build_facts(learned, recipe, source, matrix)
+    require_neighbours(matrix, recipe, source, lambda: stats_of(learned))
     return matrix
 
 
@@ -83,8 +83,8 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
 
     catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
     if order == "weight":
-        source = catalogue.columns("item", np.full(len(codes), item))
-        table = pa.table(source | catalogue.columns("neighbour", codes) | {"weight": weights})
+        own = catalogue.columns("item", np.full(len(codes), item))
+        table = pa.table(own | catalogue.columns("neighbour", codes) | {"weight": weights})
     else:
         table = associations.associates(log, item, order, least, recipe.neighbours or 20)
         together = associations.co_occurrence_of(log, item).items
@@ -127,14 +127,14 @@ def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
     _heat_map(matrix, log, item)
 
 
-def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
+def pairs_of_session(dataset: Dataset, recipe: Recipe) -> None:
     log, learned = dataset.log, sampled(dataset.log, recipe)
     with st.container(horizontal=True):
-        session, ingredient = pickers.session(log), pickers.matrix(recipe)
-    if not isinstance(ingredient, Covisitation):
-        st.info(markup(t"**{ingredient.name}** counts no pairs of events. Choose a matrix."))
+        session, source = pickers.session(log), pickers.matrix(recipe)
+    if not isinstance(source, Covisitation):
+        st.info(markup(t"**{source.name}** counts no pairs of events. Choose a matrix."))
         return
-    settings = ingredient.on(learned, recipe)
+    settings = source.on(learned, recipe)
     weights = recipe.for_types(learned.type_counts).type_weights
     table = tables.session_pairs(log, session, settings, weights)
     if not len(table):
@@ -157,9 +157,9 @@ def session_pairs(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def _build_facts(
-    log: EventLog, recipe: Recipe, ingredient: Covisitation, matrix: NeighbourMatrix
+    log: EventLog, recipe: Recipe, source: Covisitation, matrix: NeighbourMatrix
 ) -> None:
-    lost = tables.left_out(log, ingredient.on(log, recipe))
+    lost = tables.left_out(log, source.on(log, recipe))
     metric = partial(st.metric, width="content")
     metric("Built in", about(matrix.cost.seconds))
     metric(

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
-from recsys.ui import links
+from recsys.ui.common import links
 from recsys.workspace.datasets import DEMO, Dataset, open_dataset
 
 _BUILT_IN = {name: load_recipe(name) for name in DESCRIPTIONS}
@@ -32,7 +32,7 @@ def recipe_name() -> str:
     return name if name in _BUILT_IN else "blend"
 
 
-RECIPE = links.Slot("settings", lambda: _BUILT_IN[recipe_name()])
+RECIPE = links.UrlSettings("settings", lambda: _BUILT_IN[recipe_name()])
 
 
 def switch_recipe(name: str) -> None:

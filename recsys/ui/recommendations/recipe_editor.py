@@ -12,11 +12,11 @@ from recsys.data.stats import stats_of
 from recsys.recommend.learning import sampled
 from recsys.recommend.settings import MOST_SOURCES, Blending, Recipe, Reranking
 from recsys.sources.covisit.source import Covisitation
-from recsys.ui import links, state
-from recsys.ui.downloads import download_current
-from recsys.ui.state import RECIPE
-from recsys.ui.text import about, markup
-from recsys.ui.widgets import confirm_delete, control, linked
+from recsys.ui.common import links, state
+from recsys.ui.common.downloads import download_current
+from recsys.ui.common.state import RECIPE
+from recsys.ui.common.text import about, markup
+from recsys.ui.common.widgets import confirm_delete, control, linked
 
 
 def edit(log: EventLog) -> None:

@@ -8,10 +8,10 @@ import streamlit as st
 
 from recsys.recommend.model import Model, fit
 from recsys.recommend.settings import Recipe
-from recsys.ui import charts, state
-from recsys.ui.text import markup
-from recsys.ui.widgets import linked
-from recsys.ui.work import computed
+from recsys.ui.common import charts, state
+from recsys.ui.common.text import markup
+from recsys.ui.common.widgets import linked
+from recsys.ui.common.work import computed
 from recsys.workspace.datasets import Dataset
 
 _FEATURES_SHOWN = 15
@@ -26,7 +26,7 @@ def fitted(dataset: Dataset, recipe: Recipe, purpose: str = "model") -> Model:
     )
 
 
-def show(dataset: Dataset, recipe: Recipe) -> None:
+def show_reranker(dataset: Dataset, recipe: Recipe) -> None:
     if not recipe.reranker:
         st.info(
             "This recipe has no reranker. One learns to reorder blend's candidates in a minute."

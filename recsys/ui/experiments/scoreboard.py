@@ -10,10 +10,10 @@ import streamlit as st
 from recsys.experiments.comparison import interval
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, baselines, scoreboard
 from recsys.recommend.settings import Recipe
-from recsys.ui import charts, score
-from recsys.ui.tables import download_table
-from recsys.ui.text import markup
-from recsys.ui.work import ask, computed
+from recsys.ui.common import charts, score
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import markup
+from recsys.ui.common.work import ask, computed
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
 
@@ -23,7 +23,7 @@ METRIC_COLUMNS = {
 }
 
 
-def show(dataset: Dataset, recipe: Recipe) -> None:
+def scores_view(dataset: Dataset, recipe: Recipe) -> None:
     if len(dataset.log) > score.LARGE_LOG:
         ask("Score this large log", (dataset.id, recipe))
     ours = score.current_evaluation(dataset, recipe)

@@ -13,24 +13,27 @@ from recsys.experiments.evaluation import METRIC_TITLES
 from recsys.fm.settings import FmSettings
 from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.settings import Recipe
-from recsys.ui import pickers, run_picker, score
+from recsys.ui.common import pickers, score
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import linked
+from recsys.ui.experiments import run_picker
 from recsys.ui.fm import state as fm_state
-from recsys.ui.neighbours import built_matrix
-from recsys.ui.reranking import fitted
-from recsys.ui.text import markup, plain
-from recsys.ui.widgets import linked
+from recsys.ui.neighbours.views import built_matrix
+from recsys.ui.recommendations.reranking import fitted
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import Run, list_runs
 
 
-def show(dataset: Dataset, recipe: Recipe) -> None:
+def compare_view(dataset: Dataset, recipe: Recipe) -> None:
     kinds = ["Recipes", "Factorization machines"]
     kind = st.segmented_control(
         "Of", kinds, required=True, label_visibility="collapsed", **linked("of", kinds)
     )
     is_fm = kind == kinds[1]
     runs = (
-        list_runs("fm", fm_state.subject().listing.id) if is_fm else list_runs("recipe", dataset.id)
+        list_runs("fm", fm_state.open_page_data().listing.id)
+        if is_fm
+        else list_runs("recipe", dataset.id)
     )
     if not runs:
         st.info("There are no such runs on this dataset yet. Move a control, or train an FM.")
@@ -56,7 +59,7 @@ def show(dataset: Dataset, recipe: Recipe) -> None:
         _side_by_side(dataset, [Recipe.model_validate(run.settings) for run in (first, second)])
 
 
-def verdict(subject: str, gain: Interval, other: str) -> None:
+def show_gain(subject: str, gain: Interval, other: str) -> None:
     numbers = f"{gain.value:+.4f}, with a 95% interval of {gain.low:+.4f} to {gain.high:+.4f}"
     if gain.verdict == "too close to call":
         st.info(markup(t"**Too close to call** between {subject} and {other}: {numbers}."))
@@ -76,7 +79,7 @@ def show_differences(changes: dict[str, tuple[Any, Any]], titles: tuple[str, str
 def _judge(first: Run, second: Run) -> None:
     """Give the verdict, where there is one. Raise unless both were judged on the same rows."""
     if first.model == "recipe":
-        verdict("A", score.compare_runs(first, second), "B")
+        show_gain("A", score.compare_runs(first, second), "B")
         return
     # The base rate's loss follows from the labels alone, so it tells of rows that were read anew.
     first_rows, second_rows = (

@@ -11,11 +11,11 @@ import streamlit as st
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.sources.covisit import associations
-from recsys.ui import links, pickers
-from recsys.ui.tables import download_table
-from recsys.ui.text import markup, plain
-from recsys.ui.widgets import held, linked
-from recsys.ui.work import computed
+from recsys.ui.common import links, pickers
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.work import computed
 from recsys.workspace.datasets import Dataset
 
 _number = st.column_config.NumberColumn
@@ -122,7 +122,7 @@ def _preferences(log: EventLog) -> dict[int, float]:
         given = list(json.loads(links.get("basket")).items())[:_MOST_IN_BASKET]
         codes = {pickers.code_of(log, id_): max(-5.0, min(5.0, float(p))) for id_, p in given}
     except ValueError, TypeError, AttributeError:
-        codes = dict(zip(pickers.matches(log).tolist(), (2.0, 1.0), strict=False))
+        codes = dict(zip(pickers.search_items(log).tolist(), (2.0, 1.0), strict=False))
     return {code: weight for code, weight in codes.items() if code >= 0}
 
 

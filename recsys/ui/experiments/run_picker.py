@@ -6,7 +6,7 @@ from recsys.core.errors import RecsysError
 from recsys.experiments.comparison import differences
 from recsys.fm.settings import FmSettings
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
-from recsys.ui.widgets import held
+from recsys.ui.common.widgets import held
 from recsys.workspace.runs import Run
 from recsys.workspace.tunings import tuned_of
 

@@ -12,8 +12,8 @@ from recsys.experiments.comparison import Interval, compare
 from recsys.experiments.evaluation import Evaluation, evaluate
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
-from recsys.ui import work
-from recsys.ui.text import markup, plain
+from recsys.ui.common import work
+from recsys.ui.common.text import markup, plain
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job
 from recsys.workspace.runs import Run, read_hits, record_run
@@ -66,9 +66,9 @@ def compare_runs(first: Run, second: Run) -> Interval:
     return compare(read_hits(first), read_hits(second))
 
 
-def show(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
+def show_score(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
     if not job.wait(2 * work.PATIENCE):
-        work.follow(job, "sidebar score")
+        work.follow_job(job, "sidebar score")
         return
     now = work.outcome(job, _PURPOSE, (dataset.id, recipe), key="sidebar score")
     trail = st.session_state.get("scores", {}).get(dataset.id, [])

@@ -10,7 +10,7 @@ import streamlit as st
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
-from recsys.ui.text import markup
+from recsys.ui.common.text import markup
 
 
 def open_link() -> None:
@@ -39,7 +39,7 @@ def encoded(value: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Slot[Value: Settings]:
+class UrlSettings[Value: Settings]:
     """Settings in the address, as their differences from a default."""
 
     name: str

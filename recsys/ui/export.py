@@ -20,12 +20,12 @@ from recsys.export.tables import XLSX_ROWS, write_table
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
-from recsys.ui import links, pickers, score
-from recsys.ui.neighbours import built_matrix
-from recsys.ui.reranking import fitted
-from recsys.ui.text import markup, plain
-from recsys.ui.widgets import linked
-from recsys.ui.work import ask, computed
+from recsys.ui.common import links, pickers, score
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import linked
+from recsys.ui.common.work import ask, computed
+from recsys.ui.neighbours.views import built_matrix
+from recsys.ui.recommendations.reranking import fitted
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import find_job, forget_job
@@ -64,15 +64,15 @@ def recommendations(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
-    ingredient = pickers.matrix(recipe)
-    matrix, catalogue = built_matrix(dataset, recipe, ingredient), Catalogue.of(dataset.log)
+    source = pickers.matrix(recipe)
+    matrix, catalogue = built_matrix(dataset, recipe, source), Catalogue.of(dataset.log)
     parts = neighbour_tables(matrix, catalogue, 1000)
     st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)
-    inputs, rows = (dataset.id, recipe, ingredient), len(matrix.neighbour)
+    inputs, rows = (dataset.id, recipe, source), len(matrix.neighbour)
     _offer_table("neighbours", inputs, rows, lambda: neighbour_tables(matrix, catalogue))
 
 
-def report(dataset: Dataset, recipe: Recipe) -> None:
+def html_report(dataset: Dataset, recipe: Recipe) -> None:
     log, fm_runs = dataset.log, list_runs("fm", dataset.id)
     st.write(
         "One HTML file that opens offline: the data, settings, scores, neighbours and FM curves."

@@ -1,0 +1,1 @@
+"""What pages share: the address, widgets, background work, text, tables and charts."""

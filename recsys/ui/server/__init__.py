@@ -1,0 +1,1 @@
+"""What stands in front of the pages: the password's gate, and the start-up."""
