@@ -209,9 +209,9 @@ def _spread(
         source.files, source.reading, test or (), source.products, source.users, cluster.progress
     )
     parts = [plans.log, plans.test] if plans.test and test is not None else [plans.log]
-    logs = [spread_reading.read(cluster, part, plans.tables) for part in parts]
+    logs = [spread_reading.read(cluster, part, plans.side_tables) for part in parts]
     source.refuse_idle(*(log.idle for log in logs))
     note(*plans.notes)
     for log, where in zip(logs, ("", IN_TEST), strict=False):
-        tell_left_out(log.tally.ignored, log.tally.rejected, where)
+        tell_left_out(log.counts.ignored, log.counts.rejected, where)
     return logs[0], logs[1] if len(logs) > 1 else None

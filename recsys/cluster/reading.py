@@ -23,14 +23,14 @@ from recsys.data.stats import LogStats, stats_of
 from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan
-from recsys.ingest.receipt import Tally
+from recsys.ingest.receipt import RowCounts
 from recsys.ingest.rows.checks import check_rows, idle_settings
 from recsys.ingest.rows.collect import Collector, item_names
 from recsys.ingest.rows.repeats import REPEATED, repeated, without
 from recsys.ingest.rows.sessions import NO_SESSION, in_sequence
 
 _PART_EVENTS = 4_000_000
-_FILE = ""  # The extra column that numbers each event's file. No column of a sheet is so named.
+_FILE = ""  # The extra column that numbers each event's file. No column of a table is so named.
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class SpreadLog:
     catalogue: Catalogue
     stats: LogStats
     bereft: pa.Array  # The ids of the sessions that lost a row, and so may have none left.
-    tally: Tally = field(default_factory=Tally)
+    counts: RowCounts = field(default_factory=RowCounts)
     idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
 
 
 class _Piece(NamedTuple):
     """What some rows of one file gave."""
 
-    tally: Tally
+    counts: RowCounts
     bereft: pa.Array
     log: EventLog | None = None
     names: pa.Table | None = None  # The `count` of each item id (`owner`) and name (`value`).
@@ -60,12 +60,12 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
         for part in _parts(plan):
             files.append(file)
             pieces.append(cluster.task(_read, cluster.share(part), file))
-    accounts = [cluster.task(lambda p: (p.tally, p.bereft, p.log is not None), p) for p in pieces]
+    accounts = [cluster.task(lambda p: (p.counts, p.bereft, p.log is not None), p) for p in pieces]
     found, bereft, has_events = zip(*cluster.wait("Reading", accounts), strict=True)
-    tallies = [Tally() for _ in plans]
-    for file, tally in zip(files, found, strict=True):
-        tallies[file].add(tally)
-    total = check_rows(plans, tallies)
+    file_counts = [RowCounts() for _ in plans]
+    for file, counts in zip(files, found, strict=True):
+        file_counts[file].add(counts)
+    total = check_rows(plans, file_counts)
 
     pieces = [piece for piece, has_any in zip(pieces, has_events, strict=True) if has_any]
     logs = [cluster.task(operator.attrgetter("log"), piece) for piece in pieces]
@@ -77,7 +77,7 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
     repeats = total.rows - (total.ignored + total.rejected).total() - int(spread.stats.events.sum())
     total.ignored += Counter({REPEATED: repeats})
     idle = idle_settings(plans, total, has_strays=False)
-    return replace(spread, bereft=pa.concat_arrays(bereft).unique(), tally=total, idle=idle)
+    return replace(spread, bereft=pa.concat_arrays(bereft).unique(), counts=total, idle=idle)
 
 
 def joined(cluster: Cluster, log: SpreadLog, test: SpreadLog) -> SpreadLog:
@@ -90,26 +90,26 @@ def joined(cluster: Cluster, log: SpreadLog, test: SpreadLog) -> SpreadLog:
 
 def _parts(plan: Plan) -> list[Plan]:
     """A plan for each row group. The lines of an order may span them, so those stay together."""
-    if not (groups := plan.sheet.parts()) and plan.sheet.sample.cells.num_rows:
-        raise RecsysError(f"{plan.sheet.name} is not a Parquet file, which a cluster needs.")
+    if not (groups := plan.table.parts()) and plan.table.sample.cells.num_rows:
+        raise RecsysError(f"{plan.table.name} is not a Parquet file, which a cluster needs.")
     if not plan.roles.session or not plan.roles.time or plan.reading.longest_session:
         raise RecsysError("A cluster needs a session and a time column, and caps no sessions.")
-    sheets = [replace(plan.sheet)] if plan.roles.has_order_lines else groups
-    return [replace(plan, sheet=sheet) for sheet in sheets]
+    tables = [replace(plan.table)] if plan.roles.has_order_lines else groups
+    return [replace(plan, table=table) for table in tables]
 
 
 def _read(plan: Plan, file: int) -> _Piece:
     collector = Collector()
     try:
-        tally = collector.read(plan, "", silent, is_part=True)
+        counts = collector.read(plan, "", silent, is_part=True)
     except RecsysError as error:
         raise RecsysError(str(error)) from None  # A question's own fields would not travel.
     if not len(collector):
-        return _Piece(tally, collector.bereft())
+        return _Piece(counts, collector.bereft())
     log, names = collector.log(plan)
     if pc.index(log.session_ids, NO_SESSION).as_py() >= 0:
         raise RecsysError(
-            f"Rows of {plan.sheet.name} have a user but no session id, and a cluster cannot place "
+            f"Rows of {plan.table.name} have a user but no session id, and a cluster cannot place "
             "them. Run on one machine, or reject those rows by choosing no user (--column user=)."
         )
     number = pa.DictionaryArray.from_arrays(np.zeros(len(log), np.int8), [str(file)])
@@ -118,7 +118,7 @@ def _read(plan: Plan, file: int) -> _Piece:
         for name in plan.conventions.sequence
     }
     names = names.set_column(0, "owner", log.item_ids.take(names["owner"]))
-    return _Piece(tally, collector.bereft(), _portable(log, columns), names)
+    return _Piece(counts, collector.bereft(), _portable(log, columns), names)
 
 
 def _portable(log: EventLog, columns: Mapping[str, pa.Array]) -> EventLog:

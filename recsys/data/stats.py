@@ -108,7 +108,7 @@ def stats_of(log: EventLog, time_range: tuple[int, int] | None = None) -> LogSta
     oldest, newest = time_range or log.time_range
 
     def take(share: EventArrays) -> LogStats:
-        per_item, per_type = _tally(share, log.n_items, oldest, newest)
+        per_item, per_type = _count(share, log.n_items, oldest, newest)
         events, sessions = per_item[:, 0].copy(), per_item[:, 1].copy()
         return LogStats(
             (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
@@ -145,7 +145,7 @@ _N_TYPES = len(EVENT_TYPES)
 
 
 @kernel
-def _tally(events: EventArrays, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
+def _count(events: EventArrays, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
     offsets, item, time, kind = events
     per_item, per_type = np.zeros((n_items, 5), np.int64), np.zeros((4, _N_TYPES), np.int64)
     ticks_per_microsecond = TICKS / max(1, newest - oldest)

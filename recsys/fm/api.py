@@ -17,7 +17,7 @@ from recsys.fm.report import FmReport, Quality
 from recsys.fm.settings import FmSettings, Training
 from recsys.fm.solvers.descent import fit_parameters
 from recsys.fm.stopping import Brake
-from recsys.ingest.inputs import Source as File
+from recsys.ingest.inputs import TableLike
 from recsys.ingest.settings import Reading
 
 
@@ -36,8 +36,8 @@ def train_fm(
     start: FmModel | None = None,
     *,
     reading: Reading | None = None,
-    products: File | None = None,
-    users: File | None = None,
+    products: TableLike | None = None,
+    users: TableLike | None = None,
 ) -> FmModel:
     """Train on an event log or a labelled table, going on from `start` if it is given.
 

@@ -26,8 +26,7 @@ from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.descent import Fit
 from recsys.fm.solvers.learner import State
 from recsys.fm.soundness import check_report, sound_counts, sound_parameters
-from recsys.ingest.inputs import Source as File
-from recsys.ingest.inputs import Sources
+from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.settings import Reading
 
 _KIND = "factorization machine"
@@ -72,12 +71,12 @@ class FmModel:
 
     def predict(
         self,
-        data: EventLog | Sources,
+        data: EventLog | TablesLike,
         progress: Progress = silent,
         *,
         reading: Reading | None = None,
-        products: File | None = None,
-        users: File | None = None,
+        products: TableLike | None = None,
+        users: TableLike | None = None,
     ) -> Prediction:
         """The chance of a yes for each row of a table, or of the files that a log was read from.
 
@@ -91,10 +90,10 @@ class FmModel:
 
     def _scored(
         self,
-        data: EventLog | Sources,
+        data: EventLog | TablesLike,
         reading: Reading | None = None,
-        products: File | None = None,
-        users: File | None = None,
+        products: TableLike | None = None,
+        users: TableLike | None = None,
     ) -> ScoredRows:
         if isinstance(data, EventLog):
             refuse_rereading(reading, products, users)

@@ -15,9 +15,8 @@ from recsys.fm.predictions import ScoredRows
 from recsys.fm.preparing.labels import passing_rows
 from recsys.fm.report import Preparation
 from recsys.ingest.aliases import plain
-from recsys.ingest.formats.columnar import frame_sheet
-from recsys.ingest.inputs import Source as File
-from recsys.ingest.inputs import Sources
+from recsys.ingest.formats.columnar import frame_table
+from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.mapping import Roles, find_column, propose_roles
 from recsys.ingest.planning.time_style import settle_date_column
 from recsys.ingest.questions import WhichColumn, WhichEncoding
@@ -28,11 +27,11 @@ _NO_PART = "plays no part in this model's predictions. Leave it out."
 
 
 def scored_rows(
-    data: Sources,
+    data: TablesLike,
     trained: Preparation,
     usual: Reading,
     given: Reading,
-    joins: Mapping[str, File],
+    joins: Mapping[str, TableLike],
 ) -> ScoredRows:
     """`usual` is the model's reading, which the settings that `given` names overrule.
 
@@ -53,7 +52,11 @@ def scored_rows(
 
 
 def _scored(
-    data: Sources, trained: Preparation, usual: Reading, reading: Reading, joins: Mapping[str, File]
+    data: TablesLike,
+    trained: Preparation,
+    usual: Reading,
+    reading: Reading,
+    joins: Mapping[str, TableLike],
 ) -> ScoredRows:
     refuse_idle_settings(reading, LOGS_ONLY, _NO_PART, usual)
     rows = read_rows(data, reading)
@@ -77,7 +80,7 @@ def _source(
     trained: Preparation,
     usual: Reading,
     reading: Reading,
-    joins: Mapping[str, File],
+    joins: Mapping[str, TableLike],
 ) -> tuple[LazyTable, list[str]]:
     fields = {field.name: field.group for field in trained.fields}
     own, times = readers_of(table), {usual.columns.at(role) for role in TIME_ROLES}
@@ -122,9 +125,9 @@ def _roles(
     names = table.column_names
     kept = {role: name for role, name in usual if name == "" or (name and find_column(names, name))}
     chosen = Columns(**kept | given.model_dump(exclude_none=True))
-    sheet, notes = frame_sheet(table), []
-    roles = propose_roles(sheet, chosen)
-    roles = settle_date_column(sheet, roles) if "time" in needed else roles
+    raw, notes = frame_table(table), []
+    roles = propose_roles(raw, chosen)
+    roles = settle_date_column(raw, roles) if "time" in needed else roles
     features = {*trained.left_out, *(field.name for field in trained.fields)} - {ITEM, USER}
     for role in needed:
         was, name = usual.at(role), getattr(roles, role)

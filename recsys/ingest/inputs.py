@@ -10,13 +10,13 @@ from typing import Any, Protocol
 from recsys.core.errors import RecsysError
 from recsys.ingest.formats.baskets import as_baskets
 from recsys.ingest.formats.bundles import files_at, files_in, open_zip, partition_cells
-from recsys.ingest.formats.columnar import frame_sheet, parquet_sheet
-from recsys.ingest.formats.delimited import delimited_sheet
-from recsys.ingest.formats.input_file import Blob, opening
-from recsys.ingest.formats.json_lines import json_sheet
-from recsys.ingest.formats.libfm import is_libfm, libfm_sheet
-from recsys.ingest.formats.raw_table import Sheet
-from recsys.ingest.formats.workbook import workbook_sheets
+from recsys.ingest.formats.columnar import frame_table, parquet_table
+from recsys.ingest.formats.delimited import delimited_table
+from recsys.ingest.formats.input_file import InputFile, opening
+from recsys.ingest.formats.json_lines import json_table
+from recsys.ingest.formats.libfm import is_libfm, libfm_table
+from recsys.ingest.formats.raw_table import RawTable
+from recsys.ingest.formats.workbook import workbook_tables
 from recsys.ingest.settings import Reading
 
 
@@ -26,8 +26,8 @@ class Frame(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Source = str | os.PathLike[str] | Frame | Sheet
-Sources = Source | Sequence[Source]
+TableLike = str | os.PathLike[str] | Frame | RawTable
+TablesLike = TableLike | Sequence[TableLike]
 
 _FORMATS = "CSV or TSV (plain, gzip, zstd or zip), Parquet, xlsx or JSON Lines"
 _OTHER_FORMATS = {
@@ -43,7 +43,7 @@ _OTHER_FORMATS = {
 }
 
 
-def listed(sources: Sources) -> list[Source]:
+def listed(sources: TablesLike) -> list[TableLike]:
     """One source or many as a list, in which a file that was named twice comes once."""
     if not isinstance(sources, list | tuple):
         return [sources]  # type: ignore[list-item]
@@ -52,60 +52,60 @@ def listed(sources: Sources) -> list[Source]:
     return list(dict(zip(keys, sources, strict=True)).values())
 
 
-def open_sheets(source: Source, reading: Reading) -> list[Sheet]:
+def open_tables(source: TableLike, reading: Reading) -> list[RawTable]:
     """The tables in a source: one, unless it is a folder, a zip or a workbook."""
-    if isinstance(source, Sheet):
+    if isinstance(source, RawTable):
         return [source]
     if not isinstance(source, str | os.PathLike):
         if not hasattr(source, "__arrow_c_stream__"):
             raise RecsysError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
-        return [_laid_out(frame_sheet(source, reading), reading)]
+        return [_laid_out(frame_table(source, reading), reading)]
     path = Path(source)
-    sheets = _sheets_of(files_at(path), reading)
-    if not sheets:
+    tables = _tables_of(files_at(path), reading)
+    if not tables:
         raise RecsysError(f"{path.name} is empty: it holds no table. Give {_FORMATS}.")
-    return sheets
+    return tables
 
 
-def _sheets_of(files: list[Blob], reading: Reading, in_zip: bool = False) -> list[Sheet]:
-    return [sheet for blob in files for sheet in _sheets(blob, reading, in_zip)]
+def _tables_of(files: list[InputFile], reading: Reading, in_zip: bool = False) -> list[RawTable]:
+    return [table for file in files for table in _tables(file, reading, in_zip)]
 
 
-def _sheets(blob: Blob, reading: Reading, in_zip: bool) -> list[Sheet]:
-    start = blob.start(16)
+def _tables(file: InputFile, reading: Reading, in_zip: bool) -> list[RawTable]:
+    start = file.start(16)
     if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        sheets = _file_sheets(blob, start, reading)
-    elif "xl/workbook.xml" in (archive := open_zip(blob)).namelist():
-        sheets = workbook_sheets(blob, archive, reading)
+        tables = _file_tables(file, start, reading)
+    elif "xl/workbook.xml" in (archive := open_zip(file)).namelist():
+        tables = workbook_tables(file, archive, reading)
     elif in_zip:
-        raise RecsysError(f"{blob.name} is a zip inside a zip. Unpack it first.")
+        raise RecsysError(f"{file.name} is a zip inside a zip. Unpack it first.")
     else:
-        return _sheets_of(files_in(blob, archive), reading, in_zip=True)
+        return _tables_of(files_in(file, archive), reading, in_zip=True)
     return [
-        replace(sheet, path=blob.path).with_cells(partition_cells(blob.name)) for sheet in sheets
+        replace(table, path=file.path).with_cells(partition_cells(file.name)) for table in tables
     ]
 
 
-def _file_sheets(blob: Blob, start: bytes, reading: Reading) -> list[Sheet]:
+def _file_tables(file: InputFile, start: bytes, reading: Reading) -> list[RawTable]:
     if start.startswith(b"PAR1"):
-        return [_laid_out(parquet_sheet(blob, reading), reading)]
+        return [_laid_out(parquet_table(file, reading), reading)]
     for magic, kind in _OTHER_FORMATS.items():
         if start.startswith(magic):
-            raise RecsysError(f"{blob.name} is {kind}. Save it as {_FORMATS}.")
-    encoding = reading.encoding_of(blob.name)
-    text = opening(blob, encoding)
+            raise RecsysError(f"{file.name} is {kind}. Save it as {_FORMATS}.")
+    encoding = reading.encoding_of(file.name)
+    text = opening(file, encoding)
     if not text:
         return []
     if re.match(r"\[\s*[\[{]", text):
-        raise RecsysError(f"{blob.name} is one JSON array. Save it with one object on each line.")
+        raise RecsysError(f"{file.name} is one JSON array. Save it with one object on each line.")
     if re.match(r"(?i)<(!doctype|html|\?xml)", text):
-        raise RecsysError(f"{blob.name} is a web page or XML. Save it as {_FORMATS}.")
+        raise RecsysError(f"{file.name} is a web page or XML. Save it as {_FORMATS}.")
     if re.match(r'(?:(?://|#|```).*\s+){0,5}\{\s*["}]', text):
-        return [_laid_out(json_sheet(blob, reading), reading)]
+        return [_laid_out(json_table(file, reading), reading)]
     if reading.layout == "events" and is_libfm(text):
-        return [libfm_sheet(blob, encoding)]
-    return [delimited_sheet(blob, reading)]
+        return [libfm_table(file, encoding)]
+    return [delimited_table(file, reading)]
 
 
-def _laid_out(sheet: Sheet, reading: Reading) -> Sheet:
-    return as_baskets(sheet, reading) if reading.layout == "baskets" else sheet
+def _laid_out(table: RawTable, reading: Reading) -> RawTable:
+    return as_baskets(table, reading) if reading.layout == "baskets" else table

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.ingest.formats.raw_table import Sheet
-from recsys.ingest.inputs import Sources, listed, open_sheets
+from recsys.ingest.formats.raw_table import RawTable
+from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.planning.mapping import Roles, by_columns, first_rows, propose
 from recsys.ingest.settings import Columns, Reading
 
@@ -15,16 +15,16 @@ _ROWS = 20_000
 
 @dataclass(frozen=True)
 class Preview:
-    sheets: list[Sheet]  # They have the same columns.
+    tables: list[RawTable]  # They have the same columns.
     rows: pa.Table  # Text.
 
     @property
     def columns(self) -> list[str]:
-        return self.sheets[0].columns
+        return self.tables[0].columns
 
     @property
     def nbytes(self) -> int:
-        return 2 * int(self.rows.nbytes)  # The sheets keep their first rows too.
+        return 2 * int(self.rows.nbytes)  # The tables keep their first rows too.
 
     def common_values(self, column: str, beside: str | None = None) -> list[str]:
         """A column's values, most frequent first, in the rows that have something `beside` it."""
@@ -35,17 +35,17 @@ class Preview:
         return values
 
     def roles(self, chosen: Columns) -> Roles:
-        return Roles(**propose(self.sheets, chosen).roles)
+        return Roles(**propose(self.tables, chosen).roles)
 
 
-def preview(sources: Sources, reading: Reading) -> Preview:
+def preview(sources: TablesLike, reading: Reading) -> Preview:
     """Of tables that differ, this shows those that look most like a log."""
 
-    def likeness(sheets: list[Sheet]) -> tuple[bool, int]:
-        roles = Roles(**propose(sheets, Columns()).roles)
+    def likeness(tables: list[RawTable]) -> tuple[bool, int]:
+        roles = Roles(**propose(tables, Columns()).roles)
         is_log = bool(roles.item and (roles.session or roles.user))
         return is_log, 0 if is_log else len(roles.columns)
 
-    every = (sheet for source in listed(sources) for sheet in open_sheets(source, reading))
-    sheets = max(by_columns(every), key=likeness)
-    return Preview(sheets, pa.table(first_rows(sheets, _ROWS)))
+    every = (table for source in listed(sources) for table in open_tables(source, reading))
+    tables = max(by_columns(every), key=likeness)
+    return Preview(tables, pa.table(first_rows(tables, _ROWS)))

@@ -14,12 +14,12 @@ from recsys.data.ids import in_id_order
 from recsys.data.log import USER, EventLog
 from recsys.data.types import ORDER
 from recsys.ingest.formats.nested.open_ended import with_late_columns
-from recsys.ingest.inputs import Source, Sources
+from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.joins import SideTable, with_products, with_users
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan, make_plans
 from recsys.ingest.preview import preview
-from recsys.ingest.receipt import Receipt, Tally, make_receipt, mapping_of
+from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, idle_settings
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
@@ -34,7 +34,7 @@ from recsys.ingest.rows.sessions import (
 )
 from recsys.ingest.settings import Columns, Reading
 
-type LogLike = EventLog | Sources
+type LogLike = EventLog | TablesLike
 """An event log, or what `read_log` reads without options."""
 
 
@@ -46,11 +46,11 @@ class Imported:
 
 
 def read_log(
-    sources: Sources,
+    sources: TablesLike,
     reading: Reading | None = None,
     *,
-    products: Source | None = None,
-    users: Source | None = None,
+    products: TableLike | None = None,
+    users: TableLike | None = None,
     progress: Progress = silent,
 ) -> EventLog:
     """The events in a path, a DataFrame or a list of them. `import_log` also says what was left."""
@@ -67,35 +67,37 @@ def as_log(log: LogLike) -> EventLog:
 
 @with_late_columns
 def import_log(
-    sources: Sources,
+    sources: TablesLike,
     reading: Reading | None = None,
     *,
-    products: Source | None = None,
-    users: Source | None = None,
+    products: TableLike | None = None,
+    users: TableLike | None = None,
     progress: Progress = silent,
 ) -> Imported:
     """The events, joined with any product and user tables, and the account of every row."""
     plans = make_plans(sources, reading or Reading(), (), products, users, progress)
-    return _import(plans.log, plans.tables, plans.notes, progress)
+    return _import(plans.log, plans.side_tables, plans.notes, progress)
 
 
 @with_late_columns
 def import_with_test(
-    sources: Sources,
-    test: Sources,
+    sources: TablesLike,
+    test: TablesLike,
     reading: Reading,
-    products: Source | None = None,
-    users: Source | None = None,
+    products: TableLike | None = None,
+    users: TableLike | None = None,
     progress: Progress = silent,
 ) -> tuple[Imported, Imported | None]:
     """A log, and its test file: the one that is given, or else one in its zip or folder."""
     plans = make_plans(sources, reading, test, products, users, progress)
-    of_items = [table for table in plans.tables if table.role == "item"]
+    of_items = [table for table in plans.side_tables if table.role == "item"]
     sessions = _import(plans.test, of_items, [], progress) if plans.test else None
-    return _import(plans.log, plans.tables, plans.notes, progress), sessions
+    return _import(plans.log, plans.side_tables, plans.notes, progress), sessions
 
 
-def import_test(test: Sources, mapping: Reading, proposed: Columns, progress: Progress) -> Imported:
+def import_test(
+    test: TablesLike, mapping: Reading, proposed: Columns, progress: Progress
+) -> Imported:
     """A test file for a log that was read before. It may lack columns that were only `proposed`."""
     reading = mapping.for_test_file()
     present = preview(test, reading).columns
@@ -107,21 +109,21 @@ def import_test(test: Sources, mapping: Reading, proposed: Columns, progress: Pr
 def _import(
     plans: list[Plan], tables: list[SideTable], notes: list[str], progress: Progress
 ) -> Imported:
-    collector, tallies, first = Collector(), [], plans[0]
+    collector, file_counts, first = Collector(), [], plans[0]
     for number, plan in enumerate(plans, 1):
         stage = f"Reading file {number} of {len(plans)}" if len(plans) > 1 else "Reading the log"
-        tallies.append(collector.read(plan, stage, progress))
-    tally = check_rows(plans, tallies)
+        file_counts.append(collector.read(plan, stage, progress))
+    counts = check_rows(plans, file_counts)
 
     progress(Step("Putting the events in order"))
     log, bereft = collector.log(first)[0], collector.bereft()
     del collector
     has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
-    log = _count_once(place_strays(log, first.reading.idle_gap), tallies, tally)
+    log = _count_once(place_strays(log, first.reading.idle_gap), file_counts, counts)
     if not first.splits_users:
         bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
         bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
-    log = _shape_sessions(log, first, tally)
+    log = _shape_sessions(log, first, counts)
     notes = reading_notes(plans, log, has_strays) + notes
     for table in tables:
         log = _join(log, table, notes)
@@ -130,12 +132,12 @@ def _import(
 
     units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
     files = [
-        {"name": plan.sheet.name, "rows": each.rows, "columns": plan.roles.columns}
-        for plan, each in zip(plans, tallies, strict=True)
+        {"name": plan.table.name, "rows": each.rows, "columns": plan.roles.columns}
+        for plan, each in zip(plans, file_counts, strict=True)
     ]
     receipt = make_receipt(
         log,
-        tally,
+        counts,
         files=files,
         time_unit=", ".join(units) or None,
         date_order=first.style.date_order,
@@ -146,28 +148,28 @@ def _import(
     log = replace(
         log,
         empty_sessions=None if first.splits_users or not len(bereft) else bereft,
-        n_rows=tally.rows,
+        n_rows=counts.rows,
         mapping=mapping_of(first.reading, receipt.summary).to_toml(),
     )
     vars(log).update(counted)  # They take a pass over the events.
-    return Imported(log, receipt, idle_settings(plans, tally, has_strays))
+    return Imported(log, receipt, idle_settings(plans, counts, has_strays))
 
 
-def _count_once(log: EventLog, tallies: list[Tally], tally: Tally) -> EventLog:
-    if len(tallies) < 2 or not (rows := log.rows):
+def _count_once(log: EventLog, file_counts: list[RowCounts], counts: RowCounts) -> EventLog:
+    if len(file_counts) < 2 or not (rows := log.rows):
         return log
-    ends = np.cumsum([each.rows for each in tallies])
+    ends = np.cumsum([each.rows for each in file_counts])
     repeats = repeated(log, lambda events: np.searchsorted(ends, rows()[events], "right"))
-    tally.ignored += Counter({REPEATED: len(repeats)})
+    counts.ignored += Counter({REPEATED: len(repeats)})
     return without(log, repeats)
 
 
-def _shape_sessions(log: EventLog, plan: Plan, tally: Tally) -> EventLog:
+def _shape_sessions(log: EventLog, plan: Plan, counts: RowCounts) -> EventLog:
     if plan.splits_users:
         log = split_at_pauses(log, plan.reading.idle_gap)
     if longest := plan.reading.longest_session:
         n_events, log = len(log), without_long_sessions(log, longest)
-        tally.ignored += Counter({f"a session of over {longest:,} events": n_events - len(log)})
+        counts.ignored += Counter({f"a session of over {longest:,} events": n_events - len(log)})
     sequence = [find_column(log.column_names, name) or name for name in plan.conventions.sequence]
     if not log.has_time and (sequence or log.type_counts[ORDER] == len(log)):
         log = as_baskets(log)

@@ -28,7 +28,7 @@ class Receipt:
 
 
 @dataclass
-class Tally:
+class RowCounts:
     """Counts rows as they go by."""
 
     rows: int = 0
@@ -39,7 +39,7 @@ class Tally:
     event_keys: set[str] = field(default_factory=set)
     filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
 
-    def add(self, later: Tally) -> None:
+    def add(self, later: RowCounts) -> None:
         self.rows += later.rows
         self.ignored += later.ignored
         self.rejected += later.rejected
@@ -62,30 +62,30 @@ class Tally:
         )
 
 
-def make_receipt(log: EventLog, tally: Tally | None = None, **facts: Any) -> Receipt:
-    """The receipt of a log. Without a tally, as for a generated log, every row was kept."""
-    tally = tally or Tally(len(log))
+def make_receipt(log: EventLog, counts: RowCounts | None = None, **facts: Any) -> Receipt:
+    """The receipt of a log. Without `counts`, as for a generated log, every row was kept."""
+    counts = counts or RowCounts(len(log))
     first, last = map(iso_time, log.time_range) if log.has_time else (None, None)
-    counts = zip(EVENT_TYPES, log.type_counts.tolist(), strict=True)
+    types = zip(EVENT_TYPES, log.type_counts.tolist(), strict=True)
     summary = {
         "events": len(log),
         "sessions": log.n_sessions,
         "items": int((log.item_counts > 0).sum()),
         "first": first,
         "last": last,
-        "types": {name: count for name, count in counts if count},
-        "rows": tally.rows,
-        "ignored": tally.ignored.total(),
-        "rejected": tally.rejected.total(),
-        "ignored_by_reason": dict(tally.ignored.most_common()),
-        "rejected_by_reason": dict(tally.rejected.most_common()),
-        "first_rejects": tally.rejects.select(["file", "line", "reason"])[:10].to_pylist(),
+        "types": {name: count for name, count in types if count},
+        "rows": counts.rows,
+        "ignored": counts.ignored.total(),
+        "rejected": counts.rejected.total(),
+        "ignored_by_reason": dict(counts.ignored.most_common()),
+        "rejected_by_reason": dict(counts.rejected.most_common()),
+        "first_rejects": counts.rejects.select(["file", "line", "reason"])[:10].to_pylist(),
         "time_unit": None,
         "time_zone": log.time_zone,
         "files": [],
         "notes": [],
     }
-    return Receipt(summary | facts, tally.rejects)
+    return Receipt(summary | facts, counts.rejects)
 
 
 def mapping_of(reading: Reading, summary: Mapping[str, Any]) -> Reading:

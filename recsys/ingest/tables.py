@@ -14,8 +14,8 @@ from recsys.core.memory import require_memory
 from recsys.data.cells import text
 from recsys.ingest.aliases import plain
 from recsys.ingest.formats.nested.open_ended import with_late_columns
-from recsys.ingest.formats.raw_table import UNNAMED, Rows, Sheet
-from recsys.ingest.inputs import Source, Sources, listed, open_sheets
+from recsys.ingest.formats.raw_table import UNNAMED, RawTable, RowBatch
+from recsys.ingest.inputs import TableLike, TablesLike, listed, open_tables
 from recsys.ingest.reasons import MENDS
 from recsys.ingest.settings import Reading
 
@@ -29,11 +29,11 @@ class TextRows:
     damage: str | None  # What is wrong with the first of them.
 
 
-def read_table(source: Source, encoding: str = "utf-8") -> pa.Table:
+def read_table(source: TableLike, encoding: str = "utf-8") -> pa.Table:
     return read_tables(source, Reading(encoding=encoding))
 
 
-def read_tables(sources: Sources, reading: Reading) -> pa.Table:
+def read_tables(sources: TablesLike, reading: Reading) -> pa.Table:
     """`read_rows`, where a broken line is an error."""
     rows = read_rows(sources, reading)
     if rows.damage:
@@ -42,71 +42,71 @@ def read_tables(sources: Sources, reading: Reading) -> pa.Table:
 
 
 @with_late_columns
-def read_rows(sources: Sources, reading: Reading) -> TextRows:
+def read_rows(sources: TablesLike, reading: Reading) -> TextRows:
     """One file after another, without title rows, blank lines or an unnamed index column."""
-    sheets = [(s, sheet) for s in listed(sources) for sheet in _shown(open_sheets(s, reading))]
-    if not sheets:
+    tables = [(s, table) for s in listed(sources) for table in _shown(open_tables(s, reading))]
+    if not tables:
         raise RecsysError("There is no file to read. Give at least one.")
-    first = sheets[0][1]
+    first = tables[0][1]
     batches, broken, damage = [], [], None
-    for source, sheet in sheets:
-        own_names = _names_in(sheet, first)
-        for rows in _batches(sheet, is_frame=not isinstance(source, str | os.PathLike)):
+    for source, table in tables:
+        own_names = _names_in(table, first)
+        for rows in _batches(table, is_frame=not isinstance(source, str | os.PathLike)):
             cells = pa.record_batch([text(rows.cells[name]) for name in own_names], first.columns)
             places = _places(rows)
             batches.append(cells.take(pa.array(places, mask=places < 0)) if rows.broken else cells)
             broken.append(places < 0)
-            damage = damage or _damage(sheet, rows)
+            damage = damage or _damage(table, rows)
     if not sum(map(len, batches)):
         raise RecsysError(f"{first.name} is empty: it has a header and no rows.")
-    table = pa.Table.from_batches(batches)
-    table = table.select([name for name in table.column_names if not _is_spare(table, name)])
-    return TextRows(table, np.concatenate(broken), damage)
+    whole = pa.Table.from_batches(batches)
+    whole = whole.select([name for name in whole.column_names if not _is_spare(whole, name)])
+    return TextRows(whole, np.concatenate(broken), damage)
 
 
-def _shown(sheets: list[Sheet]) -> list[Sheet]:
+def _shown(tables: list[RawTable]) -> list[RawTable]:
     """A hidden worksheet counts if it goes on with a visible one's table, or none is visible."""
-    visible = [sheet.columns for sheet in sheets if not sheet.is_hidden]
-    return [sheet for sheet in sheets if not visible or sheet.columns in visible]
+    visible = [table.columns for table in tables if not table.is_hidden]
+    return [table for table in tables if not visible or table.columns in visible]
 
 
-def _names_in(sheet: Sheet, first: Sheet) -> list[str]:
-    """A sheet's own names for the first sheet's columns, which it may have in another order."""
-    spellings = {plain(name): name for name in sheet.columns}
-    names = [n if n in sheet.columns else spellings.get(plain(n), n) for n in first.columns]
-    if odd := set(names) ^ set(sheet.columns):
+def _names_in(table: RawTable, first: RawTable) -> list[str]:
+    """A table's own names for the first table's columns, which it may have in another order."""
+    spellings = {plain(name): name for name in table.columns}
+    names = [n if n in table.columns else spellings.get(plain(n), n) for n in first.columns]
+    if odd := set(names) ^ set(table.columns):
         raise RecsysError(
-            f"{first.name} and {sheet.name} have different columns: only one has '{min(odd):.60}'. "
+            f"{first.name} and {table.name} have different columns: only one has '{min(odd):.60}'. "
             "Give the table that you want as a file of its own."
         )
     return names
 
 
-def _batches(sheet: Sheet, is_frame: bool) -> Iterator[Rows]:
+def _batches(table: RawTable, is_frame: bool) -> Iterator[RowBatch]:
     """A frame keeps even its blank rows, so that a result can be assigned to it."""
     size = 0
-    for rows in map(call, sheet.pieces()) if is_frame else sheet.batches():
+    for rows in map(call, table.pieces()) if is_frame else table.batches():
         size += rows.cells.nbytes
         to_come = size * (1 / rows.done - 1) if rows.done else 0
         require_memory(
             to_come + 2 * rows.cells.nbytes,
-            f"The rest of {sheet.name}",
+            f"The rest of {table.name}",
             "Use fewer rows or columns.",
         )
         yield rows
 
 
-def _places(rows: Rows) -> Ints:
+def _places(rows: RowBatch) -> Ints:
     """For each line in turn, its row of cells; below zero if it is broken."""
     lines = np.concatenate([[each.line for each in rows.broken], rows.lines])
     return np.argsort(lines, stable=True) - len(rows.broken)
 
 
-def _damage(sheet: Sheet, rows: Rows) -> str | None:
+def _damage(table: RawTable, rows: RowBatch) -> str | None:
     if not rows.broken:
         return None
     line, reason, content = min(rows.broken)
-    return f"Line {line:,} of {sheet.name} is broken ({reason}): {content!r:.80}. {MENDS[reason]}"
+    return f"Line {line:,} of {table.name} is broken ({reason}): {content!r:.80}. {MENDS[reason]}"
 
 
 def _is_spare(table: pa.Table, name: str) -> bool:

@@ -124,7 +124,7 @@ class Draft:
         """Whether a file's first rows are events."""
         try:
             plan = make_plans(self.paths((name,)), reading.for_test_file()).log[0]
-            interpret(plan, plan.sheet.sample).tally.refuse_if_mostly_broken(name)
+            interpret(plan, plan.table.sample).counts.refuse_if_mostly_broken(name)
         except RecsysError as error:
             return isinstance(error, WhichDateOrder | WhichTimeUnit)
         return True
@@ -161,6 +161,6 @@ def _holds(path: Path, content: bytes) -> bool:
 
 def _kind_of(path: Path, reading: Reading) -> Kind:
     try:
-        return kind_of(preview(path, reading).sheets[0], reading)
+        return kind_of(preview(path, reading).tables[0], reading)
     except RecsysError:  # The page says what is wrong with it.
         return "log"

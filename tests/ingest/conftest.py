@@ -3,8 +3,7 @@ from itertools import count
 import pytest
 
 from recsys.data.types import EVENT_TYPES
-from recsys.ingest.formats import columnar
-from recsys.ingest.formats import input_file as blob
+from recsys.ingest.formats import columnar, input_file
 from recsys.ingest.read import import_log
 from recsys.ingest.settings import Reading
 
@@ -56,6 +55,6 @@ def events_of():
 @pytest.fixture
 def small_batches(monkeypatch):
     """Puts many batch borders into a small file."""
-    monkeypatch.setattr(blob, "_FIRST_BLOCK", 200)
-    monkeypatch.setattr(blob, "_BLOCK", 37)
+    monkeypatch.setattr(input_file, "_FIRST_BLOCK", 200)
+    monkeypatch.setattr(input_file, "_BLOCK", 37)
     monkeypatch.setattr(columnar, "_BATCH_CELLS", 12)

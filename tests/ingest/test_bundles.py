@@ -14,10 +14,10 @@ import pytest
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats import bundles
-from recsys.ingest.inputs import open_sheets
+from recsys.ingest.inputs import open_tables
 from recsys.ingest.questions import WhichEncoding
 from recsys.ingest.settings import Reading
-from tests.ingest.sheets import only_sheet, parquet, rows_in, zipped
+from tests.ingest.raw_tables import only_table, parquet, rows_in, zipped
 
 LOG = b"session,aid\n" + b"".join(b"%d,%d\n" % (n // 3, n * n) for n in range(60))
 METHODS = [
@@ -48,9 +48,15 @@ def test_subfolders_are_read_and_bookkeeping_is_not(bundle):
     spare = ["_SUCCESS", "a/_metadata", "__MACOSX/a/x.csv", ".git/x", "a/.x.crc", "_temporary/0/x"]
     members = dict.fromkeys(["_x.csv", "a/x.csv", "b/c/x.csv"], LOG) | dict.fromkeys(spare, b"\xff")
     path = bundle(members)
-    sheets = open_sheets(path, Reading())
-    assert [sheet.name for sheet in sheets] == ["shop/_x.csv", "shop/a/x.csv", "shop/b/c/x.csv"]
-    assert all(sheet.path.is_file() and sheet.path.is_relative_to(path) for sheet in sheets)
+    raw_tables = open_tables(path, Reading())
+    assert [raw_table.name for raw_table in raw_tables] == [
+        "shop/_x.csv",
+        "shop/a/x.csv",
+        "shop/b/c/x.csv",
+    ]
+    assert all(
+        raw_table.path.is_file() and raw_table.path.is_relative_to(path) for raw_table in raw_tables
+    )
 
 
 def test_a_link_to_a_folder_above_is_not_followed_for_ever(write, tmp_path):
@@ -79,10 +85,10 @@ def test_a_partition_adds_no_blank_row_and_replaces_no_column(bundle):
     assert rows_in(path) == [{"session": "1", "aid": "2", "type": "buy"}]
 
 
-def test_row_groups_are_sheets_that_can_travel(tmp_path, write):
+def test_row_groups_are_tables_that_can_travel(tmp_path, write):
     (tmp_path / "type=buy").mkdir()
     write(parquet({"aid": [*"abcde"]}, row_group_size=2), "type=buy/a.parquet")
-    whole = only_sheet(tmp_path)
+    whole = only_table(tmp_path)
     parts = [cloudpickle.loads(cloudpickle.dumps(part)) for part in whole.parts()]
     assert [part.sample.lines.tolist() for part in parts] == [[1, 2], [3, 4], [5]]
     assert [row for part in parts for row in rows_in(part)] == rows_in(whole)

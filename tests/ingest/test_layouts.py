@@ -13,7 +13,7 @@ from sklearn.datasets import load_svmlight_file
 from recsys.core.errors import RecsysError
 from recsys.ingest.formats.splitting import split_rows
 from recsys.ingest.reasons import NOT_LIBFM, OPEN_QUOTE
-from tests.ingest.sheets import broken_in, only_sheet, parquet, rows_in, workbook
+from tests.ingest.raw_tables import broken_in, only_table, parquet, rows_in, workbook
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 BASKETS = [line.split(",") for line in (EXPORTS / "baskets_per_line.csv").read_text().split()]
@@ -39,9 +39,9 @@ def baskets_in(source, **settings):
     ],
 )
 def test_headers_and_separators_of_known_exports(name, has_header, first):
-    sheet = only_sheet(EXPORTS / name)
-    assert (sheet.has_header, sheet.is_ragged) == (has_header, False)
-    assert (cells_in(sheet)[0], len(cells_in(sheet))) == (first, 4)
+    raw_table = only_table(EXPORTS / name)
+    assert (raw_table.has_header, raw_table.is_ragged) == (has_header, False)
+    assert (cells_in(raw_table)[0], len(cells_in(raw_table))) == (first, 4)
 
 
 @pytest.mark.parametrize(
@@ -86,13 +86,13 @@ def test_a_huge_cell_is_read(piece, write):
 )
 def test_a_row_may_be_a_basket(content, write):
     path = write(content)
-    assert only_sheet(path).is_ragged
+    assert only_table(path).is_ragged
     assert list(baskets_in(path).values()) == BASKETS
 
 
 def test_numbered_baskets_may_be_spaced_and_named_items_may_hold_spaces(write):
     numbers = write("0 1 2 \n3 4 \n1 \n2 5 6 7 \n")
-    assert only_sheet(numbers).is_ragged
+    assert only_table(numbers).is_ragged
     assert list(baskets_in(numbers).values()) == [[*"012"], [*"34"], ["1"], [*"2567"]]
     assert list(baskets_in(write("red hat\nblue hat\n")).values()) == [["red hat"], ["blue hat"]]
 
@@ -129,7 +129,7 @@ def test_an_open_quote_costs_only_its_basket(write):
     "content", ["who,what,note\nann,tea,\nbob,jam,x\ncy,tea,\n", "1,7,pv\n1,8,pv\n2,7,pv\n2,9\n"]
 )
 def test_optional_cells_and_a_cut_line_are_not_baskets(content, write):
-    assert not only_sheet(write(content)).is_ragged
+    assert not only_table(write(content)).is_ragged
 
 
 def test_libfm_features_are_categories_by_field(write):

@@ -12,7 +12,7 @@ from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats import json_lines as json_format
 from recsys.ingest.reasons import NOT_JSON
-from tests.ingest.sheets import broken_in, json_lines, only_sheet, parquet, rows_in
+from tests.ingest.raw_tables import broken_in, json_lines, only_table, parquet, rows_in
 
 GA4 = Path(__file__).parents[1] / "exports" / "ga4_raw.jsonl"
 SAVERS = {
@@ -102,7 +102,7 @@ def test_a_late_key_is_a_column(late, column, n_before, save, small_batches):
     usual = {"device": {"os": "x"}, "events": [{"aid": 1}], "params": pairs(old="1")}
     path = save([usual] * n_before + [usual | late, usual])
     assert [row.get(column) for row in rows_in(path)] == [None] * n_before + ["9", None]
-    sample = only_sheet(path, columns={"order": column}).sample
+    sample = only_table(path, columns={"order": column}).sample
     assert str(sample.cells[column].drop_null()[0]) == "9"
 
 

@@ -13,7 +13,7 @@ from recsys import Reading, RecsysError, read_log
 from recsys.data.types import EVENT_TYPES
 from recsys.ingest.read import import_log, import_with_test
 from recsys.ingest.rows.repeats import REPEATED
-from tests.ingest.sheets import zipped
+from tests.ingest.raw_tables import zipped
 from tests.logs import random_rows, rows_of
 
 TRAIN = "session,aid,ts\n1,a,1700000000\n1,b,1700000001\n2,a,1700000002\n2,c,1700000003\n"

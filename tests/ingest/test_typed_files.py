@@ -16,10 +16,10 @@ from recsys.core import memory
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats import columnar
-from recsys.ingest.inputs import open_sheets
+from recsys.ingest.inputs import open_tables
 from recsys.ingest.reasons import DAMAGED_ID
 from recsys.ingest.settings import Reading
-from tests.ingest.sheets import json_lines, only_sheet, parquet, rows_in, workbook, zipped
+from tests.ingest.raw_tables import json_lines, only_table, parquet, rows_in, workbook, zipped
 
 PAGE = "xl/worksheets/sheet2.xml"
 
@@ -68,9 +68,9 @@ def test_a_workbook_keeps_numbers_exact_beside_text(write, load):
     assert load(book).receipt.summary["rejected_by_reason"] == {DAMAGED_ID: 2}
 
 
-def test_hidden_worksheets_are_sheets(write):
+def test_hidden_worksheets_are_tables(write):
     path = write(workbook([["aid"], [1]], [["aid"], [2]], hidden=[1]), "a.xlsx")
-    sheets = open_sheets(path, Reading())
+    sheets = open_tables(path, Reading())
     assert [(sheet.name, sheet.is_hidden, ids_in(sheet)) for sheet in sheets] == [
         ("a.xlsx/Page0", False, ["1"]),
         ("a.xlsx/Page1", True, ["2"]),
@@ -109,7 +109,7 @@ def test_long_texts_come_in_small_batches(write, monkeypatch):
     nested = pa.table({"a": pa.StructArray.from_arrays([notes.dictionary_decode()], ["b"])})
     files = [write(parquet(table)) for table in (flat, plain, nested)]
     for source in (flat, plain, pl.from_arrow(plain), *files):
-        sizes = [rows.cells.nbytes for rows in only_sheet(source).batches()]
+        sizes = [rows.cells.nbytes for rows in only_table(source).batches()]
         assert max(sizes) < 110_000 < 499 * 10_000 < sum(sizes)
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 10**6)
     with pytest.raises(RecsysError, match="unpacks to more than the limit"):

@@ -9,9 +9,9 @@ import pyarrow as pa
 from recsys.core.arrays import Ints
 from recsys.fm.inputs.columns import Column
 from recsys.ingest.aliases import USUAL, fit
-from recsys.ingest.formats.columnar import frame_sheet
-from recsys.ingest.formats.raw_table import Sheet
-from recsys.ingest.inputs import Source as File
+from recsys.ingest.formats.columnar import frame_table
+from recsys.ingest.formats.raw_table import RawTable
+from recsys.ingest.inputs import TableLike
 from recsys.ingest.planning.joins import read_side_table
 from recsys.ingest.planning.mapping import Roles, first_rows, propose, propose_roles, refuse_doubts
 from recsys.ingest.planning.placeholders import is_zero_nobody, without_placeholders
@@ -33,29 +33,29 @@ _NO_ROLES = Columns(**dict.fromkeys(Columns.model_fields, ""))
 
 def split_roles(table: pa.Table, chosen: Columns) -> Roles:
     """The time and session of a table's rows. Without a time, a session is a feature."""
-    sheet = replace(frame_sheet(table), name="The table")
+    raw = replace(frame_table(table), name="The table")
     times = {role: chosen.at(role) for role in TIME_ROLES}
-    offered = sheet if any(times.values()) else _with_times_only(sheet)
+    offered = raw if any(times.values()) else _with_times_only(raw)
     roles = Roles()
     if offered:
         proposal = propose([offered], _NO_ROLES.replace(**times))
         refuse_doubts(offered, proposal)
         roles = settle_date_column(offered, Roles(**proposal.roles))
     if chosen.session or roles.time:
-        session = propose_roles(sheet, _NO_ROLES.replace(session=chosen.session)).session
+        session = propose_roles(raw, _NO_ROLES.replace(session=chosen.session)).session
         return replace(roles, session=session)
     return roles
 
 
-def _with_times_only(sheet: Sheet) -> Sheet | None:
+def _with_times_only(raw: RawTable) -> RawTable | None:
     """A log nearly always has a time. A table need not, so a duration must not stand in for one."""
-    cells = first_rows([sheet])
-    columns = [Sample(name, cells[name]) for name in sheet.columns]
+    cells = first_rows([raw])
+    columns = [Sample(name, cells[name]) for name in raw.columns]
     if not (dates := [each.name for each in columns if _dates_the_rows(each)]):
         return None
     parts = [each.name for each in columns if each.is_clock or fit(each.name, "offset")]
-    names = [name for name in sheet.columns if name in dates + parts]
-    return replace(frame_sheet(pa.table(cells.select(names))), name=sheet.name)
+    names = [name for name in raw.columns if name in dates + parts]
+    return replace(frame_table(pa.table(cells.select(names))), name=raw.name)
 
 
 def _dates_the_rows(column: Sample) -> bool:
@@ -89,7 +89,7 @@ def times_of(
 
 
 def side_columns(
-    table: pa.Table, role: str, key: str | None, file: File, reading: Reading
+    table: pa.Table, role: str, key: str | None, file: TableLike, reading: Reading
 ) -> Iterator[tuple[str, str, Callable[[], Column]]]:
     """Each column of a product or user table: its name, that with the table's, and its reader."""
     side = read_side_table(file, role, key, reading)

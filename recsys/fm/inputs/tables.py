@@ -19,15 +19,14 @@ from recsys.fm.inputs.lazy_table import (
 from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings, refuse_rereading
 from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
 from recsys.fm.settings import Task
-from recsys.ingest.formats.columnar import frame_sheet
-from recsys.ingest.inputs import Source as File
-from recsys.ingest.inputs import Sources
+from recsys.ingest.formats.columnar import frame_table
+from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.mapping import find_column, propose_roles
 from recsys.ingest.settings import Columns, Reading
 from recsys.ingest.tables import read_tables
 from recsys.ingest.times import UNREADABLE
 
-FmData = EventLog | LazyTable | Sources
+FmData = EventLog | LazyTable | TablesLike
 """An event log, or a table: a DataFrame, an Arrow table, or the paths of files."""
 
 _USUAL_LABEL = "label"  # As in libFM's files.
@@ -37,8 +36,8 @@ def labelled(
     data: FmData,
     task: Task,
     reading: Reading | None = None,
-    products: File | None = None,
-    users: File | None = None,
+    products: TableLike | None = None,
+    users: TableLike | None = None,
 ) -> tuple[LazyTable, Task]:
     """The rows to learn from, and the task with what the reading and the table add to it."""
     if isinstance(data, EventLog | LazyTable):
@@ -49,7 +48,7 @@ def labelled(
     task = _with_reading(task, reading, table.column_names)
     named = filter(None, (task.label, task.time_column, task.session_column))
     table = table.rename_columns(respelled(table.column_names, named))
-    readers, sheet = readers_of(table), frame_sheet(table)
+    readers, raw = readers_of(table), frame_table(table)
     source = LazyTable(len(table), readers, time_zone=reading.time_zone)
     if task.label is None:
         return source, task  # Whoever needs the label asks for it.
@@ -60,7 +59,7 @@ def labelled(
     ids = {}
     for role, file in {ITEM: products, USER: users}.items():
         if file is not None:
-            ids[role] = getattr(propose_roles(sheet, reading.columns), role)
+            ids[role] = getattr(propose_roles(raw, reading.columns), role)
             for name, full_name, read in side_columns(table, role, ids[role], file, reading):
                 readers[full_name if name in readers else name] = read
     used_roles = (*TIME_ROLES, "session", *ids)

@@ -17,7 +17,7 @@ from recsys.core.errors import RecsysError
 from recsys.data.cells import flags, missing, text
 from recsys.ingest.aliases import COLUMN_NAMES, plain
 from recsys.ingest.formats.header import SEARCHED_ROWS, Header, filled
-from recsys.ingest.formats.raw_table import Piece, Rows, Sheet
+from recsys.ingest.formats.raw_table import Piece, RawTable, RowBatch
 from recsys.ingest.settings import Reading
 
 _COLUMNS = ["order", "item"]
@@ -42,9 +42,9 @@ def is_ragged(grid: Sequence[Sequence[str]], header: Header) -> bool:
     return do_words_move or not (has_usual_length or may_be_header)
 
 
-def basket_sheet(
+def basket_table(
     name: str, grid: Sequence[Sequence[str]], reading: Reading, items: Callable[[], Iterator[Piece]]
-) -> Sheet:
+) -> RawTable:
     """`grid` is the first rows, a line each, and `items` gives what `item_rows` makes of them all.
 
     An order's id is its line, after a checksum that tells files apart and is alike for a copy.
@@ -58,7 +58,7 @@ def basket_sheet(
     cells = filter(None, map(str.strip, chain.from_iterable(grid[:SEARCHED_ROWS])))
     tag = f"{zlib.crc32('\n'.join(cells).encode()):08x}"
 
-    def parse(piece: Piece) -> Rows:
+    def parse(piece: Piece) -> RowBatch:
         rows = piece()
         is_kept = rows.lines > (first + 1 if has_header else 0)
         lines = rows.lines[is_kept]
@@ -66,27 +66,27 @@ def basket_sheet(
         cells = pa.record_batch([orders, rows.cells["item"].filter(is_kept)], _COLUMNS)
         return replace(rows, cells=cells, lines=lines)
 
-    return Sheet(name, _COLUMNS, lambda: (partial(parse, piece) for piece in items()))
+    return RawTable(name, _COLUMNS, lambda: (partial(parse, piece) for piece in items()))
 
 
-def as_baskets(sheet: Sheet, reading: Reading) -> Sheet:
+def as_baskets(table: RawTable, reading: Reading) -> RawTable:
     """A table that keeps its column names apart from its rows, such as a frame."""
     first = zip(
         *(
             text(column).fill_null("").to_pylist()
-            for column in sheet.sample.cells[:SEARCHED_ROWS].columns
+            for column in table.sample.cells[:SEARCHED_ROWS].columns
         ),
         strict=True,
     )
-    _refuse_role_names(sheet.name, sheet.columns)
+    _refuse_role_names(table.name, table.columns)
 
     def items() -> Iterator[Piece]:
-        return (partial(items_across, rows) for rows in sheet.batches())
+        return (partial(items_across, rows) for rows in table.batches())
 
-    return basket_sheet(sheet.name, list(first), reading.replace(header=False), items)
+    return basket_table(table.name, list(first), reading.replace(header=False), items)
 
 
-def items_across(rows: Rows) -> Rows:
+def items_across(rows: RowBatch) -> RowBatch:
     """`item_rows`, for baskets that have a column for each place."""
     columns = list(map(text, rows.cells.columns))
     lines = np.concatenate([rows.lines[~missing(column)] for column in columns])
@@ -95,11 +95,11 @@ def items_across(rows: Rows) -> Rows:
     return replace(item_rows(items.take(by_line), lines[by_line], rows.done), broken=rows.broken)
 
 
-def item_rows(cells: pa.Array, lines: Ints, done: float) -> Rows:
+def item_rows(cells: pa.Array, lines: Ints, done: float) -> RowBatch:
     """A row for each cell that is filled."""
     items = pc.utf8_trim_whitespace(cells)
     is_filled = flags(pc.not_equal(items, ""))
-    return Rows(pa.record_batch({"item": items.filter(is_filled)}), lines[is_filled], done)
+    return RowBatch(pa.record_batch({"item": items.filter(is_filled)}), lines[is_filled], done)
 
 
 def _is_heading(row: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from zipfile import ZipFile, ZipInfo
 
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
-from recsys.ingest.formats.input_file import Blob, check_unpacked, damaged
+from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
 
 _NOT_TABLES = (".md", ".pdf", ".png", ".jpg", ".html", ".docx")  # Packed beside the data.
 _BOOKKEEPING = re.compile(
@@ -25,7 +25,7 @@ _NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
 _ZIP_BUFFER = 1 << 16
 
 
-def files_at(path: Path) -> list[Blob]:
+def files_at(path: Path) -> list[InputFile]:
     """A file, or the files in a folder and below it."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
     above = list(takewhile(_PARTITION.fullmatch, reversed(whole.parent.parts)))
@@ -34,7 +34,7 @@ def files_at(path: Path) -> list[Blob]:
         if path.exists() and not path.is_dir() and not path.is_file():
             raise RecsysError(f"{path} is a pipe or a device. Save the log to a file first.")
         return [
-            Blob(str(name.joinpath(*inner)), file.stat().st_size, partial(_open, file), file)
+            InputFile(str(name.joinpath(*inner)), file.stat().st_size, partial(_open, file), file)
             for inner in (_walk(path, name, set()) if path.is_dir() else [()])
             for file in [path.joinpath(*inner).resolve()]
         ]
@@ -42,34 +42,34 @@ def files_at(path: Path) -> list[Blob]:
         raise RecsysError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
-def open_zip(blob: Blob) -> ZipFile:
+def open_zip(file: InputFile) -> ZipFile:
     """The list of members is read once. No file stays open, so there is nothing to close."""
-    with blob.open():  # Names any damage.
+    with file.open():  # Names any damage.
         try:
-            archive = ZipFile(io.BufferedReader(_Reopened(blob), _ZIP_BUFFER))
+            archive = ZipFile(io.BufferedReader(_Reopened(file), _ZIP_BUFFER))
         except ValueError, OverflowError, NotImplementedError:
-            raise damaged(blob.name) from None
+            raise damaged(file.name) from None
     if any(member.flag_bits & 1 for member in archive.infolist()):
-        raise RecsysError(f"{blob.name} has a password. Unpack it first.")
+        raise RecsysError(f"{file.name} has a password. Unpack it first.")
     if len(archive.infolist()) > limits.ZIP_MEMBERS:
         raise RecsysError(
-            f"{blob.name} holds more than the limit of {limits.ZIP_MEMBERS:,} files. "
+            f"{file.name} holds more than the limit of {limits.ZIP_MEMBERS:,} files. "
             "Join them into fewer."
         )
     return archive
 
 
-def files_in(blob: Blob, archive: ZipFile) -> list[Blob]:
+def files_in(file: InputFile, archive: ZipFile) -> list[InputFile]:
     members = archive.infolist()
     unpacked = sum(member.file_size for member in members)
-    check_unpacked(blob.name, blob.size, unpacked, limits.UNPACKED_BYTES)
+    check_unpacked(file.name, file.size, unpacked, limits.UNPACKED_BYTES)
     files = []
     for member in sorted(members, key=lambda member: member.filename):
         inner = member.filename.replace("\\", "/")
-        if not inner.endswith("/") and all(_is_data(part, blob.name) for part in inner.split("/")):
-            name = f"{blob.name}/{inner}"
+        if not inner.endswith("/") and all(_is_data(part, file.name) for part in inner.split("/")):
+            name = f"{file.name}/{inner}"
             opener = partial(_unpack, archive, member, name)
-            files.append(Blob(name, member.file_size, opener, blob.path, is_on_disk=False))
+            files.append(InputFile(name, member.file_size, opener, file.path, is_on_disk=False))
     return files
 
 
@@ -117,10 +117,10 @@ def _unpack(archive: ZipFile, member: ZipInfo, name: str) -> IO[bytes]:
 
 
 class _Reopened(io.RawIOBase):
-    """A blob as a file that is open only while it is read."""
+    """An input file that is open only while it is read."""
 
-    def __init__(self, blob: Blob) -> None:
-        self._blob, self._position = blob, 0
+    def __init__(self, file: InputFile) -> None:
+        self._file, self._position = file, 0
 
     def readable(self) -> bool:
         return True
@@ -129,7 +129,7 @@ class _Reopened(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._blob.size)[whence]
+        position = offset + (0, self._position, self._file.size)[whence]
         if position < 0:
             raise OSError
         self._position = position
@@ -137,8 +137,8 @@ class _Reopened(io.RawIOBase):
 
     def readinto(self, buffer: Buffer) -> int:
         room = memoryview(buffer)
-        with self._blob.opener() as stream:
-            stream.seek(min(self._position, self._blob.size))
+        with self._file.opener() as stream:
+            stream.seek(min(self._position, self._file.size))
             data = stream.read(len(room))
         room[: len(data)] = data
         self._position += len(data)

@@ -15,10 +15,10 @@ lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
-from recsys.ingest.formats.input_file import Blob, check_unpacked, damaged
+from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
 from recsys.ingest.formats.nested.flattening import flatten, is_list
 from recsys.ingest.formats.nested.open_ended import Finder, Found, Survey, survey
-from recsys.ingest.formats.raw_table import Sheet, column_names
+from recsys.ingest.formats.raw_table import RawTable, column_names
 from recsys.ingest.formats.typed import EXACT_DOUBLES, inexact
 from recsys.ingest.settings import Reading
 
@@ -26,32 +26,32 @@ _BATCH_CELLS = 1 << 20
 _BATCH_BYTES = 1 << 27
 
 
-def parquet_sheet(blob: Blob, reading: Reading) -> Sheet:
-    with _parquet(blob) as file:
-        schema, metadata = file.schema_arrow, file.metadata
+def parquet_table(file: InputFile, reading: Reading) -> RawTable:
+    with _parquet(file) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         if min(sizes, default=0) < 0 or sum(sizes) != metadata.num_rows:
-            raise damaged(blob.name)
-        batch_rows = _batch_rows(blob, metadata)
+            raise damaged(file.name)
+        batch_rows = _batch_rows(file, metadata)
 
     def finders(groups: Sequence[int], start: int, n_rows: int) -> Iterator[Finder]:
-        with _parquet(blob) as file:
-            batches = file.iter_batches(batch_rows, groups, use_threads=False) if n_rows else ()
-            yield from _finders(_checked(batches, n_rows, blob), blob.name, start, n_rows)
+        with _parquet(file) as parquet:
+            batches = parquet.iter_batches(batch_rows, groups, use_threads=False) if n_rows else ()
+            yield from _finders(_checked(batches, n_rows, file), file.name, start, n_rows)
 
-    def parts() -> list[Sheet]:
+    def parts() -> list[RawTable]:
         bare, starts = replace(found, sample=None), accumulate(sizes, initial=0)
         return [
-            replace(bare.sheet(partial(finders, [group], start, size)), path=blob.path)
+            replace(bare.table(partial(finders, [group], start, size)), path=file.path)
             for group, (size, start) in enumerate(zip(sizes, starts, strict=False))
         ]
 
     every = partial(finders, range(len(sizes)), 0, sum(sizes))
-    found = _survey(blob.name, schema, every, reading)
-    return replace(found.sheet(every), parts=parts if blob.is_on_disk else list)
+    found = _survey(file.name, schema, every, reading)
+    return replace(found.table(every), parts=parts if file.is_on_disk else list)
 
 
-def frame_sheet(frame: Any, reading: Reading = Reading()) -> Sheet:
+def frame_table(frame: Any, reading: Reading = Reading()) -> RawTable:
     """A pandas or Polars DataFrame, or an Arrow table."""
     name = "the DataFrame"
     table = _from_pandas(frame) if hasattr(frame, "iloc") else pa.table(frame)
@@ -61,12 +61,12 @@ def frame_sheet(frame: Any, reading: Reading = Reading()) -> Sheet:
     batches = table.to_batches(max(1, _BATCH_CELLS // table.num_columns))
     light = [half for batch in batches for half in _halved(batch)]
     finders = partial(_finders, light, name, 0, len(table))
-    return _survey(name, table.schema, finders, reading).sheet(finders)
+    return _survey(name, table.schema, finders, reading).table(finders)
 
 
 @contextmanager
-def _parquet(blob: Blob, **options: Any) -> Iterator[Any]:
-    with blob.open() as stream:
+def _parquet(file: InputFile, **options: Any) -> Iterator[Any]:
+    with file.open() as stream:
         try:
             # Buffered and not read ahead, so that memory does not grow with the file.
             yield pq.ParquetFile(
@@ -74,26 +74,26 @@ def _parquet(blob: Blob, **options: Any) -> Iterator[Any]:
                 **options,
             )  # fmt: skip
         except pa.ArrowException, OSError, UnicodeError, OverflowError:
-            raise damaged(blob.name) from None
+            raise damaged(file.name) from None
 
 
-def _checked(batches: Iterable[pa.RecordBatch], n_rows: int, blob: Blob) -> Iterator[Any]:
+def _checked(batches: Iterable[pa.RecordBatch], n_rows: int, file: InputFile) -> Iterator[Any]:
     """Arrow does not check that text is UTF-8, nor that it found every row."""
     size = 0
     for batch in batches:
         batch.validate(full=True)
         size, n_rows = size + batch.get_total_buffer_size(), n_rows - len(batch)
-        check_unpacked(blob.name, size, size, limits.UNPACKED_BYTES)
+        check_unpacked(file.name, size, size, limits.UNPACKED_BYTES)
         yield batch
     if n_rows:
-        raise damaged(blob.name)
+        raise damaged(file.name)
 
 
-def _batch_rows(blob: Blob, metadata: Any) -> int:
+def _batch_rows(file: InputFile, metadata: Any) -> int:
     """How many rows make a batch of modest size. A row may hold lists, or long texts."""
     rows = _BATCH_CELLS
     texts = [at for at, leaf in enumerate(metadata.schema) if leaf.physical_type == "BYTE_ARRAY"]
-    with _parquet(blob, metadata=metadata, read_dictionary=texts) as file:
+    with _parquet(file, metadata=metadata, read_dictionary=texts) as parquet:
         for number in range(metadata.num_row_groups):
             group = metadata.row_group(number)
             if not (group.num_rows and group.num_columns):
@@ -102,16 +102,16 @@ def _batch_rows(blob: Blob, metadata: Any) -> int:
             size = sum(chunk.total_uncompressed_size for chunk in chunks)
             for at in texts:
                 if chunks[at].total_uncompressed_size * chunks[at].num_values > _BATCH_BYTES:
-                    size += chunks[at].num_values * _longest_text(file, number, at)
+                    size += chunks[at].num_values * _longest_text(parquet, number, at)
             cells = len(chunks) * max(chunk.num_values for chunk in chunks)
             share = min(_BATCH_CELLS / max(1, cells), _BATCH_BYTES / max(1, size))
             rows = min(rows, int(share * group.num_rows))
     return max(1, rows)
 
 
-def _longest_text(file: Any, group: int, leaf: int) -> int:
+def _longest_text(parquet: Any, group: int, leaf: int) -> int:
     """In a dictionary, from which a few bytes of the file can repeat it in every row."""
-    first = file.reader.iter_batches(1, [group], [leaf], use_threads=False)
+    first = parquet.reader.iter_batches(1, [group], [leaf], use_threads=False)
     column = next(first, pa.record_batch({"": [0]}))[0]
     while pa.types.is_nested(column.type):
         column = column.field(0) if pa.types.is_struct(column.type) else column.values

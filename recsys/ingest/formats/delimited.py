@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from recsys.ingest import limits
-from recsys.ingest.formats.baskets import basket_sheet, is_ragged, item_rows
+from recsys.ingest.formats.baskets import basket_table, is_ragged, item_rows
 from recsys.ingest.formats.header import SEARCHED_ROWS, filled, find_header, position_names
-from recsys.ingest.formats.input_file import Blob, Block, blocks
+from recsys.ingest.formats.input_file import Block, InputFile, blocks
 from recsys.ingest.formats.quoting import Records, open_lines, whole_records
-from recsys.ingest.formats.raw_table import Broken, Piece, Rows, Sheet, column_names
+from recsys.ingest.formats.raw_table import Broken, Piece, RawTable, RowBatch, column_names
 from recsys.ingest.formats.splitting import split_rows, with_tabs
 from recsys.ingest.reasons import CELL_COUNT, OPEN_QUOTE
 from recsys.ingest.settings import Reading
@@ -40,11 +40,11 @@ class _Layout:
     is_ragged: bool = False
 
 
-def delimited_sheet(blob: Blob, reading: Reading) -> Sheet:
-    read: _Read = partial(blocks, blob, reading.encoding_of(blob.name), limits.LINE_CHARACTERS)
+def delimited_table(file: InputFile, reading: Reading) -> RawTable:
+    read: _Read = partial(blocks, file, reading.encoding_of(file.name), limits.LINE_CHARACTERS)
     first = next(read()).data
     if reading.layout == "baskets":
-        return _basket_sheet(blob.name, read, first, reading)
+        return _basket_table(file.name, read, first, reading)
     layouts = (_layout(first, separator, reading) for separator in _SEPARATORS)
     layout = max(layouts, key=lambda layout: layout.evidence)
     ragged = layout.is_ragged or _has_spaced_baskets(first, reading)
@@ -55,7 +55,7 @@ def delimited_sheet(blob: Blob, reading: Reading) -> Sheet:
             if is_sound and (rare != " " or not layout.agreement):
                 layout, read, ragged = other, partial(_tabbed, read, rare), False
                 break
-    columns = column_names(layout.header, blob.name)
+    columns = column_names(layout.header, file.name)
 
     # Arrow takes a quote after a space for part of the text.
     spaced_quote = re.compile(f'(?<=[{layout.separator}]) (?="[^"])'.encode())
@@ -68,8 +68,8 @@ def delimited_sheet(blob: Blob, reading: Reading) -> Sheet:
         for records in whole_records(data, layout.separator, len(columns)):
             yield partial(_parse, records, layout.separator, columns)
 
-    return Sheet(
-        blob.name, columns, pieces, layout.has_header, layout.title_lines, is_ragged=ragged
+    return RawTable(
+        file.name, columns, pieces, layout.has_header, layout.title_lines, is_ragged=ragged
     )
 
 
@@ -118,17 +118,17 @@ def _has_spaced_baskets(first: bytes, reading: Reading) -> bool:
     )
 
 
-def _basket_sheet(name: str, read: _Read, first: bytes, reading: Reading) -> Sheet:
+def _basket_table(name: str, read: _Read, first: bytes, reading: Reading) -> RawTable:
     if (separator := _basket_separator(first)) in _RARE_SEPARATORS:
         read, first = partial(_tabbed, read, separator), with_tabs(first, separator)
         separator = "\t"
     grid = [row for row, _ in islice(split_rows(first.decode(), separator), SEARCHED_ROWS)]
-    return basket_sheet(
+    return basket_table(
         name, grid, reading, lambda: (partial(_items, block, separator) for block in read())
     )
 
 
-def _items(block: Block, separator: str) -> Rows:
+def _items(block: Block, separator: str) -> RowBatch:
     lines, broken = block.data.decode().split("\n"), []
     for at in open_lines(block.data, separator).tolist():
         broken.append(Broken(block.first_line + at, OPEN_QUOTE, lines[at]))
@@ -149,7 +149,7 @@ def _below(source: Iterator[Block], n_lines: int) -> Iterator[Block]:
     yield from source
 
 
-def _parse(records: Records, separator: str, columns: list[str]) -> Rows:
+def _parse(records: Records, separator: str, columns: list[str]) -> RowBatch:
     broken, skipped = list(records.broken), []
 
     def skip(row: pa.csv.InvalidRow) -> str:
@@ -178,7 +178,7 @@ def _parse(records: Records, separator: str, columns: list[str]) -> Rows:
         )
     cells = pa.record_batch([_whole(column) for column in table.columns], schema)
     lines = np.delete(records.lines, skipped) if skipped else records.lines
-    return Rows(cells, lines, records.done, broken)
+    return RowBatch(cells, lines, records.done, broken)
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

@@ -27,7 +27,7 @@ _BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
-class Blob:
+class InputFile:
     """Bytes that can be opened any number of times."""
 
     name: str
@@ -79,40 +79,40 @@ def check_unpacked(name: str, packed: int, unpacked: int, most: int) -> None:
         )
 
 
-def opening(blob: Blob, encoding: str) -> str:
+def opening(file: InputFile, encoding: str) -> str:
     """The first characters of a text file, after any white space."""
-    with _decoded(blob, encoding) as (_, text):
+    with _decoded(file, encoding) as (_, text):
         start = text.read(_FIRST_BLOCK)
     if 4 * start.count("\0", 0, 100) > len(start[:100]):  # UTF-16 can pass for UTF-8 with NULs.
-        raise WhichEncoding(blob.name, encoding)
+        raise WhichEncoding(file.name, encoding)
     return start.lstrip()
 
 
-def blocks(blob: Blob, encoding: str, longest_line: int) -> Iterator[Block]:
+def blocks(file: InputFile, encoding: str, longest_line: int) -> Iterator[Block]:
     # Once glibc has freed so much in one piece, it reuses each block's memory for the next.
     np.empty(7 * _BLOCK, np.uint8)
     size, line, unpacked = _FIRST_BLOCK, 1, 0
-    with _decoded(blob, encoding) as (raw, text):
+    with _decoded(file, encoding) as (raw, text):
         while lines := text.read(size):
             lines += text.readline(longest_line + 1)
             data = (lines if lines.endswith("\n") else lines + "\n").encode(errors="replace")
             unpacked += len(data)
-            check_unpacked(blob.name, raw.tell(), unpacked, limits.UNPACKED_BYTES)
+            check_unpacked(file.name, raw.tell(), unpacked, limits.UNPACKED_BYTES)
             if (start := _long_line(lines, longest_line)) is not None:
                 line += lines.count("\n", 0, start)
                 raise RecsysError(
-                    f"Line {line:,} of {blob.name} is longer than the limit of {longest_line:,} "
+                    f"Line {line:,} of {file.name} is longer than the limit of {longest_line:,} "
                     "characters. Check that the file is a table with one row on each line."
                 )
             n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            yield Block(data, line, n_lines, raw.tell() / blob.size)
+            yield Block(data, line, n_lines, raw.tell() / file.size)
             size, line = _BLOCK, line + n_lines
 
 
 @contextmanager
-def _decoded(blob: Blob, encoding: str) -> Iterator[tuple[IO[bytes], IO[str]]]:
+def _decoded(file: InputFile, encoding: str) -> Iterator[tuple[IO[bytes], IO[str]]]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with blob.open() as raw:
+    with file.open() as raw:
         start, stream = raw.read(4), raw
         raw.seek(0)
         if start.startswith((_GZIP, *_ZSTD)):
@@ -121,7 +121,7 @@ def _decoded(blob: Blob, encoding: str) -> Iterator[tuple[IO[bytes], IO[str]]]:
             with io.TextIOWrapper(stream, codec) as text:
                 yield raw, text
         except UnicodeError:
-            raise WhichEncoding(blob.name, encoding) from None
+            raise WhichEncoding(file.name, encoding) from None
 
 
 def _long_line(lines: str, longest: int) -> int | None:

@@ -10,28 +10,28 @@ import pyarrow.json
 
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
-from recsys.ingest.formats.input_file import Blob, Block, blocks
+from recsys.ingest.formats.input_file import Block, InputFile, blocks
 from recsys.ingest.formats.nested.flattening import flatten
 from recsys.ingest.formats.nested.nesting import check_batch
 from recsys.ingest.formats.nested.open_ended import Finder, Found, survey
 from recsys.ingest.formats.nested.records import Row, rows_of
-from recsys.ingest.formats.raw_table import Broken, Sheet, column_names
+from recsys.ingest.formats.raw_table import Broken, RawTable, column_names
 from recsys.ingest.reasons import MENDS, NOT_JSON
 from recsys.ingest.settings import Reading
 
 _WIDE = 100  # Keys.
 
 
-def json_sheet(blob: Blob, reading: Reading) -> Sheet:
-    read = partial(blocks, blob, reading.encoding_of(blob.name), limits.JSON_LINE_CHARACTERS)
-    parser = _Parser(blob.name)
+def json_table(file: InputFile, reading: Reading) -> RawTable:
+    read = partial(blocks, file, reading.encoding_of(file.name), limits.JSON_LINE_CHARACTERS)
+    parser = _Parser(file.name)
 
     def finders() -> Iterator[Finder]:
         return (partial(parser.parse, block) for block in read())
 
     if not parser.parse(next(read())).columns:  # This also shows the parser the usual types.
-        raise RecsysError(f"{blob.name} is not JSON Lines. {MENDS[NOT_JSON]}")
-    return survey(blob.name, finders, reading).sheet(finders)
+        raise RecsysError(f"{file.name} is not JSON Lines. {MENDS[NOT_JSON]}")
+    return survey(file.name, finders, reading).table(finders)
 
 
 class _Parser:

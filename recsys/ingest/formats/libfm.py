@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.ingest import limits
-from recsys.ingest.formats.input_file import Blob, Block, blocks
-from recsys.ingest.formats.raw_table import Broken, Piece, Rows, Sheet, column_names
+from recsys.ingest.formats.input_file import Block, InputFile, blocks
+from recsys.ingest.formats.raw_table import Broken, Piece, RawTable, RowBatch, column_names
 from recsys.ingest.reasons import NOT_LIBFM
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -51,8 +51,8 @@ def is_libfm(start: str) -> bool:
     return has_features and 2 * len(sound) > len(lines)
 
 
-def libfm_sheet(blob: Blob, encoding: str) -> Sheet:
-    read = partial(blocks, blob, encoding, limits.LINE_CHARACTERS)
+def libfm_table(file: InputFile, encoding: str) -> RawTable:
+    read = partial(blocks, file, encoding, limits.LINE_CHARACTERS)
     heads, fields, numbers, has_amounts = {"label": ""}, set[str](), set[tuple[int, ...]](), False
     for example in (example for block in read() for example in _examples(block)[0]):
         heads |= example.head
@@ -62,7 +62,7 @@ def libfm_sheet(blob: Blob, encoding: str) -> Sheet:
         has_amounts |= any(float(feature.value) not in (0, 1) for feature in example.features)
         if has_amounts and len(heads) + len(numbers) > limits.COLUMNS:
             raise RecsysError(
-                f"{blob.name} has values other than 1, so each feature needs a column, and it has "
+                f"{file.name} has values other than 1, so each feature needs a column, and it has "
                 f"more than the limit of {limits.COLUMNS:,}. Save it as CSV, with a column for "
                 "each field."
             )
@@ -71,13 +71,13 @@ def libfm_sheet(blob: Blob, encoding: str) -> Sheet:
         if has_amounts
         else sorted(fields, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
     )
-    columns = column_names([*heads, *names], blob.name)
+    columns = column_names([*heads, *names], file.name)
     cells_of, absent = (_amounts, "0") if has_amounts else (_categories, None)
 
-    def parse(examples: list[_Example], broken: list[Broken], done: float) -> Rows:
+    def parse(examples: list[_Example], broken: list[Broken], done: float) -> RowBatch:
         rows = [dict.fromkeys(names, absent) | each.head | cells_of(each) for each in examples]
         cells = pa.RecordBatch.from_pylist(rows, pa.schema(dict.fromkeys(columns, pa.string())))
-        return Rows(cells, np.array([each.line for each in examples], np.int64), done, broken)
+        return RowBatch(cells, np.array([each.line for each in examples], np.int64), done, broken)
 
     def pieces() -> Iterator[Piece]:
         size = _BATCH_CELLS // len(columns)
@@ -86,7 +86,7 @@ def libfm_sheet(blob: Blob, encoding: str) -> Sheet:
             for at in range(0, max(1, len(examples)), size):
                 yield partial(parse, examples[at : at + size], [] if at else broken, block.done)
 
-    return Sheet(blob.name, columns, pieces)
+    return RawTable(file.name, columns, pieces)
 
 
 def _examples(block: Block) -> tuple[list[_Example], list[Broken]]:

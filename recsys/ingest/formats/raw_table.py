@@ -24,7 +24,7 @@ INDEX_COLUMNS = (f"{UNNAMED}0", "index", "__index_level_0__")
 
 
 class Broken(NamedTuple):
-    """A line that could not be split into the sheet's cells."""
+    """A line that could not be split into the table's cells."""
 
     line: int
     reason: str
@@ -32,21 +32,21 @@ class Broken(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A batch of a sheet's rows."""
+class RowBatch:
+    """A batch of a table's rows."""
 
     cells: pa.RecordBatch
     lines: Ints  # Where each row starts in its file, from 1.
-    done: float  # The share of the sheet that has been read.
+    done: float  # The share of the table that has been read.
     broken: Sequence[Broken] = ()
 
 
-Piece = Callable[[], Rows]
+Piece = Callable[[], RowBatch]
 """A batch that has been fetched in order, and that any thread can now parse."""
 
 
 @dataclass(frozen=True)
-class Sheet:
+class RawTable:
     """One table: a file, a member of a zip, a worksheet or a frame. It can be read many times."""
 
     name: str
@@ -56,35 +56,35 @@ class Sheet:
     title_lines: int = 0  # Rows of text above the header.
     is_hidden: bool = False  # A worksheet that its workbook does not show.
     is_ragged: bool = False  # Its rows look like baskets: no header, and of many lengths.
-    first_rows: Rows | None = None  # The sample, where the format has a better one.
+    first_rows: RowBatch | None = None  # The sample, where the format has a better one.
     path: Path | None = None  # The file on disk that holds it, with links resolved.
-    parts: Callable[[], list[Sheet]] = list  # A Parquet file's row groups, for other machines.
+    parts: Callable[[], list[RawTable]] = list  # A Parquet file's row groups, for other machines.
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[RowBatch]:
         return mapped_ahead(self._parse, self.pieces())
 
     @cached_property
-    def sample(self) -> Rows:
+    def sample(self) -> RowBatch:
         """The first batch that has any rows, if there is one."""
         if (rows := self.first_rows) is not None:
             return self._parse(lambda: rows)
         with closing(self.pieces()) as pieces:  # type: ignore[type-var]
             nothing = pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
             batches = (rows for rows in map(self._parse, pieces) if len(rows.lines) or rows.broken)
-            return next(chain(batches, [Rows(nothing, np.arange(0), 1)]))
+            return next(chain(batches, [RowBatch(nothing, np.arange(0), 1)]))
 
-    def with_cells(self, cells: Mapping[str, str | None]) -> Sheet:
+    def with_cells(self, cells: Mapping[str, str | None]) -> RawTable:
         """With more columns, each alike in every row. A column of its own keeps its cells."""
         added = {name: cell for name, cell in cells.items() if name not in self.columns}
         if not added:
             return self
         columns = column_names([*self.columns, *added], self.name)
 
-        def widened(rows: Rows) -> Rows:
+        def widened(rows: RowBatch) -> RowBatch:
             alike = [pa.repeat(pa.scalar(c, pa.string()), len(rows.lines)) for c in added.values()]
             return replace(rows, cells=pa.record_batch([*rows.cells.columns, *alike], columns))
 
-        def parse(piece: Piece) -> Rows:
+        def parse(piece: Piece) -> RowBatch:
             return widened(self._parse(piece))
 
         return replace(
@@ -95,7 +95,7 @@ class Sheet:
             parts=lambda: [part.with_cells(cells) for part in self.parts()],
         )
 
-    def _parse(self, piece: Piece) -> Rows:
+    def _parse(self, piece: Piece) -> RowBatch:
         """A batch without blank rows, or the header again as in files that were joined."""
         rows = piece()
         spare = _blank_rows(rows.cells)

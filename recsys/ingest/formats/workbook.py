@@ -1,4 +1,4 @@
-"""Excel workbooks. Each worksheet that has cells is a sheet."""
+"""Excel workbooks. Each worksheet that has cells is a table."""
 
 import shutil
 import subprocess
@@ -19,10 +19,10 @@ import pyarrow as pa
 from recsys.core.errors import RecsysError
 from recsys.core.memory import available_memory, format_bytes, require_memory
 from recsys.ingest import limits
-from recsys.ingest.formats.baskets import basket_sheet, is_ragged, items_across
+from recsys.ingest.formats.baskets import basket_table, is_ragged, items_across
 from recsys.ingest.formats.header import SEARCHED_ROWS, filled, find_header, position_names
-from recsys.ingest.formats.input_file import Blob, check_unpacked, damaged
-from recsys.ingest.formats.raw_table import Piece, Rows, Sheet, column_names
+from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
+from recsys.ingest.formats.raw_table import Piece, RawTable, RowBatch, column_names
 from recsys.ingest.settings import Reading
 
 _READER = Path(__file__).with_name("worksheet_reader.py")
@@ -30,30 +30,30 @@ _USUAL_GROWTH = 4  # Bytes of memory for each unpacked byte.
 _WATCH_SECONDS = 0.01
 
 
-def workbook_sheets(blob: Blob, archive: ZipFile, reading: Reading) -> list[Sheet]:
+def workbook_tables(file: InputFile, archive: ZipFile, reading: Reading) -> list[RawTable]:
     unpacked = sum(member.file_size for member in archive.infolist())
-    check_unpacked(blob.name, blob.size, unpacked, limits.WORKBOOK_BYTES)
-    require_memory(_USUAL_GROWTH * unpacked, f"Reading {blob.name}", "Save it as CSV.")
+    check_unpacked(file.name, file.size, unpacked, limits.WORKBOOK_BYTES)
+    require_memory(_USUAL_GROWTH * unpacked, f"Reading {file.name}", "Save it as CSV.")
     room = min(limits.WORKBOOK_GRACE_BYTES + limits.WORKBOOK_GROWTH * unpacked, available_memory())
-    pages, sheets = _worksheets(blob, room), []
+    pages, tables = _worksheets(file, room), []
     for about, cells in pages:
-        name = f"{blob.name}/{about[b'name'].decode()}" if len(pages) > 1 else blob.name
+        name = f"{file.name}/{about[b'name'].decode()}" if len(pages) > 1 else file.name
         is_hidden = about[b"visible"] != b"visible"
-        sheets.append(replace(_sheet(name, cells, reading), is_hidden=is_hidden))
-    return sheets
+        tables.append(replace(_table(name, cells, reading), is_hidden=is_hidden))
+    return tables
 
 
-def _worksheets(blob: Blob, room: int) -> list[tuple[dict[bytes, bytes], pa.RecordBatch]]:
+def _worksheets(file: InputFile, room: int) -> list[tuple[dict[bytes, bytes], pa.RecordBatch]]:
     with TemporaryFile() as content, TemporaryFile() as output:
-        with blob.open() as stream:
+        with file.open() as stream:
             shutil.copyfileobj(stream, content)
         content.seek(0)
         status = _run_reader(content, output, room)
         if status == 1:  # Python's, after an exception.
-            raise damaged(blob.name)
+            raise damaged(file.name)
         if status:  # The parser makes room for every cell up to the farthest one, filled or not.
             raise RecsysError(
-                f"{blob.name} needs more than the {format_bytes(room)} of memory that it may "
+                f"{file.name} needs more than the {format_bytes(room)} of memory that it may "
                 "take. Delete the cells beyond the table, or save it as CSV."
             )
         pages, end = [], output.seek(0, 2)
@@ -80,26 +80,28 @@ def _run_reader(content: IO[bytes], output: IO[bytes], room: int) -> int:
             run.kill()
 
 
-def _sheet(name: str, cells: pa.RecordBatch, reading: Reading) -> Sheet:
+def _table(name: str, cells: pa.RecordBatch, reading: Reading) -> RawTable:
     if reading.layout != "baskets":
         column_names(cells.column_names, name)  # Refuses too many, before they are searched.
     grid = [[cell or "" for cell in row.values()] for row in cells[:SEARCHED_ROWS].to_pylist()]
     if reading.layout == "baskets":
-        return basket_sheet(
+        return basket_table(
             name,
             grid,
             reading,
-            partial(_only, items_across(Rows(cells, 1 + np.arange(len(cells)), 1))),
+            partial(_only, items_across(RowBatch(cells, 1 + np.arange(len(cells)), 1))),
         )
     found = find_header(grid, reading)
     header = grid[found.row] if found.is_present else position_names(cells.num_columns)
     columns = column_names(header, name)
     first = found.row + found.is_present
-    rows = Rows(cells[first:].rename_columns(columns), 1 + np.arange(first, len(cells)), 1)
+    rows = RowBatch(cells[first:].rename_columns(columns), 1 + np.arange(first, len(cells)), 1)
     titles = sum(bool(filled(row)) for row in grid[: found.row])
     pieces = partial(_only, rows)
-    return Sheet(name, columns, pieces, found.is_present, titles, is_ragged=is_ragged(grid, found))
+    return RawTable(
+        name, columns, pieces, found.is_present, titles, is_ragged=is_ragged(grid, found)
+    )
 
 
-def _only(rows: Rows) -> Iterator[Piece]:
+def _only(rows: RowBatch) -> Iterator[Piece]:
     yield lambda: rows

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.data.cells import flags, matches, text
-from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import column_list, find_column
 from recsys.ingest.settings import Filter
@@ -21,7 +21,7 @@ from recsys.ingest.settings import Filter
 class RowFilter:
     rule: Filter
     column: str
-    table: SideTable | None  # Where the column is, if not in the log.
+    side_table: SideTable | None  # Where the column is, if not in the log.
 
     def apply(self, cells: pa.Array) -> tuple[Flags, set[tuple[Filter, str]]]:
         """The rows that it leaves out, and those of its values that some row has."""
@@ -31,11 +31,13 @@ class RowFilter:
         found = pa.array(self.rule.values).filter(pc.is_in(wanted, present)).to_pylist()
         return is_listed == self.rule.drop, {(self.rule, value) for value in found}
 
-    def require_match(self, found: Collection[tuple[Filter, str]], sheet: Sheet) -> None:
+    def require_match(self, found: Collection[tuple[Filter, str]], table: RawTable) -> None:
         """A value that no row has is a slip of the keys, and must not pass for a filter."""
         for value in self.rule.values:
             if (self.rule, value) not in found:
-                cells = (self.table.columns if self.table else sheet.sample.cells)[self.column]
+                cells = (self.side_table.columns if self.side_table else table.sample.cells)[
+                    self.column
+                ]
                 known = text(cells).drop_null().unique()[:1000].to_pylist()
                 spellings = {each.casefold(): each for each in known}
                 near = map(
@@ -47,11 +49,14 @@ class RowFilter:
                 )
 
 
-def locate(rule: Filter, sheet: Sheet, tables: Sequence[SideTable]) -> RowFilter:
-    places = [(sheet.columns, None), *((list(table.columns), table) for table in tables)]
-    for columns, table in places:
+def locate(rule: Filter, table: RawTable, side_tables: Sequence[SideTable]) -> RowFilter:
+    places = [
+        (table.columns, None),
+        *((list(side_table.columns), side_table) for side_table in side_tables),
+    ]
+    for columns, side_table in places:
         if column := find_column(columns, rule.column):
-            return RowFilter(rule, column, table)
+            return RowFilter(rule, column, side_table)
     every = [name for columns, _ in places for name in columns]
     raise RecsysError(f"There is no column '{rule.column}' to filter by. {column_list(every)}")
 

@@ -14,7 +14,7 @@ from recsys.data.ids import codes_in, in_id_order
 from recsys.data.log import USER, EventLog
 from recsys.ingest.aliases import USUAL, fit
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS
-from recsys.ingest.inputs import Sources
+from recsys.ingest.inputs import TablesLike
 from recsys.ingest.planning.mapping import by_alias, column_list, find_column
 from recsys.ingest.settings import Reading
 from recsys.ingest.tables import read_tables
@@ -63,7 +63,7 @@ class SideTable:
 
 
 def read_side_table(
-    source: Sources, role: str, log_column: str | None, reading: Reading
+    source: TablesLike, role: str, log_column: str | None, reading: Reading
 ) -> SideTable:
     """The table of items or users. Its ids are in a column named like the log's, or by an alias."""
     if not log_column:

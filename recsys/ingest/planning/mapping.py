@@ -1,4 +1,4 @@
-"""Which column of a sheet plays which role."""
+"""Which column of a table plays which role."""
 
 import shlex
 from collections import defaultdict
@@ -9,19 +9,19 @@ import pyarrow as pa
 
 from recsys.data.cells import text
 from recsys.ingest.aliases import fit, plain
-from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.proposal import Proposal
 from recsys.ingest.questions import WhichColumn, WhichLayout
 from recsys.ingest.settings import Columns, Reading
 
 _SHOWN_COLUMNS = 20
 _SAMPLED_ROWS = 5_000
-_SAMPLED_SHEETS = 50
+_SAMPLED_TABLES = 50
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The name of each role's column, as the sheet spells it."""
+    """The name of each role's column, as the table spells it."""
 
     session: str | None = None
     user: str | None = None
@@ -62,51 +62,51 @@ def by_alias(columns: list[str], role: str) -> str | None:
     return max(named, key=lambda name: fit(name, role), default=None)
 
 
-def propose(sheets: Sequence[Sheet], chosen: Columns) -> Proposal:
-    """One proposal for sheets that have the same columns."""
-    roles = {role: _chosen(sheets[0], role, name) for role, name in chosen if name is not None}
-    return Proposal(first_rows(sheets), roles)
+def propose(tables: Sequence[RawTable], chosen: Columns) -> Proposal:
+    """One proposal for tables that have the same columns."""
+    roles = {role: _chosen(tables[0], role, name) for role, name in chosen if name is not None}
+    return Proposal(first_rows(tables), roles)
 
 
-def propose_roles(sheet: Sheet, chosen: Columns) -> Roles:
-    """The chosen columns, and for each other role the one that the sheet suggests, if any."""
-    return Roles(**propose([sheet], chosen).roles)
+def propose_roles(table: RawTable, chosen: Columns) -> Roles:
+    """The chosen columns, and for each other role the one that the table suggests, if any."""
+    return Roles(**propose([table], chosen).roles)
 
 
-def by_columns(sheets: Iterable[Sheet]) -> list[list[Sheet]]:
-    """Groups of the sheets that have the same columns."""
+def by_columns(tables: Iterable[RawTable]) -> list[list[RawTable]]:
+    """Groups of the tables that have the same columns."""
     alike = defaultdict(list)
-    for sheet in sheets:
-        alike[tuple(sheet.columns)].append(sheet)
+    for table in tables:
+        alike[tuple(table.columns)].append(table)
     return list(alike.values())
 
 
-def first_rows(sheets: Sequence[Sheet], most: int = _SAMPLED_ROWS) -> pa.RecordBatch:
-    """Text from the start of some sheets that have the same columns."""
-    sheets = sheets[:: 1 + len(sheets) // _SAMPLED_SHEETS]
-    starts = [sheet.sample.cells[: most // len(sheets)] for sheet in sheets]
-    names = sheets[0].columns
+def first_rows(tables: Sequence[RawTable], most: int = _SAMPLED_ROWS) -> pa.RecordBatch:
+    """Text from the start of some tables that have the same columns."""
+    tables = tables[:: 1 + len(tables) // _SAMPLED_TABLES]
+    starts = [table.sample.cells[: most // len(tables)] for table in tables]
+    names = tables[0].columns
     return pa.record_batch({c: pa.concat_arrays([text(s[c]) for s in starts]) for c in names})
 
 
-def log_roles(sheet: Sheet, proposal: Proposal, reading: Reading) -> Roles:
-    """The roles of a sheet that must be an event log, or else the question that leads to them."""
+def log_roles(table: RawTable, proposal: Proposal, reading: Reading) -> Roles:
+    """The roles of a table that must be an event log, or else the question that leads to them."""
     roles = Roles(**proposal.roles)
-    if sheet.is_ragged and not reading.columns.item:
-        raise WhichLayout(sheet.name)
+    if table.is_ragged and not reading.columns.item:
+        raise WhichLayout(table.name)
     if roles.item and roles.item in (roles.session, roles.time, roles.type):
         raise WhichColumn(f"'{roles.item}' cannot be the item and play another role too.")
     lacking = {"session or user": roles.session or roles.user, "item": roles.item}
     if needed := [role for role, column in lacking.items() if not column]:
-        raise _which_ids(sheet, proposal, needed)
-    refuse_doubts(sheet, proposal)
+        raise _which_ids(table, proposal, needed)
+    refuse_doubts(table, proposal)
     return roles
 
 
-def refuse_doubts(sheet: Sheet, proposal: Proposal) -> None:
+def refuse_doubts(table: RawTable, proposal: Proposal) -> None:
     for role, columns in proposal.doubts.items():
         raise WhichColumn(
-            f"{sheet.name} has several columns that could be the {role}: {', '.join(columns)}. "
+            f"{table.name} has several columns that could be the {role}: {', '.join(columns)}. "
             f"Choose one (--column {shlex.quote(f'{role}={columns[0]}')}), or none "
             f"(--column {role}=).",
             role,
@@ -119,23 +119,23 @@ def column_list(columns: list[str]) -> str:
     return f"The columns are: {', '.join(name[:60] for name in columns[:_SHOWN_COLUMNS])}{more}"
 
 
-def _chosen(sheet: Sheet, role: str, wanted: str) -> str | None:
-    found = find_column(sheet.columns, wanted)
+def _chosen(table: RawTable, role: str, wanted: str) -> str | None:
+    found = find_column(table.columns, wanted)
     if wanted and not found:
         raise WhichColumn(
-            f"{sheet.name} has no column '{wanted}' for the {role.replace('_', ' ')}. Give a name, "
-            f"or a position from 1. {column_list(sheet.columns)}"
+            f"{table.name} has no column '{wanted}' for the {role.replace('_', ' ')}. Give a name, "
+            f"or a position from 1. {column_list(table.columns)}"
         )
     return found
 
 
-def _which_ids(sheet: Sheet, proposal: Proposal, needed: list[str]) -> WhichColumn:
-    by = "NAME" if sheet.has_header else "POSITION"
+def _which_ids(table: RawTable, proposal: Proposal, needed: list[str]) -> WhichColumn:
+    by = "NAME" if table.has_header else "POSITION"
     flags = " ".join(f"--column {role.split()[0]}={by}" for role in needed)
-    if sheet.has_header:
+    if table.has_header:
         return WhichColumn(
-            f"{sheet.name} has no {' column and no '.join(needed)} column that can be told by its "
-            f"name or values. Choose yourself ({flags}). {column_list(sheet.columns)}"
+            f"{table.name} has no {' column and no '.join(needed)} column that can be told by its "
+            f"name or values. Choose yourself ({flags}). {column_list(table.columns)}"
         )
     found = [f"the {role} is {name}" for role, name in proposal.roles.items() if name]
     rest = [
@@ -143,7 +143,7 @@ def _which_ids(sheet: Sheet, proposal: Proposal, needed: list[str]) -> WhichColu
         for each in proposal.unused[:_SHOWN_COLUMNS]
     ]
     return WhichColumn(
-        f"{sheet.name} has no header. "
+        f"{table.name} has no header. "
         + (f"By its values, {' and '.join(found)}. " if found else "")
         + f"Choose the {' and the '.join(needed)} by position from 1 ({flags}), "
         f"among: {'; '.join(rest)}."

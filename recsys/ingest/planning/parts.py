@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from recsys.core.errors import RecsysError
 from recsys.ingest.aliases import plain
-from recsys.ingest.formats.raw_table import Sheet
-from recsys.ingest.inputs import Sources, listed, open_sheets
+from recsys.ingest.formats.raw_table import RawTable
+from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.planning.mapping import Roles, by_columns, find_column, log_roles, propose
 from recsys.ingest.planning.proposal import Proposal
 from recsys.ingest.questions import Question
@@ -23,9 +23,9 @@ _SAID = {
 
 
 class Mapped(NamedTuple):
-    """A sheet of events. Sheets that have the same columns share one proposal."""
+    """A table of events. Tables that have the same columns share one proposal."""
 
-    sheet: Sheet
+    table: RawTable
     roles: Roles
     proposal: Proposal
 
@@ -34,29 +34,29 @@ class Mapped(NamedTuple):
 class Parts:
     log: list[Mapped] = field(default_factory=list)
     test: list[Mapped] = field(default_factory=list)
-    tables: dict[Kind, list[Sheet]] = field(default_factory=dict)  # Products and users.
+    side_tables: dict[Kind, list[RawTable]] = field(default_factory=dict)  # Products and users.
     notes: list[str] = field(default_factory=list)
 
 
-def find_parts(sources: Sources, test: Sources, reading: Reading) -> Parts:
+def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> Parts:
     """A zip, folder or workbook may hold any part. A file that is named itself must be usable."""
     of_log, of_test = (
-        [open_sheets(source, reading) for source in listed(each)] for each in (sources, test)
+        [open_tables(source, reading) for source in listed(each)] for each in (sources, test)
     )
     if not of_log:
         raise RecsysError("There is no file to read. Give at least one.")
-    mapped = _map([sheet for sheets in (*of_log, *of_test) for sheet in sheets], reading)
+    mapped = _map([table for tables in (*of_log, *of_test) for table in tables], reading)
     parts = Parts()
-    for sheets in of_test:
-        logs = _logs(sheets, mapped)
-        parts.test += [each for each in logs if _is_test_member(each.sheet)] or logs
-    taken = {_origin(each.sheet) for each in parts.test}
-    for sheets in of_log:
-        _sort_out(sheets, mapped, taken, parts, reading)
+    for tables in of_test:
+        logs = _logs(tables, mapped)
+        parts.test += [each for each in logs if _is_test_member(each.table)] or logs
+    taken = {_origin(each.table) for each in parts.test}
+    for tables in of_log:
+        _sort_out(tables, mapped, taken, parts, reading)
     if not parts.log:
-        _logs([sheet for sheets in of_log for sheet in sheets], mapped)
+        _logs([table for tables in of_log for table in tables], mapped)
         raise RecsysError(
-            f"{parts.test[0].sheet.name} cannot be both the log and the test file. Without a test "
+            f"{parts.test[0].table.name} cannot be both the log and the test file. Without a test "
             "file, the lists are for the log's own sessions."
         )
     return parts
@@ -66,18 +66,18 @@ def is_called_test(name: str) -> bool:
     return bool(re.search(r"(?<![a-z])test(?:ing|set|data)?(?![a-z])", name.lower()))
 
 
-def kind_of(sheet: Sheet, reading: Reading) -> Kind:
+def kind_of(table: RawTable, reading: Reading) -> Kind:
     """What a table is, by its own looks."""
-    names = [plain(name) for name in sheet.columns]
+    names = [plain(name) for name in table.columns]
     if "labels" in names or any(name.startswith("labels.") for name in names):
         return "answers"
     ids = ("item", "user", "session", "order")
-    own = {role: name for role, name in reading.columns if role in ids and name in sheet.columns}
-    found = propose([sheet], Columns(**own))
-    item, user, title = found["item"], found["user"], sheet.name.rpartition("/")[2].lower()
+    own = {role: name for role, name in reading.columns if role in ids and name in table.columns}
+    found = propose([table], Columns(**own))
+    item, user, title = found["item"], found["user"], table.name.rpartition("/")[2].lower()
     if any(found[role] for role in ("session", "order", "type")) or (item and user):
         return "log"
-    if not item and not user and (name := find_column(sheet.columns, "id")):
+    if not item and not user and (name := find_column(table.columns, "id")):
         key = found.columns[name]
         item = key if re.search("product|item|catalog|article|상품", title) else None
         user = key if re.search("user|customer|member|회원|고객", title) else None
@@ -86,65 +86,65 @@ def kind_of(sheet: Sheet, reading: Reading) -> Kind:
     return "other"
 
 
-def _map(sheets: Sequence[Sheet], reading: Reading) -> dict[int, Mapped | Question]:
-    """For the `id` of each sheet, how it is a log, or why it is none."""
+def _map(tables: Sequence[RawTable], reading: Reading) -> dict[int, Mapped | Question]:
+    """For the `id` of each table, how it is a log, or why it is none."""
     mapped: dict[int, Mapped | Question] = {}
-    for group in by_columns(sheets):
+    for group in by_columns(tables):
         try:
             proposal = propose(group, reading.columns)
             roles = log_roles(group[0], proposal, reading)
-            mapped |= {id(sheet): Mapped(sheet, roles, proposal) for sheet in group}
+            mapped |= {id(table): Mapped(table, roles, proposal) for table in group}
         except Question as question:
             mapped |= dict.fromkeys(map(id, group), question)
     return mapped
 
 
-def _logs(sheets: Sequence[Sheet], mapped: dict[int, Mapped | Question]) -> list[Mapped]:
-    """Those of the sheets that are logs. If none is, the widest one's question is asked."""
-    found = [mapped[id(sheet)] for sheet in sorted(sheets, key=lambda sheet: -len(sheet.columns))]
+def _logs(tables: Sequence[RawTable], mapped: dict[int, Mapped | Question]) -> list[Mapped]:
+    """Those of the tables that are logs. If none is, the widest one's question is asked."""
+    found = [mapped[id(table)] for table in sorted(tables, key=lambda table: -len(table.columns))]
     if isinstance(found[0], Question) and all(isinstance(each, Question) for each in found):
         raise found[0]
-    return [each for sheet in sheets if isinstance(each := mapped[id(sheet)], Mapped)]
+    return [each for table in tables if isinstance(each := mapped[id(table)], Mapped)]
 
 
 def _sort_out(
-    sheets: list[Sheet],
+    tables: list[RawTable],
     mapped: dict[int, Mapped | Question],
     taken: set[object],
     parts: Parts,
     reading: Reading,
 ) -> None:
-    """Add one source's sheets to the parts. `taken` are the origins of a chosen test file."""
-    logs = [each for sheet in sheets if isinstance(each := mapped[id(sheet)], Mapped)]
-    has_training = not all(_is_test_member(each.sheet) for each in logs)
-    for sheet in sheets:
-        found = mapped[id(sheet)]
+    """Add one source's tables to the parts. `taken` are the origins of a chosen test file."""
+    logs = [each for table in tables if isinstance(each := mapped[id(table)], Mapped)]
+    has_training = not all(_is_test_member(each.table) for each in logs)
+    for table in tables:
+        found = mapped[id(table)]
         if isinstance(found, Mapped):
-            if _origin(sheet) in taken or (has_training and _is_test_member(sheet)):
+            if _origin(table) in taken or (has_training and _is_test_member(table)):
                 parts.test += [] if taken else [found]
-                parts.notes.append(f"{sheet.name} is a test file, so it is no part of the log.")
+                parts.notes.append(f"{table.name} is a test file, so it is no part of the log.")
             else:
                 parts.log.append(found)
             continue
-        kind = kind_of(sheet, reading)
-        table = parts.tables.setdefault(kind, []) if kind in ("products", "users") else None
-        if table is not None and all(each.columns == sheet.columns for each in table):
-            table.append(sheet)
+        kind = kind_of(table, reading)
+        alike = parts.side_tables.setdefault(kind, []) if kind in ("products", "users") else None
+        if alike is not None and all(each.columns == table.columns for each in alike):
+            alike.append(table)
         elif kind == "answers" or (logs and not (kind == "log" and _is_in_doubt(found))):
-            parts.notes.append(f"{sheet.name} {_SAID.get(kind, _SAID['other'])}.")
+            parts.notes.append(f"{table.name} {_SAID.get(kind, _SAID['other'])}.")
         else:
             raise found
 
 
-def _origin(sheet: Sheet) -> object:
+def _origin(table: RawTable) -> object:
     """The same for one table, by whichever path it was reached."""
-    return (sheet.path, sheet.name.rpartition(sheet.path.name)[2]) if sheet.path else id(sheet)
+    return (table.path, table.name.rpartition(table.path.name)[2]) if table.path else id(table)
 
 
 def _is_in_doubt(question: Question) -> bool:
     return bool(getattr(question, "columns", ()))
 
 
-def _is_test_member(sheet: Sheet) -> bool:
+def _is_test_member(table: RawTable) -> bool:
     """By its name inside its zip, folder or workbook."""
-    return is_called_test(sheet.name.partition("/")[2])
+    return is_called_test(table.name.partition("/")[2])

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.ingest.formats.raw_table import INDEX_COLUMNS, Sheet
-from recsys.ingest.inputs import Source, Sources
+from recsys.ingest.formats.raw_table import INDEX_COLUMNS, RawTable
+from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.conventions import Conventions, conventions_of
 from recsys.ingest.planning.filters import RowFilter, locate
 from recsys.ingest.planning.joins import SideTable, read_side_table
@@ -31,9 +31,9 @@ _ALSO_COLUMNS = ("order", "quantity", "status", "sequence")
 
 @dataclass(frozen=True)
 class Plan:
-    """How to read one sheet."""
+    """How to read one table."""
 
-    sheet: Sheet
+    table: RawTable
     reading: Reading
     roles: Roles
     style: TimeStyle
@@ -48,7 +48,7 @@ class Plan:
     @property
     def extra_columns(self) -> list[str]:
         used = {name for role, name in vars(self.roles).items() if role not in _ALSO_COLUMNS}
-        return [name for name in self.sheet.columns if name not in (*used, *INDEX_COLUMNS)]
+        return [name for name in self.table.columns if name not in (*used, *INDEX_COLUMNS)]
 
 
 @dataclass(frozen=True)
@@ -57,69 +57,69 @@ class Plans:
 
     log: list[Plan]
     test: list[Plan]
-    tables: list[SideTable]
+    side_tables: list[SideTable]
     notes: list[str]  # On the tables that are no part of the log.
 
 
 def make_plans(
-    sources: Sources,
+    sources: TablesLike,
     reading: Reading,
-    test: Sources = (),
-    products: Source | None = None,
-    users: Source | None = None,
+    test: TablesLike = (),
+    products: TableLike | None = None,
+    users: TableLike | None = None,
     progress: Progress = silent,
 ) -> Plans:
     """The log and its test file are planned together, so that they are read alike."""
     progress(Step("Opening the files"))
     parts = find_parts(sources, test, reading)
-    every = [m._replace(roles=settle_date_column(m.sheet, m.roles)) for m in parts.log + parts.test]
+    every = [m._replace(roles=settle_date_column(m.table, m.roles)) for m in parts.log + parts.test]
     _check_alike(every[: len(parts.log)], reading)
     _check_alike(every[len(parts.log) :], reading.for_test_file())
     order = reading.date_order or find_date_order(_open_date_cells(every, progress))
     conventions = cache(lambda proposal: conventions_of(proposal, reading))
     plans = []
-    for sheet, roles, proposal in every:
-        cells = time_cells(sheet.sample.cells, roles) if roles.time else pa.nulls(0)
+    for table, roles, proposal in every:
+        cells = time_cells(table.sample.cells, roles) if roles.time else pa.nulls(0)
         style = time_style(cells, reading, order)
-        plans.append(Plan(sheet, reading, roles, style, conventions(proposal)))
-    tables = _side_tables(parts, plans[0], products, users)
+        plans.append(Plan(table, reading, roles, style, conventions(proposal)))
+    side_tables = _side_tables(parts, plans[0], products, users)
     return Plans(
-        [_with_filters(plan, tables) for plan in plans[: len(parts.log)]],
+        [_with_filters(plan, side_tables) for plan in plans[: len(parts.log)]],
         [replace(plan, reading=reading.for_test_file()) for plan in plans[len(parts.log) :]],
-        tables,
+        side_tables,
         parts.notes + parts.log[0].proposal.notes,
     )
 
 
 def _side_tables(
-    parts: Parts, plan: Plan, products: Source | None, users: Source | None
+    parts: Parts, plan: Plan, products: TableLike | None, users: TableLike | None
 ) -> list[SideTable]:
     """The tables that were given, or else those that came with the log."""
-    tables = []
-    given: list[tuple[str, Kind, Source | None]]
+    side_tables = []
+    given: list[tuple[str, Kind, TableLike | None]]
     given = [("item", "products", products), ("user", "users", users)]
     for role, kind, source in given:
-        found, key = parts.tables.get(kind, []), getattr(plan.roles, role)
+        found, key = parts.side_tables.get(kind, []), getattr(plan.roles, role)
         is_used = source is None and bool(found and key)
         said = f"is the table of {kind}" if is_used else "was passed over: it is not an event log"
-        parts.notes += [f"{sheet.name} {said}." for sheet in found]
+        parts.notes += [f"{table.name} {said}." for table in found]
         if is_used or source is not None:
-            tables.append(
+            side_tables.append(
                 read_side_table(found if source is None else source, role, key, plan.reading)
             )
-    return tables
+    return side_tables
 
 
-def _with_filters(plan: Plan, tables: Sequence[SideTable]) -> Plan:
-    usable = [table for table in tables if getattr(plan.roles, table.role)]
+def _with_filters(plan: Plan, side_tables: Sequence[SideTable]) -> Plan:
+    usable = [side_table for side_table in side_tables if getattr(plan.roles, side_table.role)]
     return replace(
-        plan, filters=[locate(rule, plan.sheet, usable) for rule in plan.reading.filters]
+        plan, filters=[locate(rule, plan.table, usable) for rule in plan.reading.filters]
     )
 
 
 def _check_alike(mapped: list[Mapped], reading: Reading) -> None:
     for role in ("session", "time"):
-        kinds = {bool(getattr(roles, role)): sheet.name for sheet, roles, _ in mapped}
+        kinds = {bool(getattr(roles, role)): table.name for table, roles, _ in mapped}
         if len(kinds) > 1:
             raise RecsysError(
                 f"{kinds[True]} has a {role} column and {kinds[False]} has none, so they cannot "
@@ -130,9 +130,9 @@ def _check_alike(mapped: list[Mapped], reading: Reading) -> None:
 
 
 def _open_date_cells(mapped: list[Mapped], progress: Progress) -> Iterator[pa.Array]:
-    """Every time cell of the sheets whose dates may be day or month first."""
-    for sheet, roles, _ in mapped:
-        if needs_date_order(sheet, roles):
-            for rows in sheet.batches():
+    """Every time cell of the tables whose dates may be day or month first."""
+    for table, roles, _ in mapped:
+        if needs_date_order(table, roles):
+            for rows in table.batches():
                 progress(Step("Checking the order of day and month", rows.done))
                 yield time_cells(rows.cells, roles)

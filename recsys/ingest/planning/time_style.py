@@ -1,4 +1,4 @@
-"""Work out how a sheet writes its times: the unit, the date's order, and any second column."""
+"""Work out how a table writes its times: the unit, the date's order, and any second column."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Ints
 from recsys.data.cells import matches, text
 from recsys.ingest.dates import readings
-from recsys.ingest.formats.raw_table import Sheet
+from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.mapping import Roles
 from recsys.ingest.questions import WhichColumn, WhichDateOrder, WhichTimeUnit
 from recsys.ingest.settings import DATE_ORDERS, DateOrder, Reading, TimeUnit
@@ -54,21 +54,21 @@ def row_times(cells: pa.RecordBatch, roles: Roles, style: TimeStyle, reading: Re
     return np.where((time == UNREADABLE) | (offsets == UNREADABLE), UNREADABLE, time + offsets)
 
 
-def settle_date_column(sheet: Sheet, roles: Roles) -> Roles:
+def settle_date_column(table: RawTable, roles: Roles) -> Roles:
     """The roles, with a date column only if the time column needs one."""
     if not roles.time:
         return replace(roles, date=None, offset=None)
-    sample = _sample(sheet, replace(roles, date=None))
+    sample = _sample(table, replace(roles, date=None))
     if 2 * matches(sample, TIME_OF_DAY).sum() > len(sample):
         if roles.date:
             return roles
         raise WhichColumn(
-            f"'{roles.time}' in {sheet.name} holds only a time of day. Choose the column that "
+            f"'{roles.time}' in {table.name} holds only a time of day. Choose the column that "
             "holds the date too (--column date=NAME)."
         )
     if roles.date and 2 * matches(sample, r"^\d{1,8}$").sum() > len(sample):
         raise WhichColumn(
-            f"'{roles.time}' in {sheet.name} holds small numbers beside the date '{roles.date}'. "
+            f"'{roles.time}' in {table.name} holds small numbers beside the date '{roles.date}'. "
             "If they are milliseconds after it, choose them as the offset (--column offset=NAME); "
             "if they are the whole time, choose no date (--column date=)."
         )
@@ -98,8 +98,8 @@ def time_style(cells: pa.Array, reading: Reading, date_order: DateOrder | None) 
     return replace(style, unit=unit, earliest=int(moment / 4), has_mixed_units=not style.unit)
 
 
-def needs_date_order(sheet: Sheet, roles: Roles) -> bool:
-    return bool(roles.time and _open_dates(_sample(sheet, roles)))
+def needs_date_order(table: RawTable, roles: Roles) -> bool:
+    return bool(roles.time and _open_dates(_sample(table, roles)))
 
 
 def find_date_order(columns: Iterable[pa.Array]) -> DateOrder | None:
@@ -129,8 +129,8 @@ def _open_dates(cells: pa.Array) -> dict[str, dict[DateOrder, int]]:
     }
 
 
-def _sample(sheet: Sheet, roles: Roles) -> pa.Array:
-    return _spread(time_cells(sheet.sample.cells, roles))
+def _sample(table: RawTable, roles: Roles) -> pa.Array:
+    return _spread(time_cells(table.sample.cells, roles))
 
 
 def _spread(cells: pa.Array) -> pa.Array:

@@ -4,29 +4,29 @@ from recsys.core.errors import RecsysError
 from recsys.ingest.planning.meanings import event_key
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.questions import WhichEvents
-from recsys.ingest.receipt import Tally
+from recsys.ingest.receipt import RowCounts
 
 
-def check_rows(plans: list[Plan], tallies: list[Tally]) -> Tally:
-    """The sum of the sheets' tallies, if they leave no question open and hold an event."""
-    total = Tally()
-    for plan, tally in zip(plans, tallies, strict=True):
-        tally.refuse_if_mostly_broken(plan.sheet.name)
-        total.add(tally)
+def check_rows(plans: list[Plan], file_counts: list[RowCounts]) -> RowCounts:
+    """The sum of the files' counts, if they leave no question open and hold an event."""
+    total = RowCounts()
+    for plan, counts in zip(plans, file_counts, strict=True):
+        counts.refuse_if_mostly_broken(plan.table.name)
+        total.add(counts)
     if not total.rows:
-        raise RecsysError(f"{plans[0].sheet.name} is empty: it has a header and no rows.")
-    for plan, tally in zip(plans, tallies, strict=True):
-        if tally.unknown_names:
+        raise RecsysError(f"{plans[0].table.name} is empty: it has a header and no rows.")
+    for plan, counts in zip(plans, file_counts, strict=True):
+        if counts.unknown_names:
             raise WhichEvents(str(plan.roles.type), total.unknown_names)
     for row_filter in plans[0].filters:
-        row_filter.require_match(total.filter_values, plans[0].sheet)
+        row_filter.require_match(total.filter_values, plans[0].table)
     if (left_out := total.ignored + total.rejected).total() == total.rows:
         listed = "; ".join(f"{count:,}: {reason}" for reason, count in left_out.most_common(5))
         raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
     return total
 
 
-def idle_settings(plans: list[Plan], tally: Tally, has_strays: bool) -> dict[str, str]:
+def idle_settings(plans: list[Plan], counts: RowCounts, has_strays: bool) -> dict[str, str]:
     """The fields of `Reading` that have nothing to act on in these files, each with the reason."""
     reading, first = plans[0].reading, plans[0]
     roles = {role for plan in plans for role in plan.roles.columns}
@@ -35,9 +35,9 @@ def idle_settings(plans: list[Plan], tally: Tally, has_strays: bool) -> dict[str
     named = [
         name for name, meaning in reading.events if meaning != "ignored" or "type" not in roles
     ]
-    absent = [name for name in named if event_key(name) not in tally.event_keys]
+    absent = [name for name in named if event_key(name) not in counts.event_keys]
     reasons = {
-        "header": any(plan.sheet.has_header is (not reading.header) for plan in plans)
+        "header": any(plan.table.has_header is (not reading.header) for plan in plans)
         and "the file's format always names its columns",
         "layout": reading.layout == "baskets"
         and first.roles.item != "item"

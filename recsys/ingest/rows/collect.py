@@ -20,7 +20,7 @@ from recsys.ingest.formats.raw_table import UNNAMED
 from recsys.ingest.planning.joins import most_frequent, value_counts
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.questions import WhichEvents
-from recsys.ingest.receipt import Tally
+from recsys.ingest.receipt import RowCounts
 from recsys.ingest.rows.coding import Growing, IdColumn, TextColumn
 from recsys.ingest.rows.interpret import EventBatch, interpret
 from recsys.ingest.rows.orders import whole_orders
@@ -42,25 +42,27 @@ class Collector:
     def __len__(self) -> int:
         return len(self._type)
 
-    def read(self, plan: Plan, stage: str, progress: Progress, *, is_part: bool = False) -> Tally:
-        """Add a sheet's events. A broken one is refused early, unless it `is_part` of a file."""
-        sheet, tally, start = plan.sheet, Tally(), len(self)
-        rows = whole_orders(sheet, plan.roles) if plan.roles.has_order_lines else sheet.batches()
+    def read(
+        self, plan: Plan, stage: str, progress: Progress, *, is_part: bool = False
+    ) -> RowCounts:
+        """Add a table's events. A broken one is refused early, unless it `is_part` of a file."""
+        table, counts, start = plan.table, RowCounts(), len(self)
+        rows = whole_orders(table, plan.roles) if plan.roles.has_order_lines else table.batches()
         names = self._extra_names(plan.extra_columns)
         progress(Step(stage))
         with closing(mapped_ahead(partial(interpret, plan), rows)) as batches:
             for number, events in enumerate(batches):
-                tally.add(events.tally)
-                if tally.rejected.total() > limits.LISTED_REJECTS and not is_part:
-                    tally.refuse_if_mostly_broken(sheet.name)
-                if len(tally.unknown_names) > _MOST_UNKNOWN_NAMES:
-                    common = tally.unknown_names.most_common(_MOST_UNKNOWN_NAMES)
+                counts.add(events.counts)
+                if counts.rejected.total() > limits.LISTED_REJECTS and not is_part:
+                    counts.refuse_if_mostly_broken(table.name)
+                if len(counts.unknown_names) > _MOST_UNKNOWN_NAMES:
+                    common = counts.unknown_names.most_common(_MOST_UNKNOWN_NAMES)
                     raise WhichEvents(str(plan.roles.type), dict(common))
                 self._add(events, names)
                 if number == 2:  # Far enough in to tell the whole.
                     _require_room(len(self) - start, events)
                 progress(Step(stage, min(1, events.done)))
-        return tally
+        return counts
 
     def bereft(self) -> pa.Array:
         """The ids of the sessions that lost a row, but not to a filter."""

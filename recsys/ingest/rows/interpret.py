@@ -1,4 +1,4 @@
-"""A batch of rows becomes a batch of events, with a verdict on every row."""
+"""A batch of rows becomes a batch of events, and each row gets a status."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from recsys.core.arrays import Flags, Ints
 from recsys.data.cells import as_ids, is_digits, matches, missing, text
 from recsys.data.types import CLICK, EVENT_TYPES, ORDER
 from recsys.ingest import reasons
-from recsys.ingest.formats.raw_table import Rows
+from recsys.ingest.formats.raw_table import RowBatch
 from recsys.ingest.planning.meanings import event_key, is_void, is_yes
 from recsys.ingest.planning.placeholders import without_placeholders
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.planning.time_style import row_times, time_cells
-from recsys.ingest.receipt import Tally
+from recsys.ingest.receipt import RowCounts
 from recsys.ingest.rows.coding import as_dictionary, compact, encode, is_compact
 from recsys.ingest.rows.sessions import NO_SESSION
-from recsys.ingest.rows.status import Verdicts
+from recsys.ingest.rows.status import RowStatus
 from recsys.ingest.times import DAY, UNREADABLE, from_local, parse_offsets
 
 _IGNORED, _UNKNOWN, _BLANK = -1, -2, -3  # Beside the codes of the event types.
@@ -44,54 +44,54 @@ class EventBatch:
     extras: dict[str, pa.DictionaryArray]
     is_event: Flags  # For each row of the batch, the broken ones too.
     bereft: pa.Array  # The ids of the sessions that lost a row, but not to a filter.
-    tally: Tally
+    counts: RowCounts
     done: float
 
 
-def interpret(plan: Plan, rows: Rows) -> EventBatch:
-    cells, roles, verdicts = rows.cells, plan.roles, Verdicts(rows, plan.sheet.name)
+def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
+    cells, roles, status = rows.cells, plan.roles, RowStatus(rows, plan.table.name)
     named = (role for role in ("item", "session", "user") if getattr(roles, role))
     ids = {role: row_ids(cells, plan, role) for role in named}
     kind, names = _types(cells, plan)
-    _ignore_other_events(kind, names, missing(ids["item"]), plan, verdicts)
+    _ignore_other_events(kind, names, missing(ids["item"]), plan, status)
     if not plan.reading.keep_returns:
-        _ignore_returns(cells, kind, plan, verdicts)
+        _ignore_returns(cells, kind, plan, status)
     time = row_times(cells, roles, plan.style, plan.reading) if roles.time else None
-    is_unwanted = _filter(cells, ids, time, plan, verdicts)
+    is_unwanted = _filter(cells, ids, time, plan, status)
 
-    verdicts.reject(missing(ids["item"]), reasons.NO_ITEM, cells[roles.item])
-    session = _sessions(ids, cells, plan, verdicts)
+    status.reject(missing(ids["item"]), reasons.NO_ITEM, cells[roles.item])
+    session = _sessions(ids, cells, plan, status)
     for column in ids.values():
         if not is_digits(column):
-            verdicts.reject(matches(column, _DAMAGED), reasons.DAMAGED_ID, column)
+            status.reject(matches(column, _DAMAGED), reasons.DAMAGED_ID, column)
     if time is not None and (is_unreadable := time == UNREADABLE).any():
-        _reject_times(is_unreadable, cells, plan, verdicts)
-    verdicts.reject(kind == _BLANK, reasons.NO_TYPE, names)
+        _reject_times(is_unreadable, cells, plan, status)
+    status.reject(kind == _BLANK, reasons.NO_TYPE, names)
 
-    is_whole = verdicts.kept.all()
+    is_whole = status.kept.all()
 
     def kept(column: pa.Array) -> pa.Array:
-        return column if is_whole else column.filter(verdicts.kept)
+        return column if is_whole else column.filter(status.kept)
 
     def kept_text(column: pa.Array) -> pa.DictionaryArray:
         return as_dictionary(text(kept(column)))
 
-    unknown = pc.value_counts(names.filter(verdicts.kept & (kind == _UNKNOWN))).to_pylist()
-    tally = verdicts.tally()
-    tally.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
-    tally.event_keys = set(map(event_key, names.dictionary.to_pylist()))
-    bereft = text(session.filter(~verdicts.kept & ~is_unwanted).unique()).drop_null()
+    unknown = pc.value_counts(names.filter(status.kept & (kind == _UNKNOWN))).to_pylist()
+    counts = status.counts()
+    counts.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
+    counts.event_keys = set(map(event_key, names.dictionary.to_pylist()))
+    bereft = text(session.filter(~status.kept & ~is_unwanted).unique()).drop_null()
     return EventBatch(
         session=encode(kept(session)),
         item=encode(kept(ids["item"])),
-        time=time if time is None or is_whole else time[verdicts.kept],
-        type=kind if is_whole else kind[verdicts.kept],
+        time=time if time is None or is_whole else time[status.kept],
+        type=kind if is_whole else kind[status.kept],
         user=as_dictionary(kept(ids["user"])) if roles.user else None,
         item_name=kept_text(cells[roles.item_name]) if roles.item_name else None,
         extras={name: kept_text(cells[name]) for name in plan.extra_columns},
-        is_event=verdicts.is_event(),
+        is_event=status.is_event(),
         bereft=bereft.filter(~matches(bereft, _DAMAGED)),
-        tally=tally,
+        counts=counts,
         done=rows.done,
     )
 
@@ -140,29 +140,29 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
 
 
 def _ignore_other_events(
-    kind: Ints, names: pa.DictionaryArray, lacks_item: Flags, plan: Plan, verdicts: Verdicts
+    kind: Ints, names: pa.DictionaryArray, lacks_item: Flags, plan: Plan, status: RowStatus
 ) -> None:
     codes = np.asarray(names.indices)
     if lacks_item.any():
         keys = map(event_key, names.dictionary.to_pylist())
         is_on_page = np.array([key in plan.conventions.page_events for key in keys])[codes]
         is_other = is_on_page | (kind == _UNKNOWN) | (kind == _IGNORED)
-        verdicts.ignore(lacks_item & is_other, "another event, about no item")
+        status.ignore(lacks_item & is_other, "another event, about no item")
     for code in np.unique(codes[kind == _IGNORED]):
-        verdicts.ignore(codes == code, f"event '{names.dictionary[code]}' is set to ignored")
+        status.ignore(codes == code, f"event '{names.dictionary[code]}' is set to ignored")
 
 
-def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, verdicts: Verdicts) -> None:
+def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, status: RowStatus) -> None:
     if plan.roles.quantity:
         is_return = matches(text(cells[plan.roles.quantity]), _NEGATIVE)
-        verdicts.ignore(is_return, "a return (negative quantity)")
+        status.ignore(is_return, "a return (negative quantity)")
     for columns, says_void in (
         (plan.conventions.states, is_void),
         (plan.conventions.void_flags, is_yes),
     ):
         for name in columns:
             reason = f"a failed, cancelled or refunded order, by {name}"
-            verdicts.ignore(says_void(cells[name]) & (kind == ORDER), reason)
+            status.ignore(says_void(cells[name]) & (kind == ORDER), reason)
 
 
 def _filter(
@@ -170,17 +170,19 @@ def _filter(
     ids: dict[str, pa.Array],
     time: Ints | None,
     plan: Plan,
-    verdicts: Verdicts,
+    status: RowStatus,
 ) -> Flags:
     """Ignore the rows that the user does not want, and say which they are."""
     reading, unwanted = plan.reading, []
     for each in plan.filters:
-        if table := each.table:
-            values = text(table.columns[each.column]).take(table.rows_of(text(ids[table.role])))
+        if side_table := each.side_table:
+            values = text(side_table.columns[each.column]).take(
+                side_table.rows_of(text(ids[side_table.role]))
+            )
         else:
             values = cells[each.column]
         fails, found = each.apply(values)
-        verdicts.filter_values |= found
+        status.filter_values |= found
         unwanted.append((fails, f"the filter on {each.column}"))
     if time is not None and reading.since:
         is_early = time < _midnight(reading.since, 0, plan.style.zone)
@@ -191,34 +193,34 @@ def _filter(
         )
     is_unwanted = np.zeros(len(cells), np.bool_)
     for flagged, reason in unwanted:
-        verdicts.ignore(flagged, reason)
+        status.ignore(flagged, reason)
         is_unwanted |= flagged
     return is_unwanted
 
 
 def _sessions(
-    ids: dict[str, pa.Array], cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts
+    ids: dict[str, pa.Array], cells: pa.RecordBatch, plan: Plan, status: RowStatus
 ) -> pa.Array:
     if "session" not in ids:
-        verdicts.ignore(missing(ids["user"]), "no user, and so no session")
+        status.ignore(missing(ids["user"]), "no user, and so no session")
         return ids["user"]
     session, lacks_id = ids["session"], missing(ids["session"])
     if plan.conventions.has_sessions_per_user:
-        verdicts.ignore(missing(ids["user"]), "no user, and so no session")
+        status.ignore(missing(ids["user"]), "no user, and so no session")
         session = pc.binary_join_element_wise(text(ids["user"]), text(session), "_")
     if lacks_id.any() and "user" in ids and plan.roles.time:
         session = pc.if_else(lacks_id & ~missing(ids["user"]), NO_SESSION, text(session))
-    verdicts.reject(missing(session), reasons.NO_SESSION, cells[plan.roles.session])
+    status.reject(missing(session), reasons.NO_SESSION, cells[plan.roles.session])
     return session
 
 
-def _reject_times(flagged: Flags, cells: pa.RecordBatch, plan: Plan, verdicts: Verdicts) -> None:
+def _reject_times(flagged: Flags, cells: pa.RecordBatch, plan: Plan, status: RowStatus) -> None:
     spelled = text(time_cells(cells, plan.roles))
-    verdicts.reject(missing(spelled), reasons.NO_TIME, spelled)
-    verdicts.reject(flagged & matches(spelled, _DAMAGED), reasons.DAMAGED_TIME, spelled)
+    status.reject(missing(spelled), reasons.NO_TIME, spelled)
+    status.reject(flagged & matches(spelled, _DAMAGED), reasons.DAMAGED_TIME, spelled)
     if offset := plan.roles.offset:
-        verdicts.reject(parse_offsets(cells[offset]) == UNREADABLE, reasons.BAD_TIME, cells[offset])
-    verdicts.reject(flagged, reasons.BAD_TIME, spelled)
+        status.reject(parse_offsets(cells[offset]) == UNREADABLE, reasons.BAD_TIME, cells[offset])
+    status.reject(flagged, reasons.BAD_TIME, spelled)
 
 
 def _midnight(day: date, days_later: int, zone: str) -> int:

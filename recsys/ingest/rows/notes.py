@@ -24,7 +24,7 @@ def reading_notes(plans: list[Plan], log: EventLog, has_strays: bool) -> list[st
         notes.append(f"There is no time column, so events are in the order of {order}.")
     if first.style.date_order:
         notes.append(f"Dates were read as {DATE_ORDER_NAMES[first.style.date_order]}.")
-    return notes + _on_types(plans) + [note for plan in plans for note in _on_sheet(plan)]
+    return notes + _on_types(plans) + [note for plan in plans for note in _on_table(plan)]
 
 
 def _on_types(plans: list[Plan]) -> list[str]:
@@ -33,7 +33,7 @@ def _on_types(plans: list[Plan]) -> list[str]:
         mark = "an order number" if plan.roles.order else plan.roles.quantity and "a quantity"
         rule = f"each row with {mark} is an order" if mark else "each row is a click"
         if not plan.roles.type:
-            untyped.setdefault(rule, []).append(plan.sheet.name)
+            untyped.setdefault(rule, []).append(plan.table.name)
     return [
         f"{names[0] if len(names) == 1 else f'Each of {len(names):,} files'} has no event type "
         f"column, so {rule}."
@@ -41,11 +41,11 @@ def _on_types(plans: list[Plan]) -> list[str]:
     ]
 
 
-def _on_sheet(plan: Plan) -> list[str]:
-    sheet = plan.sheet
+def _on_table(plan: Plan) -> list[str]:
+    table = plan.table
     facts = {
-        f"Title rows above the table in {sheet.name}: {sheet.title_lines}.": sheet.title_lines,
-        f"{sheet.name} is a hidden sheet, and was read.": sheet.is_hidden,
-        f"{sheet.name} has no rows.": not sheet.sample.cells.num_rows,
+        f"Title rows above the table in {table.name}: {table.title_lines}.": table.title_lines,
+        f"{table.name} is a hidden sheet, and was read.": table.is_hidden,
+        f"{table.name} has no rows.": not table.sample.cells.num_rows,
     }
     return [note for note, holds in facts.items() if holds]

@@ -9,27 +9,27 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
 from recsys.data.cells import flags, missing, text
-from recsys.ingest.formats.raw_table import Rows, Sheet
+from recsys.ingest.formats.raw_table import RawTable, RowBatch
 from recsys.ingest.planning.mapping import Roles
 
 
-def whole_orders(sheet: Sheet, roles: Roles) -> Iterator[Rows]:
-    """The sheet's batches, with each order's own cells copied to all its lines."""
+def whole_orders(table: RawTable, roles: Roles) -> Iterator[RowBatch]:
+    """The table's batches, with each order's own cells copied to all its lines."""
     heads = [name for name in (roles.order, roles.time, roles.date, roles.user) if name]
-    names = list(dict.fromkeys(heads + _order_columns(sheet.sample, heads, roles)))
+    names = list(dict.fromkeys(heads + _order_columns(table.sample, heads, roles)))
     above = {name: pa.nulls(1, pa.string()) for name in names}  # The last batch's last line.
-    for rows in sheet.batches():
+    for rows in table.batches():
         columns = {name: pa.concat_arrays([above[name], text(rows.cells[name])]) for name in names}
         first = _first_lines([columns[name] for name in heads], np.append(False, _is_cut_off(rows)))
         cells = rows.cells
         for name, column in columns.items():
             whole = pc.coalesce(column, column.take(first))
-            cells = cells.set_column(sheet.columns.index(name), name, whole[1:])
+            cells = cells.set_column(table.columns.index(name), name, whole[1:])
             above[name] = whole[-1:]
         yield replace(rows, cells=cells)
 
 
-def _order_columns(sample: Rows, heads: list[str], roles: Roles) -> list[str]:
+def _order_columns(sample: RowBatch, heads: list[str], roles: Roles) -> list[str]:
     """The columns that no later line of an order fills: those describe the whole order."""
     first = _first_lines([text(sample.cells[name]) for name in heads], _is_cut_off(sample))
     later = sample.cells.filter(first != np.arange(len(first)))
@@ -47,7 +47,7 @@ def _first_lines(heads: list[pa.Array], is_cut_off: Flags) -> Ints:
     return _latest(is_first)
 
 
-def _is_cut_off(rows: Rows) -> Flags:
+def _is_cut_off(rows: RowBatch) -> Flags:
     """The rows just below a broken line, which may have been their order's first."""
     return np.isin(rows.lines - 1, [broken.line for broken in rows.broken])
 

@@ -8,16 +8,16 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags
 from recsys.data.cells import text
-from recsys.ingest.formats.raw_table import Rows
-from recsys.ingest.receipt import REJECTS, Tally
+from recsys.ingest.formats.raw_table import RowBatch
+from recsys.ingest.receipt import REJECTS, RowCounts
 from recsys.ingest.settings import Filter
 
 _LISTED_CHARACTERS = 2_000
 _NO_REJECTS = REJECTS.empty_table()
 
 
-class Verdicts:
-    def __init__(self, rows: Rows, file: str) -> None:
+class RowStatus:
+    def __init__(self, rows: RowBatch, file: str) -> None:
         self._rows, self._file = rows, file
         self.kept: Flags = np.ones(len(rows.lines), np.bool_)
         self.filter_values: set[tuple[Filter, str]] = set()
@@ -27,13 +27,13 @@ class Verdicts:
             lines, reasons, texts = map(pa.array, zip(*rows.broken, strict=True))
             self._list(lines, reasons, pa.nulls(len(lines), pa.string()), texts)
 
-    def tally(self) -> Tally:
+    def counts(self) -> RowCounts:
         rejects = pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
-        counts = pc.value_counts(rejects["reason"]).to_pylist()
-        return Tally(
+        by_reason = pc.value_counts(rejects["reason"]).to_pylist()
+        return RowCounts(
             rows=len(self.kept) + len(self._rows.broken),
             ignored=self._ignored,
-            rejected=Counter({entry["values"]: entry["counts"] for entry in counts}),
+            rejected=Counter({entry["values"]: entry["counts"] for entry in by_reason}),
             rejects=rejects,
             filter_values=self.filter_values,
         )

@@ -62,8 +62,8 @@ def _mapping(failure: Exception | None) -> None:
         _explain(error)
         _actions(is_ready=False)
         return
-    if shown.sheets[0].is_ragged and not choices.reading.columns.item:
-        _explain(WhichLayout(shown.sheets[0].name))
+    if shown.tables[0].is_ragged and not choices.reading.columns.item:
+        _explain(WhichLayout(shown.tables[0].name))
     roles = mapping.proposed(shown)
     controls, rows = st.columns([2, 3])
     for pair in (mapping.MAIN_ROLES[:2], mapping.MAIN_ROLES[2:4], mapping.MAIN_ROLES[4:]):

@@ -87,7 +87,7 @@ def lacking(shown: Preview, roles: Roles) -> str:
     """What must be chosen before the file can be imported, if anything."""
     columns = {"the item": roles.item, "the session or the user": roles.session or roles.user}
     needed = [role for role, column in columns.items() if not column]
-    cause = "" if shown.sheets[0].has_header else "This file has no header. "
+    cause = "" if shown.tables[0].has_header else "This file has no header. "
     return f"{cause}Choose the column of {' and of '.join(needed)}." if needed else ""
 
 

@@ -1,4 +1,4 @@
-"""Sheets whose rows name their own columns, so that any row may bring a new one.
+"""Tables whose rows name their own columns, so that any row may bring a new one.
 
 A survey of the first batches finds the columns of nearly every file. If a later batch has one more,
 the work starts again with a survey of the whole file.
@@ -20,7 +20,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.threads import mapped_ahead
 from recsys.data.cells import missing, text
 from recsys.ingest.aliases import plain
-from recsys.ingest.formats.raw_table import Broken, Rows, Sheet, column_names
+from recsys.ingest.formats.raw_table import Broken, RawTable, RowBatch, column_names
 from recsys.ingest.settings import Reading
 
 _SURVEYED_BATCHES = 5
@@ -51,12 +51,12 @@ type Finder = Callable[[], Found]
 class Survey:
     name: str
     keys: list[str]
-    sample: Rows | None = None
+    sample: RowBatch | None = None
 
-    def sheet(self, finders: Callable[[], Iterator[Finder]]) -> Sheet:
+    def table(self, finders: Callable[[], Iterator[Finder]]) -> RawTable:
         columns, known = column_names(self.keys, self.name), set(self.keys)
 
-        def parse(finder: Finder) -> Rows:
+        def parse(finder: Finder) -> RowBatch:
             found = finder()
             for key in found.filled():
                 if key not in known:
@@ -66,9 +66,9 @@ class Survey:
                         "late to become a column. Move that line to the top of the file."
                     )
             cells = pa.record_batch(_cells(found, self.keys), columns)
-            return Rows(cells, found.lines, found.done, found.broken)
+            return RowBatch(cells, found.lines, found.done, found.broken)
 
-        return Sheet(
+        return RawTable(
             self.name,
             columns,
             lambda: (partial(parse, finder) for finder in finders()),
@@ -112,7 +112,7 @@ def survey(
 def with_late_columns[**Arguments, Result](
     read: Callable[Arguments, Result],
 ) -> Callable[Arguments, Result]:
-    """Wraps a function that opens sheets and reads them to their end."""
+    """Wraps a function that opens tables and reads them to their end."""
 
     @wraps(read)
     def read_all(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -143,10 +143,12 @@ def _examples(found: Found, keys: list[str]) -> Found:
     return Found(columns, found.lines[rows], found.done)
 
 
-def _joined(batches: list[Found], keys: list[str], name: str) -> Rows:
+def _joined(batches: list[Found], keys: list[str], name: str) -> RowBatch:
     columns = []
     for parts in zip(*(_cells(found, keys) for found in batches), strict=True):
         is_alike = len({part.type for part in parts}) == 1
         columns.append(pa.concat_arrays(list(parts if is_alike else map(text, parts))))
     cells, first = pa.record_batch(columns, column_names(keys, name)), batches[0]
-    return Rows(cells, np.concatenate([found.lines for found in batches]), first.done, first.broken)
+    return RowBatch(
+        cells, np.concatenate([found.lines for found in batches]), first.done, first.broken
+    )

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from recsys.data.cells import text
 from recsys.ingest.formats.nested.open_ended import with_late_columns
-from recsys.ingest.inputs import open_sheets
+from recsys.ingest.inputs import open_tables
 from recsys.ingest.settings import Reading
 
 
@@ -19,19 +19,19 @@ def rows_in(source, **settings):
     """Each row's filled cells, as text."""
     return [
         {name: cell for name, cell in row.items() if cell is not None}
-        for sheet in open_sheets(source, Reading(**settings))
-        for rows in sheet.batches()
-        for row in pa.table(list(map(text, rows.cells.columns)), sheet.columns).to_pylist()
+        for table in open_tables(source, Reading(**settings))
+        for rows in table.batches()
+        for row in pa.table(list(map(text, rows.cells.columns)), table.columns).to_pylist()
     ]
 
 
-def only_sheet(source, **settings):
-    (sheet,) = open_sheets(source, Reading(**settings))
-    return sheet
+def only_table(source, **settings):
+    (table,) = open_tables(source, Reading(**settings))
+    return table
 
 
 def broken_in(source, **settings):
-    batches = only_sheet(source, **settings).batches()
+    batches = only_table(source, **settings).batches()
     return sorted((broken.line, broken.reason) for rows in batches for broken in rows.broken)
 
 
