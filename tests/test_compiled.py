@@ -24,8 +24,8 @@ RUN = "from recsys.caller import total; print(total(), total.stats.cache_hits.to
 @pytest.fixture
 def package(tmp_path):
     folder = tmp_path / "recsys"
-    folder.mkdir()
-    shutil.copy(compiled.__file__, folder)
+    (folder / "core").mkdir(parents=True)
+    shutil.copy(compiled.__file__, folder / "core")
     for name, source in MODULES.items():
         (folder / f"{name}.py").write_text(source)
     return folder

@@ -23,7 +23,7 @@ class Ease(ItemSource):
     """EASE: a regression of each item on the others of its sessions, solved in closed form."""
 
     regularisation: float = Field(
-        300,
+        100,
         ge=1,
         le=100_000,
         title="Regularisation",
