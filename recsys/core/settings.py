@@ -1,12 +1,14 @@
-"""The base of every parameter set. Widgets, flags, TOML and docs come from its fields."""
+"""The base of every parameter set. Widgets, flags, searches, TOML and docs come from its fields."""
 
 import math
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated, Any, Self, get_args
+from types import NoneType
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import tomli_w
 from pydantic import (
@@ -58,6 +60,30 @@ def format_duration(seconds: float) -> str:
 
 Duration = Annotated[float, PlainValidator(parse_duration), PlainSerializer(format_duration)]
 """Seconds in Python; text such as "24h" in files and flags."""
+
+
+@dataclass(frozen=True)
+class CliFlag:
+    """Annotates a field that is a command-line option, by default with its own name and help."""
+
+    metavar: str | None = None
+    name: str | None = None
+    help: str | None = None
+
+
+@dataclass(frozen=True)
+class Searched:
+    """Annotates a field that tuning searches: `among` ordered values, or `between` two."""
+
+    among: tuple[Any, ...] = ()
+    between: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Swept:
+    """Annotates a field whose sweep offers these values and not its whole range; or none."""
+
+    among: tuple[Any, ...]
 
 
 class Settings(BaseModel):
@@ -115,6 +141,22 @@ class Settings(BaseModel):
         field: FieldInfo = type(self.at(owner)).model_fields[name]
         return field
 
+    def walk(self, owner: str = "") -> Iterator[tuple[str, FieldInfo]]:
+        """The dotted path and field of all under `owner`. A table comes before its own fields."""
+        value, prefix = self.at(owner), f"{owner}." if owner else ""
+        if isinstance(value, Settings):
+            for name, field in type(value).model_fields.items():
+                yield prefix + name, field
+                yield from self.walk(prefix + name)
+        elif isinstance(value, tuple) and value and isinstance(value[0], Settings):
+            for at in range(len(value)):
+                yield from self.walk(f"{prefix}{at}")
+
+    def marked[Mark](self, kind: type[Mark]) -> dict[str, Mark]:
+        """By dotted path, the annotations of one kind."""
+        marks = ((path, mark) for path, field in self.walk() for mark in field.metadata)
+        return {path: mark for path, mark in marks if isinstance(mark, kind)}
+
     def replace_at(self, path: str, value: Any) -> Self:
         """A validated copy with the value at a dotted path changed."""
         owner, _, name = path.rpartition(".")
@@ -126,17 +168,34 @@ class Settings(BaseModel):
         return self.replace_at(owner, old.replace(**{name: value}))
 
 
-def of_kind(kinds: Mapping[str, str]) -> BeforeValidator:
-    """Validate a table by the class that its `kind` names. `kinds` gives each as module:Class."""
+@dataclass(frozen=True, eq=False)
+class KindParser:
+    kinds: Mapping[str, str]
 
-    def parse(value: Any) -> Any:
+    def __call__(self, value: Any) -> Any:
         if isinstance(value, Settings):
             return value
-        if not isinstance(value, Mapping) or str(value.get("kind")) not in kinds:
-            raise ValueError(f"give it a kind, one of: {', '.join(kinds)}")
-        return resolve_name(kinds[value["kind"]]).model_validate(value)
+        if not isinstance(value, Mapping) or str(value.get("kind")) not in self.kinds:
+            raise ValueError(f"give it a kind, one of: {', '.join(self.kinds)}")
+        return resolve_name(self.kinds[value["kind"]]).model_validate(value)
 
-    return BeforeValidator(parse)
+
+def of_kind(kinds: Mapping[str, str]) -> BeforeValidator:
+    """Validate a table by the class that its `kind` names. `kinds` gives each as module:Class."""
+    return BeforeValidator(KindParser(kinds))
+
+
+def type_of(field: FieldInfo) -> Any:
+    """A field's type without None."""
+    options = get_args(field.annotation)
+    return (
+        next(o for o in options if o is not NoneType) if NoneType in options else field.annotation
+    )
+
+
+def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    """The names that a field may be, if it is one of a few."""
+    return get_args(type_of(field)) if get_origin(type_of(field)) is Literal else ()
 
 
 def is_duration(field: FieldInfo) -> bool:

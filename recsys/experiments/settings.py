@@ -1,15 +1,17 @@
 """The parameters of a search."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from recsys.core.settings import Duration, Settings
+from recsys.core.settings import CliFlag, Duration, Settings
 
 
 class Tuning(Settings):
-    budget: Duration = Field(
+    budget: Annotated[Duration, CliFlag()] = Field(
         30.0, title="Time budget", description="The search ends after this long."
     )
-    most_trials: int = Field(
+    most_trials: Annotated[int, CliFlag()] = Field(
         1000, ge=2, le=100_000, title="Most trials", description="It also ends after this many."
     )
     seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="Decides which trials it makes.")

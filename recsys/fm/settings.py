@@ -1,26 +1,34 @@
 """What the factorization machine predicts, from what, and how it learns."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recsys.core.settings import Settings
+from recsys.core.settings import CliFlag, Searched, Settings, Swept
 from recsys.ingest.settings import DateOrder, Filter, TimeUnit
+
+_SEED_FLAG = CliFlag(help="Fixes the split and the training.")
+_LEARNING_RATES = (0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2, 0.4)
+_SEARCHED_PENALTY = Searched((0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1))
+# A penalty matters by its magnitude, which even steps across its range would miss.
+_SWEPT_PENALTY = Swept(
+    (0, *(float(f"{n}e{power}") for power in range(-5, 0) for n in (1, 2, 5)), 1)
+)
 
 
 class Task(Settings, coerce_numbers_to_str=True):
     """The rows, their labels, and which of them are held out."""
 
-    label: str | None = Field(
+    label: Annotated[str | None, CliFlag("COLUMN")] = Field(
         None, title="Label column", description="The column of a table that is to be predicted."
     )
-    positives: tuple[str, ...] | None = Field(
+    positives: Annotated[tuple[str, ...] | None, CliFlag("VALUE", "positive")] = Field(
         None,
         min_length=1,
         title="Positive events",
         description="The event types, or the label's values, that count as a yes.",
     )
-    drawn_negatives: int = Field(
+    drawn_negatives: Annotated[int, CliFlag()] = Field(
         0,
         ge=0,
         le=20,
@@ -30,14 +38,14 @@ class Task(Settings, coerce_numbers_to_str=True):
     filters: tuple[Filter, ...] = Field(
         (), title="Row filters", description="Rules that a row must pass to be used."
     )
-    sample: float = Field(
+    sample: Annotated[float, CliFlag()] = Field(
         1.0,
         ge=0.001,
         le=1,
         title="Share of sessions",
         description="Uses a random share of whole sessions, or of rows where there are none.",
     )
-    validation_share: float | None = Field(
+    validation_share: Annotated[float | None, CliFlag()] = Field(
         None,
         ge=0.05,
         le=0.5,
@@ -62,41 +70,43 @@ class Task(Settings, coerce_numbers_to_str=True):
     time_unit: TimeUnit | None = Field(
         None, title="Time unit", description="What the numbers in a table's time column count."
     )
-    seed: int = Field(0, ge=0, title="Seed", description="Fixes the sample and a random split.")
+    seed: Annotated[int, _SEED_FLAG] = Field(
+        0, ge=0, title="Seed", description="Fixes the sample and a random split."
+    )
 
 
 class Features(Settings):
     """Which columns the model sees, and how they are encoded."""
 
-    columns: tuple[str, ...] | None = Field(
+    columns: Annotated[tuple[str, ...] | None, CliFlag("COLUMN", "feature")] = Field(
         None, min_length=1, title="Features", description="The columns that the model learns from."
     )
-    numbers: Literal["binned", "scaled"] = Field(
+    numbers: Annotated[Literal["binned", "scaled"], CliFlag()] = Field(
         "binned",
         title="Numbers",
         description="Binned numbers can have any shape of effect; scaled ones a straight line.",
     )
-    bins: int | None = Field(
+    bins: Annotated[int | None, CliFlag()] = Field(
         None,
         ge=2,
         le=256,
         title="Bins per number",
         description="How many ranges of about equal size a number is cut into.",
     )
-    min_count: int = Field(
+    min_count: Annotated[int, CliFlag()] = Field(
         2,
         ge=1,
         le=1000,
         title="Pool values rarer than",
         description="Values seen in fewer training sessions (or rows) than this share a feature.",
     )
-    as_categories: tuple[str, ...] = Field(
+    as_categories: Annotated[tuple[str, ...], CliFlag("COLUMN", "as_category")] = Field(
         (), title="Read as categories", description="Columns whose numbers are codes, not amounts."
     )
-    as_numbers: tuple[str, ...] = Field(
+    as_numbers: Annotated[tuple[str, ...], CliFlag("COLUMN", "as_number")] = Field(
         (), title="Read as numbers", description="Columns whose numbers are amounts, not codes."
     )
-    trusted: tuple[str, ...] = Field(
+    trusted: Annotated[tuple[str, ...], CliFlag("COLUMN", "trust")] = Field(
         (),
         title="Trusted columns",
         description="Columns to keep although they seem personal, or to give the label away.",
@@ -110,68 +120,68 @@ class Training(Settings):
     rows.
     """
 
-    epochs: int = Field(
+    epochs: Annotated[int, CliFlag()] = Field(
         50, ge=1, le=1000, title="Epochs", description="The most passes over the training rows."
     )
-    factors: int = Field(
+    factors: Annotated[int, CliFlag(), Searched((2, 4, 8, 16, 32, 64))] = Field(
         32,
         ge=0,
         le=256,
         title="Factors",
         description="Numbers per feature that describe how it interacts; 0 is a linear model.",
     )
-    learning_rate: float | None = Field(
+    learning_rate: Annotated[float | None, CliFlag(), Searched(_LEARNING_RATES)] = Field(
         None,
         ge=0.0001,
         le=2,
         title="Learning rate",
         description="The size of each step: larger learns sooner, and may overshoot.",
     )
-    weight_penalty: float = Field(
+    weight_penalty: Annotated[float, CliFlag(), _SEARCHED_PENALTY, _SWEPT_PENALTY] = Field(
         0.001,
         ge=0,
         le=1,
         title="Weight penalty",
         description="Pulls each feature's own weight towards zero, against overfitting.",
     )
-    factor_penalty: float | None = Field(
+    factor_penalty: Annotated[float | None, CliFlag(), _SEARCHED_PENALTY, _SWEPT_PENALTY] = Field(
         None,
         ge=0,
         le=1,
         title="Factor penalty",
         description="Pulls the factors towards zero, so that only strong interactions remain.",
     )
-    optimiser: Literal["adagrad", "sgd"] = Field(
+    optimiser: Annotated[Literal["adagrad", "sgd"], CliFlag()] = Field(
         "adagrad",
         title="Optimiser",
         description="AdaGrad takes smaller steps for features it has seen often; SGD never adapts.",
     )
-    early_stopping: bool = Field(
+    early_stopping: Annotated[bool, CliFlag()] = Field(
         True,
         title="Stop early",
         description="Stops when the validation loss no longer falls, and restores the best epoch.",
     )
-    patience: int = Field(
+    patience: Annotated[int, CliFlag()] = Field(
         5,
         ge=1,
         le=100,
         title="Patience",
         description="How many epochs without a gain early stopping waits for.",
     )
-    negative_share: float = Field(
+    negative_share: Annotated[float, CliFlag()] = Field(
         1.0,
         ge=0.01,
         le=1,
         title="Share of negatives",
         description="Each epoch uses this share of the negatives; probabilities are corrected.",
     )
-    seed: int = Field(
+    seed: Annotated[int, _SEED_FLAG] = Field(
         0,
         ge=0,
         title="Seed",
         description="Fixes the first factors and the order of the rows.",
     )
-    stopped_after: int | None = Field(
+    stopped_after: Annotated[int | None, Swept(())] = Field(
         None,
         ge=1,
         title="Stopped after",

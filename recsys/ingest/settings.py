@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from recsys.core.errors import RecsysError
-from recsys.core.settings import Duration, Settings
+from recsys.core.settings import CliFlag, Duration, Settings
 
 Meaning = Literal["click", "like", "cart", "order", "ignored"]
 MEANINGS: tuple[Meaning, ...] = get_args(Meaning)
@@ -24,6 +24,7 @@ DATE_ORDERS: tuple[DateOrder, ...] = get_args(DateOrder)
 DATE_ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
 Layout = Literal["events", "baskets"]
 TimeUnit = Literal["s", "ms", "us", "ns", "days"]
+_ENCODING_HELP = "How text files were saved, such as cp949; or one file, as in items.csv=cp949."
 
 
 def _as_pairs(value: Any) -> Any:
@@ -114,54 +115,54 @@ class Reading(Settings):
         title="Encoding",
         description="How text files were saved, such as utf-8, cp949, utf-16 or windows-1252.",
     )
-    encodings: FileEncodings = Field(
+    encodings: Annotated[FileEncodings, CliFlag("NAME", "encoding", _ENCODING_HELP)] = Field(
         (), title="Files' own encodings", description="By file name, for those saved another way."
     )
-    layout: Layout = Field(
+    layout: Annotated[Layout, CliFlag()] = Field(
         "events",
         title="Layout",
         description="Whether a row is one event, or a whole basket with an item in each cell.",
     )
-    header: bool | None = Field(
+    header: Annotated[bool | None, CliFlag()] = Field(
         None, title="Header", description="Whether the file has a row of column names."
     )
-    columns: Columns = Field(
+    columns: Annotated[Columns, CliFlag("ROLE=NAME", "column")] = Field(
         default_factory=Columns, title="Columns", description="The column that plays each role."
     )
-    events: EventNames = Field(
+    events: Annotated[EventNames, CliFlag("NAME=MEANING", "event")] = Field(
         (),
         title="Event names",
         description="What each event name means: click, like, cart, order or ignored.",
     )
-    idle_gap: Duration = Field(
+    idle_gap: Annotated[Duration, CliFlag("30m")] = Field(
         1800.0,
         title="Idle gap",
         description="Where rows have no session id, a user's longer pause starts a new session; "
         "'unlimited' takes each user as one.",
     )
-    sessions_per_user: bool | None = Field(
+    sessions_per_user: Annotated[bool | None, CliFlag()] = Field(
         None,
         title="Session ids repeat across users",
         description="Tell sessions apart by user too, as is done for ga_session_id.",
     )
-    time_unit: TimeUnit | None = Field(
+    time_unit: Annotated[TimeUnit | None, CliFlag()] = Field(
         None,
         title="Time unit",
         description="What a numeric time counts: s, ms, us or ns since 1970, or a spreadsheet's "
         "days.",
     )
-    date_order: DateOrder | None = Field(
+    date_order: Annotated[DateOrder | None, CliFlag()] = Field(
         None,
         title="Date order",
         description="The order of day, month and year in dates such as 01/02/2024.",
     )
-    time_zone: str = Field(
+    time_zone: Annotated[str, CliFlag("ZONE")] = Field(
         "UTC",
         title="Time zone",
         description="The zone of hours and weekdays, and of times that name none, such as "
         "Asia/Seoul.",
     )
-    keep_returns: bool = Field(
+    keep_returns: Annotated[bool, CliFlag()] = Field(
         False,
         title="Keep returns",
         description="Count rows with a negative quantity, and orders that failed or were "
@@ -170,9 +171,13 @@ class Reading(Settings):
     filters: tuple[Filter, ...] = Field(
         (), title="Row filters", description="Keep or drop rows by a column's values."
     )
-    since: date | None = Field(None, title="First day", description="Ignore events before it.")
-    until: date | None = Field(None, title="Last day", description="Ignore events after it.")
-    longest_session: int | None = Field(
+    since: Annotated[date | None, CliFlag("YYYY-MM-DD")] = Field(
+        None, title="First day", description="Ignore events before it."
+    )
+    until: Annotated[date | None, CliFlag("YYYY-MM-DD")] = Field(
+        None, title="Last day", description="Ignore events after it."
+    )
+    longest_session: Annotated[int | None, CliFlag()] = Field(
         None,
         ge=1,
         title="Longest session",

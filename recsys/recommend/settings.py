@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from recsys.core.errors import RecsysError
-from recsys.core.settings import Duration, Settings, of_kind
+from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept, of_kind
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
@@ -19,35 +19,35 @@ MOST_SOURCES = 8
 class Blending(Settings):
     """How the rule 'sum' weighs history, neighbours and popularity."""
 
-    history_decay: float = Field(
+    history_decay: Annotated[float, Searched(between=(0, 3))] = Field(
         1.3,
         ge=0,
         le=4,
         title="History decay",
         description="How fast earlier events of a session lose their say; 0 treats all alike.",
     )
-    seen_strength: float = Field(
+    seen_strength: Annotated[float, Searched((0.1, 0.5, 1, 2, 5, 10, 20))] = Field(
         2,
         ge=0,
         le=20,
         title="Seen items",
         description="How much to favour a session's own items, times how often items recur.",
     )
-    two_hop: float = Field(
+    two_hop: Annotated[float, Searched(between=(0, 3))] = Field(
         1.5,
         ge=0,
         le=5,
         title="Two hops",
         description="How much neighbours of neighbours count where evidence is thin.",
     )
-    trend: float = Field(
+    trend: Annotated[float, Searched(between=(0, 1))] = Field(
         0.4,
         ge=0,
         le=1.5,
         title="Trend",
         description="How much to favour items that are gaining attention.",
     )
-    popularity: float = Field(
+    popularity: Annotated[float, Searched(between=(-0.3, 0.5))] = Field(
         0.15,
         ge=-1,
         le=1,
@@ -94,25 +94,25 @@ class Recipe(Controls):
     name: str = Field(
         "custom", min_length=1, max_length=40, title="Name", description="The recipe's name."
     )
-    rule: Literal["votes", "sum", "lightgbm", "fm"] = Field(
+    rule: Annotated[Literal["votes", "sum", "lightgbm", "fm"], Swept(())] = Field(
         "sum",
         title="Rule",
         description="Count neighbours' votes, sum their weights, or rerank that sum with a model.",
     )
-    sample: float = Field(
+    sample: Annotated[float, CliFlag()] = Field(
         1,
         ge=0.001,
         le=1,
         title="Session sample",
         description="Learn from this share of the sessions, drawn whole.",
     )
-    seed: int = Field(
+    seed: Annotated[int, CliFlag()] = Field(
         0, ge=0, lt=2**30, title="Seed", description="Decides every sample and random cut."
     )
-    hide_seen: bool = Field(
+    hide_seen: Annotated[bool, CliFlag()] = Field(
         False, title="Hide seen items", description="Leave a session's own items out of its lists."
     )
-    learn_from_test: bool = Field(
+    learn_from_test: Annotated[bool, CliFlag()] = Field(
         False,
         title="Learn from test events",
         description="Count the visible events of the test sessions into the matrices too.",

@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from operator import itemgetter
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
 from recsys.core.progress import Progress
-from recsys.core.settings import Settings
+from recsys.core.settings import Searched, Settings
 from recsys.data.types import TARGETS, Target
 from recsys.sources.controls import Controls
 lazy from recsys.core.arrays import Array, Ints
@@ -37,7 +37,7 @@ class Source(Settings):
         title="Name",
         description="What reasons call it; by default its kind.",
     )
-    strength: float = Field(
+    strength: Annotated[float, Searched((0, 0.05, 0.1, 0.2, 0.5, 1, 2))] = Field(
         1, ge=0, le=100, title="Strength", description="How much it counts beside the others."
     )
     lists: tuple[Target, ...] = Field(

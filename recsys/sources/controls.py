@@ -5,13 +5,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from recsys.core.settings import Duration, Settings
+from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept
 from recsys.data.types import EVENT_TYPES
 
 LONGEST_SESSION = 5000
 """Only this many of a session's last events ever pair up, so that none costs quadratic time."""
 
 DEFAULT_CHUNK_SIZE = 30_000
+_CHUNK_SIZES = (*(digit * 10**power for power in range(2, 7) for digit in (1, 2, 3, 5, 7)), 10**7)
+_WINDOWS = ("2m", "10m", "1h", "6h", "24h", "7d", "unlimited")
 
 Window = Annotated[
     Duration | None,
@@ -31,30 +33,31 @@ Neighbours = Annotated[
     int | None,
     Field(ge=1, le=500, title="Neighbours kept", description="How many neighbours an item keeps."),
 ]
+Weight = Annotated[float, Field(ge=0, le=100), Searched((0.25, 0.5, 1, 2, 3, 4, 6, 10, 20))]
 
 
 class TypeWeights(Settings):
     """How much each kind of event says about a shopper's interest."""
 
-    click: float = Field(1, ge=0, le=100, title="Click", description="The weight of a click.")
-    cart: float = Field(6, ge=0, le=100, title="Cart", description="The weight of an add-to-cart.")
-    order: float = Field(3, ge=0, le=100, title="Order", description="The weight of an order.")
-    like: float = Field(2, ge=0, le=100, title="Like", description="The weight of a like.")
+    click: Weight = Field(1, title="Click", description="The weight of a click.")
+    cart: Weight = Field(6, title="Cart", description="The weight of an add-to-cart.")
+    order: Weight = Field(3, title="Order", description="The weight of an order.")
+    like: Weight = Field(2, title="Like", description="The weight of a like.")
 
     def by_code(self) -> tuple[float, ...]:
         return tuple(float(getattr(self, name)) for name in EVENT_TYPES)
 
 
 class Controls(Settings):
-    window: Window = None
-    last_events: LastEvents = 200
-    neighbours: Neighbours = 40
-    type_weights: TypeWeights = Field(
+    window: Annotated[Window, CliFlag("24h"), Searched(_WINDOWS)] = None
+    last_events: Annotated[LastEvents, CliFlag(), Searched((10, 20, 30, 50, 100, 200, 500))] = 200
+    neighbours: Annotated[Neighbours, CliFlag(), Searched((10, 20, 40, 70, 100))] = 40
+    type_weights: Annotated[TypeWeights, CliFlag("click=1,cart=6")] = Field(
         TypeWeights(),
         title="Type weights",
         description="They weigh a session's history, and every type-weighted matrix.",
     )
-    chunk_size: int = Field(
+    chunk_size: Annotated[int, CliFlag(), Swept(_CHUNK_SIZES)] = Field(
         DEFAULT_CHUNK_SIZE,
         ge=1,
         le=10_000_000,

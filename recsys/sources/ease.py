@@ -1,6 +1,7 @@
 """EASE (Steck 2019): a linear model that predicts each item of a session from the others."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +11,7 @@ from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
+from recsys.core.settings import Searched
 from recsys.core.threads import chunks_of, in_threads
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -22,7 +24,7 @@ _ROWS = 256
 class Ease(ItemSource):
     """EASE: a regression of each item on the others of its sessions, solved in closed form."""
 
-    regularisation: float = Field(
+    regularisation: Annotated[float, Searched((10, 30, 100, 300, 1000, 3000, 10_000))] = Field(
         100,
         ge=1,
         le=100_000,

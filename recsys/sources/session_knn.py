@@ -1,6 +1,6 @@
 """Session-kNN, weighted as in VSTAN (Ludewig et al. 2021)."""
 
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,7 @@ from recsys.core.compiled import kernel
 from recsys.core.files import expect_array
 from recsys.core.progress import Progress, Step
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
-from recsys.core.settings import Duration
+from recsys.core.settings import Duration, Searched
 from recsys.data.log import EventArrays, EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import MICROSECONDS
@@ -35,31 +35,33 @@ class SessionKnn(QuerySource):
 
     reason: ClassVar[str] = "In similar sessions"
 
-    nearest: int = Field(
+    nearest: Annotated[int, Searched((50, 100, 200, 500, 1000))] = Field(
         200, ge=1, le=2000, title="Nearest sessions", description="How many sessions have a vote."
     )
-    per_item: int = Field(
+    per_item: Annotated[int, Searched((100, 300, 1000, 3000))] = Field(
         1000,
         ge=10,
         le=20_000,
         title="Sessions per item",
         description="How many of an item's latest sessions are compared.",
     )
-    history_decay: float = Field(
+    history_decay: Annotated[float, Searched(between=(0, 2))] = Field(
         0.7,
         ge=0,
         le=3,
         title="History decay",
         description="An item of this session counts e^-(this × its steps back).",
     )
-    distance_decay: float = Field(
+    distance_decay: Annotated[float, Searched(between=(0, 1.5))] = Field(
         0.3,
         ge=0,
         le=3,
         title="Distance decay",
         description="A similar session's item counts e^-(this × its steps from the shared item).",
     )
-    half_life: Duration | None = Field(
+    half_life: Annotated[
+        Duration | None, Searched(("6h", "24h", "3d", "7d", "30d", "unlimited"))
+    ] = Field(
         None,
         title="Half-life by age",
         description="When a session counts half. By default it follows how fast items go stale.",

@@ -10,7 +10,7 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.core.progress import Progress
-from recsys.core.settings import Settings, format_duration, is_duration
+from recsys.core.settings import Settings, Swept, format_duration, is_duration
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import score, work
@@ -23,8 +23,6 @@ from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
 _SUBJECTS = ["Recipe", "Factorization machine"]
 _SWEPT = 9
-# A penalty matters by its magnitude, which even steps across its range would miss.
-_PENALTIES = [0, *(float(f"{digit}e{power}") for power in range(-5, 0) for digit in (1, 2, 5)), 1]
 Points = Sequence[Mapping[str, Any]]
 
 
@@ -108,8 +106,7 @@ def on_request(
 
 def _choices(settings: Settings, path: str) -> tuple[list[Any], list[Any]]:
     """The values on offer, and those to begin with: an even spread, and the value in use."""
-    options = _PENALTIES if path.endswith("_penalty") else values_of(settings.field_at(path))
-    options = [value for value in options if path != "chunk_size" or value >= 100]
+    options = _offered(settings, path)
     spread = np.linspace(0, len(options) - 1, _SWEPT).round().astype(int)
     chosen = [options[at] for at in dict.fromkeys(spread)]
     if type(in_use := settings.at(path)) in (int, float):
@@ -117,19 +114,27 @@ def _choices(settings: Settings, path: str) -> tuple[list[Any], list[Any]]:
     return options, chosen
 
 
-def _parameters(settings: Settings, owner: str, title: str = "") -> dict[str, str]:
+def _offered(settings: Settings, path: str) -> list[Any]:
+    field = settings.field_at(path)
+    return next((list(m.among) for m in field.metadata if isinstance(m, Swept)), values_of(field))
+
+
+def _parameters(settings: Settings, owner: str) -> dict[str, str]:
     """The dotted path and title of everything that can be swept."""
-    found: dict[str, str] = {}
-    for name, field in type(settings.at(owner)).model_fields.items():
-        path, value = f"{owner}.{name}".lstrip("."), getattr(settings.at(owner), name)
-        if isinstance(value, Settings):
-            found |= _parameters(settings, path, f"{field.title}: ")
-        elif name == "matrices":
-            for at, matrix in enumerate(value):
-                found |= _parameters(settings, f"{path}.{at}", f"Matrix {matrix.name}: ")
-        elif values_of(field) and name not in ("rule", "stopped_after"):
-            found[path] = f"{title}{field.title}"
-    return found
+
+    def heading(table: str) -> str:
+        if table == owner:
+            return ""
+        if not table[-1].isdigit():
+            return f"{settings.field_at(table).title}: "
+        source = settings.at(table)
+        return f"{'Matrix' if source.kind == 'matrix' else 'Source'} {source.name}: "
+
+    return {
+        path: f"{heading(path.rpartition('.')[0])}{field.title}"
+        for path, field in settings.walk(owner)
+        if _offered(settings, path) and not path.startswith("list_rules")
+    }
 
 
 def _spell(value: Any) -> str:
