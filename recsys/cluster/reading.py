@@ -24,7 +24,7 @@ from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.receipt import RowCounts
-from recsys.ingest.rows.checks import check_rows, idle_settings
+from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector, item_names
 from recsys.ingest.rows.repeats import REPEATED, repeated, without
 from recsys.ingest.rows.sessions import NO_SESSION, in_sequence
@@ -73,7 +73,7 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
     names = cluster.reduce(_sum_names, [cluster.task(lambda p: p.names, p) for p in pieces])
     products = cluster.share([table for table in tables if table.role == "item"])
     catalogue = cluster.task(_catalogue, ids, names, products)
-    spread = _regroup(cluster, logs, catalogue, plans[0].conventions.sequence, len(plans) > 1)
+    spread = _regroup(cluster, logs, catalogue, plans[0].conventions.sequence, file_counts)
     repeats = total.rows - (total.ignored + total.rejected).total() - int(spread.stats.events.sum())
     total.ignored += Counter({REPEATED: repeats})
     idle = idle_settings(plans, total, has_strays=False)
@@ -107,6 +107,7 @@ def _read(plan: Plan, file: int) -> _Piece:
     if not len(collector):
         return _Piece(counts, collector.bereft())
     log, names = collector.log(plan)
+    refuse_reused_numbers(log, plan)
     if pc.index(log.session_ids, NO_SESSION).as_py() >= 0:
         raise RecsysError(
             f"Rows of {plan.table.name} have a user but no session id, and a cluster cannot place "
@@ -149,7 +150,7 @@ def _regroup(
     logs: list[Future],
     catalogue: Future,
     sequence: Sequence[str] = (),
-    may_overlap: bool = False,
+    file_counts: Sequence[RowCounts] = (),
 ) -> SpreadLog:
     task = cluster.task
     sizes, samples = zip(*cluster.wait("Reading", [task(_facts, log) for log in logs]), strict=True)
@@ -162,7 +163,7 @@ def _regroup(
     parts = []
     for at in sorted({at for numbers in held for at in numbers}):
         slices = [task(operator.getitem, c, at) for c, n in zip(cuts, held, strict=True) if at in n]
-        parts.append(task(_gather, slices, marks, catalogue, sequence, may_overlap))
+        parts.append(task(_gather, slices, marks, catalogue, sequence, file_counts))
     ranges = cluster.wait("Regrouping", [task(lambda part: part.time_range, p) for p in parts])
     time_range = min(first for first, _ in ranges), max(last for _, last in ranges)
     stats = cluster.reduce(operator.add, [task(stats_of, part, time_range) for part in parts])
@@ -192,13 +193,14 @@ def _gather(
     marks: pa.Array,
     catalogue: Catalogue,
     sequence: Sequence[str],
-    may_overlap: bool,
+    file_counts: Sequence[RowCounts],
 ) -> EventLog:
     """One part, with the whole log's item codes and order of sessions."""
+    may_overlap = len(file_counts) > 1
     log = concat(slices, [*sequence, _FILE] if may_overlap else sequence)
     if may_overlap:
-        file = log.column(_FILE)
-        log = without(log, repeated(log, lambda at: np.asarray(file.take(at).cast(pa.int32()))))
+        file = np.asarray(log.column(_FILE).cast(pa.int32()))
+        log = without(log, repeated(log, file.take, file_counts))
     log = in_sequence(log, sequence) if sequence else log
     ids, (_, sessions) = united([marks, log.session_ids])
     item = codes_in(catalogue.ids, log.item_ids)[log.item]

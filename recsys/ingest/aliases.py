@@ -66,14 +66,16 @@ _ID = (
     r" ?(id|no|nr|num|number|nummer|key|code|uuid|guid|token|ref|reference|hash|#|"
     r"번호|코드|아이디)$"
 )
+_ID_FIRST = r"^(?:id|n|no|nr|numero|code|codigo|ref|reference) (?:de |du |del )?(?!of )(\w+)$"
 _HINTS = frozendict(
     session=rf"(session|\bsess|\bvisit|sesi[oó]n|sitzungs?|세션|방문){_ID}|\bsession$",
     user=r"(user|customer|\bcust|client|cliente|visitor|member|buyer|shopper|account|person|"
     r"household|distinct|anonymous|amplitude|device|cookie|reviewer|kunden?|사용자|유저|회원|고객|"
-    rf"구매자|주문자)( unique| pseudo)?{_ID}|e ?mail( address)?$|^username$|^이메일$",
+    rf"구매자|주문자)( unique| pseudo)?{_ID}|e ?mail( address)?$|^username$|^이메일$|"
+    r"\bvisid\b|^(client|cliente|kunde)$",
     item=r"(items?|products?|\bprod|article|artikel|goods|sku|variant|stock|listing|material|movie|"
     rf"book|content|producto|produit|produkt|상품|제품|품목){_ID}|\b(sku|asin|ean|upc|gtin|isbn|"
-    r"barcode)$",
+    r"plu|barcode)$",
     time=r"time|t?stamp|\bdate|date\b|\b(ts|dt|when|day|datum|zeit|fecha|hora)\b|"
     r"\w (at|on)$|일시|일자|날짜|시각|시간|일$|日時|日期|时间",
     type=r"\b(event|action|behaviou?r|interaction|activity) ?(type|name|kind|code)?$|행동|이벤트$",
@@ -81,8 +83,8 @@ _HINTS = frozendict(
     order=r"(\border|invoice|transaction|\btxn|\btrans|receipt|basket|purchase|\bbill|\bsale|"
     rf"bestell|rechnungs|pedido|commande|주문|거래){_ID}",
     quantity=r"^(?!.*(refund|cancel|ship|invoic|back|return|stock|inventory|total|취소|반품|재고))"
-    r".*(\bqty\b|quantity|\bmenge$|cantidad|수량)",
-    status=r"status$|\b(order|payment) state$|상태$",
+    r".*(\bqty\b|quantit|\bmenge$|cantidad|수량)",
+    status=r"status$|\b(state|etat|estado|stato|statut)$|상태$",
     sequence=r"\b(event|hit|click|step) ?(index|seq|sequence|number|no|order)$|^(seq|sequence|step)"
     r"( no| number| num)?$|\b(cart|basket) ?(position|order|index)$",
 )
@@ -97,10 +99,14 @@ def words(name: str) -> str:
 
     >>> words("fullVisitorId"), words("user_id:token"), words("Email (Billing)"), words("a.$b")
     ('full visitor id', 'user id', 'email', 'a b')
+    >>> words("id_order"), words("N° de commande"), words("Référence produit")
+    ('order id', 'commande id', 'produit id')
     """
     bare = re.sub(r":\w+$|\s*[(\[].*[)\]]$", "", unicodedata.normalize("NFKC", name))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare)
-    return " ".join(re.findall(r"[^\W_]+|#", spaced.casefold()))
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", spaced.casefold()))
+    found = " ".join(re.findall(r"[^\W_]+|#", unicodedata.normalize("NFC", unaccented)))
+    return re.sub(_ID_FIRST, r"\1 id", found)
 
 
 @lru_cache(50_000)

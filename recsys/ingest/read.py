@@ -20,7 +20,7 @@ from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan, make_plans
 from recsys.ingest.preview import preview
 from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
-from recsys.ingest.rows.checks import check_rows, idle_settings
+from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
 from recsys.ingest.rows.repeats import REPEATED, repeated, without
@@ -120,6 +120,7 @@ def _import(
     del collector
     has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
     log = _count_once(place_strays(log, first.reading.idle_gap), file_counts, counts)
+    refuse_reused_numbers(log, first)
     if not first.splits_users:
         bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
         bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
@@ -159,7 +160,9 @@ def _count_once(log: EventLog, file_counts: list[RowCounts], counts: RowCounts) 
     if len(file_counts) < 2 or not (rows := log.rows):
         return log
     ends = np.cumsum([each.rows for each in file_counts])
-    repeats = repeated(log, lambda events: np.searchsorted(ends, rows()[events], "right"))
+    repeats = repeated(
+        log, lambda events: np.searchsorted(ends, rows()[events], "right"), file_counts
+    )
     counts.ignored += Counter({REPEATED: len(repeats)})
     return without(log, repeats)
 

@@ -1,5 +1,6 @@
 """The account of an import: rows read = kept + ignored + rejected."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class RowCounts:
     unknown_names: Counter[str] = field(default_factory=Counter)
     event_keys: set[str] = field(default_factory=set)
     filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
+    time_grain: int = 0  # The most microseconds that its times are all a multiple of.
+    void: list[tuple[str, str, int]] = field(default_factory=list)  # Session, item and time.
 
     def add(self, later: RowCounts) -> None:
         self.rows += later.rows
@@ -46,6 +49,8 @@ class RowCounts:
         self.unknown_names += later.unknown_names
         self.event_keys |= later.event_keys
         self.filter_values |= later.filter_values
+        self.time_grain = math.gcd(self.time_grain, later.time_grain)
+        self.void += later.void
         if len(later.rejects) and (room := limits.LISTED_REJECTS - len(self.rejects)):
             self.rejects = pa.concat_tables([self.rejects, later.rejects[:room]])
 

@@ -93,6 +93,11 @@ class Columns(Settings, coerce_numbers_to_str=True):
     sequence: str | None = Field(
         None, title="Sequence", description="A number that orders the events that share a time."
     )
+    scope: str | None = Field(
+        None,
+        title="Numbered within",
+        description="Where session or order numbers start again, as in each store or on each day.",
+    )
 
 
 class Filter(Settings, coerce_numbers_to_str=True):

@@ -93,3 +93,24 @@ def test_a_datasets_mapping_reads_a_later_test_file(write, cli, tmp_path):
     test = write("who,what,when,how\n7,a,03/02/2024,peek\n")
     cli("submit", dataset, "--test", test, "-o", tmp_path / "out.csv")
     assert "7_clicks,b a" in (tmp_path / "out.csv").read_text()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_order_that_another_export_calls_cancelled_is_no_purchase(order, load):
+    header = "order_id,sku,date,status\n"
+    monday = "1,a,2024-05-01,processing\n2,b,2024-05-01,processing\n"
+    friday = "2,b,2024-05-01,cancelled\n3,c,2024-05-03,processing\n3,c,2024-05-03,cancelled\n"
+    log = load(*[header + monday, header + friday][::order]).log
+    assert log.session_ids.to_pylist() == ["1", "3"]
+
+
+def test_an_overlap_is_found_where_one_file_has_lost_its_seconds(load):
+    exact = "session,aid,time\n1,a,2024-05-01 10:00:07\n1,b,2024-05-01 10:01:41\n"
+    log = load(exact, "session,aid,time\n1,b,2024-05-01 10:01\n1,b,2024-05-01 10:02\n").log
+    assert (log.time // 10**6 % 3600).tolist() == [7, 101, 120]
+
+
+def test_order_lines_are_not_read_without_the_statuses_that_lie_beside_them(load):
+    members = {"lines.csv": "order_id,sku\n1,a\n", "orders.csv": "order_id,status\n1,canceled\n"}
+    with pytest.raises(RecsysError, match=r"orders.csv tells how each order went \(status\)"):
+        load(zipped(members))

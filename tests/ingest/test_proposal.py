@@ -139,3 +139,59 @@ def test_a_cart_position_makes_a_basket_a_sequence(load):
     text = table("order_id,product_id,add_to_cart_order", "1,a,3", "1,b,1", "1,c,2", "2,a,1")
     log = load(text).log
     assert log.item_ids.take(log.item).to_pylist() == ["b", "c", "a", "a"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id_order,id_product,id_customer,current_state,date_add",
+        "N° de commande,Référence produit,Client,État,Date de commande",
+    ],
+)
+def test_names_may_have_accents_or_the_id_first(header, load):
+    states = ["Livré", "Annulé", "Erreur de paiement", "Expédiée"]
+    imported = load(table(header, *(f"{n},a,c{n},{s},2024-05-01" for n, s in enumerate(states, 1))))
+    assert imported.log.session_ids.to_pylist() == ["1", "4"]
+    assert roles(imported)["user"] == header.split(",")[2]
+    assert "Expédiée, Livré." in " ".join(imported.receipt.summary["notes"])
+
+
+def test_a_type_that_varies_beats_one_that_is_merely_named_so(load):
+    text = table("session,item,type,table_name", "1,a,click,view_product", "1,a,click,purchase")
+    assert load(text).receipt.summary["types"] == {"click": 1, "order": 1}
+
+
+def test_rows_without_a_type_can_be_called_orders(load):
+    imported = load(table("customer_id,article_id", "u,a", "u,b"), events={"click": "order"})
+    assert imported.receipt.summary["types"] == {"order": 2}
+
+
+def test_guests_orders_stay_where_every_row_has_an_order_number(load):
+    rows = ["1,,purchase,T,Tea", "1,,purchase,,Mug", "2,c7,purchase,M,Mug", "2,c7,purchase,T,Tea"]
+    log = load(table("Transaction ID,Customer ID,Event Type,SKU,Item", *rows)).log
+    assert (log.lengths.tolist(), log.item_names.to_pylist()) == ([2, 2], ["Mug", "Tea"])
+
+
+@pytest.mark.parametrize(("header", "scope"), [("Store", "Store"), ("Cashier", "Date")])
+def test_receipt_numbers_that_start_again_are_asked_about(header, scope, load):
+    rows = [
+        f"{store if header == 'Store' else 'Ann'},{number},2024-05-0{day} 10:{10 + number},{item}"
+        for day, store in enumerate("xyz", 1)
+        for number in range(1, 11)
+        for item in (number % 3, 7)
+    ]
+    text = table(f"{header},Receipt No,Date,PLU", *rows)
+    with pytest.raises(WhichColumn, match=f"10 of the 10 orders.*--column scope={scope}"):
+        load(text)
+    assert load(text, columns={"scope": scope}).log.lengths.tolist() == [2] * 30
+    assert load(text, columns={"scope": ""}).log.n_sessions == 10
+
+
+def test_a_visits_number_needs_its_visitor(load):
+    rows = [f"{at // 4},{1 + at // 2 % 2},{'abc'[at % 3]}" for at in range(200)]
+    assert load(table("post_visid_high,visit_num,product", *rows)).log.n_sessions == 100
+    with pytest.raises(WhichColumn, match="--column user=who"):
+        load(table("who,visit_num,product", *rows))
+    assert (
+        load(table("who,visit_num,product", *rows), columns={"user": "who"}).log.n_sessions == 100
+    )

@@ -42,18 +42,20 @@ def conventions_of(found: Proposal, reading: Reading) -> Conventions:
         for role in ("user", "order", "session")
         if (column := found[role])
     }
-    session, user, is_per_user = found["session"], found["user"], False
-    if session and user and session is not found["order"]:
-        is_per_user = reading.sessions_per_user or (
-            reading.sessions_per_user is None and _counts_within_user(session, user, found["time"])
+    session, user = found["session"], found["user"]
+    is_per_user: bool | None = False
+    if session and user and (is_per_user := reading.sessions_per_user) is None:
+        is_per_user = session is not found["order"] and _counts_within_user(
+            session, user, found["time"]
         )
+    if session and user and session is not found["order"] and not found["scope"]:
         placeholders["session"] += [] if is_per_user else _shared_by_strangers(session, user)
     statuses = [] if reading.columns.status == "" else [found["status"], *found.statuses]
     flags = [] if reading.columns.status == "" else [each.name for each in found.unused]
     return Conventions(
         meanings,
         placeholders,
-        is_per_user,
+        bool(is_per_user),
         _page_events(found, meanings),
         tuple(each.name for each in statuses if each),
         tuple(filter(is_void_flag_name, flags)),
@@ -117,7 +119,7 @@ def _sequence(found: Proposal) -> tuple[str, ...]:
 
 def _item_of_name(found: Proposal) -> dict[str, str]:
     item, name = found["item"], found["item_name"]
-    if not item or not name or found["type"]:
+    if not item or not name or found["session"] is not found["order"]:
         return {}
     pairs = pa.table({"name": name.text, "item": item.text}).drop_null()
     return dict(zip(pairs["name"].to_pylist(), pairs["item"].to_pylist(), strict=True))

@@ -35,6 +35,7 @@ class Roles:
     offset: str | None = None
     status: str | None = None
     sequence: str | None = None
+    scope: str | None = None
 
     @property
     def columns(self) -> dict[str, str]:

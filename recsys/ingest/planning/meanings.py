@@ -45,7 +45,7 @@ OTTO_CODES: frozendict[str, Meaning] = frozendict({"0": "click", "1": "cart", "2
 _VOID = (
     r"(?i)cancel|refund|fail|void|declin|reject|denied|return(?:ed)?(?:\b|_)|charge.?back|expired|"
     r"abandon|trash|fraud|draft|stornier|erstattet|fehlgeschlagen|annul|rembours|reembols|"
-    r"취소|환불|반품|실패|キャンセル|返品|返金|取消|退款|退货"
+    r"error|erreur|fehler|취소|환불|반품|실패|キャンセル|返品|返金|取消|退款|退货"
 )
 _STANDS = r"(?i)partial|^(?:not?|non|un)[-_ ]?(?:cancel|refund|return)|refundable|부분|철회|거부"
 _SOUND = (

@@ -126,6 +126,7 @@ def _sort_out(
             else:
                 parts.log.append(found)
             continue
+        _refuse_order_headers(table, logs)
         kind = kind_of(table, reading)
         alike = parts.side_tables.setdefault(kind, []) if kind in ("products", "users") else None
         if alike is not None and all(each.columns == table.columns for each in alike):
@@ -134,6 +135,16 @@ def _sort_out(
             parts.notes.append(f"{table.name} {_SAID.get(kind, _SAID['other'])}.")
         else:
             raise found
+
+
+def _refuse_order_headers(table: RawTable, logs: Sequence[Mapped]) -> None:
+    """Without them, cancelled orders would count as purchases."""
+    lines = [each.table.name for each in logs if each.roles.order and not each.roles.status]
+    if lines and (found := propose([table], Columns()))["order"] and (status := found["status"]):
+        raise RecsysError(
+            f"{table.name} tells how each order went ({status.name}), and {lines[0]} holds the "
+            "orders' lines. Join the two by order number and give that table, or the lines alone."
+        )
 
 
 def _origin(table: RawTable) -> object:

@@ -10,7 +10,8 @@ from recsys.data.cells import flags, matches, missing, without_blank_words
 
 _NOBODY = (
     r"(?i)^(?:-1|[-?.]+|\(?(?:unknown|guest|anonymous|anon|none|nil|empty|missing|not.?set|"
-    r"redacted|deleted)\)?|비회원|게스트|익명|없음|0{5}[-0]*)$|\*\*"  # Stars mask a name.
+    r"invit[eé]|gast|redacted|deleted)\)?|"
+    r"비회원|게스트|익명|없음|0{5}[-0]*)$|\*\*"  # Stars mask a name.
 )
 
 

@@ -26,7 +26,7 @@ from recsys.ingest.planning.time_style import (
 from recsys.ingest.settings import Reading
 from recsys.ingest.times import TimeStyle
 
-_ALSO_COLUMNS = ("order", "quantity", "status", "sequence")
+_ALSO_COLUMNS = ("order", "quantity", "status", "sequence", "scope")
 
 
 @dataclass(frozen=True)

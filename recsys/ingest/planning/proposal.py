@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 
 import pyarrow as pa
 
+from recsys.data.cells import matches
 from recsys.ingest.aliases import HINTED, USUAL, fit, is_id_name, plain, words
 from recsys.ingest.planning.samples import Sample
 
@@ -16,6 +17,7 @@ _AFTERMATH = (
     r"load|upload|process|receiv|\bsent\b|previous|\blast\b|\bdue\b|발송|배송|취소|환불|확정|수정"
 )
 _EVENT = r"event|order|purchase|invoice|transaction|creat|paid|payment|sale|visit|주문|결제|구매"
+_NAME = ("name", "item", "product", "designation")
 _OUTCOME = r"purchas|bought|\bbuy|\border(ed)?\b|cart|convert|conversion|구매|주문"
 
 
@@ -45,6 +47,7 @@ class Proposal:
         self._fill("item_name", self._plain_name)
         self._fill("session", self._order_as_session)
         self._ids_by_lifetime()
+        self._doubt_counted_visits()
 
     def __getitem__(self, role: str) -> Sample | None:
         return self.columns[name] if (name := self.roles.get(role)) else None
@@ -111,9 +114,9 @@ class Proposal:
             self.roles |= {"item": name.name, "item_name": None}
 
     def _plain_name(self) -> Sample | None:
-        """A column that is just called `name` is the item's if each item keeps to one."""
+        """A column that is just called `name` or `item` names the items if each keeps to one."""
         item = self["item"]
-        named = (each for each in self.unused if words(each.name.rpartition(".")[2]) == "name")
+        named = (each for each in self.unused if words(each.name.rpartition(".")[2]) in _NAME)
         return next((each for each in named if item and item.decides(each)), None)
 
     @property
@@ -131,7 +134,7 @@ class Proposal:
             is_telling = fit(each.name, "type") or each.meanings.keys() - {"click", "ignored"}
             return bool(is_telling) and sum(each.meanings.values()) > least
 
-        known = sorted(filter(is_known, self.unused), key=lambda each: -fit(each.name, "type"))
+        known = sorted(filter(is_known, self.unused), key=_type_rank, reverse=True)
         flags = (c for c in self.unused if re.search(_OUTCOME, words(c.name)) and c.is_flag)
         return (
             next(iter(known), None)
@@ -188,13 +191,22 @@ class Proposal:
     def _order_as_session(self) -> Sample | None:
         """Orders are the sessions, unless the log also holds rows that belong to none."""
         order, user = self["order"], self["user"]
-        if not order or (user and self["type"]):
-            return None
-        if not len(order.cells):
+        if not order or not len(order.cells):
             return order
+        if user and self["type"]:
+            return order if order.has_id.mean() > 0.95 else None
         if user:
             return None if (user.has_id & ~order.has_id).mean() > 0.05 else order
         return order if order.has_id[0] else None
+
+    def _doubt_counted_visits(self) -> None:
+        """A visit's number among its visitor's is mostly 1, and means nothing without them."""
+        session = self["session"]
+        if not session or self["user"] or self._chosen & {"user", "scope"}:
+            return
+        is_number = re.search(r"(num|number|no)$", words(session.name)) and session.n_distinct > 1
+        if is_number and len(ids := session.values) > 100 and matches(ids, "^1$").mean() > 0.2:
+            self.doubts["user"] = [each.name for each in self.unused if each.repeats]
 
     def _ids_by_lifetime(self) -> None:
         """Where two columns of ids are all there is, the visit's are those that soon pass."""
@@ -213,6 +225,11 @@ class Proposal:
 def is_aftermath(name: str) -> bool:
     """Whether a column dates something other than its row's event, such as the delivery."""
     return bool(re.search(_AFTERMATH, words(name)))
+
+
+def _type_rank(column: Sample) -> tuple[bool, float]:
+    """A column that says the same of every row tells nothing, whatever its name."""
+    return len(column.meanings) > 1, fit(column.name, "type")
 
 
 def _time_rank(column: Sample) -> tuple[bool, bool, bool]:

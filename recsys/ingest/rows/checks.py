@@ -1,9 +1,15 @@
 """What can only be checked once every row has been seen."""
 
+import shlex
+
+import numpy as np
+
 from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.types import MICROSECONDS
 from recsys.ingest.planning.meanings import event_key
 from recsys.ingest.planning.plan import Plan
-from recsys.ingest.questions import WhichEvents
+from recsys.ingest.questions import WhichColumn, WhichEvents
 from recsys.ingest.receipt import RowCounts
 
 
@@ -24,6 +30,31 @@ def check_rows(plans: list[Plan], file_counts: list[RowCounts]) -> RowCounts:
         listed = "; ".join(f"{count:,}: {reason}" for reason, count in left_out.most_common(5))
         raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
     return total
+
+
+def refuse_reused_numbers(log: EventLog, plan: Plan) -> None:
+    """An order's lines share a time. If many lie hours apart, a number means several orders."""
+    roles = plan.roles
+    if not (roles.has_order_lines and roles.time) or plan.reading.columns.scope is not None:
+        return
+    spans = log.time[log.offsets[1:] - 1] - log.time[log.offsets[:-1]]
+    if (n_long := np.count_nonzero(spans > 3600 * MICROSECONDS)) <= max(3, 0.1 * len(spans)):
+        return
+    is_inner = ~np.isin(np.arange(1, len(log)), log.offsets)
+    moves_on = np.diff(log.time)[is_inner] > 0
+    changes = {
+        n: np.diff(log.column(n).indices.fill_null(-1))[is_inner] != 0 for n in log.column_names
+    }
+    columns = [name for name, each in changes.items() if (each == moves_on).mean() > 0.95]
+    columns = list(dict.fromkeys([*columns, roles.date or roles.time]))
+    raise WhichColumn(
+        f"The lines of {n_long:,} of the {len(spans):,} orders lie over an hour apart, so the "
+        f"numbers in {roles.order} may start again in each store or on each day. Choose the column "
+        f"that they count within (--column {shlex.quote(f'scope={columns[0]}')}), or none "
+        "(--column scope=).",
+        "scope",
+        columns,
+    )
 
 
 def idle_settings(plans: list[Plan], counts: RowCounts, has_strays: bool) -> dict[str, str]:

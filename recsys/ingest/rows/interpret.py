@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
 from recsys.data.cells import as_ids, is_digits, matches, missing, text
-from recsys.data.types import CLICK, EVENT_TYPES, ORDER
+from recsys.data.types import EVENT_TYPES, ORDER
 from recsys.ingest import reasons
 from recsys.ingest.formats.raw_table import RowBatch
 from recsys.ingest.planning.meanings import event_key, is_void, is_yes
@@ -54,8 +54,7 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     ids = {role: row_ids(cells, plan, role) for role in named}
     kind, names = _types(cells, plan)
     _ignore_other_events(kind, names, missing(ids["item"]), plan, status)
-    if not plan.reading.keep_returns:
-        _ignore_returns(cells, kind, plan, status)
+    is_called_off = _ignore_returns(cells, kind, plan, status)
     time = row_times(cells, roles, plan.style, plan.reading) if roles.time else None
     is_unwanted = _filter(cells, ids, time, plan, status)
 
@@ -80,6 +79,11 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     counts = status.counts()
     counts.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
     counts.event_keys = set(map(event_key, names.dictionary.to_pylist()))
+    times = np.zeros(len(cells), np.int64) if time is None else time
+    counts.time_grain = int(np.gcd.reduce(times[:1000][status.kept[:1000]]))
+    if is_called_off.any():
+        keys = (text(each.filter(is_called_off)).to_pylist() for each in (session, ids["item"]))
+        counts.void = list(zip(*keys, times[is_called_off].tolist(), strict=True))
     bereft = text(session.filter(~status.kept & ~is_unwanted).unique()).drop_null()
     return EventBatch(
         session=encode(kept(session)),
@@ -123,12 +127,12 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
     """Each row's type code, and its event name."""
     roles = plan.roles
     if not roles.type:
-        kind = np.full(len(cells), CLICK, np.int8)
+        kind = np.full(len(cells), _CODES[plan.conventions.meanings["click"]], np.int8)
         if roles.order:
             kind[~missing(row_ids(cells, plan, "order"))] = ORDER
         elif roles.quantity:
             kind[matches(text(cells[roles.quantity]), "[1-9]")] = ORDER
-        return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), [""])
+        return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), ["click"])
     coded = cells[roles.type].dictionary_encode(null_encoding="encode")
     names, meanings = as_ids(coded.dictionary).fill_null(""), plan.conventions.meanings
     kinds = [
@@ -152,17 +156,20 @@ def _ignore_other_events(
         status.ignore(codes == code, f"event '{names.dictionary[code]}' is set to ignored")
 
 
-def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, status: RowStatus) -> None:
+def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, status: RowStatus) -> Flags:
+    """Returns the rows of void orders."""
+    is_called_off = np.zeros(len(cells), np.bool_)
+    if plan.reading.keep_returns:
+        return is_called_off
     if plan.roles.quantity:
         is_return = matches(text(cells[plan.roles.quantity]), _NEGATIVE)
         status.ignore(is_return, "a return (negative quantity)")
-    for columns, says_void in (
-        (plan.conventions.states, is_void),
-        (plan.conventions.void_flags, is_yes),
-    ):
+    said = ((plan.conventions.states, is_void), (plan.conventions.void_flags, is_yes))
+    for columns, says_void in said:
         for name in columns:
-            reason = f"a failed, cancelled or refunded order, by {name}"
-            status.ignore(says_void(cells[name]) & (kind == ORDER), reason)
+            is_called_off |= says_void(cells[name]) & (kind == ORDER) & status.kept
+            status.ignore(is_called_off, f"a failed, cancelled or refunded order, by {name}")
+    return is_called_off
 
 
 def _filter(
@@ -208,6 +215,8 @@ def _sessions(
     if plan.conventions.has_sessions_per_user:
         status.ignore(missing(ids["user"]), "no user, and so no session")
         session = pc.binary_join_element_wise(text(ids["user"]), text(session), "_")
+    if plan.roles.scope:
+        session = pc.binary_join_element_wise(as_ids(cells[plan.roles.scope]), text(session), "_")
     if lacks_id.any() and "user" in ids and plan.roles.time:
         session = pc.if_else(lacks_id & ~missing(ids["user"]), NO_SESSION, text(session))
     status.reject(missing(session), reasons.NO_SESSION, cells[plan.roles.session])

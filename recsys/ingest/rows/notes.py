@@ -2,6 +2,7 @@
 
 from recsys.core.settings import format_duration
 from recsys.data.log import EventLog
+from recsys.data.types import ORDER
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.settings import DATE_ORDER_NAMES
 
@@ -19,6 +20,9 @@ def reading_notes(plans: list[Plan], log: EventLog, has_strays: bool) -> list[st
         notes.append("Rows without a session id were placed by their user and time.")
     for role, ids in first.conventions.placeholders.items():
         notes += [f"The {role} id '{id_}' was taken to mean that there is none." for id_ in ids]
+    if (status := first.roles.status) in log.column_names and not first.reading.keep_returns:
+        states = log.column(status).filter(log.type == ORDER).drop_null().unique().to_pylist()
+        notes.append(f"Purchases have these values of {status}: {', '.join(sorted(states)):.300}.")
     if not log.has_time:
         order = first.roles.sequence or "their rows"
         notes.append(f"There is no time column, so events are in the order of {order}.")
@@ -31,7 +35,9 @@ def _on_types(plans: list[Plan]) -> list[str]:
     untyped: dict[str, list[str]] = {}
     for plan in plans:
         mark = "an order number" if plan.roles.order else plan.roles.quantity and "a quantity"
-        rule = f"each row with {mark} is an order" if mark else "each row is a click"
+        meaning = plan.conventions.meanings["click"]
+        rule = "each row is a click" if meaning == "click" else f"each row is taken as: {meaning}"
+        rule = f"each row with {mark} is an order" if mark else rule
         if not plan.roles.type:
             untyped.setdefault(rule, []).append(plan.table.name)
     return [

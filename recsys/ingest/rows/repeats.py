@@ -1,24 +1,62 @@
 """Find the events that overlapping files give twice."""
 
-from collections.abc import Callable
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Ints
+from recsys.data.cells import flags
 from recsys.data.log import EventLog
+from recsys.data.types import MICROSECONDS, ORDER
+from recsys.ingest.receipt import RowCounts
 
 REPEATED = "already given by another file"
 _MOSTLY = 0.8
+_GRAINS = {1000, MICROSECONDS, 60 * MICROSECONDS}
 
 
-def repeated(log: EventLog, files: Callable[[Ints], Ints]) -> Ints:
-    """The events that an earlier file gave too: the same session, item, time and type.
+def repeated(log: EventLog, files: Callable[[Ints], Ints], counts: Sequence[RowCounts]) -> Ints:
+    """The events that an earlier file gave too, or that another file calls void.
 
-    `files` gives the numbers of some events' files. Equal rows within one file are separate
-    events, so each counts as often as the file that has it most often.
+    `files` gives the numbers of some events' files, and `counts` has an entry for each.
+    """
+    # A spreadsheet may have dropped the seconds from one file's times.
+    grains = [math.gcd(each.time_grain, 60 * MICROSECONDS) for each in counts if each.time_grain]
+    grain = max(set(grains) & _GRAINS, default=1)
+    copies = _copies(log, log.time if grain == 1 else log.time // grain, files)
+    has_void = any(each.void for each in counts)
+    return np.union1d(copies, _void(log, files, counts, grain)) if has_void else copies
+
+
+def _void(
+    log: EventLog, files: Callable[[Ints], Ints], counts: Sequence[RowCounts], grain: int
+) -> Ints:
+    """A later export gives an order again once it is cancelled."""
+    void_in = defaultdict(set)
+    for file, each in enumerate(counts):
+        for session, item, time in each.void:
+            void_in[session, item, time // grain].add(file)
+    is_named = pc.is_in(log.session_ids, pa.array([key[0] for key in void_in], pa.string()))
+    events = np.flatnonzero(np.repeat(flags(is_named), log.lengths) & (log.type == ORDER))
+    sessions = log.session_ids.take(np.searchsorted(log.offsets, events, "right") - 1).to_pylist()
+    items, times = log.item_ids.take(log.item[events]).to_pylist(), log.time[events] * log.has_time
+    keys = zip(sessions, items, (times // grain).tolist(), strict=True)
+    pairs = zip(keys, files(events).tolist(), strict=True)
+    return events[[key in void_in and file not in void_in[key] for key, file in pairs]]
+
+
+def _copies(log: EventLog, time: Ints, files: Callable[[Ints], Ints]) -> Ints:
+    """Those of the same session, item, time and type as an earlier file's.
+
+    Equal rows within one file are separate events, so each counts as often as the file that has it
+    most often.
     """
     goes_on = np.zeros(len(log) + 1, np.bool_)
-    goes_on[1:-1] = log.time[1:] == log.time[:-1] if log.has_time else True
+    goes_on[1:-1] = time[1:] == time[:-1] if log.has_time else True
     goes_on[log.offsets] = False
     events = np.flatnonzero(goes_on[:-1] | goes_on[1:])  # Only these have company.
     if not len(events):
