@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import atomic, load_arrays, save_arrays, stamp, unstamp
+from recsys.core.files import StoredFormat, atomic
 from recsys.core.ranking import select_top
 from recsys.core.settings import format_duration, parse_duration
 from recsys.data.synthetic import demo_shop, otto_shaped
@@ -57,11 +57,27 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 
 
 def test_files_of_another_kind_or_a_newer_format_are_named(tmp_path):
+    StoredFormat("run", 3).write(tmp_path / "a.json", {})
     with pytest.raises(RecsysError, match="newer release"):
-        unstamp("run", stamp("run", {"format": 99}), tmp_path)
-    save_arrays(tmp_path / "a.npz", "hits", {}, {})
+        StoredFormat("run", 2).read(tmp_path / "a.json")
+    StoredFormat("hits", 2).save(tmp_path / "a.npz", {}, {})
     with pytest.raises(RecsysError, match="not a saved model"):
-        load_arrays(tmp_path / "a.npz", "model")
+        StoredFormat("model", 2).load(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_file_passes_through_the_migrations_from_its_own_version_on(version, tmp_path):
+    def step(start):
+        def migrate(header, arrays):
+            header["steps"].append(start)
+            arrays["a"] = arrays["a"] + 1
+
+        return migrate
+
+    StoredFormat("model", version).save(tmp_path / "a", {"steps": []}, {"a": np.array([version])})
+    today = StoredFormat("model", 4, {start: step(start) for start in (3, 1, 2)})
+    header, arrays = today.load(tmp_path / "a")
+    assert (header, arrays["a"].tolist()) == ({"steps": list(range(version, 4))}, [4])
 
 
 def test_a_pickle_inside_a_file_is_never_loaded(tmp_path):
@@ -71,7 +87,7 @@ def test_a_pickle_inside_a_file_is_never_loaded(tmp_path):
 
     np.savez(tmp_path / "a.npz", header=np.array([Payload()], object))
     with pytest.raises(RecsysError, match="not a saved model"):
-        load_arrays(tmp_path / "a.npz", "model")
+        StoredFormat("model", 2).load(tmp_path / "a.npz")
     assert not (tmp_path / "ran").exists()
 
 

@@ -7,8 +7,9 @@ import shutil
 import stat
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_STORED
@@ -18,7 +19,6 @@ import numpy as np
 from recsys.core.arrays import Array
 from recsys.core.errors import RecsysError
 
-FORMAT_VERSION = 2
 UNFINISHED = ".unfinished-"
 
 _NO_FAULT_OF_THE_FILE = (errno.EACCES, errno.EMFILE, errno.ENOMEM)
@@ -55,6 +55,11 @@ def atomic(target: Path) -> Iterator[Path]:
             _sync(real.parent)
         finally:
             remove(draft)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 @contextmanager
@@ -130,57 +135,79 @@ def expect_offsets(offsets: Array, n_runs: int, total: int) -> None:
     expect(offsets[0] == 0, offsets[-1] == total, (np.diff(offsets) >= 0).all())
 
 
-def stamp(kind: str, content: Mapping[str, Any]) -> str:
-    """JSON that names its kind and format version, and holds a checksum of the rest."""
-    document = {"kind": kind, "format": FORMAT_VERSION, **content}
-    return json.dumps(document | {"crc": _crc(document)}, ensure_ascii=False)
+type Migration = Callable[[dict[str, Any], dict[str, Any]], None]
+"""Changes a stored header, and the arrays that came with it, to those of the next version."""
 
 
-def unstamp(kind: str, text: str, source: Path) -> dict[str, Any]:
-    """The content that `stamp` wrote."""
-    with damage_as(_not_a(kind, source)):
-        content = dict(json.loads(text))
-        expect(content["kind"] == kind)
-        if content["format"] > FORMAT_VERSION:
-            raise NewerFormat(f"{source.name} was saved by a newer release. Upgrade to open it.")
-        if "crc" in content or content["format"] != 1:
-            expect(content.pop("crc") == _crc(content))
-    del content["kind"], content["format"]
-    return content
+@dataclass(frozen=True)
+class StoredFormat:
+    """A kind of stored file: a JSON header with a checksum, alone or in an npz file of arrays.
 
+    To change what a kind holds, raise its version and add the migration from the one before.
+    Version 1 of every kind has no checksums.
+    """
 
-def save_arrays(
-    path: Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Array]
-) -> None:
-    """Write an npz file of plain arrays and a JSON header."""
-    text = stamp(kind, {**header, "arrays_crc": _arrays_crc(arrays)})
-    content: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
-    with atomic(path) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **content, **arrays)
+    kind: str
+    version: int
+    migrations: Mapping[int, Migration] = frozendict()  # By the version that each starts from.
 
+    def write(self, path: Path, header: Mapping[str, Any]) -> None:
+        write_text(path, self._stamped(header))
 
-def load_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Read what `save_arrays` wrote. No code in the file is ever run."""
-    try:
-        size = path.stat().st_size
-    except OSError as error:
-        raise RecsysError(f"Cannot read {path}: {error.strerror}.") from None
-    with damage_as(_not_a(kind, path)), path.open("rb") as file:
-        archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
-        members = archive.zip.infolist() if archive.zip else []
-        # So that a small file cannot unpack to fill the memory.
-        expect(sum(member.file_size for member in members) <= size)
-        expect(*(member.compress_type == ZIP_STORED for member in members))
-        arrays = dict(archive)
-        expect(*(array.itemsize for array in arrays.values()))
-        header = unstamp(kind, arrays.pop("header").tobytes().decode(), path)
-        if "arrays_crc" in header:  # Format 1 has none.
-            expect(header.pop("arrays_crc") == _arrays_crc(arrays))
-    return header, arrays
+    def read(self, path: Path, arrays: dict[str, Any] | None = None) -> dict[str, Any]:
+        """What `write` wrote, in today's version. Any `arrays` from beside it are migrated too."""
+        text = read_text(path)
+        with self._reading(path):
+            return self._migrated(*self._unstamped(text, path), arrays or {})
 
+    def save(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        text = self._stamped({**header, "arrays_crc": _arrays_crc(arrays)})
+        content: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
+        with atomic(path) as draft, draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **content, **arrays)
 
-def _not_a(kind: str, source: Path) -> str:
-    return f"{source.name} is not a saved {kind}, or it is damaged."
+    def load(self, path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+        """What `save` wrote, in today's version. No code in the file is ever run."""
+        try:
+            size = path.stat().st_size
+        except OSError as error:
+            raise RecsysError(f"Cannot read {path}: {error.strerror}.") from None
+        with self._reading(path), path.open("rb") as file:
+            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            members = archive.zip.infolist() if archive.zip else []
+            # So that a small file cannot unpack to fill the memory.
+            expect(sum(member.file_size for member in members) <= size)
+            expect(*(member.compress_type == ZIP_STORED for member in members))
+            arrays = dict(archive)
+            expect(*(array.itemsize for array in arrays.values()))
+            version, header = self._unstamped(arrays.pop("header").tobytes().decode(), path)
+            expect(version == 1 or header.pop("arrays_crc") == _arrays_crc(arrays))
+            return self._migrated(version, header, arrays), arrays
+
+    def _reading(self, path: Path) -> AbstractContextManager[None]:
+        return damage_as(f"{path.name} is not a saved {self.kind}, or it is damaged.")
+
+    def _stamped(self, header: Mapping[str, Any]) -> str:
+        document = {"kind": self.kind, "format": self.version, **header}
+        return json.dumps(document | {"crc": _crc(document)}, ensure_ascii=False)
+
+    def _unstamped(self, text: str, path: Path) -> tuple[int, dict[str, Any]]:
+        header = dict(json.loads(text))
+        expect(header["kind"] == self.kind)
+        if header["format"] > self.version:
+            raise NewerFormat(f"{path.name} was saved by a newer release. Upgrade to open it.")
+        if "crc" in header or header["format"] != 1:
+            expect(header.pop("crc") == _crc(header))
+        del header["kind"]
+        return header.pop("format"), header
+
+    def _migrated(
+        self, version: int, header: dict[str, Any], arrays: dict[str, Any]
+    ) -> dict[str, Any]:
+        for start, migrate in sorted(self.migrations.items()):
+            if start >= version:
+                migrate(header, arrays)
+        return header
 
 
 def _crc(content: object) -> int:

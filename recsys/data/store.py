@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.files import damage_as, expect, is_within, read_text, stamp, unstamp
+from recsys.core.files import StoredFormat, damage_as, expect, is_within
 from recsys.data.log import EventLog, LazyColumn
 from recsys.data.types import EVENT_TYPES
 
-_KIND = "event log"
+_FORMAT = StoredFormat("event log", version=2)
 _ARRAYS = frozendict(offsets=np.int64, item=np.int32, time=np.int64, type=np.int8)
 _TOTALS = ("item_counts", "type_counts")  # Saved so that no page has to pass over the events.
 _BLOCK = 1 << 22
@@ -43,13 +43,13 @@ def save_log(log: EventLog, folder: Path) -> None:
         "time_zone": log.time_zone,
         "time_range": log.time_range,
     }
-    (folder / "log.json").write_text(stamp(_KIND, header), encoding="utf-8")
+    _FORMAT.write(folder / "log.json", header)
 
 
 def open_log(folder: Path, *, is_checked: bool = False) -> EventLog:
     """Unless the same files were checked before, this passes over every event."""
     with damage_as(f"The saved log in {folder} is damaged. Import it again."):
-        header = unstamp(_KIND, read_text(folder / "log.json"), folder)
+        header = _FORMAT.read(folder / "log.json")
         arrays = {
             name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
             for name in (*_ARRAYS, *_TOTALS)

@@ -7,7 +7,7 @@ import numpy as np
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
-from recsys.core.files import load_arrays, save_arrays
+from recsys.core.files import StoredFormat
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import in_threads
@@ -29,7 +29,7 @@ from recsys.fm.soundness import check_report, sound_counts, sound_parameters
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.settings import Reading
 
-_KIND = "factorization machine"
+FORMAT = StoredFormat("factorization machine", version=2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,11 +121,11 @@ class FmModel:
             "fields": fields,
             "report": self.report.model_dump(mode="json"),
         }
-        save_arrays(Path(path), _KIND, header, arrays | {"counts": self.counts})
+        FORMAT.save(Path(path), header, arrays | {"counts": self.counts})
 
     @classmethod
     def load(cls, path: Path | str) -> FmModel:
-        header, arrays = load_arrays(Path(path), _KIND)
+        header, arrays = FORMAT.load(Path(path))
         try:
             encoder = Encoder.from_plain(header["fields"], arrays)
             report = FmReport.model_validate(header["report"])
@@ -141,5 +141,7 @@ class FmModel:
             )
             reading = Reading.model_validate(known) if (known := header.get("reading")) else None
         except Exception:
-            raise RecsysError(f"{Path(path).name} is a damaged {_KIND}. Train it again.") from None
+            raise RecsysError(
+                f"{Path(path).name} is a damaged {FORMAT.kind}. Train it again."
+            ) from None
         return cls(settings, reading, encoder, parameters, squares, counts, report)

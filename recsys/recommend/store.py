@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from recsys.core.arrays import Array
-from recsys.core.files import damage_as, expect, load_arrays, save_arrays
+from recsys.core.files import StoredFormat, damage_as, expect
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import pack, unpack
 from recsys.data.types import TARGETS
@@ -30,7 +30,6 @@ from recsys.sources.session_index import SessionIndex
 
 type Groups = dict[str, Mapping[str, Array]]
 
-_KIND = "recipe model"
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
 
 
@@ -52,16 +51,14 @@ def save_parts(path: Path, scorer: Scorer, catalogue: Catalogue, reranker: Reran
         reports = [asdict(report) for report in reranker.reports]
     header = {"recipe": scorer.recipe.model_dump(mode="json"), "reports": reports}
     arrays = {f"{group}/{name}": a for group, part in groups.items() for name, a in part.items()}
-    save_arrays(path, _KIND, header, arrays)
+    FORMAT.save(path, header, arrays)
 
 
 def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None]:
-    header, arrays = load_arrays(path, _KIND)
+    header, arrays = FORMAT.load(path)
     with damage_as(f"{path.name} is damaged. Fit and save the recipe again."):
         groups: dict[str, dict[str, Array]] = defaultdict(dict)
-        for key, array in (
-            _from_format_1(arrays) if "profile/popular" in arrays else arrays
-        ).items():
+        for key, array in arrays.items():
             group, _, name = key.partition("/")
             groups[group][name] = array
         recipe = Recipe.model_validate(header["recipe"])
@@ -99,7 +96,7 @@ def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, An
     return Reranker(index.checked(scorer.n_items), rankers, reports)
 
 
-def _from_format_1(arrays: Mapping[str, Array]) -> dict[str, Array]:
+def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
     """It has other names, and only 2,000 popular items, which rules or long lists may use up."""
     renamed = {
         "profile/priors": "priors/by_item",
@@ -110,11 +107,12 @@ def _from_format_1(arrays: Mapping[str, Array]) -> dict[str, Array]:
         "context/": "peers/",
     }
 
-    def name_of(key: str) -> str:
-        return next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
+    for key in list(arrays):
+        name = next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
+        arrays[name] = arrays.pop(key)
+    if len(popular := arrays["priors/popular"]) == 2000:
+        every = arrays["priors/by_popularity"]
+        arrays["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])
 
-    new = {name_of(key): array for key, array in arrays.items()}
-    if len(popular := new["priors/popular"]) == 2000:
-        every = new["priors/by_popularity"]
-        new["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])
-    return new
+
+FORMAT = StoredFormat("recipe model", version=2, migrations={1: _from_version_1})

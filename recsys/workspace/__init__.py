@@ -1,1 +1,5 @@
-"""Datasets and runs on disk, and background jobs."""
+"""What the app keeps on disk, and its background jobs.
+
+Others use `datasets`, `tables` and `runs`, which are each a `store.Store`; `fm_runs` and `tunings`
+for those kinds of run; `drafts` for an import under way; `jobs`; and `home` for the folders.
+"""

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import atomic, damage_as, expect, remove, unfinished, writing
+from recsys.core.files import damage_as, expect, remove, unfinished, write_text, writing
 from recsys.data.log import EventLog
 from recsys.data.store import open_log, save_log
 from recsys.data.synthetic import demo_shop
@@ -21,10 +21,11 @@ from recsys.ingest.read import Imported
 from recsys.ingest.receipt import REJECTS, Receipt, make_receipt
 from recsys.ingest.settings import Reading
 from recsys.workspace.home import folder
-from recsys.workspace.listings import DATASETS, lock
+from recsys.workspace.listings import DATASETS, add_listed, listings_in
 from recsys.workspace.listings import Listing as Listing
 from recsys.workspace.removal import delete_for_good
 from recsys.workspace.runs import list_runs, update_run
+from recsys.workspace.store import lock
 
 DEMO = "demo"
 
@@ -79,10 +80,10 @@ def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | Non
                 {part: imported.receipt.summary for part, imported in parts.items()},
             )
         with lock:
-            for old in DATASETS.listings():
+            for old in listings_in(DATASETS):
                 if (mended := _mended(old, listing)) and not _is_sound(old):
                     DATASETS.put(mended, lambda draft: shutil.copytree(staged, draft))
-            dataset_id, is_new = DATASETS.add(listing, staged.rename)
+            dataset_id, is_new = add_listed(DATASETS, listing, staged.rename)
             if is_new:
                 _seal(dataset_folder(dataset_id))
     finally:
@@ -92,7 +93,7 @@ def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | Non
 
 def list_datasets() -> list[Listing]:
     """The demo, then the imports from newest to oldest."""
-    return [_demo().listing, *DATASETS.listings()]
+    return [_demo().listing, *listings_in(DATASETS)]
 
 
 def open_dataset(dataset_id: str) -> Dataset:
@@ -104,7 +105,7 @@ def open_dataset(dataset_id: str) -> Dataset:
         raise RecsysError(f"The workspace has no dataset '{dataset_id}'. Import its files again.")
     with lock:
         with damage_as(_damaged(dataset_id)):
-            listing = DATASETS.listing(dataset_id)
+            listing = DATASETS.read(dataset_id)
         with damage_as(_damaged(listing.name)):
             state = _state(path)
             if path not in _opened or _opened[path][0] != state:
@@ -122,7 +123,7 @@ def rename_dataset(dataset_id: str, name: str) -> None:
         if not dataset_folder(dataset_id).is_dir():
             raise RecsysError("That dataset is no longer in the workspace.")
         with damage_as(_damaged(dataset_id)):
-            listing = DATASETS.listing(dataset_id)
+            listing = DATASETS.read(dataset_id)
         DATASETS.update(replace(listing, name=name.strip()))
         for run in list_runs(dataset=dataset_id):
             update_run(run, dataset_name=name.strip())
@@ -173,8 +174,8 @@ def _check_listing(listing: Listing, logs: list[EventLog]) -> None:
 def _seal(path: Path) -> None:
     """Note that a large dataset's files are sound, so that opening it need not read them all."""
     if sum(file.stat().st_size for file in _contents(path)) > _ALWAYS_CHECKED_BYTES:
-        with suppress(RecsysError), atomic(path / _SEAL) as draft:  # The disk may be read-only.
-            draft.write_bytes(_state(path).encode())
+        with suppress(RecsysError):  # The disk may be read-only.
+            write_text(path / _SEAL, _state(path))
 
 
 def _is_sound(listing: Listing) -> bool:

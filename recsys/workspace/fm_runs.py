@@ -1,4 +1,4 @@
-"""Factorization machines as runs: trained once, then read back from the history."""
+"""Factorization machines as runs."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,13 +6,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from recsys.core.errors import RecsysError
-from recsys.core.memo import Memo
-from recsys.core.progress import Progress
 from recsys.data.log import EventLog
-from recsys.fm.api import train_on
 from recsys.fm.inputs.lazy_table import LazyTable, log_source, remembered
 from recsys.fm.model import FmModel
-from recsys.fm.preparing.examples import Examples, prepare
 from recsys.fm.settings import FmSettings
 from recsys.ingest.receipt import mapping_of
 from recsys.workspace.datasets import Dataset, Listing, open_dataset
@@ -20,8 +16,6 @@ from recsys.workspace.runs import Run, list_runs, record_run
 from recsys.workspace.tables import TABLE, open_table
 
 MODEL_FILE = "model.npz"
-
-_examples = Memo()
 
 
 def open_data(data_id: str) -> EventLog | pa.Table:
@@ -37,39 +31,17 @@ def log_source_of(dataset: Dataset) -> LazyTable:
     return replace(source, reading=remembered(mapping_of(dataset.reading, receipts["log"])))
 
 
-def examples_of(
-    data_id: str, settings: FmSettings, progress: Progress, start: FmModel | None = None
-) -> Examples:
-    """Kept, so that a change of the training settings encodes nothing again."""
-    task, features = settings.task, settings.features
-    seeks_copies = not start or start.report.preparation.keeps_copies_together
-
-    def prepared() -> Examples:
-        is_table = data_id.startswith(TABLE)
-        data = open_table(data_id) if is_table else log_source_of(open_dataset(data_id))
-        return prepare(data, task, features, progress, seeks_copies=seeks_copies)
-
-    return _examples.get((data_id, task, features, seeks_copies), prepared)
-
-
 def find_run(data_id: str, settings: FmSettings) -> Run | None:
     values = settings.model_dump(mode="json", exclude_none=True)
     return next((run for run in list_runs("fm", data_id) if run.settings == values), None)
 
 
-def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> FmModel:
-    """The history's model for these settings, or else a new one, which joins the history."""
-    if run := find_run(data.id, settings):
-        with suppress(RecsysError):  # A damaged file is made good by training again.
+def stored_model(data_id: str, settings: FmSettings) -> FmModel | None:
+    """None for a damaged file too, which is made good by training again."""
+    if run := find_run(data_id, settings):
+        with suppress(RecsysError):
             return FmModel.load(run.file(MODEL_FILE))
-    start = None
-    if settings.earlier:
-        *earlier, last = settings.earlier
-        start = trained_model(data, settings.replace(training=last, earlier=earlier), progress)
-    examples = examples_of(data.id, settings, progress, start)
-    model = train_on(examples, settings.training, progress, start)
-    record_model(data, model)
-    return model
+    return None
 
 
 def record_model(data: Listing, model: FmModel) -> None:

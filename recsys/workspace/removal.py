@@ -7,8 +7,8 @@ from pathlib import Path
 from recsys.core.memo import forget_everywhere
 from recsys.workspace.home import ID, discard, tied_to
 from recsys.workspace.jobs import forget_jobs
-from recsys.workspace.listings import lock
 from recsys.workspace.runs import delete_runs_of
+from recsys.workspace.store import lock
 
 
 def delete_for_good(data_id: str, path: Path) -> None:

@@ -1,7 +1,5 @@
 """The history of recent runs, and the runs that the user has saved."""
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,18 +10,19 @@ from typing import Any, Literal
 import tomli_w
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import NewerFormat, atomic, damage_as, expect, load_arrays
+from recsys.core.files import NewerFormat, StoredFormat, damage_as, expect
 from recsys.core.settings import Settings
 from recsys.data.types import TARGETS
 from recsys.scoring.metrics import Hits
-from recsys.workspace.home import discard, entries, folder
-from recsys.workspace.listings import Listing, is_deleted, lock, read_document, write_document
+from recsys.workspace.home import discard, entries
+from recsys.workspace.listings import Listing, is_deleted
+from recsys.workspace.store import Store, lock
 
 HISTORY_LENGTH = 30
 """How many unsaved runs of each kind are kept."""
 
 RunKind = Literal["recipe", "fm", "tuning"]
-_KIND = "run"
+HITS = StoredFormat("hits", version=2)
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,19 @@ class Run:
     metrics: dict[str, Any]
     curve: list[dict[str, Any]]
 
+    def __post_init__(self) -> None:
+        """Its id is a checksum too, and the only one that version 1 has."""
+        expect(self.id == _RUNS.new_id([self.model, self.dataset, self.settings, self.metrics]))
+
     def file(self, name: str) -> Path:
         """One of the files that were recorded with the run."""
-        return folder("runs") / self.id / name
+        return _RUNS.folder_of(self.id) / name
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.settings)
+
+
+_RUNS = Store(StoredFormat("run", version=2), Run, "run.json")
 
 
 def record_run(
@@ -59,7 +65,7 @@ def record_run(
     """Add a run to the history, or bring an equal one to its front. `files` are name: writer."""
     values = settings.model_dump(mode="json", exclude_none=True)
     run = Run(
-        id=_id_of(model, dataset.id, values, metrics),
+        id=_RUNS.new_id([model, dataset.id, values, metrics]),
         model=model,
         name=name,
         is_saved=False,
@@ -70,21 +76,24 @@ def record_run(
         metrics=dict(metrics),
         curve=[dict(point) for point in curve],
     )
+
+    def fill(path: Path) -> None:
+        path.mkdir(exist_ok=True)
+        for file_name, write in (files or {}).items():
+            write(path / file_name)
+
     with lock:
         if is_deleted(dataset.id):
             raise RecsysError(f"{dataset.name} was deleted, so the run is not kept.")
-        path, files = folder("runs") / run.id, files or {}
         try:
-            run = replace(_read(path), created=run.created)
+            run = replace(_RUNS.read(run.id), created=run.created)
         except NewerFormat:
             raise
         except RecsysError:
-            discard(path)
-            with atomic(path) as draft:
-                draft.mkdir()
-                _write(run, draft, files)
+            _RUNS.put(run, fill)
         else:
-            _write(run, path, files)  # Its files too, in case they are damaged.
+            fill(_RUNS.folder_of(run.id))  # Its files too, in case they are damaged.
+            _RUNS.update(run)
         for old in [each for each in list_runs(model) if not each.is_saved][HISTORY_LENGTH:]:
             delete_run(old)
     return run
@@ -92,30 +101,29 @@ def record_run(
 
 def list_runs(model: RunKind | None = None, dataset: str | None = None) -> list[Run]:
     """Newest first."""
-    runs = [run for run in _stored() if run]
+    runs = [run for run in _RUNS.read_all().values() if isinstance(run, Run)]
     chosen = [run for run in runs if model in (None, run.model) and dataset in (None, run.dataset)]
     return sorted(chosen, key=lambda run: run.created, reverse=True)
 
 
 def count_damaged_runs() -> int:
     """The runs that `list_runs` cannot read, with those of a newer release."""
-    return _stored().count(None)
+    return sum(isinstance(run, RecsysError) for run in _RUNS.read_all().values())
 
 
 def update_run(run: Run, **changes: Any) -> Run:
     """Name a run, or keep it for good with `is_saved=True`."""
     with lock:
-        path = folder("runs") / run.id
-        if not path.exists():
+        if not _RUNS.folder_of(run.id).exists():
             raise RecsysError("That run is no longer in the workspace.")
-        run = replace(_read(path), **changes)
-        _write(run, path, {})
+        run = replace(_RUNS.read(run.id), **changes)
+        _RUNS.update(run)
     return run
 
 
 def delete_run(run: Run) -> None:
     with lock:
-        discard(folder("runs") / run.id)
+        discard(_RUNS.folder_of(run.id))
 
 
 def delete_runs_of(data_id: str) -> None:
@@ -130,40 +138,9 @@ def delete_runs_of(data_id: str) -> None:
 def read_hits(run: Run) -> Hits:
     """What a recipe's run found in each held-out session."""
     with damage_as(f"The run '{run.name}' is damaged. Delete it, and score its settings again."):
-        hits = Hits(**load_arrays(run.file("hits.npz"), "hits")[1])
+        hits = Hits(**HITS.load(run.file("hits.npz"))[1])
         for counts in (hits.found, hits.possible):
             expect(counts.dtype.kind == "i", counts.shape == (len(hits.found), len(TARGETS)))
         expect((hits.found >= 0).all(), (hits.found <= hits.possible).all())
         expect(abs(hits.score - run.metrics["score"]) < 1e-9)
     return hits
-
-
-def _id_of(model: str, data_id: str, settings: object, metrics: object) -> str:
-    identity = json.dumps([model, data_id, settings, metrics], sort_keys=True)
-    return hashlib.sha256(identity.encode()).hexdigest()[:12]
-
-
-def _stored() -> list[Run | None]:
-    """None stands for an unreadable run, which must not hide the others."""
-    runs: list[Run | None] = []
-    for path in entries("runs"):
-        try:
-            runs.append(_read(path))
-        except RecsysError:
-            if (path / "run.json").exists():
-                runs.append(None)
-    return runs
-
-
-def _read(path: Path) -> Run:
-    with damage_as("That run is damaged."):
-        run = read_document(path, _KIND, Run)
-        expect(path.name == run.id == _id_of(run.model, run.dataset, run.settings, run.metrics))
-        datetime.fromisoformat(run.created)
-    return run
-
-
-def _write(run: Run, path: Path, files: Mapping[str, Callable[[Path], None]]) -> None:
-    for name, write in files.items():
-        write(path / name)
-    write_document(path, _KIND, run)

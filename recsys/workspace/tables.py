@@ -1,6 +1,5 @@
 """Labelled tables for the factorization machine, kept until the user deletes them."""
 
-import hashlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,8 +9,9 @@ from recsys.core.errors import RecsysError
 from recsys.core.files import damage_as, expect
 from recsys.core.memo import Memo
 from recsys.core.memory import require_memory
-from recsys.workspace.listings import TABLES, Listing, lock
+from recsys.workspace.listings import TABLES, Listing, add_listed, listings_in
 from recsys.workspace.removal import delete_for_good
+from recsys.workspace.store import lock, short_hash
 
 TABLE = TABLES.prefix
 """How the id of every stored table starts."""
@@ -25,22 +25,22 @@ def add_table(name: str, table: pa.Table) -> str:
     stream = pa.BufferOutputStream()
     pq.write_table(table, stream)
     content = stream.getvalue()
-    listing = Listing.new(name, len(table), _checksum(content))
+    listing = Listing.new(name, len(table), short_hash(content))
 
     def fill(draft: Path) -> None:
         draft.mkdir()
         (draft / TABLES.content).write_bytes(content)
 
     with lock:
-        for old in TABLES.listings():
+        for old in listings_in(TABLES):
             if old.checksum == listing.checksum:
                 TABLES.put(old, fill)
-        return TABLES.add(listing, fill)[0]
+        return add_listed(TABLES, listing, fill)[0]
 
 
 def list_tables() -> list[Listing]:
     """Newest first."""
-    return TABLES.listings()
+    return listings_in(TABLES)
 
 
 def open_table(table_id: str) -> pa.Table:
@@ -59,7 +59,7 @@ def _read(table_id: str, path: Path) -> pa.Table:
     damaged = f"The table '{table_id}' is damaged. Upload it again to mend it, or delete it."
     with damage_as(damaged):
         content = (path / TABLES.content).read_bytes()
-        expect(_checksum(content) == TABLES.listing(table_id).checksum)
+        expect(short_hash(content) == TABLES.read(table_id).checksum)
         file = pq.ParquetFile(pa.BufferReader(content))
         facts = file.metadata
         size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
@@ -67,7 +67,3 @@ def _read(table_id: str, path: Path) -> pa.Table:
     require_memory(size, "This table", "Upload a part of its rows.")
     with damage_as(damaged):
         return file.read()
-
-
-def _checksum(content: bytes | pa.Buffer) -> str:
-    return hashlib.sha256(content).hexdigest()[:12]

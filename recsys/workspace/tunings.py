@@ -9,14 +9,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import atomic, read_text, stamp, unstamp
+from recsys.core.files import StoredFormat, write_text
 from recsys.experiments.tuned import Tuned
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
 from recsys.workspace.datasets import Listing
 from recsys.workspace.runs import Run, list_runs, record_run
 
-_KIND, _RESULT, _CANDIDATE = "tuning", "tuning.json", "candidate.toml"
+_FORMAT = StoredFormat("tuning", version=2)
+_RESULT, _CANDIDATE = "tuning.json", "candidate.toml"
 
 
 class TuningRecord:
@@ -40,8 +41,8 @@ class TuningRecord:
 
     def _store(self, tuned: Tuned[Any]) -> None:
         files = {
-            _RESULT: partial(_write, _stamped(tuned)),
-            _CANDIDATE: partial(_write, tuned.candidate.to_toml()),
+            _RESULT: partial(_write_result, tuned),
+            _CANDIDATE: partial(write_text, text=tuned.candidate.to_toml()),
         }
         if self.run:
             for file_name, write in files.items():
@@ -60,8 +61,7 @@ def candidate_file(run: Run) -> Path:
 
 
 def tuned_of(run: Run) -> Tuned[Any]:
-    path = run.file(_RESULT)
-    result = unstamp(_KIND, read_text(path), path)
+    result = _FORMAT.read(run.file(_RESULT))
     try:
         return _reader(run.metrics["of"]).validate_python(result)
     except KeyError, ValidationError:
@@ -73,16 +73,11 @@ def latest_tuning(data_id: str, is_fm: bool) -> Run | None:
     return next((r for r in list_runs("tuning", data_id) if r.metrics.get("of") == wanted), None)
 
 
-def _stamped(tuned: Tuned[Any]) -> str:
+def _write_result(tuned: Tuned[Any], path: Path) -> None:
     result = asdict(tuned)
     for name in ("start", "candidate"):
         result[name] = result[name].model_dump(mode="json")
-    return stamp(_KIND, result)
-
-
-def _write(text: str, path: Path) -> None:
-    with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    _FORMAT.write(path, result)
 
 
 @cache

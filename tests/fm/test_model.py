@@ -4,9 +4,8 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
-from recsys.fm.model import FmModel
+from recsys.fm.model import FORMAT, FmModel
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
 
@@ -118,9 +117,9 @@ def test_continuing_on_other_rows_is_refused(shop, shop_model):
 def test_a_damaged_model_is_refused(shop_model, damage, tmp_path):
     path = tmp_path / "model.npz"
     shop_model.save(path)
-    header, arrays = load_arrays(path, "factorization machine")
+    header, arrays = FORMAT.load(path)
     damage(header, arrays)
-    save_arrays(path, "factorization machine", header, arrays)
+    FORMAT.save(path, header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
         FmModel.load(path)
 

@@ -10,17 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import load_arrays, save_arrays
 from recsys.fm.api import train_fm, train_on
 from recsys.fm.inputs.spelling import spelled
-from recsys.fm.model import FmModel
+from recsys.fm.model import FORMAT, FmModel
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings, Task
 from recsys.ingest.settings import Filter
 
 BY_Y = Task(label="y")
 QUICK = FmSettings(task=BY_Y, training={"epochs": 5, "factors": 4, "learning_rate": 0.1})
-KIND = "factorization machine"
 
 
 @pytest.fixture
@@ -189,7 +187,7 @@ def places_in(value, path=()):
 
 def test_a_tampered_model_is_refused_or_works(table, tmp_path):
     train_fm(table, QUICK).save(path := tmp_path / "model.npz")
-    header, arrays = load_arrays(path, KIND)
+    header, arrays = FORMAT.load(path)
     junk = [None, -1, 10**30, 1.5, "x", [], {}, [[1]], float("nan")]
     changes = [
         lambda array: array[:-1],
@@ -206,7 +204,7 @@ def test_a_tampered_model_is_refused_or_works(table, tmp_path):
     cases += [(header, arrays | {n: change(arrays[n])}) for n in arrays for change in changes]
     n_refused = 0
     for case in cases:
-        save_arrays(path, KIND, *case)
+        FORMAT.save(path, *case)
         try:
             model = FmModel.load(path)
             chances = model.predict(table[:5]).probability

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pytest
 
 import recsys
-from recsys.core.files import save_arrays
 from recsys.experiments.comparison import Interval
 from recsys.experiments.tuned import Check, Tuned
 from recsys.ui.common import score
 from recsys.workspace import jobs
 from recsys.workspace.datasets import Listing, add_dataset, open_dataset
-from recsys.workspace.runs import list_runs, record_run
+from recsys.workspace.runs import HITS, list_runs, record_run
 from recsys.workspace.tables import add_table
 from recsys.workspace.tunings import TuningRecord
 from tests.logs import frame_of
@@ -135,7 +134,7 @@ def test_a_tuning_outlasts_many_other_jobs_and_their_runs(open_page):
 def test_compare_refuses_a_run_that_hid_other_events(open_page):
     demo = open_dataset("demo")
     old = recsys.evaluate(demo.log, "classic", holdout=score.HOLDOUT)
-    hits = {"hits.npz": lambda path: save_arrays(path, "hits", {}, vars(old.hits))}
+    hits = {"hits.npz": lambda path: HITS.save(path, {}, vars(old.hits))}
     score.record(demo, old)
     record_run("recipe", "old", demo.listing, old.recipe, old.metrics | {"ties": "row"}, files=hits)
     app = open_page("experiments", experiments="Compare", recipe="classic")

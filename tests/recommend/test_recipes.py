@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import recsys
 from recsys.core.errors import RecsysError
-from recsys.core.files import load_arrays, save_arrays
 from recsys.experiments.comparison import flattened
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
+from recsys.recommend.store import FORMAT
 from recsys.sources.covisit import source
 from tests.logs import lists_of, log_of, news, rows_of, sessions_of
 
@@ -127,9 +127,9 @@ def test_blend_serves_where_the_reranker_loses(shop, monkeypatch):
 
 def test_a_model_with_indices_out_of_range_is_refused(shop, tmp_path):
     recsys.fit(shop).save(tmp_path / "m")
-    header, arrays = load_arrays(tmp_path / "m", "recipe model")
-    arrays["matrix 0/neighbour"][0] = 10**6
-    save_arrays(tmp_path / "m", "recipe model", header, arrays)
+    header, arrays = FORMAT.load(tmp_path / "m")
+    arrays["source 0/neighbour"][0] = 10**6
+    FORMAT.save(tmp_path / "m", header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
         recsys.load_model(tmp_path / "m")
 

@@ -21,6 +21,7 @@ import pyarrow.parquet as pq
 import recsys
 from recsys.core import files
 from recsys.workspace import datasets, runs, tables, tunings
+from recsys.workspace.listings import DATASETS
 
 MEMORY_CAP = 1_500_000_000  # Beyond what the libraries take.
 JUNK = [None, -1, 10**12, 1.5, "", "../x", [], [[]], {}, {"a": None}, True]
@@ -137,19 +138,23 @@ def written(write):
 
 
 def spoilt_model(path, random):
-    """Written without checksums, as in format 1, so that only the content can give it away."""
+    """With forged checksums, if it has any, so that only the content can give it away."""
     arrays = dict(np.load(path))
-    header = json.loads(arrays["header"].tobytes()) | {"format": 1}
+    header = json.loads(arrays.pop("header").tobytes())
+    has_checksums = "crc" in header
     header = {key: value for key, value in header.items() if not key.endswith("crc")}
 
     def packed(changes, header=header):
-        parts = arrays | changes | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
-        kept = {name: array for name, array in parts.items() if array is not None}
-        return written(partial(np.savez, **kept))
+        kept = {name: array for name, array in (arrays | changes).items() if array is not None}
+        if has_checksums:
+            header = header | {"arrays_crc": files._arrays_crc(kept)}
+            header["crc"] = files._crc(header)
+        text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        return written(partial(np.savez, header=text, **kept))
 
     for way, spoilt in spoilt_values(header, random):
         yield way, packed({}, spoilt)
-    for name in sorted(arrays.keys() - {"header"}):
+    for name in sorted(arrays):
         yield f"{name} lost", packed({name: None})
         yield f"{name} swapped", packed({name: arrays[pick(sorted(arrays), random)]})
         spoil = spoilt_trees if name.endswith("/text") else spoilt_array
@@ -180,9 +185,10 @@ def spoilt_content(path, random):
 
 def forge_checksum(folder):
     """So that only the content can give the damage away."""
-    listing = files.unstamp("dataset", (folder / "dataset.json").read_text(), folder)
-    listing["checksum"] = datasets._checksum(folder)
-    (folder / "dataset.json").write_text(files.stamp("dataset", listing))
+    listing = DATASETS.format.read(folder / "dataset.json")
+    DATASETS.format.write(
+        folder / "dataset.json", listing | {"checksum": datasets._checksum(folder)}
+    )
 
 
 def replace(path, content):

@@ -14,13 +14,14 @@ import pytest
 
 import recsys
 from recsys.core.errors import RecsysError
-from recsys.core.files import load_arrays, save_arrays
+from recsys.core.files import StoredFormat
 from recsys.experiments.tuned import Tuned
 from recsys.fm.parameters import Parameters
 from recsys.recommend.model import Model
 from recsys.recommend.reranking.rankers import FMRanker
 from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.store import FORMAT
 from recsys.workspace import datasets, home, runs, tables, tunings
 from tests.logs import frame_of, rows_of
 
@@ -44,8 +45,8 @@ def store_again(golden):
     edges = np.sort(random.random((n_features, 15), np.float32))
     numbers = random.random((16 * n_features, 3), np.float32)
     ranker = FMRanker(edges, Parameters.of(0, numbers[:, 0], numbers[:, 1:]))
-    rules = Scorer(ranked.recipe.replace(rule="fm"), ranked.scorer.learned, ranked.scorer.profile)
-    reranker = Reranker(ranked.reranker.context, {0: ranker}, [])
+    rules = Scorer(ranked.recipe.replace(rule="fm"), ranked.scorer.learned, ranked.scorer.priors)
+    reranker = Reranker(ranked.reranker.index, {0: ranker}, [])
     Model(rules, ranked.catalogue, reranker).save(home.home() / "fm.npz")
     recsys.fit(log.log, "classic").save(home.home() / "classic.npz")
 
@@ -67,17 +68,17 @@ def test_any_damage_gives_our_error_or_the_right_result(version, golden):
 def test_a_changed_number_in_a_saved_model_is_noticed(tmp_path):
     recsys.fit(recsys.demo_shop(50)).save(tmp_path / "a.npz")
     arrays = dict(np.load(tmp_path / "a.npz"))
-    arrays["matrix 0/weight"][0] *= 2
+    arrays["source 0/weight"][0] *= 2
     np.savez(tmp_path / "a.npz", **arrays)
     with pytest.raises(RecsysError, match="damaged"):
         recsys.load_model(tmp_path / "a.npz")
 
 
 def test_a_tree_that_splits_on_no_feature_is_refused(golden, tmp_path):
-    header, arrays = load_arrays(golden / "format-1" / "ranked.npz", "recipe model")
+    header, arrays = FORMAT.load(golden / "format-1" / "ranked.npz")
     text = arrays["ranker 0/text"].tobytes().replace(b"split_feature=24", b"split_feature=56", 1)
     arrays["ranker 0/text"] = np.frombuffer(text, np.uint8)
-    save_arrays(tmp_path / "a.npz", "recipe model", header, arrays)
+    FORMAT.save(tmp_path / "a.npz", header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
         recsys.load_model(tmp_path / "a.npz")
 
@@ -87,7 +88,7 @@ def test_a_small_npz_cannot_ask_for_much_memory(bomb, tmp_path):
     path, member = tmp_path / "a.npz", io.BytesIO()
     header = np.frombuffer(b'{"kind": "hits", "format": 1}', np.uint8)
     np.savez(path, header=header)
-    assert load_arrays(path, "hits") == ({}, {})
+    assert StoredFormat("hits", 2).load(path) == ({}, {})
     if bomb == "packed":
         np.savez_compressed(path, header=header, zeros=np.zeros(10**6))
     else:
@@ -97,7 +98,7 @@ def test_a_small_npz_cannot_ask_for_much_memory(bomb, tmp_path):
         with zipfile.ZipFile(path, "a") as archive:
             archive.writestr("vast.npy", member.getvalue())
     with pytest.raises(RecsysError, match="damaged"):
-        load_arrays(path, "hits")
+        StoredFormat("hits", 2).load(path)
 
 
 @pytest.fixture

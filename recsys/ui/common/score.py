@@ -5,7 +5,6 @@ from pathlib import Path
 import streamlit as st
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import save_arrays
 from recsys.core.progress import Progress
 from recsys.data.stats import stats_of
 from recsys.experiments.comparison import Interval, compare
@@ -16,7 +15,7 @@ from recsys.ui.common import work
 from recsys.ui.common.text import markup, plain
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.jobs import Job
-from recsys.workspace.runs import Run, read_hits, record_run
+from recsys.workspace.runs import HITS, Run, read_hits, record_run
 
 HOLDOUT = Holdout(most_sessions=5000)
 """The pages score a sample, so that a moved slider is answered at once."""
@@ -43,7 +42,7 @@ def current_evaluation(dataset: Dataset, recipe: Recipe) -> Evaluation:
 
 def record(dataset: Dataset, evaluation: Evaluation) -> Run:
     def write(path: Path) -> None:
-        save_arrays(path, "hits", {}, vars(evaluation.hits))
+        HITS.save(path, {}, vars(evaluation.hits))
 
     recipe, has_ties = evaluation.recipe, stats_of(dataset.log).simultaneous.any()
     return record_run(

@@ -22,7 +22,7 @@ from recsys.ui.common.widgets import linked
 from recsys.ui.common.work import computed
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import PageData
-from recsys.workspace.fm_runs import examples_of
+from recsys.ui.fm.training import examples_of
 
 _CHARTED = 17
 _EVERY_FIELD = "Top of each field"

@@ -18,8 +18,9 @@ from recsys.fm.settings import FmSettings, Task
 from recsys.ui.common import links, state
 from recsys.ui.common.text import Halt, plain
 from recsys.ui.common.work import PATIENCE, follow_job, outcome, watch
+from recsys.ui.fm.training import trained_model
 from recsys.workspace.datasets import Listing, list_datasets
-from recsys.workspace.fm_runs import find_run, open_data, record_model, trained_model
+from recsys.workspace.fm_runs import find_run, open_data, record_model
 from recsys.workspace.jobs import Job, find_job, forget_job
 from recsys.workspace.tables import TABLE, list_tables
 
