@@ -8,7 +8,7 @@ from benchmarks.measuring import RECSYS, process, shared_folder
 from recsys.experiments.comparison import interval
 from recsys.scoring.metrics import Hits
 
-RECIPES = ("classic", "blend", "ranked", "fm")
+RECIPES = ("classic", "blend", "ranked", "fm", "ease", "session-knn")
 COLUMNS = {
     "rsc15": ("rsc15", [1, 1, 1]),
     "retailrocket, clicks": ("retailrocket", [1, 0, 0]),

@@ -2,6 +2,8 @@
 
 # Lazy, so that `recsys --help` imports neither NumPy nor numba.
 lazy from recsys.core.errors import RecsysError  # A SyntaxError? Use Python 3.15, or `make run`.
+lazy from recsys.data.lists import Lists
+lazy from recsys.data.log import EventLog
 lazy from recsys.data.synthetic import demo_shop
 lazy from recsys.experiments.comparison import compare
 lazy from recsys.experiments.evaluation import evaluate
@@ -14,16 +16,21 @@ lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
 lazy from recsys.recommend.learning import neighbours
-lazy from recsys.recommend.model import fit, load_model
+lazy from recsys.recommend.model import Model, fit, load_model
 lazy from recsys.recommend.reasons import explain
 lazy from recsys.recommend.recipes import load_recipe
+lazy from recsys.recommend.settings import Recipe
 lazy from recsys.scoring.settings import Holdout
 lazy from recsys.scoring.submissions import score_submission
 
 __all__ = [
+    "EventLog",
     "FmSettings",
     "Holdout",
+    "Lists",
+    "Model",
     "Reading",
+    "Recipe",
     "RecsysError",
     "Tuning",
     "compare",
@@ -44,3 +51,7 @@ __all__ = [
     "tune_recipe",
     "write_table",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from recsys.data.assemble import assemble
 from recsys.data.ids import united
-from recsys.data.types import EVENT_TYPES
+from recsys.data.types import EVENT_TYPES, TARGETS
 
 random_rows = st.lists(
     st.tuples(st.integers(0, 5), st.integers(0, 8), st.integers(0, 30), st.integers(0, 3)),
@@ -44,9 +44,7 @@ def frame_of(log):
 
 
 def lists_of(lists, target=0):
-    ids = lists.catalogue.ids.to_pylist()
-    rows = ([ids[code] for code in row if code >= 0] for row in lists.item[target].tolist())
-    return dict(zip(lists.query_ids.to_pylist(), rows, strict=True))
+    return lists.to_dict(TARGETS[target])
 
 
 def news(n_sessions, seed=0):

@@ -209,7 +209,7 @@ class Reading(Settings):
         return self.replace(**changes | added)
 
     def encoding_of(self, file: str) -> str:
-        """The encoding of a file. A member of a zip or folder has its own, or else the whole's.
+        """The encoding of a `file`. A member of a zip or folder has its own, or else the whole's.
 
         >>> Reading(encodings={"items.csv": "cp949"}).encoding_of("shop.zip/items.csv")
         'cp949'

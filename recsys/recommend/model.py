@@ -190,8 +190,9 @@ def fit(
         progress: Is called with each step, and may raise to stop.
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
-    recipe, sessions = load_recipe(recipe, **controls), None if test is None else as_log(test)
-    model, shortfall = fit_regardless(as_log(log), recipe, sessions, progress)
+    recipe, train = load_recipe(recipe, **controls), as_log(log)
+    sessions = None if test is None or test is log else as_log(test)
+    model, shortfall = fit_regardless(train, recipe, sessions, progress)
     if shortfall:
         raise NothingToCount(shortfall)
     return model

@@ -95,8 +95,9 @@ def explain(
 
 
 def _as_session(model: Model, given: Any) -> EventLog:
-    is_path = isinstance(given, PathLike) or (isinstance(given, str) and Path(given).is_file())
-    if is_path or isinstance(given, EventLog) or hasattr(given, "columns"):
+    first = given[0] if isinstance(given, list) and given else given
+    is_path = isinstance(first, PathLike) or (isinstance(first, str) and Path(first).is_file())
+    if is_path or isinstance(first, EventLog) or hasattr(first, "columns"):
         return as_log(given).session_range(0, 1)
     return typed_session(model.scorer, model.catalogue, given)
 

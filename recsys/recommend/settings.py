@@ -175,7 +175,7 @@ class Recipe(Controls):
         return any(matrix.follows_rows for matrix in self.matrices)
 
     def item_source(self, name: str | None = None) -> ItemSource:
-        """The main one, unless another is named."""
+        """The main one, or the one of that `name`."""
         if not self.item_sources:
             raise RecsysError(
                 f"The recipe '{self.name}' counts no pairs of items, so it has no neighbours. "

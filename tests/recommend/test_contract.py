@@ -115,6 +115,45 @@ def test_reasons_sum_to_the_score(model, split, lists, target):
             assert each.origin.kind != "seen" or each.item in own
 
 
+@pytest.mark.parametrize("k", [1, 7, 150, 2000])
+def test_lists_have_any_length(recipe, model, split, lists, k):
+    made = model.recommend(split.visible.session_range(0, 20), k)
+    for items in made.item.reshape(-1, k):
+        assert len(set(items) - {-1}) == (items >= 0).sum()
+        assert not recipe.fill or (items >= 0).sum() >= min(k, 400)
+    if k <= 20 or not recipe.reranker:  # A reranker takes more candidates for a long list.
+        assert np.array_equal(made.item[:, :, :20], lists.item[:, :20, :k])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_list_rules_hold_in_every_way_to_a_list(recipe, model, split, seed, tmp_path):
+    random = np.random.default_rng(seed)
+    ids = split.train.item_ids.filter(split.train.item_counts > 0).to_pylist()
+    session = random.choice(ids, 3).tolist()
+    exclude = [session[0], *model.recommend_one(session, k=3)]
+    only = [*exclude, *random.choice(ids, (15, 60, 400)[seed], replace=False)]
+    allowed, rules = set(only) - set(exclude), {"exclude": exclude, "items": only}
+
+    listed = model.recommend_one(session, **rules)
+    assert set(listed) <= allowed
+    assert not recipe.fill or len(listed) >= min(20, len(allowed - set(session)))
+    log = log_of([(0, item, 30 * at, 0) for at, item in enumerate(session)])
+    assert model.recommend(log, **rules).to_dict() == {"0": listed}
+    assert [each.item for each in recsys.explain(model, session, **rules)] == listed
+    assert set(model.similar_items(session, **rules).to_frame().neighbour) <= allowed
+    model.with_rules(**rules).save(tmp_path / "model.npz")
+    assert recsys.load_model(tmp_path / "model.npz").recommend_one(session) == listed
+
+
+def test_list_rules_do_not_change_what_is_learned(recipe, model, split, lists):
+    top = next(iter(lists.to_dict().values()))[:3]
+    text = recipe.replace(list_rules=[{"kind": "exclude", "items": top}]).to_toml()
+    ruled = recsys.fit(split.train, recsys.Recipe.from_toml(text), test=split.visible)
+    expected = model.recommend(split.visible, exclude=top).to_frame()
+    assert ruled.recommend(split.visible).to_frame().equals(expected)
+    assert not set(top) & set(expected.item)
+
+
 def test_seen_items_can_be_hidden(recipe, split):
     made = recsys.fit(split.train, recipe, hide_seen=True).recommend(split.visible)
     sessions = sessions_of(rows_of(split.visible))

@@ -1,0 +1,74 @@
+"""The public API, as a user of other libraries would guess it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recsys
+from tests.logs import frame_of
+
+
+@pytest.fixture(scope="module")
+def log():
+    return recsys.demo_shop(600)
+
+
+@pytest.fixture(scope="module")
+def model(log):
+    return recsys.fit(log)
+
+
+def test_dir_shows_the_api_alone():
+    assert [name for name in dir(recsys) if name[0] != "_"] == sorted(recsys.__all__)
+    assert {"EventLog", "Recipe", "Model", "Lists"} <= set(recsys.__all__)
+
+
+def test_frames_and_paths_serve_as_logs(log, tmp_path):
+    frame_of(log).to_csv(path := tmp_path / "log.csv", index=False)
+    read = recsys.read_log(path)
+    expected = recsys.fit(read, "otto", test=read).recommend(read).to_frame()
+    for given in (pd.read_csv(path), path, str(path), [path]):
+        model = recsys.fit(given, "otto", test=given)
+        assert model.recommend(given).to_frame().equals(expected)
+        assert recsys.submit(model, given).rows == 3 * log.n_sessions
+        assert recsys.explain(model, given)[0].item == expected.item[0]
+        assert recsys.neighbours(given, model).equals(recsys.neighbours(read, "otto"))
+
+
+@pytest.mark.parametrize("wrong", [None, 7, {"a": 1}])
+def test_what_is_no_log_or_recipe_is_refused(log, wrong):
+    with pytest.raises(recsys.RecsysError, match="Give a path or a DataFrame"):
+        recsys.fit(wrong)
+    with pytest.raises(recsys.RecsysError, match="no recipe"):
+        recsys.fit(log, wrong)
+
+
+@pytest.mark.parametrize("k", [0, -1, 2.5, "20", 10**9, print])
+def test_a_length_that_makes_no_sense_is_refused(model, log, k):
+    for call in (lambda: model.recommend(log, k), lambda: model.recommend_one([1002], k=k)):
+        with pytest.raises(recsys.RecsysError, match="Cannot use k"):
+            call()
+
+
+def test_ids_may_come_in_any_collection_or_spelling(model):
+    first, second, *rest = model.recommend_one([1002], k=7)
+    ids = [int(first), float(second)]
+    for given in (ids, set(ids), np.array(ids), pd.Series(ids), iter(ids), [first, second, "?"]):
+        assert model.recommend_one([1002], k=5, exclude=given) == rest
+    assert model.recommend_one([1002], items=second) == [second]
+    for none in ([], ["?"]):
+        with pytest.raises(recsys.RecsysError, match="may be listed"):
+            model.recommend_one([1002], items=none)
+
+
+def test_similar_items_are_the_lists_of_sessions_of_one_item(model, log):
+    table = model.similar_items([1008, "1002"], k=5).to_frame()
+    assert list(table) == ["item", "rank", "neighbour", "neighbour_name", "score"]
+    for item, rows in table.groupby("item"):
+        expected = model.recommend_one([item], k=5, hide_seen=True, scores=True)
+        assert list(zip(rows.neighbour, rows.score, strict=True)) == expected
+    every = model.similar_items(k=3).to_dict()
+    assert len(every) == np.count_nonzero(log.item_counts)
+    assert all(len({item, *listed}) == 4 for item, listed in every.items())
+    with pytest.raises(recsys.RecsysError, match="no item 'tent'"):
+        model.similar_items("tent")
