@@ -20,12 +20,13 @@ lazy from recsys.recommend.model import Model, fit, load_model
 lazy from recsys.recommend.reasons import explain
 lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.recommend.settings import Recipe
-lazy from recsys.scoring.settings import Holdout
+lazy from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.scoring.submissions import score_submission
 
 __all__ = [
     "EventLog",
     "FmSettings",
+    "Goal",
     "Holdout",
     "Lists",
     "Model",

@@ -8,10 +8,20 @@ import typer
 
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.terminal import AsJson, Output, note, option, progress_bar, report, shared
+from recsys.cli.terminal import (
+    AsJson,
+    Given,
+    Output,
+    flags,
+    idle_error,
+    note,
+    progress_bar,
+    report,
+    shared,
+)
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress
-from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
+from recsys.fm.settings import FmSettings, tutorial_training
 from recsys.ingest.settings import Reading
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.fm import api
@@ -25,36 +35,24 @@ lazy from recsys.workspace.tables import TABLE, open_table
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
 
-Names = list[str] | None
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `recsys fm train`.")]
 
 
-_FIELD_OF_FLAG = {
-    "positive": "positives",
-    "feature": "columns",
-    "as_category": "as_categories",
-    "as_number": "as_numbers",
-    "trust": "trusted",
-}
-
-
 @dataclass(frozen=True)
-class Choices:
+class FmFlags:
     """A settings file or preset, and the flags that overrule it."""
 
     file: str | None
-    flags: dict[str, Any]
+    given: Given
 
     def applied_to(self, settings: FmSettings) -> FmSettings:
         if self.file == "tutorial":
             settings = settings.replace(training=tutorial_training())
         elif self.file:
             settings = FmSettings.from_file(Path(self.file))
-        for part in ("task", "features", "training"):
-            for name in self.flags.keys() & type(settings.at(part)).model_fields:
-                settings = settings.replace_at(f"{part}.{name}", self.flags[name])
+        settings = settings.replace_each(self.given)
         self._refuse_idle_flags(settings)
-        return settings.replace_at("training.stopped_after", None) if self.flags else settings
+        return settings.replace_at("training.stopped_after", None) if self.given else settings
 
     def _refuse_idle_flags(self, settings: FmSettings) -> None:
         features, training = settings.features, settings.training
@@ -68,51 +66,26 @@ class Choices:
             reasons[name] = bool(strays) and f"'{min(strays)}' is not among the features"
         if both := set(features.as_categories) & set(features.as_numbers):
             reasons["as_numbers"] = f"'{min(both)}' is read as categories"
-        flag_of = {field: flag for flag, field in _FIELD_OF_FLAG.items()}
-        for name, reason in reasons.items():
-            if reason and name in self.flags:
-                flag = flag_of.get(name, name).replace("_", "-")
-                raise RecsysError(f"--{flag} would do nothing, since {reason}. Leave it out.")
+        for path in self.given:
+            if reason := reasons.get(path.rpartition(".")[2]):
+                raise idle_error(settings, path, reason)
 
 
+@shared(given=flags(FmSettings()))
 def chosen_settings(
+    given: Given,
     settings: Annotated[
         str | None, typer.Option(metavar="FILE|tutorial", help="A TOML file, or the preset.")
     ] = None,
-    label: Annotated[str | None, option(Task, "label", metavar="COLUMN")] = None,
-    positive: Annotated[Names, option(Task, "positives", metavar="VALUE")] = None,
-    drawn_negatives: Annotated[int | None, option(Task, "drawn_negatives")] = None,
-    sample: Annotated[float | None, option(Task, "sample")] = None,
-    validation_share: Annotated[float | None, option(Task, "validation_share")] = None,
-    feature: Annotated[Names, option(Features, "columns", metavar="COLUMN")] = None,
-    numbers: Annotated[str | None, option(Features, "numbers", metavar="binned|scaled")] = None,
-    bins: Annotated[int | None, option(Features, "bins")] = None,
-    min_count: Annotated[int | None, option(Features, "min_count")] = None,
-    as_category: Annotated[Names, option(Features, "as_categories", metavar="COLUMN")] = None,
-    as_number: Annotated[Names, option(Features, "as_numbers", metavar="COLUMN")] = None,
-    trust: Annotated[Names, option(Features, "trusted", metavar="COLUMN")] = None,
-    epochs: Annotated[int | None, option(Training, "epochs")] = None,
-    factors: Annotated[int | None, option(Training, "factors")] = None,
-    learning_rate: Annotated[float | None, option(Training, "learning_rate")] = None,
-    weight_penalty: Annotated[float | None, option(Training, "weight_penalty")] = None,
-    factor_penalty: Annotated[float | None, option(Training, "factor_penalty")] = None,
-    optimiser: Annotated[str | None, option(Training, "optimiser", metavar="adagrad|sgd")] = None,
-    early_stopping: Annotated[bool | None, option(Training, "early_stopping")] = None,
-    patience: Annotated[int | None, option(Training, "patience")] = None,
-    negative_share: Annotated[float | None, option(Training, "negative_share")] = None,
-    seed: Annotated[int | None, typer.Option(help="Fixes the split and the training.")] = None,
-) -> Choices:
-    """Each flag sets the field of its name, or the one that `_FIELD_OF_FLAG` names."""
-    flags = {_FIELD_OF_FLAG.get(flag, flag): value for flag, value in locals().items()}
-    return Choices(settings, {name: value for name, value in flags.items() if value is not None})
+) -> FmFlags:
+    return FmFlags(settings, given)
 
 
 @commands.command()
-@shared("choices", chosen_settings)
-@shared("source", inputs)
+@shared(source=inputs, choices=chosen_settings)
 def train(
     source: Inputs,
-    choices: Choices,
+    choices: FmFlags,
     output: Output,
     start: Annotated[
         Path | None, typer.Option("--continue", metavar="MODEL", help="Train this model further.")
@@ -144,7 +117,7 @@ def train(
 
 
 @commands.command()
-@shared("source", inputs)
+@shared(source=inputs)
 def predict(
     model_file: ModelFile,
     source: Inputs,

@@ -3,11 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from recsys.cli.terminal import AsJson, note, option, pairs, progress_bar, report, shared
+from recsys.cli.terminal import (
+    AsJson,
+    Given,
+    flags,
+    idle_error,
+    note,
+    pairs,
+    progress_bar,
+    report,
+    shared,
+)
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.ingest.settings import Filter, Reading
@@ -21,8 +31,6 @@ commands = typer.Typer()
 
 DATASET = "dataset:"
 IN_TEST = " in the test file"
-
-_ENCODING_HELP = "How text files were saved, such as cp949; or one file, as in items.csv=cp949."
 
 Texts = list[str] | None
 
@@ -89,8 +97,7 @@ class Inputs:
     def refuse_idle(self, *reasons: Mapping[str, str]) -> None:
         """Refuse a flag that has nothing to act on, in any of the logs that it was for."""
         for name in sorted(self.given.intersection(*reasons)):
-            flag = "event" if name == "events" else name.replace("_", "-")
-            raise RecsysError(f"--{flag} would do nothing, since {reasons[0][name]}. Leave it out.")
+            raise idle_error(self.reading, name, reasons[0][name])
 
 
 def tell_left_out(ignored: Mapping[str, int], rejected: Mapping[str, int], where: str) -> None:
@@ -105,55 +112,35 @@ def _told(imported: Imported, where: str = "") -> EventLog:
     return imported.log
 
 
-def _option(name: str, *flags: str, **details: Any) -> Any:
-    return option(Reading, name, *flags, **details)
-
-
+@shared(given=flags(Reading()))
 def inputs(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="The log, or dataset:ID or dataset:demo.")
     ],
+    given: Given,
     products: Annotated[Path | None, typer.Option(help="A table with a row for each item.")] = None,
     users: Annotated[Path | None, typer.Option(help="A table with a row for each user.")] = None,
     mapping: Annotated[
-        Path | None, typer.Option(help="A saved TOML mapping, which the options below amend.")
+        Path | None, typer.Option(help="A saved TOML mapping, which the other options amend.")
     ] = None,
-    encoding: Annotated[Texts, _option("encoding", metavar="NAME", help=_ENCODING_HELP)] = None,
-    layout: Annotated[str | None, _option("layout", metavar="events|baskets")] = None,
-    header: Annotated[bool | None, _option("header")] = None,
-    column: Annotated[Texts, _option("columns", metavar="ROLE=NAME")] = None,
-    event: Annotated[Texts, _option("events", metavar="NAME=MEANING")] = None,
-    idle_gap: Annotated[str | None, _option("idle_gap", metavar="30m")] = None,
-    sessions_per_user: Annotated[bool | None, _option("sessions_per_user")] = None,
-    time_unit: Annotated[str | None, _option("time_unit", metavar="UNIT")] = None,
-    date_order: Annotated[str | None, _option("date_order", metavar="dmy|mdy|ymd")] = None,
-    time_zone: Annotated[str | None, _option("time_zone", metavar="ZONE")] = None,
-    keep_returns: Annotated[bool | None, _option("keep_returns")] = None,
     keep: Annotated[
         Texts, typer.Option(metavar="COLUMN=VALUE", help="Keep only rows with such a value.")
     ] = None,
     drop: Annotated[
         Texts, typer.Option(metavar="COLUMN=VALUE", help="Ignore rows with such a value.")
     ] = None,
-    since: Annotated[str | None, _option("since", metavar="YYYY-MM-DD")] = None,
-    until: Annotated[str | None, _option("until", metavar="YYYY-MM-DD")] = None,
-    longest_session: Annotated[int | None, _option("longest_session")] = None,
 ) -> Inputs:
-    given = {k: v for k, v in locals().items() if k in Reading.model_fields and v is not None}
-    given.pop("encoding", None)
-    for text in encoding or ():
+    for text in given.pop("encodings", ()):
         file, _, name = text.rpartition("=")
-        given |= (
-            {"encodings": {**given.get("encodings", {}), file: name}}
-            if file
-            else {"encoding": name}
-        )
-    if column:
-        given["columns"] = pairs(column, "item=sku")
-    if event:
-        given["events"] = pairs(event, "view=click")
-    flags = Reading(**given, filters=(*_filters(keep, drop=False), *_filters(drop, drop=True)))
-    reading = Reading.from_file(mapping).amended(flags) if mapping else flags
+        if file:
+            given.setdefault("encodings", {})[file] = name
+        else:
+            given["encoding"] = name
+    for name, example in (("columns", "item=sku"), ("events", "view=click")):
+        if name in given:
+            given[name] = pairs(given[name], example)
+    said = Reading(**given, filters=(*_filters(keep, drop=False), *_filters(drop, drop=True)))
+    reading = Reading.from_file(mapping).amended(said) if mapping else said
     return Inputs(files, reading, products, users, frozenset(given))
 
 
@@ -166,7 +153,7 @@ def _filters(texts: Texts, drop: bool) -> list[Filter]:
 
 
 @commands.command()
-@shared("source", inputs)
+@shared(source=inputs)
 def inspect(
     source: Inputs,
     rejects: Annotated[
@@ -192,7 +179,7 @@ def inspect(
 
 
 @commands.command("import")
-@shared("source", inputs)
+@shared(source=inputs)
 def import_dataset(
     source: Inputs,
     test: Annotated[list[Path] | None, typer.Option(help="The test sessions.")] = None,

@@ -9,9 +9,10 @@ import typer
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
 from recsys.cli.terminal import (
     AsJson,
+    Given,
     Output,
+    flags,
     note,
-    option,
     pairs,
     progress_bar,
     refuse_idle,
@@ -43,44 +44,22 @@ Scheduler = Annotated[
 ]
 
 
+@shared(given=flags(Recipe()))
 def recipe_options(
+    given: Given,
     recipe: Annotated[
         str, typer.Option(metavar="NAME|FILE", help=f"{', '.join(DESCRIPTIONS)}, or a TOML file.")
     ] = "blend",
-    window: Annotated[str | None, option(Recipe, "window", metavar="24h")] = None,
-    last_events: Annotated[int | None, option(Recipe, "last_events")] = None,
-    type_weights: Annotated[str, option(Recipe, "type_weights", metavar="click=1,cart=6")] = "",
-    neighbours: Annotated[int | None, option(Recipe, "neighbours")] = None,
-    sample: Annotated[float | None, option(Recipe, "sample")] = None,
-    chunk_size: Annotated[int | None, option(Recipe, "chunk_size")] = None,
-    hide_seen: Annotated[bool | None, option(Recipe, "hide_seen")] = None,
-    learn_from_test: Annotated[bool | None, option(Recipe, "learn_from_test")] = None,
-    seed: Annotated[int | None, option(Recipe, "seed")] = None,
 ) -> Recipe:
-    weights = pairs(type_weights.split(",") if type_weights else [], "click=1,cart=6,order=3")
-    return load_recipe(
-        recipe,
-        window=window,
-        last_events=last_events,
-        type_weights={name.lower().removesuffix("s"): value for name, value in weights.items()},
-        neighbours=neighbours,
-        sample=sample,
-        chunk_size=chunk_size,
-        hide_seen=hide_seen,
-        learn_from_test=learn_from_test,
-        seed=seed,
-    )
+    texts = [text for each in given.pop("type_weights", ()) if each for text in each.split(",")]
+    for name, weight in pairs(texts, "click=1,cart=6,order=3").items():
+        given[f"type_weights.{name.lower().removesuffix('s')}"] = weight
+    return load_recipe(recipe).replace_each(given)
 
 
 def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str, str]:
     """The options that cannot act on a recipe's result, each with the reason."""
-    idle = {
-        name: "no matrix of this recipe follows it"
-        for name in ("window", "neighbours")
-        if all(getattr(matrix, name) is not None for matrix in recipe.matrices)
-    }
-    if recipe.sample == 1 and not recipe.reranker:
-        idle["seed"] = "this recipe draws no sample"
+    idle = recipe.idle()
     if not source.reading.filters:
         unused = ("users",) if has_names else ("users", "products")
         idle |= dict.fromkeys(unused, "neither a filter nor the result uses that table")
@@ -88,8 +67,7 @@ def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str
 
 
 @commands.command()
-@shared("source", inputs)
-@shared("chosen", recipe_options)
+@shared(chosen=recipe_options, source=inputs)
 def neighbours(
     context: typer.Context,
     source: Inputs,
@@ -120,8 +98,7 @@ def neighbours(
 
 
 @commands.command("submit")
-@shared("source", inputs)
-@shared("chosen", recipe_options)
+@shared(chosen=recipe_options, source=inputs)
 def write_submission(
     context: typer.Context,
     source: Inputs,
@@ -160,7 +137,7 @@ def write_submission(
 
 
 @commands.command("recipe")
-@shared("chosen", recipe_options)
+@shared(chosen=recipe_options)
 def print_recipe(chosen: Recipe) -> None:
     """Print a recipe as TOML, to edit and pass to --recipe."""
     print(chosen.to_toml(), end="")

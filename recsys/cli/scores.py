@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from recsys.cli.fm import chosen_settings, to_learn_from
+from recsys.cli.fm import FmFlags, to_learn_from
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import idle_options, recipe_options
 from recsys.cli.terminal import (
     AsJson,
+    Given,
     Output,
+    flags,
     note,
-    option,
     progress_bar,
     refuse_given,
     refuse_idle,
@@ -23,7 +24,7 @@ from recsys.cli.terminal import (
 )
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning
-from recsys.fm.settings import FmSettings, Task
+from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 lazy from recsys.experiments import evaluation
@@ -38,12 +39,9 @@ lazy from recsys.workspace.tunings import TuningRecord, candidate_file
 commands = typer.Typer()
 
 
-def holdout_options(
-    held_out: Annotated[float, option(Holdout, "share", show_default=True)] = Holdout().share,
-    most_sessions: Annotated[int | None, option(Holdout, "most_sessions")] = None,
-    split_seed: Annotated[int, option(Holdout, "seed")] = Holdout().seed,
-) -> Holdout:
-    return Holdout(share=held_out, most_sessions=most_sessions, seed=split_seed)
+@shared(given=flags(Holdout(), show_defaults=True))
+def holdout_options(given: Given) -> Holdout:
+    return Holdout(**given)
 
 
 @commands.command()
@@ -57,9 +55,7 @@ def score(
 
 
 @commands.command()
-@shared("source", inputs)
-@shared("chosen", recipe_options)
-@shared("holdout", holdout_options)
+@shared(holdout=holdout_options, chosen=recipe_options, source=inputs)
 def evaluate(
     context: typer.Context,
     source: Inputs,
@@ -74,7 +70,7 @@ def evaluate(
         result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
         others = evaluation.baselines(log, holdout, progress)
     baselines = {
-        name: {"score": other.score, "verdict": compare(result.hits, other.hits).verdict}
+        name: {"score": other.score, "verdict": compare(result, other).verdict}
         for name, other in others.items()
     }
     spread = interval(result.hits)
@@ -83,17 +79,21 @@ def evaluate(
 
 
 @commands.command()
-@shared("source", inputs)
-@shared("chosen", recipe_options)
-@shared("holdout", holdout_options)
+@shared(
+    holdout=holdout_options,
+    chosen=recipe_options,
+    source=inputs,
+    limits=flags(Tuning(), show_defaults=True),
+    task=flags(FmSettings(), "task.positives", "task.drawn_negatives"),
+)
 def tune(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
     holdout: Holdout,
     output: Output,
-    budget: Annotated[str, option(Tuning, "budget", show_default=True)] = "30s",
-    most_trials: Annotated[int, option(Tuning, "most_trials")] = Tuning().most_trials,
+    limits: Given,
+    task: Given,
     fm: Annotated[bool, typer.Option("--fm", help="Tune the factorization machine.")] = False,
     label: Annotated[
         str | None, typer.Option(help="Tune the FM on a table that has this label column.")
@@ -101,8 +101,6 @@ def tune(
     settings: Annotated[
         str | None, typer.Option(metavar="FILE|tutorial", help="Tune the FM from these settings.")
     ] = None,
-    positive: Annotated[list[str] | None, option(Task, "positives", metavar="VALUE")] = None,
-    drawn_negatives: Annotated[int | None, option(Task, "drawn_negatives")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Search for better settings with Optuna, and write the recommended ones as TOML.
@@ -120,20 +118,15 @@ def tune(
         )
         idle = idle_options(source, chosen, has_names=False)
         refuse_idle(context, {name: why for name, why in idle.items() if name != "seed"})
-    tuning = Tuning.model_validate(
-        {"budget": budget, "most_trials": most_trials, "seed": chosen.seed}
-    )
+    tuning = Tuning(**limits, seed=chosen.seed)
     record = TuningRecord(_listing_of(source))
     try:
         with progress_bar() as bar, stoppable(bar) as progress:
             if is_fm:
-                start = chosen_settings(
-                    settings=settings,
-                    label=label,
-                    positive=positive,
-                    drawn_negatives=drawn_negatives,
-                    seed=context.params["seed"],
-                ).applied_to(FmSettings())
+                seeds = dict.fromkeys(("task.seed", "training.seed"), context.params["seed"])
+                said = task | seeds | {"task.label": label}
+                given = {path: value for path, value in said.items() if value is not None}
+                start = FmFlags(settings, given).applied_to(FmSettings())
                 tune_fm(*to_learn_from(source, start, progress), tuning, progress, record.keep)
             else:
                 tune_recipe(source.log(progress), chosen, tuning, holdout, progress, record.keep)

@@ -4,49 +4,97 @@ import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 lazy from rich import progress as rich
 lazy from rich.console import Console
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.core.settings import Settings
+from recsys.core.settings import (
+    CliFlag,
+    Settings,
+    choices_of,
+    format_duration,
+    is_duration,
+    type_of,
+)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 
-Command = Callable[..., None]
+_IDLE = "would do nothing, since {}. Leave it out."
+
+Given = dict[str, Any]
+"""The settings that flags were given for, by dotted path."""
 
 
-def option(settings: type[Settings], name: str, *flags: str, **details: Any) -> Any:
-    """An option with the help text of a setting."""
-    help_text = settings.model_fields[name].description
-    return typer.Option(*flags, **{"help": help_text, "show_default": False, **details})
+def flag_names(settings: Settings) -> dict[str, str]:
+    """The parameter that sets each dotted path. Paths may share one."""
+    marks = settings.marked(CliFlag)
+    return {path: mark.name or path.rpartition(".")[2] for path, mark in marks.items()}
 
 
-def shared(name: str, make: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Give a command the options of `make`, and pass it their result as the argument `name`."""
+def flags(defaults: Settings, *only: str, show_defaults: bool = False) -> Callable[..., Given]:
+    """For `shared`: an option for each field that has a `CliFlag`, or `only` for some paths."""
+    names = {path: name for path, name in flag_names(defaults).items() if path in only or not only}
+    marks, parameters = defaults.marked(CliFlag), {}
+    for path, name in names.items():
+        field, mark = defaults.field_at(path), marks[path]
+        default = defaults.at(path) if show_defaults else None
+        option = typer.Option(
+            metavar=mark.metavar or "|".join(choices_of(field)) or None,
+            help=mark.help or field.description,
+        )
+        parameters[name] = inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=format_duration(default) if default and is_duration(field) else default,
+            annotation=Annotated[_option_type(field) | None, option],
+        )
 
-    def decorate(command: Command) -> Command:
-        own, added = (inspect.signature(function).parameters for function in (command, make))
+    def given(**values: Any) -> Given:
+        return {path: values[name] for path, name in names.items() if values[name] is not None}
 
-        @functools.wraps(command)
-        def run(**values: Any) -> None:
-            made = make(**{key: values.pop(key) for key in added})
-            command(**values, **{name: made})
+    return _taking(parameters.values(), given)
 
-        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own.values(), *added.values())]
-        kept = [p for at, p in enumerate(parameters) if p.name != name or at >= len(own)]
-        run.__signature__ = inspect.Signature(kept)  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in kept}
-        return run
+
+def shared(**makers: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Give a function each maker's options, and pass it the maker's result under that name."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        added = {name: inspect.signature(make).parameters for name, make in makers.items()}
+
+        @functools.wraps(function)
+        def run(**values: Any) -> Any:
+            taken = {name: {key: values.pop(key) for key in keys} for name, keys in added.items()}
+            return function(**values, **{name: makers[name](**taken[name]) for name in makers})
+
+        own = [p for p in inspect.signature(function).parameters.values() if p.name not in makers]
+        return _taking([*own, *(p for each in added.values() for p in each.values())], run)
 
     return decorate
+
+
+def _taking[Function](parameters: Iterable[inspect.Parameter], function: Function) -> Function:
+    """The function, with the signature that Typer is to see."""
+    named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    function.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+    return function
+
+
+def _option_type(field: FieldInfo) -> Any:
+    """Text is left to the field to check. A tuple's or a table's option may be repeated."""
+    kind = type_of(field)
+    if get_origin(kind) is tuple or (isinstance(kind, type) and issubclass(kind, Settings)):
+        return list[str]
+    return kind if kind in (bool, int, float) and not is_duration(field) else str
 
 
 def refuse_given(context: typer.Context, names: Collection[str], why: str) -> None:
@@ -60,7 +108,13 @@ def refuse_given(context: typer.Context, names: Collection[str], why: str) -> No
 def refuse_idle(context: typer.Context, reasons: Mapping[str, str]) -> None:
     """Refuse the options that have nothing to act on, each for its reason."""
     for name, reason in reasons.items():
-        refuse_given(context, {name}, f"would do nothing, since {reason}. Leave it out.")
+        refuse_given(context, {name}, _IDLE.format(reason))
+
+
+def idle_error(settings: Settings, path: str, reason: str) -> RecsysError:
+    """For a flag that was given, and has nothing to act on."""
+    flag = flag_names(settings).get(path, path).replace("_", "-")
+    return RecsysError(f"--{flag} {_IDLE.format(reason)}")
 
 
 def pairs(texts: list[str] | None, example: str) -> dict[str, str]:

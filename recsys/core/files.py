@@ -85,6 +85,12 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise RecsysError(f"Give the path of a file, not a value of type {type(path).__name__}.")
+    return Path(path)
+
+
 def read_text(path: Path) -> str:
     """A small UTF-8 file, such as a recipe."""
     try:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from pkgutil import resolve_name
 from types import NoneType
@@ -166,6 +167,10 @@ class Settings(BaseModel):
         if isinstance(old, tuple):
             return self.replace_at(owner, (*old[: int(name)], value, *old[int(name) + 1 :]))
         return self.replace_at(owner, old.replace(**{name: value}))
+
+    def replace_each(self, changes: Mapping[str, Any]) -> Self:
+        """A validated copy with the values at some dotted paths changed."""
+        return reduce(lambda settings, change: settings.replace_at(*change), changes.items(), self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,4 @@
-"""Baselines, comparison, sweeps and tuning."""
+"""Find out which settings are better.
+
+Others use `evaluation`, `comparison`, `sweeps`, and `tuning` with its result in `tuned`.
+"""

@@ -1,18 +1,19 @@
-"""Is a difference real? A paired bootstrap over sessions."""
+"""Is a difference real? A paired bootstrap over queries."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 lazy from scipy.special import stdtrit
 
 from recsys.core.arrays import Floats
 from recsys.core.errors import RecsysError
-from recsys.scoring.metrics import Hits, weighted_recall
+from recsys.scoring.metrics import Hits, weighted_score
 
 _RESAMPLES = 1000
+_HEADINGS = {"matrices": "matrix", "sources": "source", "list_rules": "list rule"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,30 @@ def interval(hits: Hits) -> Interval:
     return _around(hits.score, _resampled(hits)[0])
 
 
+class HasHits(Protocol):
+    @property
+    def hits(self) -> Hits: ...
+
+
+def compare(hits: HasHits | Hits, other: HasHits | Hits) -> Interval:
+    """How much higher the first score is than the second, on the same sessions and goal.
+
+    Args:
+        hits: What `evaluate` or `score_submission` returned, or its `hits`.
+        other: The same, to set it against.
+    """
+    match [getattr(each, "hits", each) for each in (hits, other)]:
+        case [Hits() as first, Hits() as second]:
+            return _difference(first, second)
+    raise RecsysError("Give compare two results of evaluate or score_submission, or their hits.")
+
+
 @lru_cache(32)
-def compare(hits: Hits, other: Hits) -> Interval:
-    """How much higher the first score is than the second, on the same sessions."""
-    if not np.array_equal(hits.possible, other.possible):
+def _difference(hits: Hits, other: Hits) -> Interval:
+    if hits.goal != other.goal:
+        raise RecsysError("These runs differ in their metric or k, so they do not compare.")
+    fingerprints = {hits.fingerprint, other.fingerprint} - {None}
+    if len(fingerprints) > 1 or not np.array_equal(hits.possible, other.possible):
         raise RecsysError("These runs were scored on different sessions, so they do not compare.")
     scores, other_scores = _resampled(hits, other)
     return _around(hits.score - other.score, scores - other_scores)
@@ -64,29 +85,33 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{name}.")
-        elif name == "matrices":
-            for matrix in value:
-                yield from flattened(matrix, f"{prefix}matrix {matrix['name']}.")
-        else:
+        elif value and isinstance(value, list) and isinstance(value[0], Mapping):
+            # A table goes by its name where it has one, so that a new order changes nothing.
+            heading = _HEADINGS.get(name, name)
+            for number, table in enumerate(value, 1):
+                yield from flattened(table, f"{prefix}{heading} {table.get('name', number)}.")
+        elif value != [] or name not in _HEADINGS:
             yield prefix + name, value
 
 
 def _resampled(*runs: Hits) -> list[Floats]:
-    """Each run's scores on the same resamples of the sessions.
+    """Each run's scores on the same resamples of the queries.
 
     Resamples of a few like outcomes would all agree. So, after Agresti and Coull, two typical
-    sessions are added: one that only the first run gets right, and one that only it gets wrong.
+    queries are added: one that only the first run gets right, and one that only it gets wrong.
     """
     labels = runs[0].possible
     typical = -(-labels.sum(axis=0) // np.maximum(np.count_nonzero(labels, axis=0), 1))
     added = np.kron([[1, 1, 0], [1, 0, 1]], typical)[:, : len(typical) * (len(runs) + 1)]
-    outcomes = np.vstack([np.hstack([labels, *(run.found for run in runs)]), added.astype(np.int8)])
-    # Sessions with equal outcomes are interchangeable, so draws are over the few kinds of them.
-    keys = outcomes @ 32 ** np.arange(outcomes.shape[1], dtype=np.int64)
-    _, examples, counts = np.unique(keys, return_index=True, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(len(keys), counts / len(keys), _RESAMPLES)
-    possible, *found = np.hsplit(draws.astype(float) @ outcomes[examples], len(runs) + 1)
-    return [weighted_recall(sums, possible) for sums in found]
+    outcomes = np.vstack([np.hstack([labels, *(run.found for run in runs)]), added])
+    # Queries with equal outcomes are interchangeable, so draws are over the kinds of them.
+    outcomes, count = outcomes[np.lexsort(outcomes.T)], len(outcomes)
+    firsts = np.flatnonzero(np.diff(outcomes, axis=0, prepend=-1).any(axis=1))
+    kinds, shares = outcomes[firsts].astype(float), np.diff(firsts, append=count) / count
+    random = np.random.default_rng(0)
+    sums = np.array([random.multinomial(count, shares) @ kinds for _ in range(_RESAMPLES)])
+    possible, *found = np.hsplit(sums, len(runs) + 1)
+    return [weighted_score(each, possible) for each in found]
 
 
 def _around(value: float, resampled: Floats) -> Interval:

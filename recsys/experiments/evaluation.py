@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.experiments.comparison import compare
+from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.model import fit_regardless
-from recsys.recommend.recipes import BASELINES, load_recipe
+from recsys.recommend.recipes import BASELINES, RecipeLike, load_recipe
 from recsys.recommend.settings import Recipe
-from recsys.scoring.labels import Labels
-from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
-from recsys.scoring.settings import Holdout
+from recsys.scoring.metrics import Hits, score
+from recsys.scoring.settings import Goal, Holdout
 from recsys.scoring.split import Split, TooFewSessions, split_log
 
 LEAST_SESSIONS = 10
@@ -43,9 +42,11 @@ _LENGTHS["20+"] = (20, 2**62)
 class Evaluation:
     recipe: Recipe
     hits: Hits
-    metrics: dict[str, float | None]  # score, recall per target, mrr, ndcg, coverage, best_sellers
+    metrics: dict[
+        str, float | None
+    ]  # score, its part per target, mrr, ndcg, coverage, best_sellers
     by_length: list[dict[str, Any]]  # the score by the number of visible events
-    by_novelty: list[dict[str, Any]]  # recall on items that the session had seen, and new ones
+    by_novelty: list[dict[str, Any]]  # the score on items that the session had seen, and new ones
     sessions: int
     held_out: int
     unknown_share: float
@@ -81,15 +82,28 @@ class Evaluation:
 
 
 def evaluate(
-    log: EventLog,
-    recipe: Recipe | str | Path = "blend",
+    log: LogLike,
+    recipe: RecipeLike = "blend",
     *,
     holdout: Holdout = Holdout(),
+    goal: Goal = Goal(),
     progress: Progress = silent,
     **controls: Any,
 ) -> Evaluation:
-    """Learn from the earlier sessions, and score the lists for the latest."""
-    return evaluate_on(split_log(log, holdout), load_recipe(recipe, **controls), progress)
+    """Learn from the earlier sessions, and score the lists for the latest.
+
+    Args:
+        log: An event log, a DataFrame, or the paths of files.
+        recipe: A recipe, its name, its TOML file, or a fitted model. A model may have seen the
+            held-out sessions, so its recipe is fitted again on the earlier ones alone.
+        holdout: Which sessions are held out.
+        goal: The metric, and how many places count.
+        progress: Is called with each step, and may raise to stop.
+        **controls: Settings that overrule the recipe's, such as `window="2h"`.
+    """
+    recipe, goal = load_recipe(recipe, **controls), Goal.model_validate(goal)
+    split = split_log(as_log(log), Holdout.model_validate(holdout))
+    return evaluate_on(split, recipe, progress, goal)
 
 
 def baselines(
@@ -110,13 +124,15 @@ def scoreboard(ours: Evaluation, others: Mapping[str, Evaluation]) -> list[dict[
         metrics = {metric: value for metric, value in each.metrics.items() if value is not None}
         return {"recipe": name, **metrics, "verdict": verdict}
 
-    rows = [row(name, each, compare(ours.hits, each.hits).verdict) for name, each in others.items()]
+    rows = [row(name, each, compare(ours, each).verdict) for name, each in others.items()]
     return [row(f"{ours.recipe.name} (yours)", ours, ""), *rows]
 
 
-def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Evaluation:
+def evaluate_on(
+    split: Split, recipe: Recipe, progress: Progress, goal: Goal = Goal()
+) -> Evaluation:
     train, visible, labels = split.train, split.visible, split.labels
-    if (scored := len(np.unique(labels.session))) < LEAST_SESSIONS:
+    if (scored := len(np.unique(labels.query))) < LEAST_SESSIONS:
         count = "One session is" if scored == 1 else f"{scored} sessions are"
         raise TooFewSessions(
             f"{count} too few for a score, which needs {LEAST_SESSIONS} held-out sessions of two "
@@ -124,27 +140,23 @@ def evaluate_on(split: Split, recipe: Recipe, progress: Progress = silent) -> Ev
         )
     # A sweep or a search must be able to score settings that count nothing.
     model, shortfall = fit_regardless(train, recipe, visible, progress)
-    lists = model.recommend(visible, progress=progress)
-    item = lists.item
-    if lists.catalogue.ids is not train.item_ids:
-        item = np.append(codes_in(train.item_ids, lists.catalogue.ids), -1)[item]
-    ranks = ranks_of(labels, item)
-    hits = hits_of(labels, ranks, visible.n_sessions)
+    lists = model.recommend(visible, goal.k, progress=progress)
+    scores = score(lists, labels, goal)
+    hits, metrics = scores.hits, scores.summary()
 
-    listings = np.bincount(item[item >= 0], minlength=train.n_items)
-    best_sellers = stats_of(train).by_popularity[:LIST_SIZE]
-    metrics = {"score": hits.score, **hits.recalls, **rank_metrics(labels, ranks, hits)}
+    listings = np.bincount(lists.item[lists.item >= 0], minlength=len(lists.catalogue))
+    best_ids = train.item_ids.take(stats_of(train).by_popularity[:LIST_SIZE])
+    best_sellers = codes_in(lists.catalogue.ids, best_ids)
     metrics["coverage"] = float((listings > 0).sum() / (train.item_counts > 0).sum())
     metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, int(listings.sum())))
 
     def by_novelty(name: str, kept: Flags) -> dict[str, Any]:
-        part = Labels(labels.session[kept], labels.target[kept], labels.item[kept])
-        score = hits_of(part, ranks[kept], visible.n_sessions).score
-        return {"items": name, "labels": len(part), "score": score}
+        part = score(lists, labels.only(kept), goal).hits
+        return {"items": name, "labels": int(kept.sum()), "score": part.score}
 
     def by_length(name: str, kept: Flags) -> dict[str, Any]:
-        score = Hits(hits.found[kept], hits.possible[kept]).score
-        return {"events": name, "sessions": int(kept.sum()), "score": score}
+        part = Hits(hits.found[kept], hits.possible[kept])
+        return {"events": name, "sessions": int(kept.sum()), "score": part.score}
 
     is_seen = visible.memo.get("seen labels", lambda: labels.among(visible))
     lengths = {

@@ -10,7 +10,7 @@ lazy import optuna
 
 from recsys.core.errors import Cancelled
 from recsys.core.progress import Progress, Step, silent
-from recsys.core.settings import Settings, parse_duration
+from recsys.core.settings import Searched, Settings, is_duration, parse_duration
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import EVENT_TYPES
@@ -24,29 +24,17 @@ from recsys.fm.preparing.examples import prepare
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.descent import Diverged, fit_parameters
+from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.recommend.scorers.priors import priors_of
+from recsys.recommend.scorers.scorer import NO_RETURNS
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 from recsys.scoring.split import split_log
 
-Space = Mapping[str, list[Any] | tuple[float, float]]
-"""Per dotted path: ordered choices, or a range."""
+Space = Mapping[str, Searched]
+"""What to try, by dotted path."""
 
-_WINDOWS = [parse_duration(text) for text in ("2m", "10m", "1h", "6h", "24h", "7d", "unlimited")]
-_WEIGHTS = [0.25, 0.5, 1, 2, 3, 4, 6, 10, 20]
-_BLENDING: Space = {
-    "blending.history_decay": (0, 3),
-    "blending.seen_strength": [0.1, 0.5, 1, 2, 5, 10, 20],
-    "blending.two_hop": (0, 3),
-    "blending.trend": (0, 1),
-    "blending.popularity": (-0.3, 0.5),
-}
-_PENALTIES = [0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1]
-_FM_SPACE: Space = {
-    "training.factors": [2, 4, 8, 16, 32, 64],
-    "training.learning_rate": [0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2, 0.4],
-    "training.weight_penalty": _PENALTIES,
-    "training.factor_penalty": _PENALTIES,
-}
 _SIGNS = frozendict({"score": 1, "log loss": -1})  # Of a change for the better.
 _STOPS = (Cancelled, KeyboardInterrupt)
 
@@ -56,18 +44,27 @@ def _keep_nothing(tuned: Tuned[Any]) -> None:
 
 
 def tune_recipe(
-    log: EventLog,
-    recipe: Recipe,
+    log: LogLike,
+    recipe: RecipeLike = "blend",
     tuning: Tuning = Tuning(),
     holdout: Holdout = Holdout(),
     progress: Progress = silent,
     keep: Callable[[Tuned[Recipe]], None] = _keep_nothing,
 ) -> Tuned[Recipe]:
-    """`keep` is given the result so far whenever it changes.
+    """Search for a better recipe, and check the best trial on sessions that the search never saw.
 
     A reranking recipe is tuned on its candidates, since a trial would otherwise take minutes.
+
+    Args:
+        log: An event log, a DataFrame, or the paths of files.
+        recipe: Where to start: a recipe, its name, its TOML file, or a model fitted with it.
+        tuning: How long to search.
+        holdout: Which sessions are held out for the check.
+        progress: Is called with each step, and may raise `Cancelled` to end the search.
+        keep: Is given the result so far whenever it changes.
     """
-    outer = split_log(log, holdout)
+    start, holdout = load_recipe(recipe), Holdout.model_validate(holdout)
+    outer = split_log(as_log(log), holdout)
     inner = split_log(outer.train, holdout.replace(most_sessions=holdout.most_sessions or 20_000))
 
     def score(candidate: Recipe, watch: Progress) -> float:
@@ -75,22 +72,31 @@ def tune_recipe(
         return evaluate_on(inner, candidate, watch).score
 
     def check(candidate: Recipe, watch: Progress) -> Check:
-        before, after = (evaluate_on(outer, each, watch).hits for each in (recipe, candidate))
+        before, after = (evaluate_on(outer, each, watch).hits for each in (start, candidate))
         return Check(before.score, after.score, compare(after, before))
 
-    space = _recipe_space(outer.train, recipe)
-    found = _search(recipe, space, "score", score, tuning, progress, keep)
+    space = recipe_space(outer.train, start)
+    found = _search(start, space, "score", score, tuning, progress, keep)
     return _checked(found, check, progress, keep)
 
 
 def tune_fm(
     data: FmData,
-    settings: FmSettings,
+    settings: FmSettings = FmSettings(),
     tuning: Tuning = Tuning(),
     progress: Progress = silent,
     keep: Callable[[Tuned[FmSettings]], None] = _keep_nothing,
 ) -> Tuned[FmSettings]:
-    """Only the training settings are searched. `keep` is as for `tune_recipe`."""
+    """Search for better training settings, and check the best trial on later rows.
+
+    Args:
+        data: An event log, or a labelled table: a DataFrame or the paths of files.
+        settings: Where to start. Its task and features stay as they are.
+        tuning: How long to search.
+        progress: Is called with each step, and may raise `Cancelled` to end the search.
+        keep: Is given the result so far whenever it changes.
+    """
+    settings = FmSettings.model_validate(settings)
     examples = prepare(data, settings.task, settings.features, progress, test_share=0.15)
     settings = settings.replace(earlier=()).replace_at("training.stopped_after", None)
     later = examples.test
@@ -107,22 +113,26 @@ def tune_fm(
         before, after = (losses(each, later, watch) for each in (settings, candidate))
         return Check(float(before.mean()), float(after.mean()), mean_interval(before - after))
 
-    found = _search(settings, _FM_SPACE, "log loss", loss, tuning, progress, keep)
+    found = _search(settings, settings.marked(Searched), "log loss", loss, tuning, progress, keep)
     return _checked(found, check, progress, keep)
 
 
-def _recipe_space(log: EventLog, recipe: Recipe) -> Space:
-    space: dict[str, Any] = {"last_events": [10, 20, 30, 50, 100, 200, 500]}
-    space["neighbours"] = [10, 20, 40, 70, 100]
-    if log.has_time and stats_of(log).simultaneous_share < 0.99:
-        space["window"] = _WINDOWS
+def recipe_space(log: EventLog, recipe: Recipe) -> Space:
+    """The recipe's searched settings, without those that cannot act on this log."""
+    stats = stats_of(log)
+    rates = priors_of(stats, recipe, lambda _: stats.events.astype(float)).return_rates
+    idle = {*recipe.replace(hide_seen=recipe.hide_seen or bool(rates.max() < NO_RETURNS)).idle()}
+    space = recipe.marked(Searched)
+    if not log.has_time:
+        idle |= {path for path in space if is_duration(recipe.field_at(path))}
+    if stats.simultaneous_share >= 0.99:
+        idle.add("window")
+    # Weights only compare, so the first of each kind stays as it is. Votes have no strength.
     present = [name for name, count in zip(EVENT_TYPES, log.type_counts, strict=True) if count]
-    space |= {f"type_weights.{name}": _WEIGHTS for name in present[1:]}
-    if recipe.scorer == "sum":
-        strengths = [0, 0.05, 0.1, 0.2, 0.5, 1, 2]
-        space |= {f"matrices.{at}.strength": strengths for at in range(1, len(recipe.matrices))}
-        space |= _BLENDING
-    return space
+    idle |= {f"type_weights.{name}" for name in EVENT_TYPES if name not in present[1:]}
+    strengths = [path for path in space if path.endswith(".strength")]
+    idle |= {*strengths[: 1 if recipe.scorer == "sum" else None]}
+    return {path: span for path, span in space.items() if not {path, path.split(".")[0]} & idle}
 
 
 def _search[Tunable: Settings](
@@ -135,11 +145,11 @@ def _search[Tunable: Settings](
     keep: Callable[[Tuned[Tunable]], None],
 ) -> Tuned[Tunable]:
     """The best trial, not yet checked. Stop or Ctrl-C ends the search with the best so far."""
-    sign = _SIGNS[measure_name]
+    sign, tuning = _SIGNS[measure_name], Tuning.model_validate(tuning)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=tuning.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    study.enqueue_trial({path: _nearest(start.at(path), span) for path, span in space.items()})
+    study.enqueue_trial({path: _nearest(start, path, span) for path, span in space.items()})
     began, trials = time.monotonic(), list[Trial]()
 
     def report(point: Trial | None = None) -> None:
@@ -202,10 +212,10 @@ def _next_trial[Tunable: Settings](
         progress(Step("Choosing"))
         trial, candidate = study.ask(), start
         for path, span in space.items():
-            if isinstance(span, list):
-                value = span[trial.suggest_int(path, 0, len(span) - 1)]
+            if span.between:
+                value = round(trial.suggest_float(path, *span.between), 2)
             else:
-                value = round(trial.suggest_float(path, *span), 2)
+                value = span.among[trial.suggest_int(path, 0, len(span.among) - 1)]
             candidate = candidate.replace_at(path, value)
         try:
             result = measure(candidate, progress)
@@ -216,8 +226,11 @@ def _next_trial[Tunable: Settings](
             return candidate, result
 
 
-def _nearest(value: float | None, span: list[Any] | tuple[float, float]) -> float:
+def _nearest(start: Settings, path: str, span: Searched) -> float:
     """Where in a span the search begins."""
-    if isinstance(span, tuple):
-        return min(max(value or 0, span[0]), span[1])
-    return len(span) // 2 if value is None else min(sum(s < value for s in span), len(span) - 1)
+    value, among = start.at(path), span.among
+    if span.between:
+        return min(max(float(value or 0), span.between[0]), span.between[1])
+    if is_duration(start.field_at(path)):
+        among = tuple(map(parse_duration, among))
+    return len(among) // 2 if value is None else sum(each < value for each in among[:-1])

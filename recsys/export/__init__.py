@@ -1,1 +1,1 @@
-"""Submissions, tables and the report."""
+"""What users take away. Others use `submission`, `tables` and `report`."""

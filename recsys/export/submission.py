@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, offsets_of
 from recsys.core.errors import RecsysError
+from recsys.core.files import as_path
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import chunks_of, in_threads, mapped_ahead
 from recsys.data.cells import is_digits
@@ -85,10 +86,15 @@ class Submission:
         return notes
 
     def write(self, path: str | Path, progress: Progress = silent) -> None:
-        """Write .csv or .csv.gz: every session's clicks row, then the carts, then the orders."""
-        format_of(Path(path), ("csv",))
+        """Write .csv or .csv.gz: every session's clicks row, then the carts, then the orders.
+
+        Args:
+            path: The file to write.
+            progress: Is called with each step, and may raise to stop.
+        """
+        format_of(path := as_path(path), ("csv",))
         parts = self._parts(self.chunk_size)
-        with writing(Path(path)) as file:
+        with writing(path) as file:
             file.write(HEADER)
             file.writelines(in_threads(self._lines, parts, "Writing rows", progress))
 
@@ -123,6 +129,8 @@ def submit[Sessions](
         test: The sessions: an event log, a DataFrame, or the paths of files.
         progress: Is called with each step, and may raise to stop.
     """
+    if not hasattr(model, "recommend"):
+        raise RecsysError("Give submit a fitted model, such as fit(log, 'blend').")
     lists, replaced = model.recommend(test, progress=progress), {}
     excluded = unwritable(lists.catalogue.ids)
     if excluded.all():

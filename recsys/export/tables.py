@@ -15,7 +15,7 @@ lazy import pandas as pd
 lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
-from recsys.core.files import atomic
+from recsys.core.files import as_path, atomic
 from recsys.data.cells import bytes_of
 from recsys.export.xlsx import XLSX_ROWS as XLSX_ROWS
 from recsys.export.xlsx import write_xlsx
@@ -30,10 +30,15 @@ type Tables = pa.Table | Iterable[pa.Table]
 
 
 def write_table(tables: Tables | pd.DataFrame, path: str | Path) -> None:
-    """Write in the format that the path ends in."""
+    """Write a table. Text that a spreadsheet would run as a formula stays text.
+
+    Args:
+        tables: A DataFrame, an Arrow table, or the consecutive parts of one.
+        path: The file, whose ending decides the format: .csv, .csv.gz, .xlsx or .parquet.
+    """
     if hasattr(tables, "iloc"):
         tables = pa.Table.from_pandas(tables, preserve_index=False)
-    path = Path(path)
+    path = as_path(path)
     file_format = format_of(path, FORMATS)
     with writing(path) as file:
         _write(tables, file_format, file)
@@ -90,8 +95,11 @@ def lines_of(*pieces: pa.Array | str) -> memoryview:
 
 
 def _write(tables: Tables, file_format: str, file: IO[bytes]) -> None:
-    parts = iter([tables] if isinstance(tables, pa.Table) else tables)
-    first = next(parts)
+    parts = iter(
+        tables if isinstance(tables, Iterable) and not hasattr(tables, "schema") else [tables]
+    )
+    if not isinstance(first := next(parts, None), pa.Table):
+        raise RecsysError("Give a DataFrame or an Arrow table to write, such as lists.to_frame().")
     writer = {"csv": _write_csv, "xlsx": write_xlsx, "parquet": _write_parquet}[file_format]
     if file_format != "parquet":
         _check_flat(first.schema)

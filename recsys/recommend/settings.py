@@ -174,6 +174,26 @@ class Recipe(Controls):
     def follows_rows(self) -> bool:
         return any(matrix.follows_rows for matrix in self.matrices)
 
+    def idle(self) -> dict[str, str]:
+        """The settings and tables that cannot act, given the others, each with the reason."""
+        idle = {
+            name: "no matrix of this recipe follows it"
+            for name in ("window", "last_events", "neighbours")
+            if all(getattr(matrix, name) is not None for matrix in self.matrices)
+        }
+        if self.sample == 1 and not self.reranker:
+            idle["seed"] = "this recipe draws no sample"
+        if self.scorer == "votes":
+            return idle | {"blending": "this recipe counts votes"}
+        if self.hide_seen:
+            idle["blending.seen_strength"] = "seen items are hidden"
+        if not self.item_sources:
+            idle["blending.two_hop"] = "no source of this recipe leads from item to item"
+            if self.hide_seen and not self.reranker:
+                reason = "it weighs only seen items here, and they are hidden"
+                idle |= dict.fromkeys(("type_weights", "blending.history_decay"), reason)
+        return idle
+
     def item_source(self, name: str | None = None) -> ItemSource:
         """The main one, or the one of that `name`."""
         if not self.item_sources:

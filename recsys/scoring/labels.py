@@ -1,34 +1,51 @@
-"""What sessions went on to do."""
+"""What lists should hold."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from recsys.core.arrays import Flags, Ints
+from recsys.data.cells import bytes_of
 from recsys.data.log import EventLog
 from recsys.data.types import CART, CLICK, ORDER
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Labels:
-    """One entry for each distinct item that a session's list for a target should hold."""
+    """One entry for each distinct item that a query's list for a target should hold."""
 
-    session: Ints
-    target: Ints
-    item: Ints
+    query_ids: pa.Array
+    item_ids: pa.Array
+    query: Ints  # a position in `query_ids`
+    target: Ints  # 0 where a query has only one list
+    item: Ints  # a position in `item_ids`
 
     def __len__(self) -> int:
         return len(self.item)
 
     @classmethod
-    def distinct(cls, session: Ints, target: Ints, item: Ints) -> Labels:
-        keys = np.unique((session.astype(np.int64) << 2 | target) << 31 | item)
-        return cls(keys >> 33, keys >> 31 & 3, keys & (1 << 31) - 1)
+    def distinct(
+        cls, query_ids: pa.Array, item_ids: pa.Array, query: Ints, target: Ints, item: Ints
+    ) -> Labels:
+        keys = np.unique((query.astype(np.int64) << 2 | target) << 31 | item)
+        return cls(query_ids, item_ids, keys >> 33, keys >> 31 & 3, keys & (1 << 31) - 1)
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """Equal for labels of the same items, for the same queries in the same order."""
+        ids = *bytes_of(self.query_ids), *bytes_of(self.item_ids.take(self.item))
+        return hashlib.sha256(b"".join(map(bytes, (*ids, self.query, self.target)))).digest()
+
+    def only(self, kept: Flags) -> Labels:
+        return replace(self, query=self.query[kept], target=self.target[kept], item=self.item[kept])
 
     def among(self, log: EventLog) -> Flags:
         """Whether each label's item is in its session of `log`."""
         sessions = np.repeat(np.arange(log.n_sessions), log.lengths)
-        return np.isin(self.session << 31 | self.item, sessions << 31 | log.item)
+        return np.isin(self.query << 31 | self.item, sessions << 31 | log.item)
 
 
 def labels_after(log: EventLog, visible: Ints) -> Labels:
@@ -39,4 +56,6 @@ def labels_after(log: EventLog, visible: Ints) -> Labels:
     next_clicks = clicks[np.diff(session[clicks], prepend=-1) > 0]
     purchases = np.flatnonzero(is_hidden & np.isin(log.type, (CART, ORDER)))
     events = np.concatenate([next_clicks, purchases])
-    return Labels.distinct(session[events], log.type[events], log.item[events])
+    return Labels.distinct(
+        log.session_ids, log.item_ids, session[events], log.type[events], log.item[events]
+    )

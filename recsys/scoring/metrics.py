@@ -1,74 +1,109 @@
-"""Recall, the OTTO score, and measures of rank."""
+"""Recall, MRR and NDCG of any lists, query by query."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from recsys.core.arrays import Array, Floats, Ints
-from recsys.data.lists import LIST_SIZE
+from recsys.core.errors import RecsysError
+from recsys.core.threads import chunks_of
+from recsys.data.ids import codes_in
+from recsys.data.lists import Lists
 from recsys.data.types import TARGETS
 from recsys.scoring.labels import Labels
+from recsys.scoring.settings import Goal
 
 TARGET_WEIGHTS = np.array([0.1, 0.3, 0.6])
-_DISCOUNTS = 1 / np.log2(np.arange(LIST_SIZE) + 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Hits:
-    """How many labels each session's lists found, and could have found: sessions × targets."""
+    """What each list earned by one metric, and the most that it could: queries × targets.
 
-    found: Ints
+    For recall these count labels. For MRR and NDCG, a list that has labels can earn 1.
+    """
+
+    found: Array
     possible: Ints
+    goal: Goal = Goal()
+    fingerprint: bytes | None = None  # of the labels; a stored run has none
 
     @property
     def score(self) -> float:
-        return float(weighted_recall(self.found.sum(axis=0), self.possible.sum(axis=0)))
+        return float(weighted_score(self.found.sum(axis=0), self.possible.sum(axis=0)))
 
     @property
-    def recalls(self) -> dict[str, float | None]:
-        """Recall per target, or None for a target without labels."""
-        pairs = zip(TARGETS, self.found.sum(axis=0), self.possible.sum(axis=0), strict=True)
-        return {name: float(found / most) if most else None for name, found, most in pairs}
+    def by_target(self) -> dict[str, float | None]:
+        """None for a target without labels. An item's one list has no target."""
+        if self.found.shape[1] < len(TARGETS):
+            return {}
+        sums = zip(TARGETS, self.found.sum(axis=0), self.possible.sum(axis=0), strict=True)
+        return {name: float(found / most) if most else None for name, found, most in sums}
 
     def notes(self) -> list[str]:
-        absent = " or ".join(name for name, recall in self.recalls.items() if recall is None)
+        absent = " or ".join(name for name, value in self.by_target.items() if value is None)
         return (
             [f"There are no {absent} labels, so the score weighs only the rest."] if absent else []
         )
 
 
-def weighted_recall(found: Array, possible: Array) -> Floats:
-    """The OTTO score along the last axis, renormalised over the targets that have labels."""
-    weights = TARGET_WEIGHTS * (possible > 0)
-    score = (weights * found / np.maximum(possible, 1)).sum(axis=-1)
-    return np.asarray(score / np.maximum(weights.sum(axis=-1), 1e-9))
+@dataclass(frozen=True, eq=False)
+class Scores:
+    goal: Goal
+    by_metric: Mapping[str, Hits]
+
+    @property
+    def hits(self) -> Hits:
+        """By the goal's metric."""
+        return self.by_metric[self.goal.metric]
+
+    def summary(self) -> dict[str, float | None]:
+        by_rank = {name: self.by_metric[name].score for name in ("mrr", "ndcg")}
+        return {"score": self.hits.score, **self.hits.by_target, **by_rank}
 
 
-def ranks_of(labels: Labels, lists: Ints) -> Ints:
-    """Each label's place in its list (targets × sessions × places), from 0; -1 if absent."""
-    matches = lists[labels.target, labels.session] == labels.item[:, None]
-    return np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
+def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
+    """A value for each query of `truth`, matched by id. One without lists finds nothing."""
+    ranks, shape = _ranks(lists, truth, goal.k), (len(truth.query_ids), len(lists.item))
+    labelled_lists = np.ravel_multi_index((truth.query, truth.target), shape)
+    hit_lists, ranks = labelled_lists[ranks > 0], ranks[ranks > 0]
 
+    def per_list(positions: Array, values: Floats | None = None) -> Array:
+        return np.bincount(positions, values, shape[0] * shape[1]).reshape(shape)
 
-def hits_of(labels: Labels, ranks: Ints, n_sessions: int) -> Hits:
-    found = _per_list(labels, ranks >= 0, n_sessions)
-    possible = np.minimum(_per_list(labels, np.ones(len(labels)), n_sessions), LIST_SIZE)
-    return Hits(found.astype(np.int8), possible.astype(np.int8))
-
-
-def rank_metrics(labels: Labels, ranks: Ints, hits: Hits) -> dict[str, float]:
-    """MRR and NDCG: the means over lists with labels, weighted over targets like the score."""
-    reciprocal = np.zeros(hits.found.shape)
-    np.maximum.at(reciprocal, (labels.session, labels.target), (ranks >= 0) / (1 + abs(ranks)))
-    gain = _per_list(labels, _DISCOUNTS[ranks] * (ranks >= 0), len(hits.found))
-    ideal = np.cumsum(_DISCOUNTS)[hits.possible - 1]
-    lists = (hits.possible > 0).sum(axis=0)
-    return {
-        "mrr": float(weighted_recall(reciprocal.sum(axis=0), lists)),
-        "ndcg": float(weighted_recall((gain / ideal).sum(axis=0), lists)),
+    possible = np.minimum(per_list(labelled_lists), goal.k)
+    has_labels, reciprocal = np.sign(possible), np.zeros(shape)
+    np.maximum.at(reciprocal.ravel(), hit_lists, 1 / ranks)
+    ideal = np.cumsum(1 / np.log2(np.arange(goal.k) + 2))[possible - 1]
+    earned = {
+        "recall": (per_list(hit_lists), possible),
+        "mrr": (reciprocal, has_labels),
+        "ndcg": (per_list(hit_lists, 1 / np.log2(ranks + 1)) / ideal, has_labels),
     }
+    by_metric = {
+        name: Hits(found, most, goal.replace(metric=name), truth.fingerprint)
+        for name, (found, most) in earned.items()
+    }
+    return Scores(goal, by_metric)
 
 
-def _per_list(labels: Labels, values: Array, n_sessions: int) -> Array:
-    lists = labels.session * len(TARGETS) + labels.target
-    return np.bincount(lists, values, n_sessions * len(TARGETS)).reshape(n_sessions, -1)
+def weighted_score(found: Array, possible: Array) -> Floats:
+    """OTTO's weighting along the last axis, renormalised over the targets that have labels."""
+    weights = TARGET_WEIGHTS[: possible.shape[-1]] * (possible > 0)
+    total = (weights * found / np.maximum(possible, 1)).sum(axis=-1)
+    return np.asarray(total / np.maximum(weights.sum(axis=-1), 1e-9))
+
+
+def _ranks(lists: Lists, truth: Labels, k: int) -> Ints:
+    """Each label's place among the first `k` of its list, from 1; or 0."""
+    query, item = codes_in(lists.query_ids, truth.query_ids)[truth.query], truth.item
+    if not (query >= 0).any() or truth.target.max() >= len(lists.item):
+        raise RecsysError(f"The labels are not for these {lists.query}s' lists.")
+    if lists.catalogue.ids is not truth.item_ids:
+        item = codes_in(lists.catalogue.ids, truth.item_ids)[item]
+    ranks = np.zeros(len(truth), np.int64)
+    for part in chunks_of(len(truth), 2**22 // k):  # Long lists would not fit all at once.
+        matches = lists.item[truth.target[part], query[part], :k] == item[part, None]
+        ranks[part] = matches.any(axis=1) * (matches.argmax(axis=1) + 1)
+    return ranks * (query >= 0) * (item >= 0)

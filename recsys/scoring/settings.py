@@ -1,10 +1,19 @@
-"""The parameters of the time split."""
+"""The parameters of the time split, and of a score."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from recsys.core.settings import CliFlag, Settings
+
+
+class Goal(Settings):
+    """What a score measures. By default it is OTTO's recall@20."""
+
+    metric: Literal["recall", "mrr", "ndcg"] = Field(
+        "recall", title="Metric", description="What the score, its interval and verdicts measure."
+    )
+    k: int = Field(20, ge=1, le=10_000, title="Places", description="How many places count.")
 
 
 class Holdout(Settings):

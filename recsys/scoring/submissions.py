@@ -11,31 +11,42 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
-from recsys.core.files import read_text
+from recsys.core.files import as_path, read_text
+from recsys.data.catalogue import Catalogue
 from recsys.data.cells import as_ids
 from recsys.data.ids import codes_in
-from recsys.data.lists import LIST_SIZE
+from recsys.data.lists import Lists
 from recsys.data.types import TARGETS
 from recsys.ingest.tables import read_table
 from recsys.scoring.id_lists import IdLists, codes_of, read_id_lists, unsplit_rows, unwrapped
 from recsys.scoring.labels import Labels
-from recsys.scoring.metrics import Hits, hits_of, rank_metrics, ranks_of
+from recsys.scoring.metrics import Hits, score
+from recsys.scoring.settings import Goal
 
 _TOO_MANY_TO_MISS = 50  # Sound lists hold at least one of so many labelled items somewhere.
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredSubmission:
     hits: Hits
     summary: dict[str, Any]
 
 
-def score_submission(submission: str | Path, labels: str | Path) -> Scored:
-    """Recall in the first 20 ids of each row. A labelled row that is absent finds nothing."""
-    path = Path(submission)
-    session_ids, item_ids, truth = _read_labels(Path(labels))
+def score_submission(
+    submission: str | Path, labels: str | Path, goal: Goal = Goal()
+) -> ScoredSubmission:
+    """Score a submission file. A labelled row that is absent finds nothing.
+
+    Args:
+        submission: The path of a table with the columns session_type and labels.
+        labels: The path of the truth, as OTTO's JSON Lines.
+        goal: The metric, and how many ids of each row count.
+    """
+    path, goal = as_path(submission), Goal.model_validate(goal)
+    truth = _read_labels(as_path(labels))
+    session_ids, item_ids = truth.query_ids, truth.item_ids
     is_labelled = np.zeros((len(TARGETS), len(session_ids)), bool)
-    is_labelled[truth.target, truth.session] = True
+    is_labelled[truth.target, truth.query] = True
     rows = _read_rows(path, session_ids)
     has_row = np.zeros_like(is_labelled)
     has_row[rows.target, rows.session] = True
@@ -49,11 +60,14 @@ def score_submission(submission: str | Path, labels: str | Path) -> Scored:
     ids = read_id_lists(rows.cells, item_ids)
     _check_ids(path.name, rows, ids, item_ids)
 
-    lists = np.full((*has_row.shape, LIST_SIZE), -1, np.int32)
-    row, place, item = (each[ids.place < LIST_SIZE] for each in (ids.row, ids.place, ids.code))
-    lists[rows.target[row], rows.session[row], place] = item
-    ranks = ranks_of(truth, lists)
-    hits = hits_of(truth, ranks, len(session_ids))
+    is_scored = ids.place < goal.k
+    row, place, item = (each[is_scored] for each in (ids.row, ids.place, ids.code))
+    listed = np.full((*has_row.shape, place.max() + 1), -1, np.int32)
+    listed[rows.target[row], rows.session[row], place] = item
+    no_scores = np.broadcast_to(0.0, listed.shape)
+    scores = score(
+        Lists("session", session_ids, Catalogue(item_ids), listed, no_scores), truth, goal
+    )
     labelled, absent = int(is_labelled.sum()), is_labelled & ~has_row
     counts = {
         "sessions": len(session_ids),
@@ -61,7 +75,7 @@ def score_submission(submission: str | Path, labels: str | Path) -> Scored:
         "labelled_rows": labelled,
         "missing_rows": int(absent.sum()),
     }
-    notes = hits.notes()
+    notes = scores.hits.notes()
     if absent.any():
         notes.append(
             f"{absent.sum():,} of {labelled:,} labelled rows are absent "
@@ -71,8 +85,7 @@ def score_submission(submission: str | Path, labels: str | Path) -> Scored:
         notes.append(f"{empty:,} of {labelled:,} labelled rows are empty, and count as misses.")
     if (ids.code < 0).all():
         notes.append("No listed id is among the labels, for any session.")
-    summary = {"score": hits.score, **hits.recalls, **rank_metrics(truth, ranks, hits)}
-    return Scored(hits, summary | counts | {"notes": notes})
+    return ScoredSubmission(scores.hits, scores.summary() | counts | {"notes": notes})
 
 
 @dataclass(frozen=True)
@@ -91,7 +104,7 @@ def _targets_in(flagged: Flags) -> str:
     return " and ".join(name for name, row in zip(TARGETS, flagged, strict=True) if row.any())
 
 
-def _read_labels(path: Path) -> tuple[pa.Array, pa.Array, Labels]:
+def _read_labels(path: Path) -> Labels:
     entries: list[tuple[str, int, str]] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:
@@ -114,8 +127,8 @@ def _read_labels(path: Path) -> tuple[pa.Array, pa.Array, Labels]:
     session, item = (as_ids(pa.array(ids)).dictionary_encode() for ids in (sessions, items))
     if session.null_count or item.null_count:
         raise RecsysError(f"{path.name} has an empty id. Remove it.")
-    labels = Labels.distinct(np.array(session.indices), np.array(targets), np.array(item.indices))
-    return session.dictionary, item.dictionary, labels
+    codes = map(np.array, (session.indices, targets, item.indices))
+    return Labels.distinct(session.dictionary, item.dictionary, *codes)
 
 
 def _read_rows(path: Path, session_ids: pa.Array) -> _Rows:

@@ -38,7 +38,7 @@ class SessionKnn(QuerySource):
     nearest: Annotated[int, Searched((50, 100, 200, 500, 1000))] = Field(
         200, ge=1, le=2000, title="Nearest sessions", description="How many sessions have a vote."
     )
-    per_item: Annotated[int, Searched((100, 300, 1000, 3000))] = Field(
+    per_item: Annotated[int, Searched((30, 100, 300, 1000, 3000))] = Field(
         1000,
         ge=10,
         le=20_000,

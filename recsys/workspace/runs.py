@@ -138,7 +138,8 @@ def delete_runs_of(data_id: str) -> None:
 def read_hits(run: Run) -> Hits:
     """What a recipe's run found in each held-out session."""
     with damage_as(f"The run '{run.name}' is damaged. Delete it, and score its settings again."):
-        hits = Hits(**HITS.load(run.file("hits.npz"))[1])
+        arrays = HITS.load(run.file("hits.npz"))[1]
+        hits = Hits(arrays["found"], arrays["possible"])
         for counts in (hits.found, hits.possible):
             expect(counts.dtype.kind == "i", counts.shape == (len(hits.found), len(TARGETS)))
         expect((hits.found >= 0).all(), (hits.found <= hits.possible).all())

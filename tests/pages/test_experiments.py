@@ -134,7 +134,8 @@ def test_a_tuning_outlasts_many_other_jobs_and_their_runs(open_page):
 def test_compare_refuses_a_run_that_hid_other_events(open_page):
     demo = open_dataset("demo")
     old = recsys.evaluate(demo.log, "classic", holdout=score.HOLDOUT)
-    hits = {"hits.npz": lambda path: HITS.save(path, {}, vars(old.hits))}
+    counts = {"found": old.hits.found, "possible": old.hits.possible}
+    hits = {"hits.npz": lambda path: HITS.save(path, {}, counts)}
     score.record(demo, old)
     record_run("recipe", "old", demo.listing, old.recipe, old.metrics | {"ties": "row"}, files=hits)
     app = open_page("experiments", experiments="Compare", recipe="classic")

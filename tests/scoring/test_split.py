@@ -28,7 +28,7 @@ def test_the_split_follows_the_protocol():
         assert shown == kept[session][: len(shown)]
         expected |= {(session, kind, item) for item, _, kind in hidden if kind in (1, 2)}
         expected |= set([(session, 0, item) for item, _, kind in hidden if kind == 0][:1])
-    sessions = split.visible.session_ids.take(split.labels.session).to_pylist()
+    sessions = split.visible.session_ids.take(split.labels.query).to_pylist()
     items = log.item_ids.take(split.labels.item).to_pylist()
     assert set(zip(sessions, split.labels.target.tolist(), items, strict=True)) == expected
 

@@ -103,7 +103,7 @@ def _reap(
 ) -> None:
     labels, random = split.labels, np.random.default_rng([recipe.seed, target])
     n_sessions, is_target = split.visible.n_sessions, labels.target == target
-    truths = np.bincount(labels.session[is_target], minlength=n_sessions)
+    truths = np.bincount(labels.query[is_target], minlength=n_sessions)
     # Every cut of a period draws alike, so no session is in both training and validation.
     in_validation = random.random(n_sessions) < _VALIDATION_SHARE
     room = recipe.reranking.most_sessions - gathered.sessions
@@ -115,7 +115,7 @@ def _reap(
     scorer = scorer_of(learned, recipe, progress)
     sessions = split.visible.keep_sessions(np.isin(np.arange(n_sessions), chosen))
     candidates, features = _described(sessions, target, scorer, learned, progress)
-    keys = labels.session[is_target] << 31 | labels.item[is_target]
+    keys = labels.query[is_target] << 31 | labels.item[is_target]
     is_listed = candidates >= 0
     is_hit = np.isin(chosen[:, None] << 31 | candidates, keys) & is_listed
 

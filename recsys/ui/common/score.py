@@ -42,7 +42,7 @@ def current_evaluation(dataset: Dataset, recipe: Recipe) -> Evaluation:
 
 def record(dataset: Dataset, evaluation: Evaluation) -> Run:
     def write(path: Path) -> None:
-        HITS.save(path, {}, vars(evaluation.hits))
+        HITS.save(path, {}, {"found": evaluation.hits.found, "possible": evaluation.hits.possible})
 
     recipe, has_ties = evaluation.recipe, stats_of(dataset.log).simultaneous.any()
     return record_run(
