@@ -15,6 +15,31 @@ random_rows = st.lists(
     max_size=70,
 )
 
+# They lack item 29 and user 39, and have a column of the same name.
+PRODUCTS = pd.DataFrame(
+    [(at, f"Thing {at}", f"b{at % 4}", "new") for at in range(29)],
+    columns=["item", "name", "brand", "group"],
+)
+USERS = pd.DataFrame(
+    [(f"u{at}", str(20 + at % 7), "old") for at in range(39)], columns=["user", "age", "group"]
+)
+
+
+def shop_frame(seed=0):
+    """Synthetic events in no order. Some sessions are guests', and in others a user signs in."""
+    random = np.random.default_rng(seed)
+    session = random.integers(200, size=1500)
+    user = pd.Series(random.integers(40, size=200)[session]).map("u{}".format)
+    return pd.DataFrame(
+        {
+            "session": session,
+            "item": random.integers(30, size=1500),
+            "time": pd.to_datetime(1.7e9 + random.permutation(1500) * 60, unit="s", utc=True),
+            "type": random.choice(EVENT_TYPES, 1500),
+            "user": user.where((session % 5 > 0) & (random.random(1500) < 0.8)),
+        }
+    )
+
 
 def log_of(rows, **fields):
     session, item, second, kind = zip(*rows, strict=True)

@@ -12,7 +12,7 @@ from recsys.cluster import model, reading
 from recsys.cluster.client import connect
 from recsys.data.synthetic import otto_shaped
 from recsys.ingest.planning.plan import make_plans
-from tests.logs import frame_of
+from tests.logs import PRODUCTS, USERS, frame_of, shop_frame
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,24 @@ def test_a_killed_worker_changes_nothing(workers, files):
     assert max(sizes) < sum(sizes) / 2
     assert np.array_equal(here.item, there.item)
     assert np.array_equal(here.score, there.score)
+
+
+def test_users_and_table_columns_reach_every_part(workers, tmp_path):
+    frame, files = shop_frame(), [tmp_path / "log.parquet", tmp_path / "test.parquet"]
+    is_test = frame.session > 150
+    frame[~is_test].to_parquet(files[0], row_group_size=200)
+    frame[is_test].to_parquet(files[1], row_group_size=200)
+    plans = make_plans(files[0], recsys.Reading(), files[1], PRODUCTS, USERS)
+    with connect(workers.scheduler_address, lambda step: None) as cluster:
+        log, test = (reading.read(cluster, p, plans.side_tables) for p in (plans.log, plans.test))
+        both = reading.joined(cluster, log, test)
+        parts = cluster.wait("Fetching", both.parts)
+    whole = recsys.read_log(frame, products=PRODUCTS, users=USERS)
+    assert len(parts) > 1
+    assert all(part.users.ids == both.users.ids == whole.users.ids for part in parts)
+    assert pd.concat([part.to_frame() for part in parts], ignore_index=True).equals(
+        whole.to_frame()
+    )
 
 
 def test_what_a_cluster_cannot_do_is_refused(workers, files, cli, tmp_path):

@@ -27,7 +27,6 @@ lazy from recsys.cluster import model as spread_model
 lazy from recsys.cluster import reading as spread_reading
 lazy from recsys.cluster.client import Cluster, connect
 lazy from recsys.cluster.reading import SpreadLog
-lazy from recsys.data.catalogue import Catalogue
 lazy from recsys.export import tables
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
@@ -91,7 +90,7 @@ def neighbours(
         else:
             log = source.log(progress)
             built = matrix_of(log, chosen, matrix, progress)
-            catalogue, facts = Catalogue.of(log), {"steps": built.steps}
+            catalogue, facts = log.catalogue, {"steps": built.steps}
         write_table(neighbour_tables(built, catalogue), output)
     summary = {"output": str(output), "matrix": name, "rows": len(built.neighbour)}
     report(summary | facts, as_json)

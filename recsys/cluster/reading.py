@@ -15,8 +15,8 @@ from recsys.cluster.client import Cluster, Future
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.core.progress import silent
-from recsys.data.assemble import assemble, concat
-from recsys.data.catalogue import Catalogue
+from recsys.data.assemble import assemble, concat, user_codes, with_items
+from recsys.data.catalogue import Catalogue, merged_users
 from recsys.data.ids import codes_in, united
 from recsys.data.log import EventLog
 from recsys.data.stats import LogStats, stats_of
@@ -32,6 +32,8 @@ from recsys.ingest.rows.sessions import NO_SESSION, in_sequence
 _PART_EVENTS = 4_000_000
 _FILE = ""  # The extra column that numbers each event's file. No column of a table is so named.
 
+type _Catalogues = tuple[Catalogue, Catalogue | None]  # A whole log's items and users.
+
 
 @dataclass(frozen=True)
 class SpreadLog:
@@ -39,6 +41,7 @@ class SpreadLog:
 
     parts: list[Future]
     catalogue: Catalogue
+    users: Catalogue | None
     stats: LogStats
     bereft: pa.Array  # The ids of the sessions that lost a row, and so may have none left.
     counts: RowCounts = field(default_factory=RowCounts)
@@ -71,9 +74,10 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
     logs = [cluster.task(operator.attrgetter("log"), piece) for piece in pieces]
     ids = cluster.reduce(_unite, [cluster.task(lambda log: log.item_ids, log) for log in logs])
     names = cluster.reduce(_sum_names, [cluster.task(lambda p: p.names, p) for p in pieces])
-    products = cluster.share([table for table in tables if table.role == "item"])
-    catalogue = cluster.task(_catalogue, ids, names, products)
-    spread = _regroup(cluster, logs, catalogue, plans[0].conventions.sequence, file_counts)
+    user_ids = cluster.reduce(_unite, [cluster.task(_user_ids, log) for log in logs])
+    taken = [name for plan in plans for name in plan.extra_columns]
+    both = cluster.task(_catalogues, ids, names, user_ids, cluster.share(tables), taken)
+    spread = _regroup(cluster, logs, both, plans[0].conventions.sequence, file_counts)
     repeats = total.rows - (total.ignored + total.rejected).total() - int(spread.stats.events.sum())
     total.ignored += Counter({REPEATED: repeats})
     idle = idle_settings(plans, total, has_strays=False)
@@ -83,9 +87,9 @@ def read(cluster: Cluster, plans: list[Plan], tables: Sequence[SideTable] = ()) 
 def joined(cluster: Cluster, log: SpreadLog, test: SpreadLog) -> SpreadLog:
     """One log of the events of both."""
     ids = _unite(log.catalogue.ids, test.catalogue.ids)
-    both = log.catalogue.joined(test.catalogue)[0]
-    names = None if both.names is None else both.names.take(codes_in(both.ids, ids))
-    return _regroup(cluster, log.parts + test.parts, cluster.share(Catalogue(ids, names)))
+    items = Catalogue.described(ids, [log.catalogue, test.catalogue])
+    users = merged_users([log.users, test.users])
+    return _regroup(cluster, log.parts + test.parts, cluster.share((items, users)))
 
 
 def _parts(plan: Plan) -> list[Plan]:
@@ -125,7 +129,14 @@ def _read(plan: Plan, file: int) -> _Piece:
 def _portable(log: EventLog, columns: Mapping[str, pa.Array]) -> EventLog:
     """With these columns alone, and nothing that leads back to a larger log."""
     lazy = {name: partial(pa.concat_arrays, [column]) for name, column in columns.items()}
-    return replace(log, event_columns=lazy, item_names=None, rows=None)
+    users = None if log.users is None else Catalogue(log.users.ids)
+    return replace(
+        with_items(log, Catalogue(log.item_ids)), event_columns=lazy, users=users, rows=None
+    )
+
+
+def _user_ids(log: EventLog) -> pa.Array:
+    return pa.array([], pa.string()) if log.users is None else log.users.ids
 
 
 def _unite(ids: pa.Array, others: pa.Array) -> pa.Array:
@@ -137,18 +148,21 @@ def _sum_names(counts: pa.Table, others: pa.Table) -> pa.Table:
     return grouped.aggregate([("count", "sum")]).rename_columns({"count_sum": "count"})
 
 
-def _catalogue(ids: pa.Array, counts: pa.Table, products: list[SideTable]) -> Catalogue:
+def _catalogues(
+    ids: pa.Array, counts: pa.Table, user_ids: pa.Array, tables: list[SideTable], taken: list[str]
+) -> _Catalogues:
     owner = codes_in(ids, counts["owner"].combine_chunks())
     names = item_names(counts.set_column(0, "owner", pa.array(owner)), len(ids))
-    for table in products:
-        names = table.names_of(ids, names)
-    return Catalogue(ids, names)
+    found = {"item": Catalogue(ids, names), "user": Catalogue(user_ids)}
+    for table in tables:
+        found[table.role] = table.describe(found[table.role], [*taken, *found["item"].columns])
+    return found["item"], found["user"] if len(user_ids) else None
 
 
 def _regroup(
     cluster: Cluster,
     logs: list[Future],
-    catalogue: Future,
+    catalogues: Future,
     sequence: Sequence[str] = (),
     file_counts: Sequence[RowCounts] = (),
 ) -> SpreadLog:
@@ -163,12 +177,12 @@ def _regroup(
     parts = []
     for at in sorted({at for numbers in held for at in numbers}):
         slices = [task(operator.getitem, c, at) for c, n in zip(cuts, held, strict=True) if at in n]
-        parts.append(task(_gather, slices, marks, catalogue, sequence, file_counts))
+        parts.append(task(_gather, slices, marks, catalogues, sequence, file_counts))
     ranges = cluster.wait("Regrouping", [task(lambda part: part.time_range, p) for p in parts])
     time_range = min(first for first, _ in ranges), max(last for _, last in ranges)
     stats = cluster.reduce(operator.add, [task(stats_of, part, time_range) for part in parts])
-    counted = cluster.wait("Counting items", [catalogue, stats])
-    return SpreadLog(parts, counted[0], counted[1], pa.array([], pa.string()))
+    (items, users), counted = cluster.wait("Counting items", [catalogues, stats])
+    return SpreadLog(parts, items, users, counted, pa.array([], pa.string()))
 
 
 def _facts(log: EventLog) -> tuple[int, pa.Array]:
@@ -191,11 +205,11 @@ def _cut(log: EventLog, marks: pa.Array, borders: Ints) -> dict[int, EventLog]:
 def _gather(
     slices: list[EventLog],
     marks: pa.Array,
-    catalogue: Catalogue,
+    catalogues: _Catalogues,
     sequence: Sequence[str],
     file_counts: Sequence[RowCounts],
 ) -> EventLog:
-    """One part, with the whole log's item codes and order of sessions."""
+    """One part, with the whole log's items, users and order of sessions."""
     may_overlap = len(file_counts) > 1
     log = concat(slices, [*sequence, _FILE] if may_overlap else sequence)
     if may_overlap:
@@ -203,6 +217,7 @@ def _gather(
         log = without(log, repeated(log, file.take, file_counts))
     log = in_sequence(log, sequence) if sequence else log
     ids, (_, sessions) = united([marks, log.session_ids])
-    item = codes_in(catalogue.ids, log.item_ids)[log.item]
-    columns = np.repeat(sessions, log.lengths), item, log.time, log.type
-    return assemble(*columns, ids, catalogue.ids, item_names=catalogue.names)
+    items, users = catalogues
+    user = None if users is None else user_codes(log, users.ids)
+    columns = np.repeat(sessions, log.lengths), log.item, log.time, log.type
+    return with_items(assemble(*columns, ids, log.item_ids, user=user, users=users), items)

@@ -11,9 +11,10 @@ import pyarrow as pa
 from recsys.core.arrays import Ints, offsets_of
 from recsys.core.memory import require_memory
 from recsys.core.threads import mapped_ahead
+from recsys.data.catalogue import Catalogue, merged_users
 from recsys.data.cells import text
-from recsys.data.ids import codes_in, united
-from recsys.data.log import EventLog, LazyColumn, count_codes, rows_at
+from recsys.data.ids import codes_in, recoded, united
+from recsys.data.log import EventLog, LazyColumn, cells_at, count_codes, rows_at
 lazy from recsys.data.sorting import sort_events
 
 _BLOCK = 1 << 20
@@ -28,15 +29,16 @@ def assemble(
     item_ids: pa.Array,
     event_columns: Mapping[str, LazyColumn] | None = None,
     *,
+    user: Ints | None = None,
     rows: Callable[[], Ints] | None = None,
     in_place: bool = False,
     **fields: Any,
 ) -> EventLog:
     """Sort events by session and time; ties keep their order.
 
-    `session` and `item` are positions in ids that are in `id_order`. `event_columns` and `rows`
-    are in the order of the input. Sessions without events are dropped. `in_place` saves memory,
-    and spoils the arrays that were given.
+    `session` and `item` are positions in ids that are in `id_order`. `event_columns`, `user` and
+    `rows` are in the order of the input. Sessions without events are dropped. `in_place` saves
+    memory, and spoils the arrays that were given.
     """
     session, item = np.asarray(session, np.int32), np.asarray(item, np.int32)
     time, type = np.asarray(time, np.int64), np.asarray(type, np.int8)
@@ -49,29 +51,23 @@ def assemble(
         require_memory(size, f"Sorting {len(time):,} events", "Use fewer events.")
         if not in_place:
             session, item, time, type = session.copy(), item.copy(), time.copy(), type.copy()
-        order = sort_events(session, item, time, type, offsets_of(lengths))
-        columns = {name: partial(_take, column, order) for name, column in columns.items()}
+        order = sort_events(session, time, offsets_of(lengths), item, type)
+        user = None if user is None else user[order]
+        columns = {name: partial(cells_at, column, order) for name, column in columns.items()}
         rows = rows and partial(rows_at, rows, order)
     if not lengths.all():
         session_ids, lengths = session_ids.filter(lengths > 0), lengths[lengths > 0]
-    offsets = offsets_of(lengths)
-    return EventLog(
-        offsets, item, time, type, session_ids, item_ids, event_columns=columns, rows=rows, **fields
-    )
-
-
-def reassemble(log: EventLog, session: Ints, session_ids: pa.Array, time: Ints) -> EventLog:
-    """The same events, in other sessions or at other times."""
-    events = session, log.item, time, log.type
-    ordered = assemble(*events, session_ids, log.item_ids, log.event_columns, rows=log.rows)
-    moved = ("offsets", "item", "time", "type", "session_ids", "event_columns", "rows")
-    return replace(log, **{name: getattr(ordered, name) for name in moved})
+    events = offsets_of(lengths), item, time, type
+    fields |= {"event_columns": columns, "user": user, "rows": rows}
+    return EventLog(*events, session_ids, item_ids, **fields)
 
 
 def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
-    """One log of all the events, and some of their `columns`. Equal ids are one session or item."""
+    """One log of all the events, and some of their `columns`. Equal ids are one and the same."""
     session_ids, sessions = united([log.session_ids for log in logs])
     item_ids, items = united([log.item_ids for log in logs])
+    catalogue = Catalogue.described(item_ids, [log.catalogue for log in logs])
+    users = merged_users(log.users for log in logs)
 
     def joined(column: Callable[[int, EventLog], Ints]) -> Ints:
         return np.concatenate([column(index, log) for index, log in enumerate(logs)])
@@ -88,10 +84,28 @@ def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
             for name in columns
         },
         in_place=True,
-        item_names=_names(logs, item_ids),
+        user=None if users is None else joined(lambda _, log: user_codes(log, users.ids)),
+        users=users,
+        item_names=catalogue.names,
+        item_columns=catalogue.columns,
         has_time=all(log.has_time for log in logs),
         time_zone=logs[0].time_zone,
     )
+
+
+def with_items(log: EventLog, items: Catalogue) -> EventLog:
+    """The log with another catalogue, which holds the item of every event."""
+    item = log.item if items.ids is log.item_ids else codes_in(items.ids, log.item_ids)[log.item]
+    return replace(
+        log, item=item, item_ids=items.ids, item_names=items.names, item_columns=items.columns
+    )
+
+
+def user_codes(log: EventLog, user_ids: pa.Array) -> Ints:
+    """Each event's position in other ids of users, or -1."""
+    if log.user is None or log.users is None:
+        return np.full(len(log), -1, np.int32)
+    return recoded(log.user, codes_in(user_ids, log.users.ids))
 
 
 def _is_sorted(session: Ints, time: Ints) -> bool:
@@ -109,18 +123,3 @@ def _run_lengths(codes: Ints, size: int) -> Ints:
     lengths = np.zeros(size, np.int64)
     lengths[codes[ends - 1]] = np.diff(ends, prepend=0)
     return lengths
-
-
-def _names(logs: Sequence[EventLog], item_ids: pa.Array) -> pa.Array | None:
-    """Each item's name in the first log that has one."""
-    named = [(log.item_ids, log.item_names) for log in logs if log.item_names is not None]
-    if not named:
-        return None
-    owners = pa.concat_arrays([ids.filter(names.is_valid()) for ids, names in named])
-    codes = codes_in(owners, item_ids)
-    every_name = pa.concat_arrays([names.drop_null() for _, names in named])
-    return every_name.take(pa.array(codes, mask=codes < 0))
-
-
-def _take(column: LazyColumn, rows: Ints) -> pa.Array:
-    return column().take(rows)

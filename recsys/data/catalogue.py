@@ -1,6 +1,7 @@
-"""Items by id and name."""
+"""Items or users by id, with their names and the columns of their table."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,24 +10,72 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Ints
-from recsys.data.cells import as_ids, flags
-from recsys.data.ids import extended
-from recsys.data.log import EventLog
+from recsys.core.files import expect
+from recsys.data.cells import as_ids, expect_text, flags
+from recsys.data.ids import codes_in, extended, nullable, pack, united, unpack
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """An item's code is its position in `ids` and `names`."""
+    """An item's or user's code is its position in `ids`, `names` and each of `columns`.
+
+    All are text, and null where unknown. A column may be dictionary-encoded.
+    """
 
     ids: pa.Array
     names: pa.Array | None = None
+    columns: Mapping[str, pa.Array] = frozendict()
 
     @classmethod
-    def of(cls, log: EventLog) -> Catalogue:
-        return cls(log.item_ids, log.item_names)
+    def described(cls, ids: pa.Array, known: Iterable[Catalogue]) -> Catalogue:
+        """These ids, each with the first name and cells that the `known` catalogues have for it."""
+        names, columns = [], defaultdict(list)
+        for each in known:
+            if each.names is not None or each.columns:
+                found = each.take(nullable(codes_in(each.ids, ids)))
+                names += [] if found.names is None else [found.names]
+                for name, cells in found.columns.items():
+                    columns[name].append(cells.cast(pa.string()))
+        first = {name: pc.coalesce(*cells) for name, cells in columns.items()}
+        return cls(ids, pc.coalesce(*names) if names else None, first)
+
+    def to_texts(self) -> dict[str, pa.Array]:
+        """Its parts under names that suit files, which a column's own name may not."""
+        texts = {"ids": self.ids, "column_names": pa.array(list(self.columns), pa.string())}
+        texts |= {} if self.names is None else {"names": self.names}
+        return texts | {f"columns-{at}": cells for at, cells in enumerate(self.columns.values())}
+
+    @classmethod
+    def from_texts(cls, texts: Mapping[str, pa.Array]) -> Catalogue:
+        expect_text(names := texts["column_names"], may_lack=False)
+        columns = {name: texts[f"columns-{at}"] for at, name in enumerate(names.to_pylist())}
+        return cls(texts["ids"], texts.get("names"), columns)
+
+    def check(self) -> None:
+        """Of a stored one, inside `damage_as`."""
+        expect_text(self.ids, may_lack=False)
+        for cells in [*self.columns.values(), *([] if self.names is None else [self.names])]:
+            expect_text(cells, len(self))
+
+    def to_arrays(self) -> dict[str, Array]:
+        """Plain arrays for a saved model."""
+        return {name: pack(text) for name, text in self.to_texts().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Catalogue:
+        """What `to_arrays` gave, checked. Call it inside `damage_as`."""
+        catalogue = cls.from_texts({name: unpack(array) for name, array in arrays.items()})
+        catalogue.check()
+        expect(len(catalogue.ids.unique()) == len(catalogue))
+        return catalogue
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def take(self, codes: Array | pa.Array) -> Catalogue:
+        names = None if self.names is None else self.names.take(codes)
+        columns = {name: cells.take(codes) for name, cells in self.columns.items()}
+        return Catalogue(self.ids.take(codes), names, columns)
 
     def code(self, item_id: str) -> int:
         """-1 for an unknown id."""
@@ -57,7 +106,7 @@ class Catalogue:
         names = [None] * len(ids) if self.names is None else self.names.take(codes).to_pylist()
         return [f"{name} · {id_}" if name else id_ for id_, name in zip(ids, names, strict=True)]
 
-    def columns(self, role: str, codes: Array) -> dict[str, pa.Array]:
+    def labelled(self, role: str, codes: Array) -> dict[str, pa.Array]:
         """A table's columns for some items: `role`, and `role`_name if items have names."""
         columns = {role: self.ids.take(codes)}
         return columns if self.names is None else columns | {f"{role}_name": self.names.take(codes)}
@@ -84,11 +133,23 @@ class Catalogue:
             # Stored format 1 may spell 17850 as 17850.0.
             ids, codes = extended(respelled, as_ids(other.ids))
             ids = pa.concat_arrays([self.ids, ids[len(self) :]])
-        if len(ids) == len(self) or self.names is None:
-            return Catalogue(ids, self.names), codes
-        is_new = codes >= len(self)
-        names = pa.nulls(len(other), pa.string()) if other.names is None else other.names
-        return Catalogue(ids, pa.concat_arrays([self.names, names.filter(is_new)])), codes
+        if len(ids) == len(self):
+            return self, codes
+        new = other.take(np.flatnonzero(codes >= len(self)))
+
+        def longer(own: pa.Array, more: pa.Array | None) -> pa.Array:
+            more = pa.nulls(len(new)) if more is None else more
+            return pa.concat_arrays([own.cast(pa.string()), more.cast(pa.string())])
+
+        names = None if self.names is None else longer(self.names, new.names)
+        columns = {name: longer(own, new.columns.get(name)) for name, own in self.columns.items()}
+        return Catalogue(ids, names, columns), codes
+
+
+def merged_users(catalogues: Iterable[Catalogue | None]) -> Catalogue | None:
+    """The users of several logs, in `id_order`, if any has some."""
+    known = [each for each in catalogues if each is not None]
+    return Catalogue.described(united([each.ids for each in known])[0], known) if known else None
 
 
 def _as_id(text: str) -> str:

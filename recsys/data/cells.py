@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.files import expect
 
 _EXACT_FLOATS = 2.0**53
 _BLANK_WORDS = pa.array(
@@ -89,6 +90,13 @@ def bytes_of(cells: pa.Array) -> tuple[Ints, Array]:
     first, end = starts[0], starts[-1]
     used = np.frombuffer(data or b"", np.uint8)[first:end]
     return (starts - first if first else starts), used
+
+
+def expect_text(cells: pa.Array, size: int | None = None, *, may_lack: bool = True) -> None:
+    """State, inside `damage_as`, that a stored column is sound text."""
+    cells.validate(full=True)
+    expect(getattr(cells.type, "value_type", cells.type) in (pa.string(), pa.large_string()))
+    expect(size in (None, len(cells)), may_lack or not cells.null_count)
 
 
 def _spell_floats(cells: pa.Array) -> pa.Array:

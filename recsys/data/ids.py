@@ -63,9 +63,26 @@ def united(spaces: Sequence[pa.Array]) -> tuple[pa.Array, list[Ints]]:
     return ids, list(np.split(rank[np.asarray(coded.indices)], ends[:-1]))
 
 
+def coded(cells: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct ids of a column in `id_order`, and each cell's code: -1 where it is null."""
+    encoded = cells.dictionary_encode()
+    ids, [ranks] = united([encoded.dictionary])
+    return ids, recoded(np.asarray(encoded.indices.fill_null(-1)), ranks)
+
+
+def recoded(codes: Ints, new_codes: Ints) -> Ints:
+    """`new_codes[codes]`, in which -1 stays -1."""
+    return np.append(new_codes, -1).astype(np.int32)[codes]
+
+
+def nullable(codes: Ints) -> pa.Array:
+    """Codes for Arrow's `take`, which then gives null for -1."""
+    return pa.array(codes, mask=codes < 0)
+
+
 def pack(ids: pa.Array) -> Array:
     """Text as bytes, for an npz file."""
-    return np.frombuffer(pa.record_batch({"id": ids}).serialize(), np.uint8)
+    return np.frombuffer(pa.record_batch({"id": ids.cast(pa.string())}).serialize(), np.uint8)
 
 
 def unpack(packed: Array) -> pa.Array:

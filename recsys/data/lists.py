@@ -72,7 +72,7 @@ class Lists:
                     self.query: self.query_ids.take(first + query),
                     **({} if is_item else {"target": pa.array(TARGETS).take(target)}),
                     "rank": (place + 1).astype(np.int16),
-                    **self.catalogue.columns(
+                    **self.catalogue.labelled(
                         "neighbour" if is_item else "item", item[query, target, place]
                     ),
                     "score": self.score[target, first + query, place],

@@ -7,16 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 lazy from scipy import sparse
 
 from recsys.core.arrays import Array, Flags, Ints, frozen, offsets_of
+from recsys.core.errors import RecsysError
 from recsys.core.memo import Memo
+from recsys.core.memory import require_memory
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import nullable
 from recsys.data.types import EVENT_TYPES
+lazy from recsys.data.sorting import sort_events
 
 LazyColumn = Callable[[], pa.Array]
+type Selection = Ints | Flags | slice
 
 USER = "user"
-"""The extra column that holds the user's id."""
+"""The name under which `EventLog.column` gives the user's id."""
 
 
 class EventArrays(NamedTuple):
@@ -33,7 +40,7 @@ class EventLog:
     """Immutable events, sorted by session id, then time, then their order in the input.
 
     Session `s` holds the events `offsets[s]:offsets[s + 1]`, and never none. A part of a log
-    keeps the whole log's item codes, so an item may have no events.
+    keeps the whole log's item and user codes, so either may have no events.
     """
 
     offsets: Ints  # int64
@@ -43,8 +50,10 @@ class EventLog:
     session_ids: pa.Array  # text, in `id_order`
     item_ids: pa.Array  # text, in `id_order`
     item_names: pa.Array | None = None  # text per item, null where unknown
-    item_columns: Mapping[str, LazyColumn] = field(default_factory=dict)  # text per item
+    item_columns: Mapping[str, pa.Array] = field(default_factory=dict)  # text per item
     event_columns: Mapping[str, LazyColumn] = field(default_factory=dict)  # text per event
+    user: Ints | None = None  # int32 positions in `users`, and -1 for none
+    users: Catalogue | None = None  # in `id_order`; None, like `user`, if the log has no users
     has_time: bool = True
     time_zone: str = "UTC"
     empty_sessions: pa.Array | None = None  # ids of the file's sessions that have no usable row
@@ -76,11 +85,32 @@ class EventLog:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (self.offsets, self.item, self.time, self.type))
+        arrays = self.offsets, self.item, self.time, self.type, self.user
+        return sum(array.nbytes for array in arrays if array is not None)
 
     @property
     def lengths(self) -> Ints:
+        """Events per session."""
         return np.diff(self.offsets)
+
+    @property
+    def session(self) -> Ints:
+        """Each event's position in `session_ids`."""
+        return np.repeat(np.arange(self.n_sessions, dtype=np.int32), self.lengths)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The items, with their names and the product table's columns."""
+        return Catalogue(self.item_ids, self.item_names, self.item_columns)
+
+    @cached_property
+    def session_users(self) -> Ints:
+        """Per session, the code of the last user who is known in it; -1 for a guest's."""
+        if self.user is None:
+            return np.full(self.n_sessions, -1, np.int32)
+        known = np.where(self.user >= 0, np.arange(len(self)), -1)
+        last = np.maximum.reduceat(known, self.offsets[:-1])
+        return np.where(last >= 0, self.user[last], -1)
 
     @cached_property
     def time_range(self) -> tuple[int, int]:
@@ -104,14 +134,40 @@ class EventLog:
 
     @property
     def column_names(self) -> list[str]:
-        """The extra columns: the file's own, and those of the user and product tables."""
-        return [*self.event_columns, *self.item_columns]
+        """The extra columns: the user, the file's own, and those of the user and product tables."""
+        if self.users is None:
+            return [*self.event_columns, *self.item_columns]
+        return [USER, *self.event_columns, *self.users.columns, *self.item_columns]
 
     def column(self, name: str) -> pa.DictionaryArray:
-        """An extra column's text for each event, null where it is missing."""
+        """An extra column's text for each event, null where it is missing.
+
+        Args:
+            name: One of `column_names`.
+        """
         if name in self.event_columns:
             return self.event_columns[name]().dictionary_encode()
-        return self.item_columns[name]().dictionary_encode().take(self.item)
+        if name in self.item_columns or self.user is None or self.users is None:
+            return self.item_columns[name].dictionary_encode().take(self.item)
+        if name == USER:
+            return pa.DictionaryArray.from_arrays(nullable(self.user), self.users.ids)
+        return self.users.columns[name].dictionary_encode().take(nullable(self.user))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each event, which `read_log` reads back.
+
+        The columns are `session`, `item`, `item_name` if items have names, `time` if the log has
+        times, `type`, and then `column_names`.
+        """
+        columns = {"session": self.session_ids.take(self.session)}
+        columns |= self.catalogue.labelled("item", self.item)
+        if self.has_time:
+            columns["time"] = pa.array(self.time, pa.timestamp("us", self.time_zone))
+        columns["type"] = pa.array(EVENT_TYPES).take(self.type)
+        for name in self.column_names:
+            columns[f"{name} (2)" if name in columns else name] = self.column(name).cast("string")
+        frame: pd.DataFrame = pa.table(columns).to_pandas()
+        return frame
 
     def to_sparse(self) -> sparse.csr_array:
         """Counts of events: a row for each of `session_ids`, a column for each of `item_ids`."""
@@ -120,49 +176,101 @@ class EventLog:
         counts.sum_duplicates()
         return counts
 
+    def by_user(self) -> EventLog:
+        """The log with each known user as one session, under the user's id.
+
+        An event without a user goes with its session's, and guests' sessions are left out.
+        """
+        if self.user is None or self.users is None or not (self.user >= 0).any():
+            raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
+        user = np.where(self.user >= 0, self.user, self.session_users[self.session])
+        known = replace(self, user=user).keep_events(user >= 0)
+        return known.regrouped(user[user >= 0], self.users.ids)
+
+    def regrouped(self, session: Ints, session_ids: pa.Array) -> EventLog:
+        """The same events in other sessions, each in order of time. Ties keep their order.
+
+        Args:
+            session: Each event's position in `session_ids`.
+            session_ids: The new sessions' ids, in ascending order.
+        """
+        require_memory(21 * len(self), f"Sorting {len(self):,} events", "Use fewer events.")
+        lengths = count_codes(session, len(session_ids))
+        order = sort_events(session.astype(np.int32), self.time.copy(), offsets_of(lengths))
+        return self._part(order, lengths, session_ids)
+
     def keep_events(self, kept: Flags) -> EventLog:
-        """The log of the flagged events. Sessions left empty are dropped."""
+        """A part of the log. Sessions left empty are dropped.
+
+        Args:
+            kept: For each event, whether it stays.
+        """
         lengths = np.add.reduceat(kept, self.offsets[:-1], dtype=np.int32)
-        return self._part(kept, lengths)
+        return self._part(kept, lengths, self.session_ids)
 
     def keep_first(self, lengths: Ints) -> EventLog:
-        """The first `lengths[s]` events of each session. Sessions left empty are dropped."""
+        """The start of each session. Sessions left empty are dropped.
+
+        Args:
+            lengths: For each session, how many of its events stay.
+        """
         runs = np.column_stack([lengths, self.lengths - lengths]).ravel()
-        return self._part(np.repeat(np.tile([True, False], self.n_sessions), runs), lengths)
+        kept = np.repeat(np.tile([True, False], self.n_sessions), runs)
+        return self._part(kept, lengths, self.session_ids)
 
     def keep_sessions(self, kept: Flags) -> EventLog:
+        """Some of the sessions, whole.
+
+        Args:
+            kept: For each session, whether it stays.
+        """
         return self.keep_first(self.lengths * kept)
 
     def sample(self, share: float, seed: int) -> EventLog:
-        """A seeded share of the sessions, whole; at least one."""
+        """Random sessions, whole; at least one.
+
+        Args:
+            share: The chance that a session stays, from 0 to 1.
+            seed: The same seed draws the same sessions.
+        """
         if share >= 1:
             return self
         draws = np.random.default_rng(seed).random(self.n_sessions)
         return self.keep_sessions(draws <= max(share, draws.min()))
 
     def session_range(self, start: int, stop: int) -> EventLog:
-        """Consecutive sessions, without copying their events."""
+        """Consecutive sessions, without copying their events.
+
+        Args:
+            start: The position in `session_ids` of the first.
+            stop: The position after the last.
+        """
         offsets = self.offsets[start : stop + 1]
-        return self._part(slice(offsets[0], offsets[-1]), np.diff(offsets), start)
+        events = slice(offsets[0], offsets[-1])
+        return self._part(events, np.diff(offsets), self.session_ids[start:stop])
 
-    def _part(self, rows: Flags | slice, lengths: Ints, first_session: int = 0) -> EventLog:
-        def rows_of(column: LazyColumn) -> pa.Array:
-            return column()[rows] if isinstance(rows, slice) else column().filter(rows)
-
+    def _part(self, events: Selection, lengths: Ints, session_ids: pa.Array) -> EventLog:
         return replace(
             self,
             offsets=offsets_of(lengths[lengths > 0]),
-            item=self.item[rows],
-            time=self.time[rows],
-            type=self.type[rows],
-            session_ids=self.session_ids.slice(first_session, len(lengths)).filter(lengths > 0),
-            event_columns={name: partial(rows_of, c) for name, c in self.event_columns.items()},
+            item=self.item[events],
+            time=self.time[events],
+            type=self.type[events],
+            user=None if self.user is None else self.user[events],
+            session_ids=session_ids.filter(lengths > 0),
+            event_columns={n: partial(cells_at, c, events) for n, c in self.event_columns.items()},
             empty_sessions=None,
-            rows=self.rows and partial(rows_at, self.rows, rows),
+            rows=self.rows and partial(rows_at, self.rows, events),
         )
 
 
-def rows_at(rows: Callable[[], Ints], events: Ints | Flags | slice) -> Ints:
+def cells_at(column: LazyColumn, events: Selection) -> pa.Array:
+    if isinstance(events, slice):
+        return column()[events]
+    return column().filter(events) if events.dtype == np.bool_ else column().take(events)
+
+
+def rows_at(rows: Callable[[], Ints], events: Selection) -> Ints:
     return rows()[events]
 
 

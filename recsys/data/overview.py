@@ -78,7 +78,7 @@ def conversion(
     sessions, converted = np.zeros((2, len(values)), np.int64)
     for part in _parts(log, progress):
         codes = np.asarray(column.indices.slice(start, len(part)).fill_null(len(values) - 1))
-        visits = _session_codes(part) * len(values) + codes
+        visits = part.session.astype(np.int64) * len(values) + codes
         for counts, keys in ((sessions, visits), (converted, visits[part.type == goal])):
             counts += np.bincount(_distinct(keys) % len(values), minlength=len(values))
         start += len(part)
@@ -116,16 +116,12 @@ def _steps(log: EventLog, one_in: int) -> Ints:
 
     Sampling by key keeps every taker of a step, and so keeps the share that recur.
     """
-    session, before, after = _session_codes(log), log.item[:-1], log.item[1:]
+    session, before, after = log.session, log.item[:-1], log.item[1:]
     keys = np.minimum(before, after).astype(np.int64) * log.n_items + np.maximum(before, after)
     is_sampled = ((keys.view(np.uint64) * _HASH) >> np.uint64(40)) % np.uint64(one_in) == 0
     is_step = (session[1:] == session[:-1]) & (before != after) & is_sampled
     steps = pa.table({"key": keys[is_step], "session": session[1:][is_step]})
     return np.asarray(steps.group_by(["key", "session"]).aggregate([])["key"], np.int64)
-
-
-def _session_codes(log: EventLog) -> Ints:
-    return np.repeat(np.arange(log.n_sessions), log.lengths)
 
 
 def _distinct(keys: Array) -> Array:

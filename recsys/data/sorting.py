@@ -11,7 +11,7 @@ _SESSIONS = 1 << 16
 _SHORT = 48  # Up to here, insertion beats a merge sort and its allocations.
 
 
-def sort_events(session: Ints, item: Ints, time: Ints, type: Ints, offsets: Ints) -> Ints:
+def sort_events(session: Ints, time: Ints, offsets: Ints, *others: Ints) -> Ints:
     """Sort stably, and give the row that each event came from. `session` is used up as scratch."""
     rows = np.empty(len(session), np.int32)
     _group_rows(session, offsets, rows)
@@ -19,8 +19,8 @@ def sort_events(session: Ints, item: Ints, time: Ints, type: Ints, offsets: Ints
         _reorder(half, rows, session)
     parts = (offsets[first : first + _SESSIONS + 1] for first in range(0, len(offsets), _SESSIONS))
     list(mapped_ahead(lambda part: _sort_each_session(part, time, rows), parts))
-    _reorder(item, rows, session)
-    _reorder(type, rows, session)
+    for column in others:
+        _reorder(column, rows, session)
     return rows
 
 

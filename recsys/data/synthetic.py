@@ -1,11 +1,11 @@
 """Seeded synthetic logs: a demo shop to look at, and an OTTO-shaped log to measure on."""
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Array, Flags, Ints, offsets_of
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import in_id_order
 from recsys.data.log import USER, EventLog
 from recsys.data.synthetic_catalogue import KITS, LINES, REGIONS
 from recsys.data.types import CART, CLICK, LIKE, MICROSECONDS, ORDER
@@ -14,6 +14,8 @@ _DAY = 86_400
 _DAYS = 28
 _START = 1_790_553_600  # A Monday, at midnight in UTC.
 _KIT_SIZE = 8
+_ITEM_COLUMNS = ("category1_name", "category2_name", "price")
+_USER_COLUMNS = ("age", "gender", "country", "region", "platform")
 _VISITS_BY_HOUR = np.array(
     [3, 2, 1, 1, 1, 1, 2, 4, 5, 6, 6, 7, 9, 8, 6, 6, 6, 7, 9, 11, 13, 13, 10, 6]
 )
@@ -25,6 +27,10 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
     Shoppers compare the lines of one product, move on to products that go with it, and at times
     return much later for something else. Whether they buy depends on age × kit, gender × line
     and platform × price, which a linear model cannot see.
+
+    Args:
+        n_sessions: How many sessions it has. They come from a fifth as many users.
+        seed: The same seed gives the same shop.
     """
     random = np.random.default_rng(seed)
     products, users = _products(random), _users(random, max(1, n_sessions // 5))
@@ -43,7 +49,8 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
     happened = np.column_stack([np.ones(len(item), bool), draws[2] < 0.05, carted, ordered])
     view, stage = np.nonzero(happened)
 
-    user = user[view]
+    _, codes = in_id_order(user_ids := _text(users[USER]))
+    traits = {name: _text(users[name]) for name in _USER_COLUMNS}
     return EventLog(
         offsets=offsets_of(np.bincount(session[view])),
         item=item[view].astype(np.int32),
@@ -52,14 +59,9 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
         session_ids=_text(1 + np.arange(n_sessions)),
         item_ids=_text(1001 + np.arange(len(products["name"]))),
         item_names=_text(products["name"]),
-        item_columns={
-            name: partial(_text, products[name])
-            for name in ("category1_name", "category2_name", "price")
-        },
-        event_columns={
-            name: partial(_text(users[name]).dictionary_encode().take, user)
-            for name in (USER, "age", "gender", "country", "region", "platform")
-        },
+        item_columns={name: _text(products[name]) for name in _ITEM_COLUMNS},
+        user=codes[user[view]],
+        users=Catalogue(user_ids, None, traits).take(np.argsort(codes)),
     )
 
 

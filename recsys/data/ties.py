@@ -25,7 +25,9 @@ def in_tie_order(log: EventLog, seed: int = 0) -> EventLog:
     if not (log.time[1:] == log.time[:-1]).any():
         return log
     order = tie_order(log, seed)
-    return replace(log, item=log.item.take(order), type=log.type.take(order), event_columns={})
+    item, kind = log.item.take(order), log.type.take(order)
+    user = None if log.user is None else log.user.take(order)
+    return replace(log, item=item, type=kind, user=user, event_columns={})
 
 
 @inline

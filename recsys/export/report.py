@@ -8,7 +8,6 @@ import numpy as np
 lazy import jinja2
 lazy from plotly.subplots import make_subplots
 
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
 from recsys.ingest.receipt import make_receipt
@@ -49,7 +48,7 @@ def report_html(
 def _neighbours(
     log: EventLog, matrix: NeighbourMatrix, items: Sequence[int]
 ) -> dict[str, list[tuple[str, float]]]:
-    catalogue, neighbours = Catalogue.of(log), {}
+    catalogue, neighbours = log.catalogue, {}
     for item, label in zip(items, catalogue.labels(np.array(items, int)), strict=True):
         codes, weights = (part[:_NEIGHBOURS_SHOWN] for part in matrix.row(item))
         neighbours[label] = list(zip(catalogue.labels(codes), weights.tolist(), strict=True))

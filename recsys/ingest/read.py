@@ -10,12 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.progress import Progress, Step, silent
+from recsys.data.assemble import with_items
 from recsys.data.ids import in_id_order
-from recsys.data.log import USER, EventLog
+from recsys.data.log import EventLog
 from recsys.data.types import ORDER
 from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.inputs import TableLike, TablesLike
-from recsys.ingest.planning.joins import SideTable, with_products, with_users
+from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan, make_plans
 from recsys.ingest.preview import preview
@@ -53,7 +54,15 @@ def read_log(
     users: TableLike | None = None,
     progress: Progress = silent,
 ) -> EventLog:
-    """The events in a path, a DataFrame or a list of them. `import_log` also says what was left."""
+    """The events in some files or frames. It warns of rejected rows, which `import_log` lists.
+
+    Args:
+        sources: The path of a file, folder or zip, a DataFrame, or a list of them.
+        reading: The columns' roles, filters and other choices. By default they are detected.
+        products: A table with a row for each item, whose names and columns join the log.
+        users: A table with a row for each user, whose columns join the log.
+        progress: Is called with each step, and may raise to stop.
+    """
     imported = import_log(sources, reading, products=products, users=users, progress=progress)
     if rejected := imported.receipt.summary["rejected_by_reason"]:
         causes = "; ".join(f"{count:,}: {reason}" for reason, count in rejected.items())
@@ -74,7 +83,15 @@ def import_log(
     users: TableLike | None = None,
     progress: Progress = silent,
 ) -> Imported:
-    """The events, joined with any product and user tables, and the account of every row."""
+    """The events as `log`, and as `receipt` the account of every row.
+
+    Args:
+        sources: The path of a file, folder or zip, a DataFrame, or a list of them.
+        reading: The columns' roles, filters and other choices. By default they are detected.
+        products: A table with a row for each item, whose names and columns join the log.
+        users: A table with a row for each user, whose columns join the log.
+        progress: Is called with each step, and may raise to stop.
+    """
     plans = make_plans(sources, reading or Reading(), (), products, users, progress)
     return _import(plans.log, plans.side_tables, plans.notes, progress)
 
@@ -182,9 +199,9 @@ def _shape_sessions(log: EventLog, plan: Plan, counts: RowCounts) -> EventLog:
 def _join(log: EventLog, table: SideTable, notes: list[str]) -> EventLog:
     if table.role == "item":
         notes += table.notes(log.item_ids)
-        return with_products(log, table)
-    if USER not in log.event_columns:
+        return with_items(log, table.describe(log.catalogue, log.column_names))
+    if log.users is None:
         notes.append("No event has a known user, so the user table was not used.")
         return log
-    notes += table.notes(log.column(USER).dictionary)
-    return with_users(log, table)
+    notes += table.notes(log.users.ids)
+    return replace(log, users=table.describe(log.users, log.column_names))

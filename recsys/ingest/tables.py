@@ -12,6 +12,7 @@ from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.data.cells import text
+from recsys.data.ids import nullable
 from recsys.ingest.aliases import plain
 from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.formats.raw_table import UNNAMED, RawTable, RowBatch
@@ -54,7 +55,7 @@ def read_rows(sources: TablesLike, reading: Reading) -> TextRows:
         for rows in _batches(table, is_frame=not isinstance(source, str | os.PathLike)):
             cells = pa.record_batch([text(rows.cells[name]) for name in own_names], first.columns)
             places = _places(rows)
-            batches.append(cells.take(pa.array(places, mask=places < 0)) if rows.broken else cells)
+            batches.append(cells.take(nullable(places)) if rows.broken else cells)
             broken.append(places < 0)
             damage = damage or _damage(table, rows)
     if not sum(map(len, batches)):

@@ -7,7 +7,6 @@ lazy import pandas as pd
 
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.stats import recent_counts, stats_of
 from recsys.ingest.read import LogLike, as_log
@@ -67,5 +66,5 @@ def neighbours(
     """
     log = as_log(log)
     built = matrix_of(log, load_recipe(recipe, **controls), matrix)
-    frame: pd.DataFrame = pa.concat_tables(neighbour_tables(built, Catalogue.of(log))).to_pandas()
+    frame: pd.DataFrame = pa.concat_tables(neighbour_tables(built, log.catalogue)).to_pandas()
     return frame

@@ -68,7 +68,7 @@ class Model:
             progress: Is called with each step, and may raise to stop.
         """
         sessions = as_log(sessions)
-        maker = self.with_rules(exclude, items, hide_seen).list_maker(Catalogue.of(sessions))
+        maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions.catalogue)
         lists = maker.lists(sessions, k, progress)
         return with_empty_sessions(lists, sessions.empty_sessions, maker.scorer.popular)
 
@@ -207,7 +207,7 @@ def fit_regardless(
     shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranker:
         reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)
-    return Model(scorer, Catalogue.of(learned), reranker), shortfall
+    return Model(scorer, learned.catalogue, reranker), shortfall
 
 
 def load_model(path: str | Path) -> Model:

@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from recsys.data.catalogue import Catalogue
 from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS, position_in
@@ -74,7 +73,7 @@ def explain(
         hide_seen: Whether to leave the session's own items out.
     """
     log, at = _as_session(model, session), position_in(TARGETS, target)
-    maker = model.with_rules(exclude, items, hide_seen).list_maker(Catalogue.of(log))
+    maker = model.with_rules(exclude, items, hide_seen).list_maker(log.catalogue)
     batch = maker.batch(log)
     final = maker.top(batch, at, k)
     listed = final.item[0][final.item[0] >= 0]

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic import TypeAdapter
 
 from recsys.core.arrays import Array
 from recsys.core.files import StoredFormat, damage_as, expect
 from recsys.data.catalogue import Catalogue
-from recsys.data.ids import pack, unpack
+from recsys.data.ids import pack
 from recsys.data.types import TARGETS
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.features import Indexes, feature_names
@@ -34,9 +35,8 @@ _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
 
 
 def save_parts(path: Path, scorer: Scorer, catalogue: Catalogue, reranker: Reranker | None) -> None:
-    texts = {"ids": catalogue.ids, "names": catalogue.names}
     groups: Groups = {
-        "catalogue": {name: pack(text) for name, text in texts.items() if text is not None},
+        "catalogue": catalogue.to_arrays(),
         "priors": vars(scorer.priors),
     }
     for at, learned in scorer.learned.items():
@@ -62,10 +62,8 @@ def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None]:
             group, _, name = key.partition("/")
             groups[group][name] = array
         recipe = Recipe.model_validate(header["recipe"])
-        catalogue = Catalogue(**{name: unpack(a) for name, a in groups["catalogue"].items()})
+        catalogue = Catalogue.from_arrays(groups["catalogue"])
         n_items = len(catalogue)
-        expect(not catalogue.ids.null_count, len(catalogue.ids.unique()) == n_items)
-        expect(catalogue.names is None or len(catalogue.names) == n_items)
         priors = ItemPriors(**groups["priors"]).checked(n_items, recipe)
         learned = {
             at: _learned(recipe.all_sources[at], groups[f"source {at}"], n_items)
@@ -97,7 +95,7 @@ def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, An
 
 
 def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
-    """It has other names, and only 2,000 popular items, which rules or long lists may use up."""
+    """It has other names, no item columns, and only 2,000 popular items, which may be used up."""
     renamed = {
         "profile/priors": "priors/by_item",
         "profile/stand_ins": "priors/fallback_targets",
@@ -110,6 +108,7 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
     for key in list(arrays):
         name = next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
         arrays[name] = arrays.pop(key)
+    arrays["catalogue/column_names"] = pack(pa.array([], pa.string()))
     if len(popular := arrays["priors/popular"]) == 2000:
         every = arrays["priors/by_popularity"]
         arrays["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])

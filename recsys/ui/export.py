@@ -11,7 +11,6 @@ import streamlit as st
 from recsys.core.files import atomic
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
-from recsys.data.catalogue import Catalogue
 from recsys.data.types import TARGETS
 from recsys.experiments.evaluation import baselines
 from recsys.export.report import report_html
@@ -65,7 +64,7 @@ def recommendations(dataset: Dataset, recipe: Recipe) -> None:
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
     source = pickers.matrix(recipe)
-    matrix, catalogue = built_matrix(dataset, recipe, source), Catalogue.of(dataset.log)
+    matrix, catalogue = built_matrix(dataset, recipe, source), dataset.log.catalogue
     parts = neighbour_tables(matrix, catalogue, 1000)
     st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)
     inputs, rows = (dataset.id, recipe, source), len(matrix.neighbour)

@@ -29,10 +29,13 @@ from tests.logs import frame_of, rows_of
 def store_again(golden):
     """What format 1's workspace holds, in today's format, with a tuning and an FM as reranker."""
     old = golden / "format-1"
-    frames = [frame_of(recsys.demo_shop(n)) for n in (60, 10)]
+    frames = [recsys.demo_shop(n).to_frame().iloc[:, :7] for n in (60, 10)]
     for frame in frames:  # Its first session is left with no usable row.
-        frame.loc[frame["session"] == frame["session"][0], "aid"] = None
-    log, test = map(recsys.import_log, frames)
+        frame.loc[frame["session"] == frame["session"][0], "item"] = None
+    products = pa.table({"item": ["1002"], "brand": ["b"]})
+    users = pa.table({"user": ["u1"], "city": ["c"]})
+    log = recsys.import_log(frames[0], products=products, users=users)
+    test = recsys.import_log(frames[1])
     listing = datasets.open_dataset(datasets.add_dataset("a", recsys.Reading(), log, test)).listing
     tables.add_table("b", pa.table({"label": [0, 1], "x": ["a", "b"]}))
     machine = recsys.train_fm(recsys.demo_shop(100))

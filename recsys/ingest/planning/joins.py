@@ -1,7 +1,7 @@
 """Product and user tables, with one row for each id so that no event is ever multiplied."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
+from recsys.data.catalogue import Catalogue
 from recsys.data.cells import as_ids, composed, text
-from recsys.data.ids import codes_in, in_id_order
-from recsys.data.log import USER, EventLog
+from recsys.data.ids import codes_in, in_id_order, nullable
+from recsys.data.log import USER
 from recsys.ingest.aliases import USUAL, fit
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS
 from recsys.ingest.inputs import TablesLike
@@ -35,19 +36,21 @@ class SideTable:
 
     def rows_of(self, ids: pa.Array) -> pa.Array:
         """The row of each id, or null."""
-        codes = codes_in(self.ids, ids)
-        return pa.array(codes, mask=codes < 0)
+        return nullable(codes_in(self.ids, ids))
 
-    @property
-    def name_column(self) -> str | None:
-        return find_column(list(self.columns), "name") or by_alias(list(self.columns), "item_name")
+    def describe(self, own: Catalogue, taken: Collection[str]) -> Catalogue:
+        """A log's items or users with these columns, named apart from the log's `taken` ones.
 
-    def names_of(self, ids: pa.Array, own: pa.Array | None) -> pa.Array | None:
-        """The names of some items. The table's come before the log's `own`."""
-        if not self.name_column:
-            return own
-        listed = composed(text(self.columns[self.name_column].take(self.rows_of(ids))))
-        return listed if own is None else pc.coalesce(listed, own)
+        The table's names of items come before the log's own.
+        """
+        rows, names = self.rows_of(own.ids), own.names
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        heading = find_column(list(columns), "name") or by_alias(list(columns), "item_name")
+        if heading and self.role == "item":
+            listed = composed(text(columns.pop(heading)))
+            names = listed if names is None else pc.coalesce(listed, names)
+        apart = {name: f"{name} ({self.title})" for name in (USER, *taken)}
+        return Catalogue(own.ids, names, {apart.get(n, n): c for n, c in columns.items()})
 
     def notes(self, ids: pa.Array) -> list[str]:
         """What the user should know about the join with the log's distinct `ids`."""
@@ -119,31 +122,4 @@ def most_frequent(counts: pa.Table, n_owners: int) -> pa.DictionaryArray:
     owners, firsts = np.unique(np.asarray(counts["owner"]), return_index=True)
     best = np.full(n_owners, -1, np.int32)
     best[owners] = np.asarray(counts["value"])[firsts]
-    return pa.DictionaryArray.from_arrays(pa.array(best, mask=best < 0), spellings)
-
-
-def with_products(log: EventLog, table: SideTable) -> EventLog:
-    """The log with the table's columns and names."""
-    rows = table.rows_of(log.item_ids)
-    columns = {name: column for name, column in table.columns.items() if name != table.name_column}
-    names = table.names_of(log.item_ids, log.item_names)
-    extras = {_free_name(name, log, table): partial(columns[name].take, rows) for name in columns}
-    return replace(log, item_names=names, item_columns=extras)
-
-
-def with_users(log: EventLog, table: SideTable) -> EventLog:
-    users = log.event_columns[USER]
-    rows = table.rows_of(users().dictionary)
-
-    def per_event(column: pa.DictionaryArray) -> pa.DictionaryArray:
-        return column.take(rows).take(users().indices)
-
-    extras = {
-        _free_name(name, log, table): partial(per_event, column)
-        for name, column in table.columns.items()
-    }
-    return replace(log, event_columns={**log.event_columns, **extras})
-
-
-def _free_name(name: str, log: EventLog, table: SideTable) -> str:
-    return f"{name} ({table.title})" if name in (USER, *log.column_names) else name
+    return pa.DictionaryArray.from_arrays(nullable(best), spellings)

@@ -12,7 +12,9 @@ from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import mapped_ahead
 from recsys.data.assemble import assemble
+from recsys.data.catalogue import Catalogue
 from recsys.data.cells import composed, text
+from recsys.data.ids import coded
 from recsys.data.log import USER, EventLog, LazyColumn
 from recsys.ingest import limits
 from recsys.ingest.aliases import plain
@@ -78,7 +80,8 @@ class Collector:
         for column in (self._user, self._item_name, *self._extras.values()):
             if column:
                 column.pad_to(len(self))
-        columns: dict[str, LazyColumn] = {} if self._user.is_empty else {USER: self._user}
+        user_ids, user = (None, None) if self._user.is_empty else coded(self._user())
+        columns: dict[str, LazyColumn] = {}
         for name, column in self._extras.items():
             if not (name.startswith(UNNAMED) and column.is_empty):
                 columns[f"{name} (2)" if name == USER else name] = column
@@ -88,6 +91,7 @@ class Collector:
         time = self._time.values if has_time else np.arange(len(self))
         log = assemble(
             session, item, time, self._type.values, session_ids, item_ids, columns,
+            user=user, users=None if user_ids is None else Catalogue(user_ids),
             rows=partial(_event_rows, self._is_event), in_place=True, has_time=has_time,
             time_zone=plan.reading.time_zone, item_names=item_names(names, len(item_ids)),
         )  # fmt: skip

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
-from recsys.data.assemble import reassemble
-from recsys.data.cells import as_ids, matches, text
-from recsys.data.ids import in_id_order, united
-from recsys.data.log import USER, EventLog
+from recsys.data.assemble import with_items
+from recsys.data.cells import as_ids, matches
+from recsys.data.ids import id_order, in_id_order, united
+from recsys.data.log import EventLog
 from recsys.data.types import MICROSECONDS
 
 NO_SESSION = ""
@@ -29,7 +29,7 @@ def split_at_pauses(by_user: EventLog, idle_gap: float) -> EventLog:
     names = [by_user.session_ids.take(user), pa.array(number).cast(pa.string())]
     session_ids, rank = in_id_order(pc.binary_join_element_wise(*names, "_"))
     session = np.repeat(rank, np.diff(starts, append=len(by_user)))
-    return reassemble(by_user, session, session_ids, by_user.time)
+    return by_user.regrouped(session, session_ids)
 
 
 def place_strays(log: EventLog, idle_gap: float) -> EventLog:
@@ -39,10 +39,9 @@ def place_strays(log: EventLog, idle_gap: float) -> EventLog:
     between. Failing both, it starts a session named by the user and the second.
     """
     stray = pc.index(log.session_ids, NO_SESSION).as_py()
-    if stray < 0:
+    if stray < 0 or log.user is None or log.users is None:
         return log
-    users, session = log.column(USER), np.repeat(np.arange(log.n_sessions), log.lengths)
-    user = np.asarray(users.indices.fill_null(-1))
+    user, session = log.user, log.session
     events = np.flatnonzero(np.isin(user, user[session == stray]))
     events = events[np.lexsort((session[events] == stray, log.time[events], user[events]))]
     is_first = (np.diff(user[events], prepend=-1) != 0) | (
@@ -62,22 +61,21 @@ def place_strays(log: EventLog, idle_gap: float) -> EventLog:
 
     starts = events[is_first]
     seconds = pa.array(log.time[starts] // MICROSECONDS).cast(pa.string())
-    new_ids = pc.binary_join_element_wise(text(users.take(starts)), seconds, "_")
+    new_ids = pc.binary_join_element_wise(log.users.ids.take(user[starts]), seconds, "_")
     used, session = np.unique(session, return_inverse=True)
     session_ids, [rank] = united([pa.concat_arrays([log.session_ids, new_ids]).take(used)])
-    return reassemble(log, rank[session], session_ids, log.time)
+    return log.regrouped(rank[session], session_ids)
 
 
 def in_sequence(log: EventLog, columns: Sequence[str]) -> EventLog:
     """Set events that share a time a microsecond apart, in the order of some columns' numbers."""
-    session = np.repeat(np.arange(log.n_sessions), log.lengths)
-    keys = np.array([session, log.time, *(_numbers(log.column(name)) for name in columns)])
+    keys = np.array([log.session, log.time, *(_numbers(log.column(name)) for name in columns)])
     order = np.lexsort(keys[::-1])
     differs = np.diff(keys[:, order], prepend=-1) != 0
     steps = np.cumsum(differs.any(axis=0))
     time = log.time.copy()
     time[order] += steps - np.maximum.accumulate(steps * differs[:2].any(axis=0))
-    return reassemble(log, session, log.session_ids, time)
+    return replace(log, time=time).regrouped(log.session, log.session_ids)
 
 
 def _numbers(column: pa.DictionaryArray) -> Ints:
@@ -97,13 +95,9 @@ def without_long_sessions(log: EventLog, longest: int) -> EventLog:
 
 
 def with_own_items(log: EventLog) -> EventLog:
-    """A part of a log, without the items that it has no event on, or their columns."""
-    used = np.flatnonzero(log.item_counts)
-    item_ids, rank = in_id_order(log.item_ids.take(used))
-    codes = np.zeros(log.n_items, np.int32)
-    codes[used] = rank
-    names = None if log.item_names is None else log.item_names.take(used[np.argsort(rank)])
-    return replace(log, item=codes[log.item], item_ids=item_ids, item_names=names, item_columns={})
+    """A part of a log, without the items that it has no event on."""
+    used = log.catalogue.take(np.flatnonzero(log.item_counts))
+    return with_items(log, used.take(id_order(used.ids)))
 
 
 def as_baskets(log: EventLog) -> EventLog:

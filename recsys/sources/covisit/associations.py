@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from recsys.core.arrays import Array, Floats, Ints, offsets_of
 from recsys.core.progress import Progress, silent
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import CART, ORDER
@@ -194,6 +193,6 @@ def _strongest(log: EventLog, pairs: Ints, by: Measure, top: int) -> Ints:
 
 
 def _table(log: EventLog, pairs: Ints) -> pa.Table:
-    catalogue = Catalogue.of(log)
-    items = catalogue.columns("item", pairs[0]) | catalogue.columns("neighbour", pairs[1])
+    catalogue = log.catalogue
+    items = catalogue.labelled("item", pairs[0]) | catalogue.labelled("neighbour", pairs[1])
     return pa.table(items | _measured(log, pairs))

@@ -39,8 +39,8 @@ def neighbour_tables(
     for first in range(0, len(catalogue), items_at_once):
         starts = matrix.starts[first : first + items_at_once + 1]
         lengths, places = np.diff(starts), slice(starts[0], starts[-1])
-        item = catalogue.columns("item", first + np.repeat(np.arange(len(lengths)), lengths))
-        neighbour = catalogue.columns("neighbour", matrix.neighbour[places])
+        item = catalogue.labelled("item", first + np.repeat(np.arange(len(lengths)), lengths))
+        neighbour = catalogue.labelled("neighbour", matrix.neighbour[places])
         rank = np.arange(starts[0], starts[-1]) - np.repeat(starts[:-1], lengths) + 1
         columns = {"item": item.pop("item"), "neighbour": neighbour.pop("neighbour")}
         yield pa.table(columns | {"rank": rank, "weight": matrix.weight[places]} | item | neighbour)
@@ -101,10 +101,10 @@ def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeig
     return pa.table(
         {
             "from_event": a + 1,
-            **Catalogue.of(log).columns("from", log.item[a]),
+            **log.catalogue.labelled("from", log.item[a]),
             "from_type": types.take(log.type[a]),
             "to_event": b + 1,
-            **Catalogue.of(log).columns("to", log.item[b]),
+            **log.catalogue.labelled("to", log.item[b]),
             "to_type": types.take(log.type[b]),
             "seconds": gap / MICROSECONDS,
             "verdict": pa.array(verdict, pa.string()),

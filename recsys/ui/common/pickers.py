@@ -9,7 +9,6 @@ import streamlit as st
 from pydantic import TypeAdapter, ValidationError
 
 from recsys.core.arrays import Ints
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
@@ -27,12 +26,12 @@ def search_items(log: EventLog, text: str = "") -> Ints:
     """The most popular items whose id or name holds the text."""
     limit = _OFFERED if text else _POPULAR_OFFERED
     return log.memo.get(
-        ("search", text), lambda: Catalogue.of(log).search(text, log.item_counts, limit)
+        ("search", text), lambda: log.catalogue.search(text, log.item_counts, limit)
     )
 
 
 def code_of(log: EventLog, item_id: str) -> int:
-    return log.memo.get(("code", item_id), lambda: Catalogue.of(log).code(item_id))
+    return log.memo.get(("code", item_id), lambda: log.catalogue.code(item_id))
 
 
 def item(log: EventLog) -> int:
@@ -51,7 +50,7 @@ def choose_item(
     codes = np.array(
         list(dict.fromkeys([*([] if code is None else [code]), *offered, *search_items(log)]))
     )
-    labels = Catalogue.of(log).labels(codes)
+    labels = log.catalogue.labels(codes)
     ids = dict(zip(labels, log.item_ids.take(codes).to_pylist(), strict=True))
 
     def choose(text: str | None) -> None:
@@ -86,7 +85,7 @@ def items(
         codes = list(dict.fromkeys([*first, *search_items(log).tolist()]))[:count]
     chosen = np.array(codes, int)
     ids = log.item_ids.take(chosen).to_pylist()
-    labels = dict(zip(ids, Catalogue.of(log).labels(chosen), strict=True))
+    labels = dict(zip(ids, log.catalogue.labels(chosen), strict=True))
 
     def keep(new_ids: list[str]) -> None:
         links.put(**{name: links.encoded(list(dict.fromkeys(new_ids)))})

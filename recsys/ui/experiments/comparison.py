@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from recsys.core.errors import RecsysError
-from recsys.data.catalogue import Catalogue
 from recsys.data.types import TARGETS
 from recsys.experiments.comparison import Interval, differences, flattened
 from recsys.experiments.evaluation import METRIC_TITLES
@@ -116,6 +115,6 @@ def _side_by_side(dataset: Dataset, recipes: list[Recipe]) -> None:
             columns[side] = lists.catalogue.labels(items[items >= 0])
         elif recipe.item_sources:
             matrix = built_matrix(dataset, recipe, recipe.item_source(), f"matrix {side}")
-            columns[side] = Catalogue.of(dataset.log).labels(matrix.row(at)[0][:20])
+            columns[side] = dataset.log.catalogue.labels(matrix.row(at)[0][:20])
     frame = pd.DataFrame({side: pd.Series(labels, dtype=str) for side, labels in columns.items()})
     st.dataframe(frame.set_axis(frame.index + 1), row_height=28, height="content", placeholder="")

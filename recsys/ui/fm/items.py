@@ -5,7 +5,6 @@ import numpy as np
 import pyarrow as pa
 import streamlit as st
 
-from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in
 from recsys.data.log import USER
 from recsys.fm.explanations.items import ItemSpace, RowValues
@@ -35,7 +34,7 @@ def item_labels(data: PageData, ids: list[str]) -> list[str]:
     if data.log is None or not ids:
         return ids
     codes = codes_in(data.log.item_ids, pa.array(ids, pa.string()))
-    labels = Catalogue.of(data.log).labels(np.maximum(codes, 0))
+    labels = data.log.catalogue.labels(np.maximum(codes, 0))
     return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
 
 

@@ -83,7 +83,7 @@ def rules(dataset: Dataset) -> None:
 
 
 def builder(dataset: Dataset) -> None:
-    log, catalogue = _purchases(dataset), Catalogue.of(dataset.log)
+    log, catalogue = _purchases(dataset), dataset.log.catalogue
     preferences = _preferences(log)
 
     def change(code: int, weight: float | None) -> None:
@@ -144,5 +144,5 @@ def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
     st.caption("C counts the sessions that hold both items; p is your preference. R = C · p.")
     counts = dict(zip(catalogue.labels(basket.chosen), basket.counts.T, strict=True))
     columns = {f"sessions with {label}": column for label, column in counts.items()}
-    table = pa.table(catalogue.columns("item", basket.best) | columns | {"R": basket.totals})
+    table = pa.table(catalogue.labelled("item", basket.best) | columns | {"R": basket.totals})
     download_table("basket", lambda: table)

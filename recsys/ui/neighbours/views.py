@@ -10,7 +10,6 @@ import streamlit as st
 
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress
-from recsys.data.catalogue import Catalogue
 from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -81,10 +80,10 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
         )
         least = min_sessions(_default_support(log, item)) if order != "weight" else 0
 
-    catalogue, (codes, weights) = Catalogue.of(log), matrix.row(item)
+    catalogue, (codes, weights) = log.catalogue, matrix.row(item)
     if order == "weight":
-        own = catalogue.columns("item", np.full(len(codes), item))
-        table = pa.table(own | catalogue.columns("neighbour", codes) | {"weight": weights})
+        own = catalogue.labelled("item", np.full(len(codes), item))
+        table = pa.table(own | catalogue.labelled("neighbour", codes) | {"weight": weights})
     else:
         table = associations.associates(log, item, order, least, recipe.neighbours or 20)
         together = associations.co_occurrence_of(log, item).items
@@ -112,7 +111,7 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
 @st.fragment
 @show_errors()
 def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
-    item, catalogue = pickers.item(log), Catalogue.of(log)
+    item, catalogue = pickers.item(log), log.catalogue
     _require_neighbours(len(matrix.row(item)[0]))
     key = f"graph {item}"
 
@@ -197,7 +196,7 @@ def _format_for(weights: np.ndarray) -> str:
 def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> None:
     label = st.selectbox("Neighbour", neighbours)
     sessions = associations.sessions_behind(log, item, neighbours[label])
-    latest, catalogue = sessions[::-1][:100], Catalogue.of(log)
+    latest, catalogue = sessions[::-1][:100], log.catalogue
     paths = [log.item[log.offsets[at] : log.offsets[at + 1]][:30] for at in latest]
     table = pa.table(
         {
@@ -216,7 +215,7 @@ def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> No
 def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
     st.subheader("The matrix among chosen items")
     chosen = pickers.items(log, "Items", [item, *matrix.row(item)[0].tolist()], 8)
-    labels = dict(zip(chosen, Catalogue.of(log).labels(np.array(chosen, int)), strict=True))
+    labels = dict(zip(chosen, log.catalogue.labels(np.array(chosen, int)), strict=True))
     rows = {a: dict(zip(*(part.tolist() for part in matrix.row(a)), strict=True)) for a in chosen}
     cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]
     frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])

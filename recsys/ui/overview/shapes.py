@@ -4,7 +4,6 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.overview import Overview
 from recsys.data.types import CART, CLICK, ORDER
@@ -117,7 +116,7 @@ def long_tail(facts: Overview) -> alt.Chart:
 
 def most_popular(facts: Overview, log: EventLog) -> alt.Chart:
     codes = facts.top_items[:10]
-    labels = Catalogue.of(log).labels(codes)
+    labels = log.catalogue.labels(codes)
     return bars(labels, log.item_counts[codes].tolist(), "Events", ",").properties(height=_HEIGHT)
 
 

@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES, TARGETS, Target
 from recsys.ingest.rows.sessions import with_own_items
@@ -143,7 +142,7 @@ def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
 
 def _history(model: Model, session: EventLog) -> pd.DataFrame:
     """The session's last events, oldest first."""
-    catalogue, codes = model.catalogue.joined(Catalogue.of(session))
+    catalogue, codes = model.catalogue.joined(session.catalogue)
     codes = codes[session.item[-_HISTORY_SHOWN:]]
     labels = [
         f"{EVENT_TYPES[kind]}: {label}"
