@@ -1,6 +1,6 @@
 """The options that choose a recipe, and the commands that run one."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -20,14 +20,12 @@ from recsys.cli.terminal import (
     shared,
 )
 from recsys.core.errors import RecsysError
-from recsys.core.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 lazy from recsys.cluster import model as spread_model
 lazy from recsys.cluster import reading as spread_reading
 lazy from recsys.cluster.client import Cluster, connect
 lazy from recsys.cluster.reading import SpreadLog
-lazy from recsys.export import tables
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.planning.plan import make_plans
@@ -114,23 +112,37 @@ def write_submission(
     as_json: AsJson = False,
 ) -> None:
     """Write a Kaggle OTTO submission as .csv or .csv.gz."""
-    tables.format_of(output, ("csv",))
+    format_of(output, ("csv",))
     if table:
-        tables.format_of(table, tables.FORMATS)
+        format_of(table, FORMATS)
     refuse_idle(context, idle_options(source, chosen, has_names=True))
 
-    def without_test() -> None:
-        refuse_idle(context, {"learn_from_test": "there is no test file"})
-        note("There is no --test, so this submission is for the log's own sessions.")
+    def tell_if_absent(sessions: object) -> None:
+        if not sessions:
+            refuse_idle(context, {"learn_from_test": "there is no test file"})
+            note("There is no --test, so this submission is for the log's own sessions.")
+
+    def made_on(cluster: Cluster) -> Submission:
+        log, sessions = _spread(cluster, source, test or [])
+        tell_if_absent(sessions)
+        return submit(spread_model.fit(cluster, log, chosen, sessions), sessions or log, progress)
+
+    def made_here() -> Submission:
+        log, sessions = source.log_and_test(test or [], progress)
+        tell_if_absent(sessions)
+        model = fit(log, chosen, test=sessions, progress=progress)
+        if model.reranker:
+            note(*(each.note for each in model.reranker.reports))
+        sessions = sessions or log
+        del log  # On a large log, this makes room for the lists.
+        return submit(model, sessions, progress)
 
     with progress_bar() as progress:
-        if scheduler:
-            made = _submit_on_cluster(scheduler, source, test or [], chosen, without_test, progress)
-        else:
-            made = _submit_here(source, test or [], chosen, without_test, progress)
+        with connect(scheduler, progress) if scheduler else nullcontext() as cluster:
+            made = made_on(cluster) if cluster else made_here()
         made.write(output, progress)
         if table:
-            tables.write_table(made.unrestricted.tables(chosen.chunk_size), table)
+            write_table(made.unrestricted.tables(chosen.chunk_size), table)
     note(*made.notes())
     report({"output": str(output), **made.summary()}, as_json)
 
@@ -140,39 +152,6 @@ def write_submission(
 def print_recipe(chosen: Recipe) -> None:
     """Print a recipe as TOML, to edit and pass to --recipe."""
     print(chosen.to_toml(), end="")
-
-
-def _submit_here(
-    source: Inputs,
-    test: list[Path],
-    recipe: Recipe,
-    without_test: Callable[[], None],
-    progress: Progress,
-) -> Submission:
-    log, sessions = source.log_and_test(test, progress)
-    if not sessions:
-        without_test()
-    model = fit(log, recipe, test=sessions, progress=progress)
-    if model.reranker:
-        note(*(each.note for each in model.reranker.reports))
-    sessions = sessions or log
-    del log  # On a large log, this makes room for the lists.
-    return submit(model, sessions, progress)
-
-
-def _submit_on_cluster(
-    address: str,
-    source: Inputs,
-    test: list[Path],
-    recipe: Recipe,
-    without_test: Callable[[], None],
-    progress: Progress,
-) -> Submission:
-    with connect(address, progress) as cluster:
-        log, sessions = _spread(cluster, source, test)
-        if not sessions:
-            without_test()
-        return submit(spread_model.fit(cluster, log, recipe, sessions), sessions or log, progress)
 
 
 def _spread(

@@ -88,12 +88,19 @@ class Swept:
 
 
 class Settings(BaseModel):
-    """Frozen, validated parameters. Each field has a title, a range, a default and help text.
+    """Frozen, validated parameters. Each field has a range, a default and help text.
 
-    A field whose default is None is worked out from the data unless it is set.
+    Its title is its name unless it gives another. A field whose default is None is worked out from
+    the data unless it is set.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        field_title_generator=lambda name, _: name.replace("_", " ").capitalize(),
+    )
 
     @model_validator(mode="wrap")
     @classmethod

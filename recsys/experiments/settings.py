@@ -12,6 +12,6 @@ class Tuning(Settings):
         30.0, title="Time budget", description="The search ends after this long."
     )
     most_trials: Annotated[int, CliFlag()] = Field(
-        1000, ge=2, le=100_000, title="Most trials", description="It also ends after this many."
+        1000, ge=2, le=100_000, description="It also ends after this many."
     )
-    seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="Decides which trials it makes.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Decides which trials it makes.")

@@ -49,29 +49,23 @@ class Task(Settings, coerce_numbers_to_str=True):
         None,
         ge=0.05,
         le=0.5,
-        title="Validation share",
         description="The latest rows, which judge the model: by default 20%, or 10% of large data.",
     )
     time_column: str | None = Field(
-        None,
-        title="Time column",
-        description="The column that dates a table's rows; empty text for none.",
+        None, description="The column that dates a table's rows; empty text for none."
     )
     session_column: str | None = Field(
         None,
-        title="Session column",
         description="The column whose rows stay together when a table is split; empty for none.",
     )
     date_order: DateOrder | None = Field(
-        None,
-        title="Date order",
-        description="The order of day, month and year in a table's dates, such as 01/02/2024.",
+        None, description="The order of day, month and year in a table's dates, such as 01/02/2024."
     )
     time_unit: TimeUnit | None = Field(
-        None, title="Time unit", description="What the numbers in a table's time column count."
+        None, description="What the numbers in a table's time column count."
     )
     seed: Annotated[int, _SEED_FLAG] = Field(
-        0, ge=0, title="Seed", description="Fixes the sample and a random split."
+        0, ge=0, description="Fixes the sample and a random split."
     )
 
 
@@ -83,7 +77,6 @@ class Features(Settings):
     )
     numbers: Annotated[Literal["binned", "scaled"], CliFlag()] = Field(
         "binned",
-        title="Numbers",
         description="Binned numbers can have any shape of effect; scaled ones a straight line.",
     )
     bins: Annotated[int | None, CliFlag()] = Field(
@@ -121,39 +114,34 @@ class Training(Settings):
     """
 
     epochs: Annotated[int, CliFlag()] = Field(
-        50, ge=1, le=1000, title="Epochs", description="The most passes over the training rows."
+        50, ge=1, le=1000, description="The most passes over the training rows."
     )
     factors: Annotated[int, CliFlag(), Searched((2, 4, 8, 16, 32, 64))] = Field(
         32,
         ge=0,
         le=256,
-        title="Factors",
         description="Numbers per feature that describe how it interacts; 0 is a linear model.",
     )
     learning_rate: Annotated[float | None, CliFlag(), Searched(_LEARNING_RATES)] = Field(
         None,
         ge=0.0001,
         le=2,
-        title="Learning rate",
         description="The size of each step: larger learns sooner, and may overshoot.",
     )
     weight_penalty: Annotated[float, CliFlag(), _SEARCHED_PENALTY, _SWEPT_PENALTY] = Field(
         0.001,
         ge=0,
         le=1,
-        title="Weight penalty",
         description="Pulls each feature's own weight towards zero, against overfitting.",
     )
     factor_penalty: Annotated[float | None, CliFlag(), _SEARCHED_PENALTY, _SWEPT_PENALTY] = Field(
         None,
         ge=0,
         le=1,
-        title="Factor penalty",
         description="Pulls the factors towards zero, so that only strong interactions remain.",
     )
     optimiser: Annotated[Literal["adagrad", "sgd"], CliFlag()] = Field(
         "adagrad",
-        title="Optimiser",
         description="AdaGrad takes smaller steps for features it has seen often; SGD never adapts.",
     )
     early_stopping: Annotated[bool, CliFlag()] = Field(
@@ -162,11 +150,7 @@ class Training(Settings):
         description="Stops when the validation loss no longer falls, and restores the best epoch.",
     )
     patience: Annotated[int, CliFlag()] = Field(
-        5,
-        ge=1,
-        le=100,
-        title="Patience",
-        description="How many epochs without a gain early stopping waits for.",
+        5, ge=1, le=100, description="How many epochs without a gain early stopping waits for."
     )
     negative_share: Annotated[float, CliFlag()] = Field(
         1.0,
@@ -176,15 +160,11 @@ class Training(Settings):
         description="Each epoch uses this share of the negatives; probabilities are corrected.",
     )
     seed: Annotated[int, _SEED_FLAG] = Field(
-        0,
-        ge=0,
-        title="Seed",
-        description="Fixes the first factors and the order of the rows.",
+        0, ge=0, description="Fixes the first factors and the order of the rows."
     )
     stopped_after: Annotated[int | None, Swept(())] = Field(
         None,
         ge=1,
-        title="Stopped after",
         description="Set by Stop: how many points of the curve, over all trials, were reached.",
     )
 

@@ -57,30 +57,24 @@ class Columns(Settings, coerce_numbers_to_str=True):
     A role that is not set is proposed from the columns' names and values.
     """
 
-    session: str | None = Field(None, title="Session", description="Groups events into a visit.")
+    session: str | None = Field(None, description="Groups events into a visit.")
     user: str | None = Field(
-        None, title="User", description="Who acted. Without a session column, it gives sessions."
+        None, description="Who acted. Without a session column, it gives sessions."
     )
-    item: str | None = Field(None, title="Item", description="The product's id.")
-    time: str | None = Field(
-        None, title="Time", description="When it happened. Without it, row order is used."
-    )
+    item: str | None = Field(None, description="The product's id.")
+    time: str | None = Field(None, description="When it happened. Without it, row order is used.")
     type: str | None = Field(
         None, title="Event type", description="Says click, like, cart or order."
     )
-    item_name: str | None = Field(
-        None, title="Item name", description="Shown in place of the item's id."
-    )
+    item_name: str | None = Field(None, description="Shown in place of the item's id.")
     order: str | None = Field(
         None,
         title="Order number",
         description="Without an event type, rows that have one are purchases.",
     )
-    quantity: str | None = Field(
-        None, title="Quantity", description="A negative quantity marks a return."
-    )
+    quantity: str | None = Field(None, description="A negative quantity marks a return.")
     date: str | None = Field(
-        None, title="Date", description="The day, where the time column holds only a time of day."
+        None, description="The day, where the time column holds only a time of day."
     )
     offset: str | None = Field(
         None, title="Time offset", description="Milliseconds to add to the date or time."
@@ -91,7 +85,7 @@ class Columns(Settings, coerce_numbers_to_str=True):
         description="Orders that failed, or were cancelled or refunded, are no purchases.",
     )
     sequence: str | None = Field(
-        None, title="Sequence", description="A number that orders the events that share a time."
+        None, description="A number that orders the events that share a time."
     )
     scope: str | None = Field(
         None,
@@ -103,13 +97,11 @@ class Columns(Settings, coerce_numbers_to_str=True):
 class Filter(Settings, coerce_numbers_to_str=True):
     """Keeps, or drops, the rows that have one of some values in a column."""
 
-    column: str = Field(title="Column", description="Of the log, or the product or user table.")
+    column: str = Field(description="Of the log, or the product or user table.")
     values: tuple[str, ...] = Field(
-        min_length=1, title="Values", description='As they are spelled; "" is an empty cell.'
+        min_length=1, description='As they are spelled; "" is an empty cell.'
     )
-    drop: bool = Field(
-        False, title="Drop", description="Drop the matching rows instead of keeping only them."
-    )
+    drop: bool = Field(False, description="Drop the matching rows instead of keeping only them.")
 
 
 class Reading(Settings):
@@ -117,7 +109,6 @@ class Reading(Settings):
 
     encoding: Encoding = Field(
         "utf-8",
-        title="Encoding",
         description="How text files were saved, such as utf-8, cp949, utf-16 or windows-1252.",
     )
     encodings: Annotated[FileEncodings, CliFlag("NAME", "encoding", _ENCODING_HELP)] = Field(
@@ -125,14 +116,13 @@ class Reading(Settings):
     )
     layout: Annotated[Layout, CliFlag()] = Field(
         "events",
-        title="Layout",
         description="Whether a row is one event, or a whole basket with an item in each cell.",
     )
     header: Annotated[bool | None, CliFlag()] = Field(
-        None, title="Header", description="Whether the file has a row of column names."
+        None, description="Whether the file has a row of column names."
     )
     columns: Annotated[Columns, CliFlag("ROLE=NAME", "column")] = Field(
-        default_factory=Columns, title="Columns", description="The column that plays each role."
+        default_factory=Columns, description="The column that plays each role."
     )
     events: Annotated[EventNames, CliFlag("NAME=MEANING", "event")] = Field(
         (),
@@ -141,7 +131,6 @@ class Reading(Settings):
     )
     idle_gap: Annotated[Duration, CliFlag("30m")] = Field(
         1800.0,
-        title="Idle gap",
         description="Where rows have no session id, a user's longer pause starts a new session; "
         "'unlimited' takes each user as one.",
     )
@@ -152,24 +141,19 @@ class Reading(Settings):
     )
     time_unit: Annotated[TimeUnit | None, CliFlag()] = Field(
         None,
-        title="Time unit",
         description="What a numeric time counts: s, ms, us or ns since 1970, or a spreadsheet's "
         "days.",
     )
     date_order: Annotated[DateOrder | None, CliFlag()] = Field(
-        None,
-        title="Date order",
-        description="The order of day, month and year in dates such as 01/02/2024.",
+        None, description="The order of day, month and year in dates such as 01/02/2024."
     )
     time_zone: Annotated[str, CliFlag("ZONE")] = Field(
         "UTC",
-        title="Time zone",
         description="The zone of hours and weekdays, and of times that name none, such as "
         "Asia/Seoul.",
     )
     keep_returns: Annotated[bool, CliFlag()] = Field(
         False,
-        title="Keep returns",
         description="Count rows with a negative quantity, and orders that failed or were "
         "cancelled or refunded.",
     )
@@ -183,10 +167,7 @@ class Reading(Settings):
         None, title="Last day", description="Ignore events after it."
     )
     longest_session: Annotated[int | None, CliFlag()] = Field(
-        None,
-        ge=1,
-        title="Longest session",
-        description="Ignore sessions of more events than this, which are often bots.",
+        None, ge=1, description="Ignore sessions of more events than this, which are often bots."
     )
 
     def for_test_file(self) -> Self:

@@ -23,7 +23,6 @@ class Blending(Settings):
         1.3,
         ge=0,
         le=4,
-        title="History decay",
         description="How fast earlier events of a session lose their say; 0 treats all alike.",
     )
     seen_strength: Annotated[float, Searched((0.1, 0.5, 1, 2, 5, 10, 20))] = Field(
@@ -41,17 +40,12 @@ class Blending(Settings):
         description="How much neighbours of neighbours count where evidence is thin.",
     )
     trend: Annotated[float, Searched(between=(0, 1))] = Field(
-        0.4,
-        ge=0,
-        le=1.5,
-        title="Trend",
-        description="How much to favour items that are gaining attention.",
+        0.4, ge=0, le=1.5, description="How much to favour items that are gaining attention."
     )
     popularity: Annotated[float, Searched(between=(-0.3, 0.5))] = Field(
         0.15,
         ge=-1,
         le=1,
-        title="Popularity",
         description="Above 0 favours popular neighbours; below 0 favours the long tail.",
     )
     half_life: Duration | None = Field(
@@ -64,9 +58,7 @@ class Blending(Settings):
 class Reranking(Settings):
     """How the rules 'lightgbm' and 'fm' learn to reorder the candidates of 'sum'."""
 
-    candidates: int = Field(
-        100, ge=20, le=300, title="Candidates", description="How many items are reranked per list."
-    )
+    candidates: int = Field(100, ge=20, le=300, description="How many items are reranked per list.")
     periods: int = Field(
         7,
         ge=1,
@@ -82,21 +74,16 @@ class Reranking(Settings):
         description="Each target learns from a seeded sample of at most this many sessions.",
     )
     fall_back: bool = Field(
-        True,
-        title="Fall back",
-        description="Keep the candidates' own order where reranking loses on validation.",
+        True, description="Keep the candidates' own order where reranking loses on validation."
     )
 
 
 class Recipe(Controls):
     """Everything that decides the neighbours and the lists."""
 
-    name: str = Field(
-        "custom", min_length=1, max_length=40, title="Name", description="The recipe's name."
-    )
+    name: str = Field("custom", min_length=1, max_length=40, description="The recipe's name.")
     rule: Annotated[Literal["votes", "sum", "lightgbm", "fm"], Swept(())] = Field(
         "sum",
-        title="Rule",
         description="Count neighbours' votes, sum their weights, or rerank that sum with a model.",
     )
     sample: Annotated[float, CliFlag()] = Field(
@@ -107,7 +94,7 @@ class Recipe(Controls):
         description="Learn from this share of the sessions, drawn whole.",
     )
     seed: Annotated[int, CliFlag()] = Field(
-        0, ge=0, lt=2**30, title="Seed", description="Decides every sample and random cut."
+        0, ge=0, lt=2**30, description="Decides every sample and random cut."
     )
     hide_seen: Annotated[bool, CliFlag()] = Field(
         False, title="Hide seen items", description="Leave a session's own items out of its lists."
@@ -120,18 +107,16 @@ class Recipe(Controls):
     fill: bool = Field(
         True, title="Fill lists", description="Top up short lists with popular items."
     )
-    blending: Blending = Field(Blending(), title="Blending", description=Blending.__doc__)
-    reranking: Reranking = Field(Reranking(), title="Reranking", description=Reranking.__doc__)
+    blending: Blending = Field(Blending(), description=Blending.__doc__)
+    reranking: Reranking = Field(Reranking(), description=Reranking.__doc__)
     matrices: tuple[Covisitation, ...] = Field(
-        (),
-        title="Matrices",
-        description="The first is the main matrix, which the neighbour tables show.",
+        (), description="The first is the main matrix, which the neighbour tables show."
     )
     sources: tuple[Annotated[SerializeAsAny[Source], of_kind(SOURCES)], ...] = Field(
         (), title="Other sources", description="What proposes items beside the matrices."
     )
     list_rules: tuple[Annotated[SerializeAsAny[ListRule], of_kind(LIST_RULES)], ...] = Field(
-        (), title="List rules", description="They act on every list, and never on learning."
+        (), description="They act on every list, and never on learning."
     )
 
     @model_validator(mode="after")

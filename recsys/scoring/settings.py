@@ -11,7 +11,7 @@ class Goal(Settings):
     """What a score measures. By default it is OTTO's recall@20."""
 
     metric: Literal["recall", "mrr", "ndcg"] = Field(
-        "recall", title="Metric", description="What the score, its interval and verdicts measure."
+        "recall", description="What the score, its interval and verdicts measure."
     )
     k: int = Field(20, ge=1, le=10_000, title="Places", description="How many places count.")
 
@@ -33,5 +33,5 @@ class Holdout(Settings):
         description="Score a seeded sample of the held-out sessions if there are more than this.",
     )
     seed: Annotated[int, CliFlag(name="split_seed")] = Field(
-        0, ge=0, lt=2**32, title="Seed", description="Decides where each held-out session is cut."
+        0, ge=0, lt=2**32, description="Decides where each held-out session is cut."
     )

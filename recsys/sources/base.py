@@ -29,20 +29,17 @@ class Queries(NamedTuple):
 class Source(Settings):
     """Proposes items, with weights that the recipe's scorer adds up."""
 
-    kind: str = Field(title="Kind", description="Which source this is.")
+    kind: str = Field(description="Which source this is.")
     name: str = Field(
         default_factory=itemgetter("kind"),
         min_length=1,
         max_length=40,
-        title="Name",
         description="What reasons call it; by default its kind.",
     )
     strength: Annotated[float, Searched((0, 0.05, 0.1, 0.2, 0.5, 1, 2))] = Field(
-        1, ge=0, le=100, title="Strength", description="How much it counts beside the others."
+        1, ge=0, le=100, description="How much it counts beside the others."
     )
-    lists: tuple[Target, ...] = Field(
-        TARGETS, title="Lists", description="The lists that it adds candidates to."
-    )
+    lists: tuple[Target, ...] = Field(TARGETS, description="The lists that it adds candidates to.")
 
     @property
     def suits_baskets(self) -> bool:

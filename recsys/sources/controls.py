@@ -39,10 +39,10 @@ Weight = Annotated[float, Field(ge=0, le=100), Searched((0.25, 0.5, 1, 2, 3, 4, 
 class TypeWeights(Settings):
     """How much each kind of event says about a shopper's interest."""
 
-    click: Weight = Field(1, title="Click", description="The weight of a click.")
-    cart: Weight = Field(6, title="Cart", description="The weight of an add-to-cart.")
-    order: Weight = Field(3, title="Order", description="The weight of an order.")
-    like: Weight = Field(2, title="Like", description="The weight of a like.")
+    click: Weight = Field(1, description="The weight of a click.")
+    cart: Weight = Field(6, description="The weight of an add-to-cart.")
+    order: Weight = Field(3, description="The weight of an order.")
+    like: Weight = Field(2, description="The weight of a like.")
 
     def by_code(self) -> tuple[float, ...]:
         return tuple(float(getattr(self, name)) for name in EVENT_TYPES)
@@ -53,15 +53,12 @@ class Controls(Settings):
     last_events: Annotated[LastEvents, CliFlag(), Searched((10, 20, 30, 50, 100, 200, 500))] = 200
     neighbours: Annotated[Neighbours, CliFlag(), Searched((10, 20, 40, 70, 100))] = 40
     type_weights: Annotated[TypeWeights, CliFlag("click=1,cart=6")] = Field(
-        TypeWeights(),
-        title="Type weights",
-        description="They weigh a session's history, and every type-weighted matrix.",
+        TypeWeights(), description="They weigh a session's history, and every type-weighted matrix."
     )
     chunk_size: Annotated[int, CliFlag(), Swept(_CHUNK_SIZES)] = Field(
         DEFAULT_CHUNK_SIZE,
         ge=1,
         le=10_000_000,
-        title="Chunk size",
         description="Sessions per step. It sets working memory, and never changes a result.",
     )
 

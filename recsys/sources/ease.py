@@ -28,7 +28,6 @@ class Ease(ItemSource):
         100,
         ge=1,
         le=100_000,
-        title="Regularisation",
         description="The L2 penalty. More of it leans on plain counts, and suits sparse logs.",
     )
     memory: int = Field(

@@ -46,17 +46,12 @@ class SessionKnn(QuerySource):
         description="How many of an item's latest sessions are compared.",
     )
     history_decay: Annotated[float, Searched(between=(0, 2))] = Field(
-        0.7,
-        ge=0,
-        le=3,
-        title="History decay",
-        description="An item of this session counts e^-(this × its steps back).",
+        0.7, ge=0, le=3, description="An item of this session counts e^-(this × its steps back)."
     )
     distance_decay: Annotated[float, Searched(between=(0, 1.5))] = Field(
         0.3,
         ge=0,
         le=3,
-        title="Distance decay",
         description="A similar session's item counts e^-(this × its steps from the shared item).",
     )
     half_life: Annotated[

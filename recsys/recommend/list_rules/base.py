@@ -10,7 +10,7 @@ lazy from recsys.data.catalogue import Catalogue
 
 
 class ListRule(Settings):
-    kind: str = Field(title="Kind", description="Which rule this is.")
+    kind: str = Field(description="Which rule this is.")
 
     @abstractmethod
     def excluded(self, catalogue: Catalogue) -> Flags:

@@ -16,13 +16,9 @@ class Matrix(Settings):
     last_events: LastEvents = None
     neighbours: Neighbours = None
     direction: Literal["forward", "both"] = Field(
-        "forward",
-        title="Direction",
-        description="Whether b must not be earlier than a, or may lie on either side.",
+        "forward", description="Whether b must not be earlier than a, or may lie on either side."
     )
-    backward_weight: float = Field(
-        1, ge=0, le=1, title="Backward weight", description="The weight of a b earlier than a."
-    )
+    backward_weight: float = Field(1, ge=0, le=1, description="The weight of a b earlier than a.")
     max_gap: int | None = Field(
         None,
         ge=1,
@@ -36,9 +32,7 @@ class Matrix(Settings):
     targets: tuple[EventType, ...] = Field(
         EVENT_TYPES, min_length=1, title="To types", description="The event types that b may be."
     )
-    weight_by_type: bool = Field(
-        False, title="Weight by type", description="Multiply a pair by the type weight of b."
-    )
+    weight_by_type: bool = Field(False, description="Multiply a pair by the type weight of b.")
     gap_decay: float = Field(
         0,
         ge=0,
@@ -53,7 +47,6 @@ class Matrix(Settings):
     )
     age: Literal["ignore", "rising", "decay"] = Field(
         "ignore",
-        title="Age",
         description="Favour recent pairs: rise from 1 to 4 over the log, or decay by a half-life.",
     )
     age_half_life: Duration | None = Field(
@@ -69,23 +62,19 @@ class Matrix(Settings):
         description="Divide a pair by the number of events in a's window, raised to this power.",
     )
     once_per_session: bool = Field(
-        False, title="Once per session", description="Count only a session's first pair of a kind."
+        False, description="Count only a session's first pair of a kind."
     )
     normalisation: Literal["count", "probability", "cosine", "lift"] = Field(
-        "count",
-        title="Normalisation",
-        description="Keep sums, make each row sum to 1, or discount popular items.",
+        "count", description="Keep sums, make each row sum to 1, or discount popular items."
     )
     sharpness: float | None = Field(
         None,
         ge=0.25,
         le=4,
-        title="Sharpness",
         description="Raise the kept weights to this power, then make them sum to 1.",
     )
     ties: Literal["popular", "first"] = Field(
         "popular",
-        title="Ties",
         description="Equal weights go to the more popular item, or to the pair that occurs first. "
         "With 'first', the recipe takes events that share a time in the order of their rows.",
     )
