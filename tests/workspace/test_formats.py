@@ -27,6 +27,11 @@ def test_format_1_opens_whole(golden, tmp_path, monkeypatch):
     [recipe_run], [fm_run] = list_runs("recipe"), list_runs("fm")
     assert read_hits(recipe_run).score == pytest.approx(recipe_run.metrics["score"])
     assert type(recsys.load_recipe()).from_toml(recipe_run.to_toml()).window == 7200
+    holdout = recsys.Holdout(most_sessions=5000)
+    today = recsys.evaluate(dataset.log, "popular", holdout=holdout)
+    gain = recsys.compare(read_hits(recipe_run), today)
+    assert gain.value == pytest.approx(recipe_run.metrics["score"] - today.score)
+    assert gain.verdict == "better"
     chances = recsys.load_fm(fm_run.file("model.npz")).predict(dataset.log).probability
     assert chances[:3] == pytest.approx(expected["chances"], rel=1e-4)
     for name, items in expected["lists"].items():
