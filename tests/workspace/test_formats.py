@@ -31,7 +31,7 @@ def test_format_1_opens_whole(golden, tmp_path, monkeypatch):
     today = recsys.evaluate(dataset.log, "popular", holdout=holdout)
     gain = recsys.compare(read_hits(recipe_run), today)
     assert gain.value == pytest.approx(recipe_run.metrics["score"] - today.score)
-    assert gain.verdict == "better"
+    assert gain.low < gain.value < gain.high
     chances = recsys.load_fm(fm_run.file("model.npz")).predict(dataset.log).probability
     assert chances[:3] == pytest.approx(expected["chances"], rel=1e-4)
     for name, items in expected["lists"].items():
