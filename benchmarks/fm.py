@@ -18,9 +18,10 @@ from recsys.fm.features.encoder import Encoder
 from recsys.fm.features.kinds import fit_field
 from recsys.fm.inputs.columns import Column
 from recsys.fm.objectives import metrics
+from recsys.fm.objectives.logistic import Logistic
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features, Training
-from recsys.fm.solvers.descent import fit_parameters
+from recsys.fm.solvers.fitting import fit_parameters
 
 N_ROWS, N_HELD_OUT, EPOCHS = 2_000_000, 200_000, 4
 FIELD_SIZES = [200_000, 50_000, 50, 200, 4, 12, 31, 24, 7, 20, 200, 3, 70, 6]
@@ -73,7 +74,9 @@ def compare_epochs(folder, rows, held_out, factors, optimiser):
     options = {"k": factors, "opt": optimiser, "lr": rate, "lambda": 0.002, "epoch": EPOCHS}
     ours, runs = np.inf, []
     for _ in range(3):  # In turns, so that a slow spell of the machine hits neither alone.
-        scores = fit_parameters(rows, None, training, note_time).parameters.score(held_out)
+        scores = fit_parameters(Logistic(), rows, None, training, note_time).parameters.score(
+            held_out
+        )
         ours = min(ours, np.median(np.diff([ends[epoch] for epoch in range(1, EPOCHS + 1)])))
         for n in (1, 2):
             runs.append((*xlearn(folder, **options, nthread=n, normalise=False, watch=False), n))

@@ -11,7 +11,8 @@ lazy from recsys.experiments.settings import Tuning
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
 lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
-lazy from recsys.fm.api import load_fm, train_fm
+lazy from recsys.fm.api import train_fm
+lazy from recsys.fm.loading import load_fm
 lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading

@@ -28,6 +28,7 @@ lazy from recsys.fm import api
 lazy from recsys.fm.explanations.effects import factors_table
 lazy from recsys.fm.inputs.options import refuse_idle_settings
 lazy from recsys.fm.inputs.tables import labelled
+lazy from recsys.fm.loading import load_fm
 lazy from recsys.fm.model import FmModel
 lazy from recsys.ingest.questions import WhichColumn
 lazy from recsys.workspace.fm_runs import log_source_of
@@ -96,7 +97,7 @@ def train(
 
     Ctrl-C saves the model so far.
     """
-    earlier = FmModel.load(start) if start else None
+    earlier = load_fm(start) if start else None
     settings = choices.applied_to(earlier.settings if earlier else FmSettings())
     if earlier and earlier.reading and not source.is_dataset and not _is_stored(source):
         source = replace(source, reading=earlier.reading.amended(_given(source)))
@@ -193,7 +194,7 @@ def _given(source: Inputs) -> Reading:
 
 
 def _loaded(path: Path) -> FmModel:
-    model = FmModel.load(path)
+    model = load_fm(path)
     if epoch := model.report.stopped_at:
         note(f"This model's training was stopped at epoch {epoch:.4g}.")
     return model

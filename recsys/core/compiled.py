@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, cast
 
 import numba
@@ -16,18 +17,38 @@ _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^(?:lazy )?(?:from|import) (recsys[\w.]*)(?: import (\([^)]*|.*))?", re.M)
 
 
-def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    """Compile a serial function that releases the GIL.
+def kernel[Function: Callable[..., Any]](
+    function: Function, *callees: Callable[..., Any], **options: Any
+) -> Function:
+    """Compile a serial function that releases the GIL. `callees` are any that it does not import.
 
     numba's own `parallel=True` can abort the process when two threads call it.
     """
     compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
-    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+    # Without a writable folder or a source file, each process compiles for itself.
+    with suppress(RuntimeError, OSError):
         stored = FunctionCache(function)
         # numba's stamp covers one file, but callees and constants from others are compiled in.
-        stored._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)))
+        files = map(Path, [inspect.getfile(function), *map(inspect.getfile, callees)])
+        stored._cache_file._source_stamp = b"".join(map(_stamp, files))
         compiled._cache = stored
     return cast(Function, compiled)
+
+
+def specialised(
+    function: Callable[..., Any],
+    placeholder: Callable[..., Any],
+    callee: Callable[..., Any],
+    **options: Any,
+) -> Callable[..., Any]:
+    """A kernel with `callee` inlined where `function` calls `placeholder`, cached on its own.
+
+    Given a function as an argument or in a closure, numba compiles again in every process.
+    """
+    names = function.__globals__ | {placeholder.__name__: inline(callee)}
+    copy = FunctionType(function.__code__, names)
+    copy.__qualname__ += f".{callee.__module__}.{callee.__qualname__}"
+    return kernel(copy, callee, **options)
 
 
 def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:

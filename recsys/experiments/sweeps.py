@@ -11,10 +11,9 @@ from recsys.data.log import EventLog
 from recsys.experiments.comparison import interval, mean_interval
 from recsys.experiments.evaluation import evaluate
 from recsys.fm.inputs.tables import FmData
-from recsys.fm.objectives.metrics import row_losses
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings
-from recsys.fm.solvers.descent import Diverged, fit_parameters
+from recsys.fm.solvers.base import Diverged
 from recsys.recommend.model import fit as fit_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
@@ -59,18 +58,15 @@ def sweep_fm(
     values: Sequence[Any],
     progress: Progress = silent,
 ) -> list[Point]:
-    """The validation log loss for each setting under "training.", or else that it `diverged`."""
+    """The validation loss for each setting under "training.", or else that it `diverged`."""
     examples = prepare(data, settings.task, settings.features, progress)
     rows = examples.validation
 
     def loss(setting: Any, watch: Progress) -> Point:
         try:
-            fitted = fit_parameters(
-                examples.training, rows, settings.replace_at(path, setting).training, watch
-            )
+            losses = examples.losses(settings.replace_at(path, setting).training, rows, watch)
         except Diverged:
             return {"value": None, "low": None, "high": None, "diverged": True}
-        losses = row_losses(rows.labels, fitted.parameters.score(rows))
         return vars(mean_interval(losses)) | {"diverged": False}
 
     return _sweep(values, loss, progress)

@@ -19,11 +19,9 @@ from recsys.experiments.evaluation import evaluate_on
 from recsys.experiments.settings import Tuning
 from recsys.experiments.tuned import Check, Trial, Tuned
 from recsys.fm.inputs.tables import FmData
-from recsys.fm.objectives.metrics import row_losses
 from recsys.fm.preparing.examples import prepare
-from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings
-from recsys.fm.solvers.descent import Diverged, fit_parameters
+from recsys.fm.solvers.base import Diverged
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.scorers.priors import priors_of
@@ -35,7 +33,6 @@ from recsys.scoring.split import split_log
 Space = Mapping[str, Searched]
 """What to try, by dotted path."""
 
-_SIGNS = frozendict({"score": 1, "log loss": -1})  # Of a change for the better.
 _STOPS = (Cancelled, KeyboardInterrupt)
 
 
@@ -102,18 +99,17 @@ def tune_fm(
     later = examples.test
     assert later is not None
 
-    def losses(candidate: FmSettings, rows: EncodedRows, watch: Progress) -> Any:
-        fitted = fit_parameters(examples.training, examples.validation, candidate.training, watch)
-        return row_losses(rows.labels, fitted.parameters.score(rows))
-
     def loss(candidate: FmSettings, watch: Progress) -> float:
-        return float(losses(candidate, examples.validation, watch).mean())
+        return float(examples.losses(candidate.training, examples.validation, watch).mean())
 
     def check(candidate: FmSettings, watch: Progress) -> Check:
-        before, after = (losses(each, later, watch) for each in (settings, candidate))
+        before, after = (
+            examples.losses(each.training, later, watch) for each in (settings, candidate)
+        )
         return Check(float(before.mean()), float(after.mean()), mean_interval(before - after))
 
-    found = _search(settings, settings.marked(Searched), "log loss", loss, tuning, progress, keep)
+    space, measure_name = settings.marked(Searched), examples.objective.loss_in_words
+    found = _search(settings, space, measure_name, loss, tuning, progress, keep)
     return _checked(found, check, progress, keep)
 
 
@@ -145,7 +141,8 @@ def _search[Tunable: Settings](
     keep: Callable[[Tuned[Tunable]], None],
 ) -> Tuned[Tunable]:
     """The best trial, not yet checked. Stop or Ctrl-C ends the search with the best so far."""
-    sign, tuning = _SIGNS[measure_name], Tuning.model_validate(tuning)
+    sign = 1 if measure_name == "score" else -1  # Any other measure is a loss.
+    tuning = Tuning.model_validate(tuning)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=tuning.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)

@@ -10,6 +10,7 @@ lazy from plotly.subplots import make_subplots
 
 from recsys.data.log import EventLog
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
+from recsys.fm.objectives.base import Objective
 from recsys.ingest.receipt import make_receipt
 from recsys.recommend.settings import Recipe
 from recsys.sources.neighbours import NeighbourMatrix
@@ -24,7 +25,7 @@ def report_html(
     matrix: NeighbourMatrix | None,
     items: Sequence[int],
     scores: tuple[Evaluation, Mapping[str, Evaluation]] | None = None,
-    fm_curve: Sequence[Mapping[str, Any]] = (),
+    fm: tuple[Objective, Sequence[Mapping[str, Any]]] | None = None,
 ) -> str:
     """`matrix` is the recipe's main one, if it has any. `scores` are its own and its baselines'."""
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
@@ -40,7 +41,8 @@ def report_html(
             scores=scoreboard(*scores) if scores else [],
             notes=scores[0].notes() if scores else [],
             neighbours=_neighbours(log, matrix, items) if matrix is not None else {},
-            fm_chart=_curves(fm_curve) if fm_curve else "",
+            fm_chart=_curves(*fm) if fm else "",
+            fm_measures=fm[0].curves.values() if fm else (),
         )
     )
 
@@ -55,15 +57,15 @@ def _neighbours(
     return neighbours
 
 
-def _curves(curve: Sequence[Mapping[str, Any]]) -> str:
-    """The FM's loss and AUC, with Plotly's code inside."""
-    figure, epochs = make_subplots(cols=2), [point["epoch"] for point in curve]
-    for column, (measure, title) in enumerate({"loss": "Log loss", "auc": "AUC"}.items(), 1):
+def _curves(objective: Objective, curve: Sequence[Mapping[str, Any]]) -> str:
+    """The FM's curves, with Plotly's code inside."""
+    figure, epochs = make_subplots(cols=len(objective.curves)), [point["epoch"] for point in curve]
+    for column, (name, measure) in enumerate(objective.curves.items(), 1):
         for rows, colour in (("training", "#0072B2"), ("validation", "#E69F00")):
-            values = [point.get(f"{rows}_{measure}") for point in curve]
+            values = [point.get(f"{rows}_{name}") for point in curve]
             style = {"name": rows, "line_color": colour, "showlegend": column == 1}
             figure.add_scatter(x=epochs, y=values, mode="lines", row=1, col=column, **style)
-        figure.update_yaxes(title=title, col=column)
+        figure.update_yaxes(title=measure.title, col=column)
     figure.update_xaxes(title="Epoch").update_layout(template="simple_white", margin={"t": 10})
     options = {"full_html": False, "default_height": 340, "config": {"displayModeBar": False}}
     return str(figure.to_html(include_plotlyjs=True, div_id="fm-curves", **options))

@@ -1,1 +1,14 @@
-"""The factorization machine: features, kernel, training and model."""
+"""The factorization machine: from a log or table to features, a model and its explanations.
+
+Others use `api`, `loading`, the `model` that they give, its `settings` and `report`, and what the
+folders name.
+"""
+
+OBJECTIVES = {"logistic": "recsys.fm.objectives.logistic:Logistic"}
+"""What a task can name as its `objective`. Each is imported when it is first asked for."""
+
+SOLVERS = {
+    "adagrad": "recsys.fm.solvers.descent:AdaGrad",
+    "sgd": "recsys.fm.solvers.descent:Descent",
+}
+"""What training can name as its `optimiser`."""

@@ -1,22 +1,21 @@
 """From data and settings to a model that has been judged against its baselines."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from recsys.core.errors import Cancelled, RecsysError
-from recsys.core.progress import Progress, silent
+from recsys.core.progress import Progress, Step, silent
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.inputs.tables import FmData, labelled
 from recsys.fm.model import FmModel
-from recsys.fm.objectives.metrics import log_odds
-from recsys.fm.objectives.quality import quality_of
 from recsys.fm.preparing.examples import Examples, prepare
 from recsys.fm.report import FmReport, Quality
 from recsys.fm.settings import FmSettings, Training
-from recsys.fm.solvers.descent import fit_parameters
-from recsys.fm.stopping import Brake
+from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.fitting import fit_parameters
+from recsys.fm.solvers.stopping import Brake
 from recsys.ingest.inputs import TableLike
 from recsys.ingest.settings import Reading
 
@@ -39,10 +38,19 @@ def train_fm(
     products: TableLike | None = None,
     users: TableLike | None = None,
 ) -> FmModel:
-    """Train on an event log or a labelled table, going on from `start` if it is given.
+    """Train a factorization machine, and judge it on held-out rows.
 
-    `reading`, `products` and `users` are for a table. The same data and settings give the same
-    bytes. If `progress` raises `Cancelled`, that error's `model` is the model so far, if any.
+    The same data and settings give the same bytes.
+
+    Args:
+        data: An event log, or a labelled table: a DataFrame, or the paths of files.
+        settings: The task, features and training; by default those of `start`, if it is given.
+        progress: Is called with each step. If it raises `Cancelled` once there is a model, the
+            error is a `Stopped`, whose `model` is the model so far.
+        start: A model of the same data, to train further.
+        reading: How to read a table.
+        products: A product table to join to a table: a DataFrame or a path.
+        users: A user table to join to a table.
     """
     settings = settings or (start.settings if start else FmSettings())
     data, task = labelled(data, settings.task, reading, products, users)
@@ -55,29 +63,20 @@ def train_fm(
     return train_on(examples, settings.training, progress, start)
 
 
-def load_fm(path: str | Path) -> FmModel:
-    """Read what `FmModel.save` wrote. No code in the file is ever run."""
-    return FmModel.load(path)
-
-
 def train_on(
     examples: Examples,
-    training: Training | None = None,
+    training: Training = Training(),
     progress: Progress = silent,
     start: FmModel | None = None,
 ) -> FmModel:
     """Train on prepared examples, going on from `start` if it was trained on the same."""
-    training, rows, validation = training or Training(), examples.training, examples.validation
+    objective, rows, validation = examples.objective, examples.training, examples.validation
     if start and not _learned_from(start, examples):
         raise RecsysError(
             "Training can only continue on the same data, rows and features. Train a new model."
         )
     brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
-    result = fit_parameters(
-        rows, validation, training, brake, start.fit if start else None, brake.is_on
-    )
-    parameters = with_gaps_filled(result.parameters, examples.encoder, rows.counts)
-    quality = quality_of(validation.labels, parameters.score(validation))
+    result, quality = _trained(examples, training, brake, start.fit if start else None, brake.is_on)
     linear = start.report.linear if start else None
     if not training.factors:
         linear = quality
@@ -86,16 +85,16 @@ def train_on(
             linear = _linear_quality(examples, training, progress)
         except Cancelled:
             brake.is_cancelled = True
-    guesses = np.full(len(validation), log_odds(rows.labels.mean()))
+    guesses = np.full(len(validation), objective.constant_score(rows.labels))
     report = FmReport(
         preparation=examples.preparation,
         training=result.training,
         curve=result.curve,
-        epoch=result.state.epoch,
+        epoch=result.epoch,
         stopped_at=brake.epoch if brake.is_on() else None,
         model=quality,
         linear=linear,
-        base_rate=quality_of(validation.labels, guesses),
+        base_rate=Quality.of(objective, validation.labels, guesses),
     )
     settings = FmSettings(
         task=examples.task,
@@ -103,7 +102,7 @@ def train_on(
         training=training.replace(stopped_after=brake.n_points if brake.is_on() else None),
         earlier=(*start.settings.earlier, start.settings.training) if start else (),
     )
-    learned = parameters, result.state.squares, rows.counts
+    learned = result.parameters, result.squares, rows.counts
     model = FmModel(settings, examples.reading, examples.encoder, *learned, report)
     if brake.is_cancelled:
         raise Stopped(model)
@@ -114,7 +113,8 @@ def _learned_from(model: FmModel, examples: Examples) -> bool:
     was, now = model.report.preparation, examples.preparation
     same = ("label", "rows", "positive_rows", "time_zone", "fields")
     return (
-        all(getattr(was, name) == getattr(now, name) for name in same)
+        type(model.objective) is type(examples.objective)
+        and all(getattr(was, name) == getattr(now, name) for name in same)
         and np.array_equal(model.counts, examples.training.counts)
         and model.encoder.has_features_of(examples.encoder)
     )
@@ -125,11 +125,22 @@ def _linear_quality(examples: Examples, training: Training, progress: Progress) 
     linear = Training(
         factors=0, factor_penalty=0, negative_share=training.negative_share, seed=training.seed
     )
-    result = fit_parameters(
-        examples.training,
-        examples.validation,
-        linear,
-        lambda step: progress(replace(step, stage="Training the linear baseline", point=None)),
-    )
-    parameters = with_gaps_filled(result.parameters, examples.encoder, examples.training.counts)
-    return quality_of(examples.validation.labels, parameters.score(examples.validation))
+
+    def as_baseline(step: Step) -> None:
+        progress(replace(step, stage="Training the linear baseline", point=None))
+
+    return _trained(examples, linear, as_baseline)[1]
+
+
+def _trained(
+    examples: Examples,
+    training: Training,
+    progress: Progress,
+    start: Fit | None = None,
+    is_over: Callable[[], bool] = lambda: False,
+) -> tuple[Fit, Quality]:
+    objective, rows, validation = examples.objective, examples.training, examples.validation
+    result = fit_parameters(objective, rows, validation, training, progress, start, is_over)
+    parameters = with_gaps_filled(result.parameters, examples.encoder, rows.counts)
+    quality = Quality.of(objective, validation.labels, parameters.score(validation))
+    return replace(result, parameters=parameters), quality

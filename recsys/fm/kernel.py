@@ -5,21 +5,18 @@ factors are contiguous, and padded with zeros to one or more whole vectors. The 
 so small that loops cost as much as arithmetic, so the weights ride along with the first vector.
 """
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
-from recsys.core.arrays import Array, Flags, Floats, Ints
-from recsys.core.compiled import inline, kernel
+from recsys.core.arrays import Array, Floats, Ints
+from recsys.core.compiled import inline, kernel, specialised
 from recsys.core.vectors import LANES, load, over_root, prefetch, spread, store, total
-from recsys.fm.objectives.metrics import probability
 
 _ROWS_AHEAD = 32
 _FEATURES_AHEAD = 8
 _ONE = np.float32(1)
-_REACH, _DENSITY = np.float32(16), np.float32(128)  # Of the table's scores: ±16, 128 to a unit.
-_SIGMOIDS = probability(np.arange(2 * _REACH * _DENSITY + 2) / _DENSITY - _REACH).astype(np.float32)
-_RISES = np.diff(_SIGMOIDS)
 
 Position = int | np.uint64  # An unsigned index spares numba its test for a negative one.
 Triple = tuple[Floats, Floats, Floats]
@@ -31,13 +28,9 @@ def _value(values: Floats | None, row: Position, field: int) -> np.float32:
     return _ONE if values is None else np.float32(values[row, field])
 
 
-@inline
-def _sigmoid(score: np.float32) -> np.float32:
-    """From a table, to within 1e-6. Every step waits for this, and `exp` is far slower."""
-    place = (score + _REACH) * _DENSITY if score > -_REACH else np.float32(0)  # Also for NaN.
-    place = min(place, np.float32(len(_SIGMOIDS) - 2))
-    at = np.uint32(place)
-    return np.float32(_SIGMOIDS[at] + _RISES[at] * (place - np.floor(place)))
+def _gradient(score: np.float32, label: np.float32) -> np.float32:
+    """Holds the place of an objective's, which `learning_kernel` compiles in."""
+    raise NotImplementedError
 
 
 @inline
@@ -82,12 +75,16 @@ def fill_scores(
         scores[row] = _score(features, values, row, coming, weights, factors, sums, floor)
 
 
-@partial(kernel, fastmath={"contract"})
-def learn_rows(
+@cache
+def learning_kernel(gradient: Callable[..., np.float32]) -> Callable[..., None]:
+    return specialised(_learn_rows, _gradient, gradient, fastmath={"contract"})
+
+
+def _learn_rows(
     order: Ints,
     features: Ints,
     values: Floats | None,
-    labels: Flags,
+    labels: Array,
     parameters: Triple,
     squares: Triple | None,
     rates: Floats,
@@ -114,7 +111,7 @@ def learn_rows(
         coming = np.uint64(near)
         score = bias[0] + _score(features, values, row, coming, weights, factors, sums, floor)
         scores[position] = score
-        slope = _sigmoid(score) - np.float32(labels[row])
+        slope = np.float32(_gradient(score, np.float32(labels[row])))
 
         if squares is not None:
             squares[0][0] += slope * slope

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from recsys.core.arrays import Ints
-from recsys.core.errors import RecsysError
 from recsys.core.files import StoredFormat
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
@@ -17,23 +16,24 @@ from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.lazy_table import ITEM, LazyTable, remembered
 from recsys.fm.inputs.options import refuse_rereading
 from recsys.fm.inputs.tables import FmData
-from recsys.fm.objectives.metrics import probability
+from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import Parameters
 from recsys.fm.predictions import Prediction, ScoredRows, scored_events
 from recsys.fm.report import FmReport
 from recsys.fm.rereading import scored_rows
 from recsys.fm.settings import FmSettings
-from recsys.fm.solvers.descent import Fit
-from recsys.fm.solvers.learner import State
-from recsys.fm.soundness import check_report, sound_counts, sound_parameters
+from recsys.fm.solvers.base import Fit
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.settings import Reading
 
 FORMAT = StoredFormat("factorization machine", version=2)
+SQUARED = "squared_"  # How the names of AdaGrad's arrays begin.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FmModel:
+    """Make one with `train_fm` or `load_fm`."""
+
     settings: FmSettings
     reading: Reading | None  # How its training rows were read. Release 0.1.0 did not keep that.
     encoder: Encoder
@@ -43,7 +43,11 @@ class FmModel:
     report: FmReport
 
     def __repr__(self) -> str:
-        return f"<FmModel: {self.encoder.n_features:,} features, AUC {self.report.model.auc:.3f}>"
+        return f"<FmModel: {self.encoder.n_features:,} features, {self.report.headline}>"
+
+    @property
+    def objective(self) -> Objective:
+        return self.report.objective
 
     @property
     def nbytes(self) -> int:
@@ -51,8 +55,8 @@ class FmModel:
 
     @property
     def fit(self) -> Fit:
-        state = State(self.parameters, self.squares, self.report.epoch)
-        return Fit(state, self.report.training, self.report.curve)
+        report = self.report
+        return Fit(self.parameters, report.training, self.squares, report.epoch, report.curve)
 
     def source_of(self, data: FmData) -> LazyTable:
         """A log or table, with hours and weekdays in the zone that the model learned them in."""
@@ -78,15 +82,21 @@ class FmModel:
         products: TableLike | None = None,
         users: TableLike | None = None,
     ) -> Prediction:
-        """The chance of a yes for each row of a table, or of the files that a log was read from.
+        """A prediction for each row of a table, or of the files that a log was read from.
 
-        A table is read as the training rows were, but for the settings that `reading` names.
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+            progress: Is called with each step, and may raise to stop.
+            reading: The settings in which a table differs from the training rows.
+            products: A product table to join to a table: a DataFrame or a path.
+            users: A user table to join to a table.
         """
         scored = self._scored(data, reading, products, users)
         columns = self.columns_of(scored.source, progress)
-        chances = np.full(scored.n_rows, np.nan)
-        chances[scored.places] = probability(self.parameters.score(self.encoder.encode(columns)))
-        return Prediction(chances, self.encoder.gaps(columns), scored)
+        scores = self.parameters.score(self.encoder.encode(columns))
+        values = np.full(scored.n_rows, np.nan)
+        values[scored.places] = self.objective.link(scores)
+        return Prediction(values, self.objective.column, self.encoder.gaps(columns), scored)
 
     def _scored(
         self,
@@ -110,11 +120,13 @@ class FmModel:
         return remembered(given).replace(columns=columns, time_zone=zone)
 
     def save(self, path: Path | str) -> None:
+        """Write one file, with the encoder and the report, for `load_fm`.
+
+        Args:
+            path: The file to write. One that exists is replaced.
+        """
         fields, arrays = self.encoder.to_plain()
-        for prefix, each in (("", self.parameters), ("squared_", self.squares)):
-            if each:
-                parts = {"bias": each.bias, "weights": each.weights, "factors": each.factors}
-                arrays |= {prefix + name: array for name, array in parts.items()}
+        arrays |= self.parameters.stored() | (self.squares.stored(SQUARED) if self.squares else {})
         header = {
             "settings": self.settings.model_dump(mode="json"),
             "reading": self.reading and self.reading.model_dump(mode="json", exclude_none=True),
@@ -122,26 +134,3 @@ class FmModel:
             "report": self.report.model_dump(mode="json"),
         }
         FORMAT.save(Path(path), header, arrays | {"counts": self.counts})
-
-    @classmethod
-    def load(cls, path: Path | str) -> FmModel:
-        header, arrays = FORMAT.load(Path(path))
-        try:
-            encoder = Encoder.from_plain(header["fields"], arrays)
-            report = FmReport.model_validate(header["report"])
-            settings = FmSettings.model_validate(header["settings"])
-            check_report(report, settings, encoder)
-            counts, shape = (
-                sound_counts(arrays, report, encoder),
-                (encoder.n_features, report.training.factors),
-            )
-            parameters = sound_parameters(arrays, "", shape)
-            squares = (
-                sound_parameters(arrays, "squared_", shape) if "squared_bias" in arrays else None
-            )
-            reading = Reading.model_validate(known) if (known := header.get("reading")) else None
-        except Exception:
-            raise RecsysError(
-                f"{Path(path).name} is a damaged {FORMAT.kind}. Train it again."
-            ) from None
-        return cls(settings, reading, encoder, parameters, squares, counts, report)

@@ -1,14 +1,18 @@
 """The numbers that a factorization machine learns."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.core.arrays import Floats
+from recsys.core.arrays import Array, Floats
 from recsys.core.errors import RecsysError
+from recsys.core.files import expect_array
 from recsys.core.vectors import LANES
 from recsys.fm.kernel import fill_scores
 from recsys.fm.rows import EncodedRows
+
+_PARTS = ("bias", "weights", "factors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +22,7 @@ class Parameters:
     bias: Floats  # of length 1, so that a kernel can change it
     weights: Floats
     padded_factors: Floats  # features × whole vectors, each on a cache line of its own
-    n_factors: int
+    n_factors: int  # Columns. A solver that averages models has more than the rank of each.
 
     @classmethod
     def of(cls, bias: float, weights: Floats, factors: Floats) -> Parameters:
@@ -32,6 +36,20 @@ class Parameters:
         padded = memory[start : start + count * width].reshape(count, width)
         padded[:, :n_factors] = factors
         return cls(np.full(1, bias, np.float32), weights.astype(np.float32), padded, n_factors)
+
+    @classmethod
+    def from_stored(
+        cls, arrays: Mapping[str, Array], n_features: int, prefix: str = "", limit: float = 1e12
+    ) -> Parameters:
+        """Check what `stored` gave. Beyond the `limit`, scores or steps would overflow."""
+        bias, weights, factors = (arrays[prefix + name] for name in _PARTS)
+        expect_array(bias, np.float32, [1], -limit, limit)
+        expect_array(weights, np.float32, [n_features], -limit, limit)
+        expect_array(factors, np.float32, [n_features, None], -limit, limit)
+        return cls.of(bias.item(), weights, factors)
+
+    def stored(self, prefix: str = "") -> dict[str, Array]:
+        return {prefix + name: getattr(self, name) for name in _PARTS}
 
     @property
     def factors(self) -> Floats:
@@ -49,7 +67,7 @@ class Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 
     def score(self, rows: EncodedRows) -> Floats:
-        """Each row's log-odds."""
+        """Each row's score, before the objective's link."""
         if rows.n_features != len(self.weights):
             raise RecsysError("These rows were encoded for another model.")
         scores = np.empty(len(rows), np.float32)

@@ -1,4 +1,4 @@
-"""A model's chances, each in the place of its row and with that row's keys."""
+"""A model's predictions, each in the place of its row and with that row's keys."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Floats, Ints
+from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.lazy_table import LazyTable, log_source
-
-PROBABILITY = "probability"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +27,32 @@ class ScoredRows:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    probability: Floats  # one for each row of the input, in order; NaN for one that was not scored
+    values: Floats  # one for each row of the input, in order; NaN for one that was not scored
+    column: str  # what the objective calls them
     gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
     scored: ScoredRows
 
     @property
+    def probability(self) -> Floats:
+        """The `values` of a model that predicts yes or no."""
+        if self.column != "probability":
+            raise RecsysError("This model gives no probabilities. Use the prediction's `values`.")
+        return self.values
+
+    @property
     def nbytes(self) -> int:
-        return self.probability.nbytes + self.scored.places.nbytes + self.scored.shown.nbytes
+        return self.values.nbytes + self.scored.places.nbytes + self.scored.shown.nbytes
 
     @property
     def table(self) -> pa.Table:
-        """Each row that passes the filters, or each event's ids and time, with its chance."""
+        """Each row that passes the filters, or each event's ids and time, with its value."""
         return self.head(len(self.scored.shown))
 
     def head(self, n_rows: int) -> pa.Table:
         rows = self.scored.shown[:n_rows]
-        keys, chances = self.scored.keys(rows), pa.array(self.probability[rows], from_pandas=True)
-        names = [f"{name} (input)" if name == PROBABILITY else name for name in keys.column_names]
-        return keys.rename_columns(names).append_column(PROBABILITY, chances)
+        keys, values = self.scored.keys(rows), pa.array(self.values[rows], from_pandas=True)
+        names = [f"{name} (input)" if name == self.column else name for name in keys.column_names]
+        return keys.rename_columns(names).append_column(self.column, values)
 
     @property
     def gap_counts(self) -> dict[str, dict[str, int]]:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from recsys.core.arrays import Array, Floats
+from recsys.fm.objectives.base import ChartPoints, Objective, objective_named
 from recsys.fm.settings import Training
 
 LEAK = "so it gives the label away."
@@ -33,9 +35,10 @@ class Preparation(_Record):
     """How data became examples."""
 
     label: str
+    objective: str | None = None  # As the task names it.
     positives: tuple[str, ...]
     rows: dict[str, int]  # per part: training, validation and perhaps test
-    positive_rows: dict[str, int]
+    positive_rows: dict[str, int]  # Empty unless some values mean yes.
     unlabelled: int
     past_cutoff: int  # Rows of earlier sessions that ran into the held-out period.
     split: str
@@ -63,15 +66,23 @@ class Preparation(_Record):
         return {name: [f.name for f in self.fields if f.group == name] for name in names}
 
 
-class Quality(_Record):
-    """How good some scores are on held-out rows. A chart is a list of (x, y) points."""
+class Quality(_Record, extra="allow"):
+    """How good some scores are on held-out rows: the objective's measures and charts, by name."""
 
-    auc: float
-    log_loss: float
-    average_precision: float
-    roc: list[tuple[float, float]]
-    precision_recall: list[tuple[float, float]]
-    calibration: list[tuple[float, float]]
+    __pydantic_extra__: dict[str, float | ChartPoints] = Field(init=False)
+
+    @classmethod
+    def of(cls, objective: Objective, labels: Array, scores: Floats) -> Quality:
+        figures = {name: measure.of(labels, scores) for name, measure in objective.measures.items()}
+        return cls.model_validate({**figures, **objective.chart_points(labels, scores)})
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {name: each for name, each in self if isinstance(each, float)}
+
+    @property
+    def charts(self) -> dict[str, ChartPoints]:
+        return {name: each for name, each in self if isinstance(each, list)}
 
 
 class FmReport(_Record):
@@ -85,15 +96,24 @@ class FmReport(_Record):
     base_rate: Quality
 
     @property
+    def objective(self) -> Objective:
+        return objective_named(self.preparation.objective)
+
+    @property
+    def headline(self) -> str:
+        """Such as "AUC 0.812"."""
+        name = self.objective.headline
+        return f"{self.objective.measures[name].title} {self.model.figures[name]:.3f}"
+
+    @property
     def metrics(self) -> dict[str, float]:
         """The headline figures, all on the validation rows."""
-        linear = self.linear
+        loss, linear = self.objective.loss, self.linear.figures if self.linear else {}
+        compared = (name for name in linear if name in (self.objective.headline, loss))
         return {
-            "auc": self.model.auc,
-            "log_loss": self.model.log_loss,
-            "average_precision": self.model.average_precision,
-            **({"linear_auc": linear.auc, "linear_log_loss": linear.log_loss} if linear else {}),
-            "base_rate_log_loss": self.base_rate.log_loss,
+            **self.model.figures,
+            **{f"linear_{name}": linear[name] for name in compared},
+            f"base_rate_{loss}": self.base_rate.figures[loss],
         }
 
     @property
@@ -117,25 +137,20 @@ class FmReport(_Record):
     @property
     def warnings(self) -> list[str]:
         """Reasons for doubt. They hold no text from the data."""
-        rows, positives = self.preparation.rows, self.preparation.positive_rows
-        fewer = min(positives["validation"], rows["validation"] - positives["validation"])
+        preparation, figures, loss = self.preparation, self.model.figures, self.objective.loss
+        rows = preparation.rows["validation"], preparation.positive_rows.get("validation", 0)
         best = min(self.curve, key=lambda point: point["validation_loss"])
         doubts = {
             f"Training was stopped at epoch {self.stopped_at or 0:.4g}, so it is unfinished.": (
                 self.stopped_at is not None
             ),
-            f"Validation has only {fewer} rows of one class, so these figures are rough.": (
-                fewer < 50
-            ),
             "The model does hardly better than always guessing the base rate.": (
-                self.model.log_loss >= 0.998 * self.base_rate.log_loss
+                figures[loss] >= 0.998 * self.base_rate.figures[loss]
             ),
             f"The model has overfitted: it was better at epoch {best['epoch']:.3g}. Stop early.": (
                 not self.training.early_stopping
                 and self.curve[-1]["validation_loss"] > 1.02 * best["validation_loss"]
             ),
-            "The model is nearly perfect. Check that no columns together give the label away.": (
-                self.model.auc > 0.995
-            ),
         }
-        return [doubt for doubt, applies in doubts.items() if applies]
+        own = self.objective.doubts(figures, *rows)
+        return [doubt for doubt, applies in doubts.items() if applies] + own

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.data.log import USER
+from recsys.fm.inputs.choosing import passing_rows
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, TIME, LazyTable, readers_of
 from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings
 from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, times_of
 from recsys.fm.predictions import ScoredRows
-from recsys.fm.preparing.labels import passing_rows
 from recsys.fm.report import Preparation
 from recsys.ingest.aliases import plain
 from recsys.ingest.formats.columnar import frame_table
@@ -65,7 +65,7 @@ def _scored(
     if not passes.any():
         raise RecsysError("No row passes all the filters. Loosen them.")
     if rows.damage:
-        notes.append(f"Lines without a probability: {rows.is_broken.sum():,}. {rows.damage}")
+        notes.append(f"Lines without a prediction: {rows.is_broken.sum():,}. {rows.damage}")
     if not passes.all():
         notes.append(f"Rows left out by the filters: {(~passes).sum():,}.")
     places = np.flatnonzero(passes & ~rows.is_broken)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.errors import RecsysError
 
 _BLOCK = 1 << 16
@@ -18,14 +18,14 @@ class EncodedRows:
 
     features: Ints  # int32, rows × fields, each below `n_features`
     n_features: int
-    labels: Flags = field(default_factory=lambda: np.zeros(0, bool))  # anything above 0 is a yes
+    labels: Array = field(default_factory=lambda: np.zeros(0, bool))  # float32, unless flags
     values: Floats | None = None  # float32, shaped like `features`; None when all are 1
 
     def __post_init__(self) -> None:
         # The kernels check nothing, and compile once for each kind of array that they meet.
-        for name, dtype in (("features", np.int32), ("labels", bool), ("values", np.float32)):
+        of_labels = bool if np.asarray(self.labels).dtype == bool else np.float32
+        for name, dtype in (("features", np.int32), ("labels", of_labels), ("values", np.float32)):
             if (array := getattr(self, name)) is not None:
-                array = np.asarray(array) > 0 if dtype is bool else array
                 object.__setattr__(self, name, np.require(array, dtype, ["C", "W", "E"]))
         if self.features.ndim != 2 or self.labels.shape not in ((0,), (len(self),)):
             raise RecsysError("Give a matrix of features, and one label for each of its rows.")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recsys.core.settings import CliFlag, Searched, Settings, Swept
+from recsys.fm import OBJECTIVES, SOLVERS
 from recsys.ingest.settings import DateOrder, Filter, TimeUnit
 
 _SEED_FLAG = CliFlag(help="Fixes the split and the training.")
@@ -21,6 +22,11 @@ class Task(Settings, coerce_numbers_to_str=True):
 
     label: Annotated[str | None, CliFlag("COLUMN")] = Field(
         None, title="Label column", description="The column of a table that is to be predicted."
+    )
+    objective: Literal[*OBJECTIVES] | None = Field(  # type: ignore[valid-type]
+        None,
+        title="Objective",
+        description="The kind of label, and its loss: by default yes or no, by logistic loss.",
     )
     positives: Annotated[tuple[str, ...] | None, CliFlag("VALUE", "positive")] = Field(
         None,
@@ -140,7 +146,7 @@ class Training(Settings):
         le=1,
         description="Pulls the factors towards zero, so that only strong interactions remain.",
     )
-    optimiser: Annotated[Literal["adagrad", "sgd"], CliFlag()] = Field(
+    optimiser: Annotated[Literal[*SOLVERS], CliFlag()] = Field(  # type: ignore[valid-type]
         "adagrad",
         description="AdaGrad takes smaller steps for features it has seen often; SGD never adapts.",
     )

@@ -26,6 +26,7 @@ from recsys.ui.common.work import ask, computed
 from recsys.ui.neighbours.views import built_matrix
 from recsys.ui.recommendations.reranking import fitted
 from recsys.workspace.datasets import Dataset
+from recsys.workspace.fm_runs import objective_of
 from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import find_job, forget_job
 from recsys.workspace.runs import list_runs
@@ -93,8 +94,8 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
         st.caption(plain(error))
 
     def write(path: Path, progress: Progress) -> None:
-        curve = fm_runs[0].curve if fm_runs else []
-        text = report_html(dataset.name, log, recipe, matrix, items, scores, curve)
+        fm = (objective_of(fm_runs[0]), fm_runs[0].curve) if fm_runs else None
+        text = report_html(dataset.name, log, recipe, matrix, items, scores, fm)
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8")
 

@@ -8,7 +8,9 @@ import pyarrow as pa
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.fm.inputs.lazy_table import LazyTable, log_source, remembered
+from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
+from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.settings import FmSettings
 from recsys.ingest.receipt import mapping_of
 from recsys.workspace.datasets import Dataset, Listing, open_dataset
@@ -31,6 +33,10 @@ def log_source_of(dataset: Dataset) -> LazyTable:
     return replace(source, reading=remembered(mapping_of(dataset.reading, receipts["log"])))
 
 
+def objective_of(run: Run) -> Objective:
+    return objective_named(run.settings["task"].get("objective"))
+
+
 def find_run(data_id: str, settings: FmSettings) -> Run | None:
     values = settings.model_dump(mode="json", exclude_none=True)
     return next((run for run in list_runs("fm", data_id) if run.settings == values), None)
@@ -40,7 +46,7 @@ def stored_model(data_id: str, settings: FmSettings) -> FmModel | None:
     """None for a damaged file too, which is made good by training again."""
     if run := find_run(data_id, settings):
         with suppress(RecsysError):
-            return FmModel.load(run.file(MODEL_FILE))
+            return load_fm(run.file(MODEL_FILE))
     return None
 
 

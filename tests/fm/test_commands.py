@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.model import FmModel
+from recsys.fm.loading import load_fm
 
 TUTORIAL_EVENTS = {"click": "click_item", "like": "like_item", "cart": "add_to_cart"}
 TUTORIAL_EVENTS["order"] = "purchase_success"
@@ -50,7 +50,7 @@ def test_the_tutorials_three_files_score_as_their_log_does(run, shop):
 
     assert 0.55 < summary["auc"] < 0.9
     assert {"age band", "category1_name", "hour"} < {field["name"] for field in summary["fields"]}
-    expected = FmModel.load("m").predict(shop).probability[shuffled.index]
+    expected = load_fm("m").predict(shop).probability[shuffled.index]
     np.testing.assert_allclose(pd.read_csv("out.csv")["probability"], expected)
 
 
@@ -62,7 +62,7 @@ def test_flags_overrule_a_settings_file_and_training_continues(run, interaction,
     summary = run("train t.csv --continue first --epochs 3 -o second --json")
     assert summary["epoch"] == 5
     assert sum(summary["rows"].values()) == (interaction["noise"] != 0).sum()
-    assert FmModel.load("second").parameters.n_factors == 3
+    assert load_fm("second").parameters.n_factors == 3
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 
 from recsys.core.errors import RecsysError
 from recsys.data.types import CART, EVENT_TYPES, ORDER
+from recsys.fm.inputs.choosing import chosen_rows
 from recsys.fm.inputs.lazy_table import log_source
 from recsys.fm.preparing.examples import prepare
-from recsys.fm.preparing.labels import chosen_rows
 from recsys.fm.preparing.negatives import with_drawn_negatives
 from recsys.fm.preparing.split import hold_out
 from recsys.fm.settings import Features, Task

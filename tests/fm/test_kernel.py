@@ -11,11 +11,13 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from recsys.core.errors import RecsysError
+from recsys.fm.objectives.logistic import Logistic
 from recsys.fm.objectives.metrics import log_loss
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.learner import Learner, State
+from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.descent import AdaGrad, Descent
 
 SLOTS = 3
 problems = given(
@@ -33,6 +35,11 @@ def problem(n_rows, factors, fields, has_values, seed):
     rows = EncodedRows(features, size, random.random(n_rows) < 0.5, values)
     weights, vectors = random.normal(0, 0.3, size), random.normal(0, 0.2, (size, factors))
     return rows, Parameters.of(random.normal(), weights, vectors)
+
+
+def learner_of(rows, training, first):
+    solver = {"sgd": Descent, "adagrad": AdaGrad}[training.optimiser]
+    return solver(Logistic(), rows, Fit(first, training))
 
 
 def flat(parameters):
@@ -91,26 +98,28 @@ def test_steps_follow_finite_differences(factors, has_values, optimiser):
         squares = squares + gradient**2 * (optimiser == "adagrad")
         theta = theta - 0.3 * gradient / np.sqrt(squares)
 
-    learner = Learner(rows, training, State(parameters, None, 0))
-    learner.learn(np.arange(3, dtype=np.int32))
-    np.testing.assert_allclose(flat(learner.state(1).parameters), theta, atol=1e-5)
+    learner = learner_of(rows, training, parameters)
+    learner.step_through(np.arange(3, dtype=np.int32))
+    np.testing.assert_allclose(flat(learner.so_far(1).parameters), theta, atol=1e-5)
 
 
 @pytest.mark.parametrize("bias", [-1e30, -16.01, -15.99, -7.3, -1.317, 0, 0.004, 2.2, 16, 1e30])
 def test_the_slope_is_the_logistic_one_at_any_score(bias):
-    rows = EncodedRows(np.zeros((1, 1)), 1, [0])
+    rows = EncodedRows(np.zeros((1, 1)), 1, [False])
     training = Training(optimiser="sgd", learning_rate=1, weight_penalty=0, factor_penalty=0)
     first = Parameters.of(bias, np.zeros(1), np.zeros((1, training.factors)))
-    learner = Learner(rows, training, State(first, None, 0))
-    learner.learn(np.zeros(1, np.int32))
-    assert -learner.state(1).parameters.weights[0] == pytest.approx(expit(bias), abs=1e-6)
+    learner = learner_of(rows, training, first)
+    learner.step_through(np.zeros(1, np.int32))
+    assert -learner.so_far(1).parameters.weights[0] == pytest.approx(expit(bias), abs=1e-6)
 
 
 def test_five_epochs_match_the_golden_file(golden):
     case = json.loads((golden / "fm" / "sgd.json").read_text())
     x = np.array(case["x"])
     features = np.array([np.argsort(row == 0, kind="stable")[:4] for row in x])
-    rows = EncodedRows(features, x.shape[1], case["y"], np.take_along_axis(x, features, axis=1))
+    rows = EncodedRows(
+        features, x.shape[1], np.array(case["y"]) > 0, np.take_along_axis(x, features, axis=1)
+    )
     np.testing.assert_allclose(dense(rows), x, atol=1e-6)
     training = Training(
         factors=4,
@@ -120,12 +129,12 @@ def test_five_epochs_match_the_golden_file(golden):
         factor_penalty=case["reg_factors"],
     )
     first = Parameters.of(0, np.zeros(x.shape[1]), np.array(case["initial_factors"]))
-    learner = Learner(rows, training, State(first, None, 0))
+    learner = learner_of(rows, training, first)
 
     order = np.arange(len(x), dtype=np.int32)
-    losses = [log_loss(rows.labels, learner.learn(order)) for _ in range(5)]
+    losses = [log_loss(rows.labels, learner.step_through(order)) for _ in range(5)]
 
-    last = learner.state(5).parameters
+    last = learner.so_far(5).parameters
     np.testing.assert_allclose(losses, case["epoch_loss"], atol=1e-5)
     np.testing.assert_allclose(last.bias, case["bias"], atol=1e-5)
     np.testing.assert_allclose(last.weights, case["weights"], atol=1e-5)
@@ -150,8 +159,8 @@ def test_rows_that_the_kernel_would_misread_are_refused(arguments, message):
 def test_every_order_of_the_rows_is_as_likely():
     rows, parameters = problem(3, 1, 1, False, 0)
     training = Training(factors=1, learning_rate=0.1, factor_penalty=0)
-    learner = Learner(rows, training, State(parameters, None, 0))
-    orders = Counter(tuple(learner.order(epoch)) for epoch in range(3000))
+    learner = learner_of(rows, training, parameters)
+    orders = Counter(tuple(learner.shuffled(epoch)[0]) for epoch in range(3000))
     assert set(orders) == set(permutations(range(3)))
     assert all(430 < count < 570 for count in orders.values())
 

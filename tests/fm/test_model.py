@@ -5,7 +5,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm, train_on
-from recsys.fm.model import FORMAT, FmModel
+from recsys.fm.loading import load_fm
+from recsys.fm.model import FORMAT
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import Features, FmSettings, Task, Training, tutorial_training
 
@@ -83,7 +84,7 @@ def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
         shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2))
     )
     content = saved(model, tmp_path / "first")
-    loaded = FmModel.load(tmp_path / "first")
+    loaded = load_fm(tmp_path / "first")
     assert np.array_equal(loaded.predict(shop).probability, model.predict(shop).probability)
     assert saved(loaded, tmp_path / "second") == content
 
@@ -91,7 +92,7 @@ def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
 def test_the_settings_of_a_continued_model_reproduce_its_bytes(shop, tmp_path, monkeypatch):
     training = Training(epochs=2, early_stopping=False)
     train_fm(shop, FmSettings(training=training)).save(tmp_path / "start")
-    continued = train_on(prepare(shop), training, start=FmModel.load(tmp_path / "start"))
+    continued = train_on(prepare(shop), training, start=load_fm(tmp_path / "start"))
     assert continued.report.epoch == 4
     monkeypatch.setenv("RECSYS_THREADS", "1")
     again = train_fm(shop, FmSettings.from_toml(continued.settings.to_toml()))
@@ -121,7 +122,7 @@ def test_a_damaged_model_is_refused(shop_model, damage, tmp_path):
     damage(header, arrays)
     FORMAT.save(path, header, arrays)
     with pytest.raises(RecsysError, match="damaged"):
-        FmModel.load(path)
+        load_fm(path)
 
 
 @pytest.mark.parametrize(

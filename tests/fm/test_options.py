@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from recsys.cli.fm import commands
-from recsys.fm.model import FmModel
+from recsys.fm.loading import load_fm
 from recsys.ingest.tables import read_table
 from recsys.workspace.tables import add_table
 
@@ -133,7 +133,7 @@ def test_each_option_of_train_acts_or_is_refused(run, inputs, kind):
     def learned(option):
         if isinstance(error := run(f"{command} {option} -o m.npz"), str):
             return error if "diverged" in error else None  # Plain SGD does, at this rate.
-        model = FmModel.load("m.npz")
+        model = load_fm("m.npz")
         report = model.report
         return report.curve, report.epoch, report.preparation.split, model.encoder.labels()
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.fm.features.personal import why_private
 from recsys.fm.inputs.columns import Column
 from recsys.fm.preparing.examples import prepare
+from recsys.fm.preparing.personal import why_private
 from recsys.fm.settings import Features, Task
 from recsys.ingest.read import read_log
 from recsys.ingest.settings import Reading

@@ -6,7 +6,7 @@ import pytest
 
 from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm
-from recsys.fm.model import FmModel
+from recsys.fm.loading import load_fm
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings, Task
 from recsys.ingest.read import read_log
@@ -94,7 +94,7 @@ def test_predict_needs_no_option_of_the_training_again(run, events, layout):
     change(events).to_csv("log.csv", index=False, **saving)
     change(events)[is_early].to_csv("early.csv", index=False, **saving)
     run(f"train log.csv {flags} --time-zone Asia/Seoul {FLAGS} -o m")
-    assert "hour" in FmModel.load("m").encoder.names
+    assert "hour" in load_fm("m").encoder.names
     np.testing.assert_allclose(chances(run, "early.csv"), expected[is_early])
     again = chances(run, f"early.csv {flags} --time-zone Asia/Seoul")
     np.testing.assert_allclose(again, expected[is_early])

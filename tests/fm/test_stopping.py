@@ -6,7 +6,7 @@ import pytest
 
 from recsys.core.errors import Cancelled
 from recsys.fm.api import Stopped, train_fm
-from recsys.fm.model import FmModel
+from recsys.fm.loading import load_fm
 from recsys.fm.settings import FmSettings
 
 LONG = {"epochs": 1000, "factors": 4, "early_stopping": False, "learning_rate": 0.05}
@@ -34,7 +34,7 @@ def saved(model, path):
 
 def test_stop_keeps_the_model_of_that_epoch_and_it_can_go_on(interaction, tmp_path):
     stopped(interaction, SETTINGS, at(20)).save(tmp_path / "m")
-    model = FmModel.load(tmp_path / "m")
+    model = load_fm(tmp_path / "m")
     shorter = train_fm(interaction, SETTINGS.replace_at("training.epochs", 20))
     assert model.report.curve == shorter.report.curve
     assert np.array_equal(model.parameters.factors, shorter.parameters.factors)
@@ -94,5 +94,5 @@ def test_ctrl_c_saves_the_model_so_far_and_replaces_no_file(
     assert (tmp_path / "m.npz").read_text() == "finished"
     assert "stopped at epoch 8" in cli("fm", "predict", "m-stopped.npz", "t.csv", "-o", "p.csv").err
     cli("fm", "train", "t.csv", "--continue", "m-stopped.npz", "--epochs", 10, "-o", "m.npz")
-    assert FmModel.load("m.npz").report.epoch == 18
+    assert load_fm("m.npz").report.epoch == 18
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,12 +10,17 @@ from sklearn import metrics as oracle
 from recsys.core import memory
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.fm.objectives import metrics
-from recsys.fm.objectives.quality import quality_of
+from recsys.fm.objectives.logistic import Logistic
+from recsys.fm.report import Quality
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.descent import Diverged, fit_parameters
+from recsys.fm.solvers.base import Diverged
+from recsys.fm.solvers.fitting import fit_parameters
 
 STEADY = Training(learning_rate=0.1, factor_penalty=0.001, factors=5, early_stopping=False)
+
+
+fit_logistic, quality_of = partial(fit_parameters, Logistic()), partial(Quality.of, Logistic())
 
 
 def noisy_rows(count, seed=0, bias=-1.0):
@@ -32,11 +38,11 @@ ROWS, HELD_OUT = noisy_rows(600), noisy_rows(600, seed=1)
 
 
 def test_early_stopping_restores_the_best_epoch():
-    result = fit_parameters(
+    result = fit_logistic(
         ROWS, HELD_OUT, STEADY.replace(early_stopping=True, epochs=200, patience=4)
     )
     losses = [point["validation_loss"] for point in result.curve]
-    assert np.argmin(losses) + 1 == result.state.epoch == len(losses) - 4
+    assert np.argmin(losses) + 1 == result.epoch == len(losses) - 4
     chances = metrics.probability(result.parameters.score(HELD_OUT))
     assert oracle.log_loss(HELD_OUT.labels, chances) == pytest.approx(min(losses), abs=1e-6)
 
@@ -44,10 +50,10 @@ def test_early_stopping_restores_the_best_epoch():
 @pytest.mark.parametrize("optimiser", ["sgd", "adagrad"])
 def test_continuing_equals_training_for_longer(optimiser):
     training = STEADY.replace(optimiser=optimiser, epochs=3)
-    first = fit_parameters(ROWS, HELD_OUT, training)
+    first = fit_logistic(ROWS, HELD_OUT, training)
     before = first.parameters.factors.copy()
-    continued = fit_parameters(ROWS, HELD_OUT, training, start=first)
-    whole = fit_parameters(ROWS, HELD_OUT, training.replace(epochs=6))
+    continued = fit_logistic(ROWS, HELD_OUT, training, start=first)
+    whole = fit_logistic(ROWS, HELD_OUT, training.replace(epochs=6))
     assert continued.curve == whole.curve
     assert np.array_equal(continued.parameters.factors, whole.parameters.factors)
     assert np.array_equal(first.parameters.factors, before)
@@ -55,15 +61,13 @@ def test_continuing_equals_training_for_longer(optimiser):
 
 def test_continuing_with_other_factors_is_refused():
     with pytest.raises(RecsysError, match="5 factors"):
-        fit_parameters(
-            ROWS, HELD_OUT, STEADY.replace(factors=6), start=fit_parameters(ROWS, HELD_OUT, STEADY)
+        fit_logistic(
+            ROWS, HELD_OUT, STEADY.replace(factors=6), start=fit_logistic(ROWS, HELD_OUT, STEADY)
         )
 
 
 def test_the_seed_decides_the_model():
-    a, b, c = (
-        fit_parameters(ROWS, None, STEADY.replace(seed=seed)).parameters for seed in (1, 1, 2)
-    )
+    a, b, c = (fit_logistic(ROWS, None, STEADY.replace(seed=seed)).parameters for seed in (1, 1, 2))
     assert np.array_equal(a.factors, b.factors)
     assert not np.allclose(a.weights, c.weights)
 
@@ -71,21 +75,23 @@ def test_the_seed_decides_the_model():
 def test_rows_sorted_by_label_are_shuffled():
     rows = noisy_rows(5000)
     training = STEADY.replace(optimiser="sgd", learning_rate=0.02, epochs=2)
-    result = fit_parameters(rows.take(np.argsort(rows.labels)), HELD_OUT, training)
-    assert result.point["validation_loss"] < metrics.base_rate_loss(rows.labels, HELD_OUT.labels)
+    result = fit_logistic(rows.take(np.argsort(rows.labels)), HELD_OUT, training)
+    assert (
+        result.point["validation_loss"] < Logistic().base_rate(rows.labels, HELD_OUT.labels)["loss"]
+    )
 
 
 def test_an_open_learning_rate_is_the_best_of_the_trials():
     steps = []
-    result = fit_parameters(ROWS, HELD_OUT, Training(), steps.append)
+    result = fit_logistic(ROWS, HELD_OUT, Training(), steps.append)
     assert {point["trial"] for point in points(steps)} == {1, 2, 3}
     assert result.point["validation_loss"] == min(p["validation_loss"] for p in points(steps))
-    assert fit_parameters(ROWS, HELD_OUT, result.training).curve == result.curve
+    assert fit_logistic(ROWS, HELD_OUT, result.training).curve == result.curve
 
 
 def test_down_sampled_negatives_give_calibrated_probabilities():
     rows, held_out = noisy_rows(60_000, bias=-3.5), noisy_rows(30_000, 1, bias=-3.5)
-    result = fit_parameters(rows, held_out, Training(negative_share=0.1))
+    result = fit_logistic(rows, held_out, Training(negative_share=0.1))
     chances = metrics.probability(result.parameters.score(held_out))
     assert chances.mean() == pytest.approx(held_out.labels.mean(), rel=0.1)
     assert result.point["training_loss"] == pytest.approx(result.point["validation_loss"], rel=0.1)
@@ -93,7 +99,7 @@ def test_down_sampled_negatives_give_calibrated_probabilities():
 
 def test_large_data_gives_several_live_points_an_epoch():
     steps = []
-    fit_parameters(noisy_rows(200_000), HELD_OUT, STEADY.replace(epochs=1), steps.append)
+    fit_logistic(noisy_rows(200_000), HELD_OUT, STEADY.replace(epochs=1), steps.append)
     assert [point["epoch"] for point in points(steps)] == [0.25, 0.5, 0.75, 1]
     assert steps[-1].point["validation_auc"] > 0.7
 
@@ -103,24 +109,24 @@ def test_progress_can_stop_training():
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        fit_parameters(ROWS, HELD_OUT, STEADY, stop)
+        fit_logistic(ROWS, HELD_OUT, STEADY, stop)
 
 
 def test_a_feature_that_training_never_saw_adds_nothing():
-    parameters = fit_parameters(ROWS, None, STEADY).parameters
+    parameters = fit_logistic(ROWS, None, STEADY).parameters
     assert parameters.weights[60] == 0
     assert not parameters.factors[60].any()
 
 
 def test_divergence_gives_advice_and_no_model():
     with pytest.raises(Diverged, match="Lower the learning rate from 2"):
-        fit_parameters(ROWS, HELD_OUT, STEADY.replace(optimiser="sgd", learning_rate=2))
+        fit_logistic(ROWS, HELD_OUT, STEADY.replace(optimiser="sgd", learning_rate=2))
 
 
 def test_training_that_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 1000)
     with pytest.raises(RecsysError, match="fewer factors"):
-        fit_parameters(ROWS)
+        fit_logistic(ROWS)
 
 
 @settings(max_examples=150)
@@ -141,7 +147,7 @@ def test_training_that_cannot_fit_in_memory_is_refused(monkeypatch):
 def test_any_settings_give_finite_figures_or_advice(training):
     steps = []
     try:
-        scores = fit_parameters(ROWS, HELD_OUT, training, steps.append).parameters.score(HELD_OUT)
+        scores = fit_logistic(ROWS, HELD_OUT, training, steps.append).parameters.score(HELD_OUT)
         assert 0 < quality_of(HELD_OUT.labels, scores).log_loss < 100
     except Diverged:
         pass

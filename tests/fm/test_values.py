@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from recsys.core.errors import RecsysError
 from recsys.fm.api import train_fm, train_on
 from recsys.fm.inputs.spelling import spelled
-from recsys.fm.model import FORMAT, FmModel
+from recsys.fm.loading import load_fm
+from recsys.fm.model import FORMAT
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings, Task
 from recsys.ingest.settings import Filter
@@ -67,7 +68,7 @@ def test_a_model_of_decimal_commas_scores_decimal_points(table):
 
 def test_a_model_of_the_first_release_gives_its_chances_in_any_spelling(golden):
     """That release saved `as_a_spreadsheet_writes` values as they were."""
-    model = FmModel.load(golden / "format-1-fm" / "model.npz")
+    model = load_fm(golden / "format-1-fm" / "model.npz")
     expected = json.loads((golden / "format-1-fm" / "chances.json").read_text())
     path = golden / "format-1-fm" / "rows.csv"
     for rows in (path, pd.read_csv(path, keep_default_na=False)):
@@ -206,7 +207,7 @@ def test_a_tampered_model_is_refused_or_works(table, tmp_path):
     for case in cases:
         FORMAT.save(path, *case)
         try:
-            model = FmModel.load(path)
+            model = load_fm(path)
             chances = model.predict(table[:5]).probability
         except RecsysError:
             n_refused += 1

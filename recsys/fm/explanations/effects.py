@@ -1,4 +1,4 @@
-"""What a model has learned, and why it made one prediction. All figures are in log-odds."""
+"""What a model has learned, and why it made one prediction. Figures are in the unit of scores."""
 
 from collections.abc import Mapping
 from itertools import combinations

@@ -13,7 +13,6 @@ from recsys.fm.inputs.columns import Column, last_rows
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.inputs.tables import FmData
 from recsys.fm.model import FmModel
-from recsys.fm.objectives.metrics import probability
 
 RowValues = dict[str, str | None]
 
@@ -73,14 +72,14 @@ class ItemSpace:
         }
 
     def top_items(self, context: Mapping[str, str | None], count: int = 20) -> pa.Table:
-        """The items most likely to get a yes. A field that `context` lacks counts as missing."""
+        """The items that score highest. A field that `context` lacks counts as missing."""
         scores, parameters = self.own_scores, self.model.parameters
         if self.context_fields:
             row = self.model.encoder.encode_row({n: context.get(n) for n in self.context_fields})
             own_score = parameters.score(row)[0] - parameters.bias[0]
             scores = scores + own_score + self.vectors @ parameters.sums(row)[0]
-        best = _highest(scores, count)
-        return self._ranking(best, probability=probability(scores[best]))
+        best, objective = _highest(scores, count), self.model.objective
+        return self._ranking(best, **{objective.column: objective.link(scores[best])})
 
     def nearest(self, item: str, count: int = 10) -> pa.Table:
         """The items that the model treats most alike, by the cosine of their vectors."""

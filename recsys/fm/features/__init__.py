@@ -1,4 +1,4 @@
 """How a column becomes features.
 
-Others use `kinds.fit_field`, the `Encoder` of such fields, and `personal.why_private`.
+Others use `kinds.fit_field`, and the `Encoder` of such fields.
 """

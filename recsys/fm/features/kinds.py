@@ -8,14 +8,9 @@ import numpy as np
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
 from recsys.fm.features.fields import AnyField, Bins, Categories, Scale
-from recsys.fm.inputs.columns import Column, decimal_mark, parse_numbers, words_of
+from recsys.fm.inputs.columns import Column, decimal_mark, is_code, parse_numbers, words_of
 from recsys.fm.settings import Features
 
-_CODE_WORDS = re.compile(
-    r"\b(\w?ids?|(user|item|visitor|session|category|customer|product|movie|transaction)id"
-    r"|no|code|key|sku|zip|zipcode|postcode|type)$"
-    r"|^(user|item|session|customer|visitor|product|category\d*|hour|day|month|weekday)$"
-)
 _AMOUNT_WORDS = re.compile(
     r"\b(age|price|cost|amount|quantity|qty|count|num|total|duration|seconds|minutes|days|years?"
     r"|income|score|rate|rank|length|size|weight|height)\b"
@@ -50,14 +45,6 @@ def bins_for(n_rows: int) -> int:
     (4, 6, 18)
     """
     return max(4, 2 * round(float(n_rows**0.2) / 2))
-
-
-def is_code(name: str) -> bool:
-    """
-    >>> [is_code(name) for name in ("CustomerID", "user_no", "aid", "paid", "ProductRelated")]
-    [True, True, True, False, False]
-    """
-    return bool(_CODE_WORDS.search(words_of(name)))
 
 
 def _holds_amounts(name: str, numbers: Floats, counts: Ints) -> bool:

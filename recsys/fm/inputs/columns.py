@@ -15,6 +15,11 @@ from recsys.fm.inputs.spelling import spelled, spelled_ids
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _AROUND_NUMBERS = " \t\u00a0$€£¥₩원%"
+_CODE_WORDS = re.compile(
+    r"\b(\w?ids?|(user|item|visitor|session|category|customer|product|movie|transaction)id"
+    r"|no|code|key|sku|zip|zipcode|postcode|type)$"
+    r"|^(user|item|session|customer|visitor|product|category\d*|hour|day|month|weekday)$"
+)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 
@@ -114,6 +119,14 @@ def words_of(name: str) -> str:
     """
     name = unicodedata.normalize("NFC", name)
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
+
+
+def is_code(name: str) -> bool:
+    """
+    >>> [is_code(name) for name in ("CustomerID", "user_no", "aid", "paid", "ProductRelated")]
+    [True, True, True, False, False]
+    """
+    return bool(_CODE_WORDS.search(words_of(name)))
 
 
 def decimal_mark(text: pa.Array, usual: str = ".") -> str:

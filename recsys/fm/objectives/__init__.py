@@ -1,1 +1,1 @@
-"""How scores are judged against labels."""
+"""What a model predicts, and how it is judged. Others ask a `base.Objective`."""

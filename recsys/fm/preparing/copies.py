@@ -5,8 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from recsys.core.arrays import Flags, Ints
-from recsys.fm.features.kinds import is_code
-from recsys.fm.inputs.columns import Column, parse_numbers
+from recsys.fm.inputs.columns import Column, is_code, parse_numbers
 from recsys.fm.inputs.lazy_table import LazyTable
 
 _FEW_TWINS = 8

@@ -5,22 +5,23 @@ from functools import cache
 
 import numpy as np
 
-from recsys.core.arrays import Flags, Ints
+from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step, silent
 from recsys.fm.features.encoder import Encoder
-from recsys.fm.inputs.columns import Column
-from recsys.fm.inputs.lazy_table import LazyTable
+from recsys.fm.inputs.choosing import chosen_rows
+from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
 from recsys.fm.inputs.tables import FmData, labelled
+from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.preparing.copies import first_copies
-from recsys.fm.preparing.labels import chosen_rows, label_name, positive_values
 from recsys.fm.preparing.negatives import with_drawn_negatives
 from recsys.fm.preparing.screening import nested_pairs, usable_fields
 from recsys.fm.preparing.split import RowSplit, hold_out
 from recsys.fm.report import FieldSummary, Preparation
 from recsys.fm.rows import EncodedRows
-from recsys.fm.settings import Features, FmSettings, Task
+from recsys.fm.settings import Features, FmSettings, Task, Training
+from recsys.fm.solvers.fitting import fit_parameters
 from recsys.ingest.settings import Reading
 
 _FEWEST = {"training": 10, "validation": 2, "test": 2}  # Rows of each class.
@@ -40,6 +41,15 @@ class Examples:
     validation: EncodedRows
     test: EncodedRows | None  # Later still than `validation`, for judging what was tuned on that.
     preparation: Preparation
+
+    @property
+    def objective(self) -> Objective:
+        return objective_named(self.task.objective)
+
+    def losses(self, training: Training, rows: EncodedRows, progress: Progress) -> Floats:
+        """The loss of each of some held-out rows, under a model that is trained so."""
+        fit = fit_parameters(self.objective, self.training, self.validation, training, progress)
+        return self.objective.row_losses(rows.labels, fit.parameters.score(rows))
 
     @property
     def nbytes(self) -> int:
@@ -65,18 +75,20 @@ def prepare(
     label = label_name(whole, task)
     names = [name for name in features.columns or default_columns(whole) if name != label]
     whole.require(*named)
-    source, outcome, positives, n_unlabelled = _labelled(whole, task, label)
+    objective = objective_named(task.objective)
+    source, labels, positives, n_unlabelled = _labelled(whole, task, objective, label)
     require_memory(
         source.size * (80 + 16 * len(names)),
         f"Encoding {source.size:,} rows of {len(names)} columns",
         "Sample the sessions, or choose fewer features.",
     )
-    labels = outcome.is_in(positives)
-    parts, split = _parts(source, names, labels, task, test_share, seeks_copies)
+    objective.check(labels, task)
+    is_high = labels > labels.mean()
+    parts, split = _parts(source, names, is_high, objective.sides, task, test_share, seeks_copies)
 
-    outcomes = {"the positive rows": labels[split.kept]}
+    outcomes = {f"the {objective.sides[0]} rows": is_high[split.kept]}
     if task.label is None:
-        trained = outcome.take(split.kept)
+        trained = source.column(label).take(split.kept)
         outcomes |= {f"{t} events": trained.is_in([t]) for t in ("order", "cart", "like")}
     fields, columns, left_out = usable_fields(
         source, list(dict.fromkeys(names)), split.kept, outcomes, features, progress
@@ -91,9 +103,10 @@ def prepare(
     used = rows["training"].counts > 0
     preparation = Preparation(
         label=label,
+        objective=task.objective,
         positives=positives,
         rows={part: len(each) for part, each in rows.items()},
-        positive_rows={part: int(each.labels.sum()) for part, each in rows.items()},
+        positive_rows={part: int(each.labels.sum()) for part, each in rows.items() if positives},
         unlabelled=n_unlabelled,
         past_cutoff=source.size - sum(map(len, rows.values())),
         split=split.description,
@@ -119,50 +132,58 @@ def prepare(
     return Examples(task, features, source.reading, encoder, *each, preparation)
 
 
+def label_name(source: LazyTable, task: Task) -> str:
+    if task.label is None and EVENT_TYPE not in source.readers:
+        raise RecsysError(f"Name the label column. The columns are: {', '.join(source.readers)}.")
+    return EVENT_TYPE if task.label is None else task.label
+
+
 def default_columns(source: LazyTable) -> list[str]:
     unused = {*source.keys, *(name for name in _DATES if name not in source.readers)}
     return [name for name in source.names if name not in unused]
 
 
 def _labelled(
-    source: LazyTable, task: Task, label: str
-) -> tuple[LazyTable, Column, tuple[str, ...], int]:
-    """The task's rows, their label column, its values that mean yes, and the unlabelled count."""
+    source: LazyTable, task: Task, objective: Objective, label: str
+) -> tuple[LazyTable, Array, tuple[str, ...], int]:
+    """The task's rows, their labels, the values that mean yes, and the unlabelled count."""
     outcome, chosen = source.column(label).spelled(), chosen_rows(source, task)
     kept = chosen & ~outcome.is_in([""])
     if not kept.any():
         raise RecsysError("No labelled rows are left. Loosen the filters, or raise the sample.")
-    positives = positive_values(outcome, task)
+    labels, positives = objective.labels(outcome, task)
+    if task.positives and not positives:
+        raise RecsysError("These labels are not yes or no. Name no positive values.")
     if not kept.all():
-        source = source.take(np.flatnonzero(kept))
+        source, labels = source.take(np.flatnonzero(kept)), labels[kept]
     if task.drawn_negatives:
         source = with_drawn_negatives(source, task)
-    return source, source.column(label).spelled(), positives, int(chosen.sum() - kept.sum())
+        labels = source.column(label).is_in(positives)
+    return source, labels, positives, int(chosen.sum() - kept.sum())
 
 
 def _parts(
     source: LazyTable,
     names: list[str],
-    labels: Flags,
+    is_high: Flags,
+    sides: tuple[str, str],
     task: Task,
     test_share: float,
     seeks_copies: bool,
 ) -> tuple[dict[str, Ints], RowSplit]:
     """The rows of each part, and the split between training and validation."""
-    if labels.all() or not labels.any():
-        raise RecsysError(_one_class(bool(labels.any()), task))
     rows, parts = np.arange(source.size), {}
-    originals = cache(lambda: first_copies(source, names, labels) if seeks_copies else None)
+    originals = cache(lambda: first_copies(source, names, is_high) if seeks_copies else None)
     if test_share:
-        outer = hold_out(source, labels, rows, test_share, task.seed, originals)
+        outer = hold_out(source, is_high, rows, test_share, task.seed, originals, sides[0])
         rows, parts["test"] = outer.kept, outer.held_out
     share = task.validation_share or float(np.clip(_ENOUGH_TO_JUDGE / len(rows), 0.1, 0.2))
-    split = hold_out(source, labels, rows, share, task.seed, originals)
+    split = hold_out(source, is_high, rows, share, task.seed, originals, sides[0])
     parts = {"training": split.kept, "validation": split.held_out, **parts}
     fewest = _FEWEST_IF_TINY if source.size < _TINY else _FEWEST
     for part, positions in parts.items():
-        n_positive = int(labels[positions].sum())
-        count, kind = min((n_positive, "positive"), (len(positions) - n_positive, "negative"))
+        n_high = int(is_high[positions].sum())
+        count, kind = min(zip((n_high, len(positions) - n_high), sides, strict=True))
         if count < fewest[part]:
             more = (
                 "count carts as positive too, " if task.label is None and kind == "positive" else ""
@@ -173,13 +194,3 @@ def _parts(
                 "sample or the validation share."
             )
     return parts, split
-
-
-def _one_class(is_positive: bool, task: Task) -> str:
-    advice = "Check the label column, its positive values and the filters."
-    if task.label is None:
-        advice = "Choose other positive events, or loosen the filters."
-        if is_positive:
-            advice = "Choose fewer positive events, or draw random negatives (--drawn-negatives)."
-    kind = "positive" if is_positive else "negative"
-    return f"There is one class only: every row is {kind}, so there is nothing to learn. {advice}"

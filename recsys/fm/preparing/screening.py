@@ -11,11 +11,11 @@ from recsys.core.threads import in_threads
 from recsys.data.log import USER
 from recsys.fm.features.fields import AnyField, Scale
 from recsys.fm.features.kinds import fit_field
-from recsys.fm.features.personal import why_private
 from recsys.fm.inputs.columns import Column, follow_key
 from recsys.fm.inputs.derived import TIME_PARTS
 from recsys.fm.inputs.lazy_table import ITEM, LazyTable
 from recsys.fm.preparing.leaks import leak_in
+from recsys.fm.preparing.personal import why_private
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features
 

@@ -29,10 +29,12 @@ def hold_out(
     share: float,
     seed: int,
     originals: Callable[[], Ints | None] = lambda: None,
+    flagged: str = "positive",
 ) -> RowSplit:
     """The latest `share` of `rows`, or a stratified random one where time tells none apart.
 
     `originals` gives the row that each is a copy of. Only a random split of rows could part them.
+    `flagged` is what a row is called whose label is set.
     """
     groups = rows if source.session is None else source.session[rows]
     unit = "rows" if source.session is None else "sessions"
@@ -46,7 +48,7 @@ def hold_out(
             moment = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=cutoff)
             description = f"the {unit} from {moment:%Y-%m-%d %H:%M} UTC on"
             return RowSplit(rows[time < cutoff], rows[starts >= cutoff], description)
-    description = f"a random {share:.0%} of the {unit}, with the same share of positives"
+    description = f"a random {share:.0%} of the {unit}, with the same share of {flagged}s"
     if source.session is None and (firsts := originals()) is not None:
         groups, description = firsts[rows], f"{description}, {COPIES_TOGETHER}"
     is_held = _stratified(groups, labels[rows], share, seed)

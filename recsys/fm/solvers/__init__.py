@@ -1,1 +1,1 @@
-"""How parameters are learned from encoded rows."""
+"""How parameters are learned. Others call `fitting.fit_parameters`, or extend `base.Solver`."""

@@ -14,10 +14,11 @@ from recsys.core.errors import RecsysError
 from recsys.core.files import expect
 from recsys.core.progress import Step
 from recsys.core.threads import thread_count
+from recsys.fm.objectives.logistic import Logistic
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.descent import fit_parameters
+from recsys.fm.solvers.fitting import fit_parameters
 from recsys.recommend.reranking.examples import Candidates
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
@@ -132,28 +133,23 @@ class FMRanker:
         )
         watched = _rows(edges, validation.features[kept], validation.is_hit[kept])
         learned = _rows(edges, training.features, training.is_hit)
-        return cls(edges, fit_parameters(learned, watched, settings, progress).parameters)
+        return cls(
+            edges, fit_parameters(Logistic(), learned, watched, settings, progress).parameters
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        edges, bias, weights, factors = (arrays[n] for n in ("edges", "bias", "weights", "factors"))
-        expect(edges.shape[1:] == (_BINS - 1,), (edges[:, 1:] >= edges[:, :-1]).all())
-        expect(len(weights) == len(edges) * _BINS, edges.dtype == np.float32)
-        expect(
-            *(
-                each.dtype == np.float32 and np.isfinite(each).all()
-                for each in (bias, weights, factors)
-            )
-        )
-        return cls(edges, Parameters.of(bias.item(), weights, factors))
+        edges = arrays["edges"]
+        expect(edges.shape[1:] == (_BINS - 1,), edges.dtype == np.float32)
+        expect((edges[:, 1:] >= edges[:, :-1]).all())
+        return cls(edges, Parameters.from_stored(arrays, len(edges) * _BINS))
 
     @property
     def n_features(self) -> int:
         return len(self.edges)
 
     def arrays(self) -> dict[str, Array]:
-        names = ("bias", "weights", "factors")
-        return {"edges": self.edges} | {name: getattr(self.parameters, name) for name in names}
+        return {"edges": self.edges} | self.parameters.stored()
 
     def score(self, features: Floats) -> Floats:
         return self.parameters.score(_rows(self.edges, features))

@@ -20,6 +20,7 @@ from recsys.ui.fm import state as fm_state
 from recsys.ui.neighbours.views import built_matrix
 from recsys.ui.recommendations.reranking import fitted
 from recsys.workspace.datasets import Dataset
+from recsys.workspace.fm_runs import objective_of
 from recsys.workspace.runs import Run, list_runs
 
 
@@ -82,7 +83,10 @@ def _judge(first: Run, second: Run) -> None:
         return
     # The base rate's loss follows from the labels alone, so it tells of rows that were read anew.
     first_rows, second_rows = (
-        (FmSettings.model_validate(run.settings).task, run.metrics["base_rate_log_loss"])
+        (
+            FmSettings.model_validate(run.settings).task,
+            run.metrics[f"base_rate_{objective_of(run).loss}"],
+        )
         for run in (first, second)
     )
     if first_rows != second_rows:

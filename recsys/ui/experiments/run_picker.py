@@ -7,6 +7,7 @@ from recsys.experiments.comparison import differences
 from recsys.fm.settings import FmSettings
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.ui.common.widgets import held
+from recsys.workspace.fm_runs import objective_of
 from recsys.workspace.runs import Run
 from recsys.workspace.tunings import tuned_of
 
@@ -32,7 +33,8 @@ def result_of(run: Run) -> str:
     if run.model == "recipe":
         return f"score {run.metrics['score']:.4f}"
     if run.model == "fm":
-        return f"AUC {run.metrics['auc']:.4f}"
+        name = (objective := objective_of(run)).headline
+        return f"{objective.measures[name].title} {run.metrics[name]:.4f}"
     try:
         return tuned_of(run).verdict
     except RecsysError:

@@ -64,7 +64,7 @@ def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
             advice = "Lower the learning rate, or use AdaGrad."
             st.warning(markup(t"Training diverged at {diverged}, so there is no loss. {advice}"))
         if drawn := [row for row in rows if not row.get("diverged")]:
-            measure = "Validation log loss" if machine else "Score"
+            measure = f"Validation {machine.objective.loss_in_words}" if machine else "Score"
             _sweep_chart(pd.DataFrame(drawn), paths[path], measure)
 
     data_id = machine.listing.id if machine else dataset.id

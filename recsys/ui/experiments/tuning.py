@@ -48,7 +48,7 @@ def tune_view(dataset: Dataset, recipe: Recipe) -> None:
         "Tune",
         (data.id, is_fm),
         run,
-        lambda trials: _chart(trials, "log loss" if is_fm else "score"),
+        lambda trials: _chart(trials, machine.objective.loss_in_words if machine else "score"),
     )
     record: TuningRecord | None = None
     if job and not job.is_stopped:

@@ -7,9 +7,9 @@ from typing import Any, get_args
 import streamlit as st
 
 from recsys.data.types import EVENT_TYPES
+from recsys.fm import OBJECTIVES
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
-from recsys.fm.preparing.examples import default_columns
-from recsys.fm.preparing.labels import label_name
+from recsys.fm.preparing.examples import default_columns, label_name
 from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, TimeUnit
@@ -163,6 +163,8 @@ def _features(data: PageData) -> None:
 def _more(data: PageData) -> None:
     left, right = st.columns(2)
     with left:
+        if len(OBJECTIVES) > 1:
+            control(FM, "task.objective")
         control(FM, "training.optimiser")
         control(FM, "training.early_stopping")
         is_waiting = data.settings.training.early_stopping

@@ -1,4 +1,4 @@
-"""Loss and AUC against the epoch: live, or as they ended."""
+"""The loss and the headline measure against the epoch: live, or as they ended."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,6 @@ from recsys.workspace.runs import list_runs
 Curve = Sequence[Mapping[str, Any]]
 
 _EARLIER_COLOURS = (GREEN, PINK, SKY)
-_MEASURES = {"loss": "Log loss (lower is better)", "auc": "AUC (higher is better)"}
 
 
 def live(data: PageData, job: Job[FmModel]) -> None:
@@ -26,7 +25,7 @@ def live(data: PageData, job: Job[FmModel]) -> None:
     trial = points[-1]["trial"]
     # A replayed round of training starts its trials again, and goes on from the chosen one.
     curve = sorted({p["epoch"]: p for p in points if p["trial"] == trial}.values(), key=_epoch)
-    figure = _figure(data, curve, float(points[-1]["base_rate_loss"]))
+    figure = _figure(data, curve, {n: points[-1][f"base_rate_{n}"] for n in data.objective.curves})
     for earlier in range(1, int(trial)):
         tried = [point for point in points if point["trial"] == earlier]
         _add(figure, tried, "validation", f"Trial {earlier}", color=GREY, width=1)
@@ -35,11 +34,11 @@ def live(data: PageData, job: Job[FmModel]) -> None:
 
 def finished(data: PageData, model: FmModel) -> None:
     report = model.report
-    figure = _figure(data, report.curve, report.base_rate.log_loss)
-    kept = [point for point in report.curve if point["epoch"] == report.epoch]
-    for column, measure in enumerate(_MEASURES, 1):
+    figures = report.base_rate.figures
+    figure = _figure(data, report.curve, figures | {"loss": figures[model.objective.loss]})
+    for column, measure in enumerate(model.objective.curves, 1):
         marker = {"color": ORANGE, "size": 13, "symbol": "circle-open", "line": {"width": 3}}
-        x, y = [report.epoch], [kept[0][f"validation_{measure}"]]
+        x, y = [report.epoch], [model.fit.point[f"validation_{measure}"]]
         options = {"name": "Kept", "legendgroup": "Kept", "showlegend": column == 1}
         figure.add_scatter(x=x, y=y, mode="markers", marker=marker, **options, row=1, col=column)
     st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
@@ -49,14 +48,17 @@ def _epoch(point: Mapping[str, Any]) -> float:
     return float(point["epoch"])
 
 
-def _figure(data: PageData, curve: Curve, base_rate_loss: float) -> go.Figure:
-    figure = make_subplots(cols=2, subplot_titles=list(_MEASURES.values()), horizontal_spacing=0.1)
+def _figure(data: PageData, curve: Curve, base_rate: Mapping[str, Any]) -> go.Figure:
+    measures = data.objective.curves
+    titles = [
+        f"{m.title} ({'higher' if m.is_better_high else 'lower'} is better)"
+        for m in measures.values()
+    ]
+    figure = make_subplots(cols=len(titles), subplot_titles=titles, horizontal_spacing=0.1)
     _add(figure, curve, "training", "Training", color=BLUE, width=2)
     _add(figure, curve, "validation", "Validation", color=ORANGE, width=3)
-    ends = [
-        {"epoch": epoch, "validation_loss": base_rate_loss, "validation_auc": 0.5}
-        for epoch in (0, curve[-1]["epoch"])
-    ]
+    level = {f"validation_{name}": base_rate[name] for name in measures}
+    ends = [{"epoch": epoch, **level} for epoch in (0, curve[-1]["epoch"])]
     _add(figure, ends, "validation", "Base rate", color=GREY, dash="dash")
     # Only runs that were judged on the same rows can be compared.
     own = data.settings.model_dump(mode="json", exclude_none=True)
@@ -73,10 +75,11 @@ def _figure(data: PageData, curve: Curve, base_rate_loss: float) -> go.Figure:
 
 
 def _add(figure: go.Figure, curve: Curve, part: str, name: str, **line: Any) -> None:
-    for column, measure in enumerate(_MEASURES, 1):
+    keys = [key for key in curve[0] if key.startswith(part)] if curve else []
+    for column, key in enumerate(keys, 1):
         figure.add_scatter(
             x=[point["epoch"] for point in curve],
-            y=[point[f"{part}_{measure}"] for point in curve],
+            y=[point[key] for point in curve],
             mode="lines" if len(curve) > 1 else "markers",
             name=name,
             line=line,

@@ -10,11 +10,12 @@ import streamlit as st
 
 from recsys.data.log import EventLog
 from recsys.fm.explanations.effects import factors_table
+from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
-from recsys.fm.predictions import PROBABILITY
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import computed
+from recsys.ui.fm.prediction import prediction_column
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.uploads import uploaded, uploaded_table
 from recsys.workspace.fm_runs import MODEL_FILE, command_for
@@ -41,7 +42,7 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     """Score the page's data or another table, with the page's model or a saved one."""
     left, right = st.columns(2)
     with left:
-        saved = uploaded("A saved model, instead of this one", "fm model", FmModel.load)
+        saved = uploaded("A saved model, instead of this one", "fm model", load_fm)
     with right:
         other = uploaded_table("A table to score, instead of this data", "fm rows")
     model = saved.content if saved else current()
@@ -50,7 +51,7 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     prediction = computed("fm predictions", inputs, partial(model.predict, rows))
 
     notes = [
-        f"Scored {len(rows):,} rows with a model of validation AUC {model.report.model.auc:.3f}.",
+        f"Scored {len(rows):,} rows with a model of validation {model.report.headline}.",
         *prediction.scored.notes,
     ]
     if not (saved or other):
@@ -67,8 +68,8 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     st.dataframe(
         shown,
         height=248,
-        column_order=[PROBABILITY, *shown.column_names[:-1]],
-        column_config={PROBABILITY: st.column_config.NumberColumn(format="percent")},
+        column_order=[prediction.column, *shown.column_names[:-1]],
+        column_config={prediction.column: prediction_column(model)},
     )
     download_table("predictions", lambda: prediction.table, len(rows))
 

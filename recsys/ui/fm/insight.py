@@ -17,7 +17,7 @@ from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import BLUE, HEAT, ORANGE, in_order
 from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, markup
+from recsys.ui.common.text import Halt, markup, plain
 from recsys.ui.common.widgets import linked
 from recsys.ui.common.work import computed
 from recsys.ui.fm.items import item_labels
@@ -40,8 +40,10 @@ def weights(data: PageData, model: FmModel) -> None:
         return
     right.altair_chart(_heat_map(model), height=420)
     right.caption(
-        "How much each pair moves the log-odds, beyond what the two do on their own. "
-        "A blank is a pair in which one field decides the other."
+        plain(
+            f"How much each pair moves the {model.objective.score_unit}, beyond what the two do on "
+            "their own. A blank is a pair in which one field decides the other."
+        )
     )
 
 
@@ -69,8 +71,8 @@ def _strongest(data: PageData, model: FmModel) -> None:
     table["label"] = table["field"] + ": " + table["value"]
     tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
     tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
-    st.altair_chart(_signed_bars(table, "weight", "Weight (log-odds)", tips))
-    st.caption("What a value adds by itself: blue raises the chance, and orange lowers it.")
+    st.altair_chart(_signed_bars(table, "weight", f"Weight ({model.objective.score_unit})", tips))
+    st.caption("What a value adds by itself: blue raises the prediction, and orange lowers it.")
 
 
 def study(data: PageData, model: FmModel) -> None:
@@ -110,7 +112,9 @@ def study(data: PageData, model: FmModel) -> None:
         )
         raise Halt
     table = computed("fm study", inputs, work)
-    title = "AUC gained by adding it" if method == "add" else "AUC lost without it"
+    measures = model.objective.measures
+    headline = measures[model.objective.headline].title
+    title = f"Gain in {headline} " + ("by adding it" if method == "add" else "from having it")
     left, right = st.columns([3, 2])
     left.altair_chart(
         _signed_bars(table.to_pandas().rename(columns={"group": "label"}), "gain", title)
@@ -119,7 +123,7 @@ def study(data: PageData, model: FmModel) -> None:
         "Each row is a model trained afresh, with this model's rate and penalties. A group that "
         "repeats another, as a category repeats its items, gives little."
     )
-    formats = {"auc": ("AUC", "%.3f"), "log_loss": ("Log loss", "%.4f"), "gain": ("Gain", "%+.3f")}
+    formats = {n: (m.title, "%.4f") for n, m in measures.items()} | {"gain": ("Gain", "%+.3f")}
     columns = {n: st.column_config.NumberColumn(t, format=f) for n, (t, f) in formats.items()}
     with right:
         st.dataframe(
@@ -169,7 +173,9 @@ def _heat_map(model: FmModel) -> alt.Chart:
             tooltip=[
                 alt.Tooltip("a:N", title="Field"),
                 alt.Tooltip("b:N", title="With"),
-                alt.Tooltip("strength:Q", title="Strength (log-odds)", format=".3f"),
+                alt.Tooltip(
+                    "strength:Q", title=f"Strength ({model.objective.score_unit})", format=".3f"
+                ),
             ],
         )
     )

@@ -20,7 +20,7 @@ from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import Halt, plain
 from recsys.ui.common.widgets import held, linked
 from recsys.ui.common.work import computed
-from recsys.ui.fm.prediction import waterfall
+from recsys.ui.fm.prediction import prediction_column, waterfall
 from recsys.ui.fm.state import PageData
 
 _OFFERED = 200
@@ -60,7 +60,7 @@ def item_map(data: PageData, model: FmModel) -> None:
     with left:
         st.altair_chart(_map(data, space, item, nearest["item"].to_pylist()), height=450)
         st.caption(
-            "Items lie close when the same people and contexts raise their chance. The ring marks "
+            "Items lie close when the same people and contexts raise their score. The ring marks "
             "the chosen item, and large dots its nearest. At most the 1,000 commonest are drawn."
         )
 
@@ -72,12 +72,13 @@ def top_items(data: PageData, model: FmModel) -> None:
     table = space.top_items(context)
     left, right = st.columns([2, 3])
     with left:
-        chance = st.column_config.NumberColumn("Chance", format="percent", width=70)
+        name = model.objective.column
+        shown = prediction_column(model, label=model.objective.prediction_title, width=70)
         chosen = st.dataframe(
             _named(data, table),
             height=353,
-            column_config={"rank": _RANK, "item": "Item", "probability": chance},
-            column_order=["rank", "probability", "item"],
+            column_config={"rank": _RANK, "item": "Item", name: shown},
+            column_order=["rank", name, "item"],
             on_select="rerun",
             selection_mode="single-cell",
         ).selection.cells

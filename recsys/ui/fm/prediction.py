@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -11,7 +12,6 @@ from recsys.core.progress import Progress
 from recsys.fm.explanations.effects import contributions
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.model import FmModel
-from recsys.fm.objectives.metrics import probability
 from recsys.ui.common.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup
@@ -41,8 +41,14 @@ def _values(source: LazyTable, names: list[str], progress: Progress) -> dict[str
     return {name: source.column(name).at(0) for name in names}
 
 
+def prediction_column(model: FmModel, **options: Any) -> Any:
+    is_share = model.objective.prediction_format.endswith("%")
+    return st.column_config.NumberColumn(format="percent" if is_share else None, **options)
+
+
 def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
-    table = contributions(model, row)
+    table, objective = contributions(model, row), model.objective
+    unit = objective.score_unit
     parts, score = table.to_pandas(), float(np.sum(table["contribution"].to_numpy()))
     steps, rest = parts[: 1 + _STEPS].copy(), parts["contribution"][1 + _STEPS :]
     if len(rest):
@@ -62,16 +68,19 @@ def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
         ),
         tooltip=[
             alt.Tooltip("label:N", title="Part"),
-            alt.Tooltip("contribution:Q", title="Log-odds", format="+.3f"),
+            alt.Tooltip("contribution:Q", title=unit.capitalize(), format="+.3f"),
         ],
     )
     bars = base.mark_bar().encode(
-        alt.X("start:Q", title="Log-odds, adding up from the top", axis=alt.Axis(tickCount=5)),
+        alt.X(
+            "start:Q",
+            title=f"{unit.capitalize()}, adding up from the top",
+            axis=alt.Axis(tickCount=5),
+        ),
         alt.X2("end:Q"),
         alt.Color("colour:N", scale=None),
     )
-    st.markdown(
-        markup(t"**Chance {probability(np.array(score)):.1%}**, which is log-odds {score:+.2f}")
-    )
+    value = format(objective.link(np.array(score)), objective.prediction_format)
+    st.markdown(markup(t"**{objective.prediction_title} {value}**, which is {unit} {score:+.2f}"))
     st.altair_chart(bars.properties(height=alt.Step(22)))
     download_table("contributions", lambda: table)

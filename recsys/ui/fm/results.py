@@ -11,30 +11,18 @@ from recsys.ui.common.text import markup, plain
 from recsys.ui.fm.state import PageData
 
 _NAMES = {"model": "This model", "linear": "Linear model", "base_rate": "Base rate"}
-_CHARTS = {
-    "roc": ("ROC", "Share of negatives picked", "Share of positives found"),
-    "precision_recall": ("Precision and recall", "Share of positives found", "Precision"),
-    "calibration": ("Calibration", "Predicted chance", "Observed share of positives"),
-}
-_MEASURES = {
-    "auc": ("AUC", "The chance that a positive row scores above a negative one; 0.5 is a guess."),
-    "log_loss": ("Log loss", "How far the probabilities are from the truth; lower is better."),
-    "average_precision": ("Average precision", "The mean share of positives among the top rows."),
-}
 
 
 def headline(report: FmReport) -> None:
-    for column, (name, (title, help_text)) in zip(st.columns(3), _MEASURES.items(), strict=True):
-        own, linear = (
-            getattr(report.model, name),
-            report.linear if report.training.factors else None,
-        )
+    measures, linear = report.objective.measures, report.linear if report.training.factors else None
+    for column, (name, measure) in zip(st.columns(len(measures)), measures.items(), strict=True):
+        own = report.model.figures[name]
         column.metric(
-            title,
+            measure.title,
             f"{own:.3f}",
-            f"{own - getattr(linear, name):+.3f} vs linear" if linear else None,
-            delta_color="inverse" if name == "log_loss" else "normal",
-            help=markup(t"{help_text} Measured on the validation rows."),
+            f"{own - linear.figures[name]:+.3f} vs linear" if linear else None,
+            delta_color="normal" if measure.is_better_high else "inverse",
+            help=markup(t"{measure.meaning} Measured on the validation rows."),
         )
 
 
@@ -48,9 +36,10 @@ def footnote(model: FmModel) -> None:
         f" Each event has {task.drawn_negatives} random negative(s).": task.drawn_negatives,
         f" Left out as personal: {', '.join(preparation.private)}.": preparation.private,
     }
+    yes = f" = {' or '.join(preparation.positives)}" if preparation.positives else ""
     st.caption(
         plain(
-            f"Predicts {preparation.label} = {' or '.join(preparation.positives)}. Learned from "
+            f"Predicts {preparation.label}{yes}. Learned from "
             f"{rows['training']:,} rows with rate {used.learning_rate:g} and factor penalty "
             f"{used.factor_penalty:g}; kept epoch {report.epoch:.4g}. Judged on "
             f"{rows['validation']:,} rows: {preparation.split}."
@@ -67,9 +56,11 @@ def warnings(report: FmReport) -> None:
 
 
 def quality(data: PageData, model: FmModel) -> None:
-    report = model.report
+    report, charts = model.report, model.objective.charts
     headline(report)
-    for column, name in zip(st.columns(3), _CHARTS, strict=True):
+    if not charts:
+        return
+    for column, name in zip(st.columns(len(charts)), charts, strict=True):
         column.altair_chart(_chart(report, name), height=320)
     keys = zip(("orange", "blue", "gray"), _NAMES.items(), strict=True)
     shown = [f":{colour}[**━━**] {name}" for colour, (key, name) in keys if getattr(report, key)]
@@ -78,7 +69,7 @@ def quality(data: PageData, model: FmModel) -> None:
     st.caption(
         plain(
             f"All on the validation rows. {linear if report.linear else 'Training was stopped.'} "
-            "A calibration point is a tenth of the rows; the dashed line is ideal."
+            + " ".join(chart.note for chart in charts.values() if chart.note)
         )
     )
 
@@ -105,10 +96,9 @@ def fields(data: PageData, model: FmModel) -> None:
         right.markdown(markup(t"**{name}**: {reason}"))
     right.subheader("Rows")
     for part, count in preparation.rows.items():
-        positives = preparation.positive_rows[part]
-        right.write(
-            markup(t"{part.title()}: {count:,}, of which {positives / count:.1%} are positive.")
-        )
+        positives = preparation.positive_rows.get(part)
+        share = f", of which {positives / count:.1%} are positive" if positives else ""
+        right.write(plain(f"{part.title()}: {count:,}{share}."))
     if count := preparation.past_cutoff:
         right.write(
             markup(t"Not used: {count:,} of training sessions that ran into the validation period.")
@@ -118,7 +108,7 @@ def fields(data: PageData, model: FmModel) -> None:
 
 
 def _chart(report: FmReport, name: str) -> alt.LayerChart:
-    title, x_title, y_title = _CHARTS[name]
+    chart = report.objective.charts[name]
     points = pd.DataFrame(
         [
             (label, *xy)
@@ -128,23 +118,23 @@ def _chart(report: FmReport, name: str) -> alt.LayerChart:
         columns=["model", "x", "y"],
     ).reset_index()
     colours = alt.Scale(domain=list(_NAMES.values()), range=[ORANGE, BLUE, GREY])
-    is_calibration = name == "calibration"
-    lines = alt.Chart(points).mark_line(point=is_calibration, strokeWidth=2.5)
+    axis = alt.Axis(format=chart.number_format, tickCount=5)
+    lines = alt.Chart(points).mark_line(point=chart.is_diagonal_ideal, strokeWidth=2.5)
     layers = [
         lines.encode(
-            alt.X("x:Q", title=x_title, axis=alt.Axis(format="~%", tickCount=5)),
-            alt.Y("y:Q", title=y_title, axis=alt.Axis(format="~%", tickCount=5)),
+            alt.X("x:Q", title=chart.x_title, axis=axis),
+            alt.Y("y:Q", title=chart.y_title, axis=axis),
             alt.Color("model:N", scale=colours, legend=None),
             order="index:Q",
             tooltip=[
                 alt.Tooltip("model:N", title="Model"),
-                alt.Tooltip("x:Q", title=x_title, format=".1%"),
-                alt.Tooltip("y:Q", title=y_title, format=".1%"),
+                alt.Tooltip("x:Q", title=chart.x_title, format=chart.number_format),
+                alt.Tooltip("y:Q", title=chart.y_title, format=chart.number_format),
             ],
         )
     ]
-    if is_calibration:
+    if chart.is_diagonal_ideal:
         ends = [0, points[["x", "y"]].to_numpy().max()]
         ideal = alt.Chart(pd.DataFrame({"x": ends, "y": ends}))
         layers.append(ideal.mark_line(color=GREY, strokeDash=[5, 4]).encode(x="x:Q", y="y:Q"))
-    return alt.LayerChart(layer=layers, title=title)
+    return alt.LayerChart(layer=layers, title=chart.title)

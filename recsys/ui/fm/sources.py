@@ -4,10 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from recsys.fm.features.kinds import is_code
 from recsys.fm.inputs import tables
+from recsys.fm.inputs.columns import is_code
 from recsys.fm.inputs.lazy_table import LazyTable
-from recsys.fm.preparing.labels import likely_label
+from recsys.fm.objectives.logistic import likely_label
 from recsys.ui.common import state
 from recsys.ui.common.widgets import confirm_delete, held
 from recsys.ui.fm.state import PageData, start_on

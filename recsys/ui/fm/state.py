@@ -14,6 +14,7 @@ from recsys.fm.api import Stopped
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, respelled
 from recsys.fm.model import FmModel
+from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.settings import FmSettings, Task
 from recsys.ui.common import links, state
 from recsys.ui.common.text import Halt, plain
@@ -51,6 +52,10 @@ class PageData:
     @property
     def log(self) -> EventLog | None:
         return self.rows if isinstance(self.rows, EventLog) else None
+
+    @property
+    def objective(self) -> Objective:
+        return objective_named(self.settings.task.objective)
 
     @property
     def is_large(self) -> bool:

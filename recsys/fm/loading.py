@@ -1,0 +1,81 @@
+"""Open a saved model, and check it: kernels check no bounds, and pages trust its report."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from recsys.core.arrays import Ints
+from recsys.core.files import damage_as, expect, expect_array
+from recsys.fm.features.encoder import Encoder
+from recsys.fm.features.fields import AnyField, Bins, Categories
+from recsys.fm.model import FORMAT, SQUARED, FmModel
+from recsys.fm.parameters import Parameters
+from recsys.fm.report import FmReport
+from recsys.fm.settings import FmSettings
+from recsys.ingest.settings import Reading
+
+
+def load_fm(path: str | Path) -> FmModel:
+    """Read a saved factorization machine. No code in the file is ever run.
+
+    Args:
+        path: A file from the model's `save`, from `recsys fm train`, or from the page.
+    """
+    header, arrays = FORMAT.load(Path(path))
+    with damage_as(f"{Path(path).name} is a damaged {FORMAT.kind}. Train it again."):
+        encoder = Encoder.from_plain(header["fields"], arrays)
+        report = FmReport.model_validate(header["report"])
+        settings = FmSettings.model_validate(header["settings"])
+        reading = Reading.model_validate(known) if (known := header.get("reading")) else None
+        _check_fields(encoder, arrays["counts"], report)
+        _check_report(report, settings)
+        parameters, squares = Parameters.from_stored(arrays, encoder.n_features), None
+        if f"{SQUARED}bias" in arrays:
+            squares = Parameters.from_stored(arrays, encoder.n_features, SQUARED, limit=1e37)
+            expect(squares.n_factors == parameters.n_factors)
+        expect(parameters.n_factors >= report.training.factors)
+    return FmModel(settings, reading, encoder, parameters, squares, arrays["counts"], report)
+
+
+def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
+    """They are sound and are the report's, and every training row has one feature in each."""
+    preparation, names = report.preparation, encoder.names
+    expect(
+        0 < len(names) == len(set(names)),
+        all(map(_is_sound, encoder.fields)),
+        [field.name for field in preparation.fields] == names,
+        {name for pair in preparation.nested for name in pair} <= set(names),
+    )
+    expect_array(counts, np.int64, [encoder.n_features], low=0)
+    expect((np.add.reduceat(counts, encoder.offsets[:-1]) == preparation.rows["training"]).all())
+
+
+def _check_report(report: FmReport, settings: FmSettings) -> None:
+    preparation, used, objective = report.preparation, report.training, report.objective
+    Reading(time_zone=preparation.time_zone)
+    curves = {f"{part}_{name}" for part in ("training", "validation") for name in objective.curves}
+    for quality in filter(None, (report.model, report.linear, report.base_rate)):
+        expect(quality.figures.keys() == objective.measures.keys())
+        expect(quality.charts.keys() == objective.charts.keys())
+    expect(
+        preparation.objective == settings.task.objective,
+        {"training", "validation"} <= preparation.rows.keys(),
+        preparation.positive_rows.keys() == preparation.rows.keys() or not preparation.positives,
+        all(0 < n < preparation.rows[part] for part, n in preparation.positive_rows.items()),
+        all(point.keys() >= curves for point in report.curve),
+        0 < report.epoch < 1e9 and report.epoch in [point["epoch"] for point in report.curve],
+        None not in (used.learning_rate, used.factor_penalty),
+        used.factors == settings.training.factors,
+    )
+
+
+def _is_sound(field: AnyField) -> bool:
+    if isinstance(field, Categories):
+        is_count = type(field.n_common) is int and 0 <= field.n_common <= len(field.seen)
+        return is_count and not field.seen.null_count
+    if isinstance(field, Bins):
+        numbers, is_usable = field.edges, field.edges == sorted(field.edges)
+    else:
+        numbers, is_usable = [field.mean, field.deviation], field.deviation > 0
+    return is_usable and field.mark in (".", ",") and all(map(math.isfinite, numbers))

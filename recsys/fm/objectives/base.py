@@ -1,0 +1,120 @@
+"""All that depends on the kind of label. A subclass is registered in `recsys.fm.OBJECTIVES`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from pkgutil import resolve_name
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from recsys.core.arrays import Array, Floats
+from recsys.core.errors import RecsysError
+from recsys.fm import OBJECTIVES
+from recsys.fm.inputs.columns import Column
+from recsys.fm.settings import Task
+
+type ChartPoints = list[tuple[float, float]]
+
+
+class Measure(NamedTuple):
+    title: str
+    meaning: str
+    of: Callable[[Array, Floats], float]  # Takes labels and scores.
+    is_better_high: bool = False
+
+
+class QualityChart(NamedTuple):
+    title: str
+    x_title: str
+    y_title: str
+    number_format: str = ".4~g"
+    is_diagonal_ideal: bool = False
+    note: str = ""
+
+
+class Objective(ABC):
+    """A score is the sum of a row's weights and interactions, and `link` makes it a prediction."""
+
+    measures: ClassVar[Mapping[str, Measure]]  # The first is the headline.
+    loss: ClassVar[str]  # The measure that is the mean of `row_losses`.
+    charts: ClassVar[Mapping[str, QualityChart]] = {}
+
+    column: ClassVar[str] = "prediction"
+    prediction_title: ClassVar[str] = "Prediction"
+    prediction_format: ClassVar[str] = ".4g"
+    score_unit: ClassVar[str] = "score"
+    # Rows above and below the mean label, which a random split keeps in proportion.
+    sides: ClassVar[tuple[str, str]] = ("high label", "low label")
+
+    @abstractmethod
+    def labels(self, column: Column, task: Task) -> tuple[Array, tuple[str, ...]]:
+        """Each row's label, and the values that mean yes, if any do. Blank rows are never used."""
+
+    @staticmethod
+    @abstractmethod
+    def gradient(score: np.float32, label: np.float32) -> np.float32:
+        """The slope of a row's loss in its score. numba compiles it into the solver's kernel."""
+
+    @abstractmethod
+    def row_losses(self, labels: Array, scores: Floats) -> Floats: ...
+
+    def link(self, scores: Floats) -> Floats:
+        return scores
+
+    def constant_score(self, labels: Array) -> float:
+        """The best score for a model that knows nothing of a row: the base rate."""
+        return float(labels.mean())
+
+    def diverged_loss(self, labels: Array) -> float:
+        """A training loss that only too large steps can cause."""
+        return 7 * self.base_rate(labels, labels)["loss"]
+
+    def check(self, labels: Array, task: Task) -> None:
+        """Raise if there is nothing to learn from these labels."""
+        if labels.min() == labels.max():
+            raise RecsysError("Every row has the same label, so there is nothing to learn.")
+
+    def doubts(self, figures: Mapping[str, float], n_rows: int, n_positive: int) -> list[str]:
+        """Reasons not to trust the figures of the validation rows."""
+        return []
+
+    def chart_points(self, labels: Array, scores: Floats) -> Mapping[str, ChartPoints]:
+        """The line of each of `charts`."""
+        return {}
+
+    def thinning_shift(self, negative_share: float) -> float:
+        """How far every score rises when only a share of the rows labelled 0 is learned from."""
+        if negative_share < 1:
+            raise RecsysError("These labels have no negatives. Set the share of negatives to 1.")
+        return 0
+
+    def thinned_loss(self, labels: Array, scores: Floats, negative_share: float) -> float:
+        """The mean loss of all rows, judged from those that such a share leaves."""
+        return self.measures[self.loss].of(labels, scores)
+
+    @property
+    def headline(self) -> str:
+        return next(iter(self.measures))
+
+    @property
+    def loss_in_words(self) -> str:
+        return self.measures[self.loss].title.lower()
+
+    @property
+    def curves(self) -> dict[str, Measure]:
+        """What is followed during training: the loss, as "loss", and the headline measure."""
+        followed = dict.fromkeys((self.loss, self.headline))
+        return {"loss" if name == self.loss else name: self.measures[name] for name in followed}
+
+    def curve_figures(self, labels: Array, scores: Floats) -> dict[str, float]:
+        return {name: measure.of(labels, scores) for name, measure in self.curves.items()}
+
+    def base_rate(self, training_labels: Array, labels: Array) -> dict[str, float]:
+        """The curves' figures for always guessing the training rows' base rate."""
+        guesses = np.full(len(labels), self.constant_score(training_labels))
+        return self.curve_figures(labels, guesses)
+
+
+def objective_named(name: str | None) -> Objective:
+    objective: Objective = resolve_name(OBJECTIVES[name or "logistic"])()
+    return objective

@@ -1,0 +1,131 @@
+"""Yes or no, by logistic loss. A score is in log-odds."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+import pyarrow as pa
+
+from recsys.core.arrays import Flags
+from recsys.core.errors import RecsysError
+from recsys.data.types import EVENT_TYPES
+from recsys.fm.inputs.choosing import own_spellings
+from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.spelling import spelled
+from recsys.fm.objectives import metrics
+from recsys.fm.objectives.base import Measure, Objective, QualityChart
+from recsys.fm.settings import Task
+
+_YES = {"1", "true", "t", "yes", "y"}
+_NO = {"0", "-1", "false", "f", "no", "n"}
+_DEEPEST_FIRST = ("order", "cart", "like", "click")
+
+_AUC = "The chance that a positive row scores above a negative one; 0.5 is a guess."
+_LOG_LOSS = "How far the probabilities are from the truth; lower is better."
+_PRECISION = "The mean share of positives among the top rows."
+_FOUND = "Share of positives found"
+
+
+class Logistic(Objective):
+    measures: ClassVar = {
+        "auc": Measure("AUC", _AUC, metrics.auc, is_better_high=True),
+        "log_loss": Measure("Log loss", _LOG_LOSS, metrics.log_loss),
+        "average_precision": Measure(
+            "Average precision", _PRECISION, metrics.average_precision, is_better_high=True
+        ),
+    }
+    loss = "log_loss"
+    charts: ClassVar = {
+        "roc": QualityChart("ROC", "Share of negatives picked", _FOUND, ".1~%"),
+        "precision_recall": QualityChart("Precision and recall", _FOUND, "Precision", ".1~%"),
+        "calibration": QualityChart(
+            "Calibration",
+            "Predicted chance",
+            "Observed share of positives",
+            ".1~%",
+            is_diagonal_ideal=True,
+            note="A calibration point is a tenth of the rows; the dashed line is ideal.",
+        ),
+    }
+    column, prediction_title, prediction_format = "probability", "Chance", ".1%"
+    score_unit = "log-odds"
+    sides = ("positive", "negative")
+
+    gradient = staticmethod(metrics.log_loss_slope)
+    row_losses = staticmethod(metrics.row_losses)
+    link = staticmethod(metrics.probability)
+    chart_points = staticmethod(metrics.threshold_charts)
+    thinned_loss = staticmethod(metrics.log_loss)
+
+    def labels(self, column: Column, task: Task) -> tuple[Flags, tuple[str, ...]]:
+        positives = _positive_values(column, task)
+        return column.is_in(positives), positives
+
+    def constant_score(self, labels: Flags) -> float:
+        return math.log(labels.mean() / (1 - labels.mean()))
+
+    def diverged_loss(self, labels: Flags) -> float:
+        return 5.0  # Seven times a coin's.
+
+    def thinning_shift(self, negative_share: float) -> float:
+        return -math.log(negative_share)
+
+    def check(self, labels: Flags, task: Task) -> None:
+        if labels.any() and not labels.all():
+            return
+        advice = "Check the label column, its positive values and the filters."
+        if task.label is None and labels.any():
+            advice = "Choose fewer positive events, or draw random negatives (--drawn-negatives)."
+        elif task.label is None:
+            advice = "Choose other positive events, or loosen the filters."
+        raise RecsysError(
+            f"There is one class only: every row is {'positive' if labels.any() else 'negative'}, "
+            f"so there is nothing to learn. {advice}"
+        )
+
+    def doubts(self, figures: Mapping[str, float], n_rows: int, n_positive: int) -> list[str]:
+        fewer = min(n_positive, n_rows - n_positive)
+        doubts = {
+            f"Validation has only {fewer} rows of one class, so these figures are rough.": (
+                fewer < 50
+            ),
+            "The model is nearly perfect. Check that no columns together give the label away.": (
+                figures["auc"] > 0.995
+            ),
+        }
+        return [doubt for doubt, applies in doubts.items() if applies]
+
+
+def likely_label(table: pa.Table) -> str | None:
+    """The last column that says yes or no, unless an earlier one is named like a label."""
+    found = [
+        name
+        for name in reversed(table.column_names)
+        if _says_yes_or_no(spelled(table[name][:10_000].unique()).drop_null().to_pylist())
+    ]
+    named = [name for name in found if name.lower() in ("label", "target", "y", "class")]
+    return next(iter(named + found), None)
+
+
+def _says_yes_or_no(texts: list[str]) -> bool:
+    return bool(texts) and {text.lower() for text in texts} <= _YES | _NO
+
+
+def _positive_values(label: Column, task: Task) -> tuple[str, ...]:
+    """The task's own choice; else a log's deepest event type, or a table's way to say yes."""
+    found = label.values.filter(label.counts() > 0).drop_null().sort()[:20].to_pylist()
+    if task.label is None:
+        wanted = tuple(name.removesuffix("s") for name in task.positives or ())
+        if unknown := set(wanted) - set(EVENT_TYPES):
+            raise RecsysError(
+                f"There is no event type {min(unknown)!r}. Choose from: {', '.join(EVENT_TYPES)}."
+            )
+        return wanted or tuple(name for name in _DEEPEST_FIRST if name in found)[:1]
+    if task.positives:
+        return own_spellings(label, task.positives, f"The label '{task.label}'")
+    if _says_yes_or_no(found):
+        return tuple(text for text in found if text.lower() in _YES)
+    raise RecsysError(
+        f"The label {task.label!r} is not 0/1, ±1 or true/false: it holds {', '.join(found[:6])}. "
+        "Name the values that count as a yes (--positive), or choose another column."
+    )
