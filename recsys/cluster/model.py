@@ -44,10 +44,8 @@ class SpreadModel:
     def recommend(
         self, sessions: SpreadLog, *, exclude: Sequence[str] = (), progress: Progress = silent
     ) -> Lists:
-        task, catalogue = self.cluster.task, self.cluster.share(sessions.catalogue)
-        maker = task(
-            lambda m, items: m.with_rules(exclude).list_maker(items), self.model, catalogue
-        )
+        task, part = self.cluster.task, sessions.parts[0]  # Each has the whole log's items.
+        maker = task(lambda m, log: m.with_rules(exclude).list_maker(log), self.model, part)
         tasks = [task(_lists, maker, part) for part in sessions.parts]
         ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
         facts = task(lambda maker: (maker.catalogue, maker.scorer.popular[:LIST_SIZE]), maker)
@@ -91,8 +89,8 @@ def matrix_of(
 def check_recipe(recipe: Recipe) -> None:
     if recipe.reranker or recipe.sample < 1:
         raise RecsysError("A cluster runs recipes without a reranker or a sample, such as blend.")
-    for source in recipe.sources:
-        raise RecsysError(f"Only matrices are built on a cluster, and '{source.name}' is none.")
+    if recipe.sources:
+        raise RecsysError(f"A cluster builds matrices only, and not {recipe.sources[0].name}.")
 
 
 def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, source: Covisitation) -> Future:

@@ -14,6 +14,8 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.ids import united
 from recsys.data.types import TARGETS, position_in
 
+Query = Literal["session", "user", "item"]
+
 LIST_SIZE = 20
 """OTTO's, and the default."""
 
@@ -25,7 +27,7 @@ class Lists:
     `item` and `score` are lists × queries × places. An unused place holds the item -1.
     """
 
-    query: Literal["session", "user", "item"]
+    query: Query
     query_ids: pa.Array
     catalogue: Catalogue
     item: Ints

@@ -12,7 +12,7 @@ from recsys.core.memory import require_memory
 from recsys.core.progress import Progress
 from recsys.core.threads import chunks_of, in_threads
 from recsys.data.catalogue import Catalogue
-from recsys.data.lists import Lists
+from recsys.data.lists import Lists, Query
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
@@ -30,10 +30,12 @@ class ListMaker:
     scorer: Scorer
     reranker: Reranker | None
     catalogue: Catalogue  # the model's items, then those that only the sessions hold
-    codes: Ints | None = None  # in that, of the sessions' own catalogue, unless they are equal
+    item_codes: Ints | None = None  # in that, of the sessions' own items, unless they are equal
+    user_codes: Ints | None = None  # the model's, of the sessions' users, if any source asks
 
     def batch(self, sessions: EventLog) -> Batch:
-        return self.scorer.batch(queries_of(sessions, self.scorer.recipe, self.codes))
+        queries = queries_of(sessions, self.scorer.recipe, self.item_codes, self.user_codes)
+        return self.scorer.batch(queries)
 
     def top(self, batch: Batch, target: int, k: int, out: TopItems | None = None) -> TopItems:
         """One target's lists."""
@@ -44,9 +46,11 @@ class ListMaker:
             self.scorer.run(batch, target, out)
         return out
 
-    def lists(self, sessions: EventLog, k: int, progress: Progress) -> Lists:
-        """Every target's lists."""
-        first_alike = self._first_alike
+    def lists(
+        self, sessions: EventLog, k: int, progress: Progress, query: Query = "session"
+    ) -> Lists:
+        """Every target's lists. An item has the first alone."""
+        first_alike = [0] if query == "item" else self._first_alike
         # Where the three lists are alike, one array serves them all.
         shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, _checked(k))
         require_memory(8 * math.prod(shape), "These lists", "Recommend for fewer sessions.")
@@ -69,9 +73,9 @@ class ListMaker:
             size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
         chunks = chunks_of(shape[1], size)
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
-        whole = (len(TARGETS), *shape[1:])
+        whole = (len(first_alike), *shape[1:])
         arrays = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
-        return Lists("session", sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
+        return Lists(query, sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
 
     @property
     def _first_alike(self) -> list[int]:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -22,7 +23,7 @@ from recsys.recommend.reranking.reranker import Reranker, learn_reranker
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
-from recsys.recommend.store import load_parts, save_parts
+from recsys.recommend.store import load_parts, save_parts, without_addresses
 from recsys.recommend.typed import (
     Items,
     Types,
@@ -38,6 +39,7 @@ class Model:
     scorer: Scorer
     catalogue: Catalogue
     reranker: Reranker | None = None
+    users: Catalogue | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.recipe.name}, {len(self.catalogue):,} items>"
@@ -52,6 +54,7 @@ class Model:
         sessions: LogLike,
         k: int = LIST_SIZE,
         *,
+        per: Literal["session", "user"] = "session",
         exclude: Items = (),
         items: Items | None = None,
         hide_seen: bool | None = None,
@@ -62,14 +65,16 @@ class Model:
         Args:
             sessions: An event log, a DataFrame, or the paths of files.
             k: The length of each list.
+            per: "user" takes all the events of each known user as one session.
             exclude: Ids that no list may hold, beside those of the recipe's list rules.
             items: The only ids that a list may hold.
             hide_seen: Whether to leave a session's own items out; by default as the recipe says.
             progress: Is called with each step, and may raise to stop.
         """
-        sessions = as_log(sessions)
-        maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions.catalogue)
-        lists = maker.lists(sessions, k, progress)
+        is_per_user = position_in(("session", "user"), per)
+        sessions = as_log(sessions).by_user() if is_per_user else as_log(sessions)
+        maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions)
+        lists = maker.lists(sessions, k, progress, "user" if is_per_user else "session")
         return with_empty_sessions(lists, sessions.empty_sessions, maker.scorer.popular)
 
     def recommend_one(
@@ -120,9 +125,9 @@ class Model:
             items: The only ids that a list may hold.
             progress: Is called with each step, and may raise to stop.
         """
-        maker = self.with_rules(exclude, items, hide_seen=True).list_maker(self.catalogue)
-        lists = maker.lists(one_session_each(self.scorer, self.catalogue, of), k, progress)
-        return replace(lists, query="item", item=lists.item[:1], score=lists.score[:1])
+        sessions = one_session_each(self.scorer, self.catalogue, of)
+        maker = self.with_rules(exclude, items, hide_seen=True).list_maker(sessions)
+        return maker.lists(sessions, k, progress, "item")
 
     def save(self, path: str | Path) -> None:
         """Write the model as plain arrays, which `load_model` reads.
@@ -130,7 +135,7 @@ class Model:
         Args:
             path: The file to write, by custom ending in .npz.
         """
-        save_parts(Path(path), self.scorer, self.catalogue, self.reranker)
+        save_parts(Path(path), self.scorer, self.catalogue, self.reranker, self.users)
 
     def with_rules(
         self, exclude: Items = (), items: Items | None = None, hide_seen: bool | None = None
@@ -151,16 +156,14 @@ class Model:
         recipe = self.recipe.with_controls(list_rules=rules, hide_seen=hide_seen)
         return replace(self, scorer=replace(self.scorer, recipe=recipe))
 
-    def list_maker(self, items: Catalogue) -> ListMaker:
-        """What makes the lists of sessions on some items.
-
-        Args:
-            items: The catalogue of the sessions' log.
-        """
-        catalogue, codes = self.catalogue.joined(items)
-        scorer = self.scorer.limited(self._excluded(catalogue))
-        is_recoded = (codes != np.arange(len(codes))).any()
-        return ListMaker(scorer, self.reranker, catalogue, codes if is_recoded else None)
+    def list_maker(self, log: EventLog) -> ListMaker:
+        """What makes the lists of sessions that have the items and users of `log`."""
+        catalogue, items = self.catalogue.joined(log.catalogue)
+        scorer, users = self.scorer.limited(self._excluded(catalogue)), None
+        if scorer.query_sources and self.users and log.users:
+            users = codes_in(without_addresses(self.users.ids), without_addresses(log.users.ids))
+        is_recoded = (items != np.arange(len(items))).any()
+        return ListMaker(scorer, self.reranker, catalogue, items if is_recoded else None, users)
 
     @cached_property
     def _for_typed_sessions(self) -> ListMaker:
@@ -207,7 +210,7 @@ def fit_regardless(
     shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranker:
         reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)
-    return Model(scorer, learned.catalogue, reranker), shortfall
+    return Model(scorer, learned.catalogue, reranker, learned.users), shortfall
 
 
 def load_model(path: str | Path) -> Model:

@@ -73,7 +73,7 @@ def explain(
         hide_seen: Whether to leave the session's own items out.
     """
     log, at = _as_session(model, session), position_in(TARGETS, target)
-    maker = model.with_rules(exclude, items, hide_seen).list_maker(log.catalogue)
+    maker = model.with_rules(exclude, items, hide_seen).list_maker(log)
     batch = maker.batch(log)
     final = maker.top(batch, at, k)
     listed = final.item[0][final.item[0] >= 0]

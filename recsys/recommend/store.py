@@ -6,16 +6,19 @@ The kernels check no bounds, so all that they rely on is checked when it is load
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from recsys.core.arrays import Array
 from recsys.core.files import StoredFormat, damage_as, expect
 from recsys.data.catalogue import Catalogue
+from recsys.data.cells import matches
 from recsys.data.ids import pack
 from recsys.data.types import TARGETS
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
@@ -34,16 +37,23 @@ type Groups = dict[str, Mapping[str, Array]]
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
 
 
-def save_parts(path: Path, scorer: Scorer, catalogue: Catalogue, reranker: Reranker | None) -> None:
-    groups: Groups = {
-        "catalogue": catalogue.to_arrays(),
-        "priors": vars(scorer.priors),
-    }
-    for at, learned in scorer.learned.items():
-        is_matrix = isinstance(learned, NeighbourMatrix)
-        groups[f"source {at}"] = (
-            {n: getattr(learned, n) for n in _MATRIX_ARRAYS} if is_matrix else learned
-        )
+def without_addresses(ids: pa.Array) -> pa.Array:
+    """A saved model travels, so it knows an e-mail address by a digest alone."""
+    is_address = matches(ids, "@")
+    digests = [sha256(each.encode()).hexdigest() for each in ids.filter(is_address).to_pylist()]
+    return pc.replace_with_mask(ids, is_address, pa.array(digests, ids.type))
+
+
+def save_parts(
+    path: Path, scorer: Scorer, items: Catalogue, reranker: Reranker | None, users: Catalogue | None
+) -> None:
+    """Of the users, only the ids are saved. Their table's columns may tell who they are."""
+    groups: Groups = {"catalogue": items.to_arrays(), "priors": vars(scorer.priors)}
+    if users:
+        groups["users"] = Catalogue(without_addresses(users.ids)).to_arrays()
+    groups |= {f"source {at}": learned for at, learned in scorer.learned.items()}
+    for at, matrix in scorer.neighbours.items():
+        groups[f"source {at}"] = {name: getattr(matrix, name) for name in _MATRIX_ARRAYS}
     reports = []
     if reranker:
         groups |= {name: part._asdict() for name, part in reranker.index._asdict().items()}
@@ -54,7 +64,7 @@ def save_parts(path: Path, scorer: Scorer, catalogue: Catalogue, reranker: Reran
     FORMAT.save(path, header, arrays)
 
 
-def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None]:
+def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None, Catalogue | None]:
     header, arrays = FORMAT.load(path)
     with damage_as(f"{path.name} is damaged. Fit and save the recipe again."):
         groups: dict[str, dict[str, Array]] = defaultdict(dict)
@@ -70,16 +80,17 @@ def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None]:
             for at in sources_needed(recipe, priors)
         }
         scorer = Scorer(recipe, learned, priors)
-        return scorer, catalogue, _reranker(scorer, groups, header) if recipe.reranker else None
+        reranker = _reranker(scorer, groups, header) if recipe.reranker else None
+        users = Catalogue.from_arrays(groups["users"]) if "users" in groups else None
+        return scorer, catalogue, reranker, users
 
 
 def _learned(source: Source, arrays: Mapping[str, Array], n_items: int) -> Any:
     if isinstance(source, QuerySource):
         source.check(arrays, n_items)
         return arrays
-    return NeighbourMatrix(arrays["starts"], arrays["neighbour"], arrays["weight"]).checked(
-        n_items, n_items
-    )
+    starts, neighbour, weight = (arrays[name] for name in _MATRIX_ARRAYS)
+    return NeighbourMatrix(starts, neighbour, weight).checked(n_items, n_items)
 
 
 def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, Any]) -> Reranker:

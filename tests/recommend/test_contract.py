@@ -10,6 +10,7 @@ from recsys.core.errors import Cancelled, RecsysError
 from recsys.data.types import EVENT_TYPES, TARGETS
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.scoring.split import split_log
+from recsys.sources import SOURCES
 from tests.logs import lists_of, log_of, rows_of, sessions_of
 
 QUICK = {"periods": 3, "candidates": 30, "fall_back": False}
@@ -25,9 +26,14 @@ def split(log):
     return split_log(log)
 
 
-@pytest.fixture(scope="module", params=DESCRIPTIONS)
-def recipe(request):
-    return recsys.load_recipe(request.param, reranking=QUICK)
+@pytest.fixture(scope="module", params=[*DESCRIPTIONS, "the manual's source", "every source"])
+def recipe(request, example_source):
+    if request.param in DESCRIPTIONS:
+        return recsys.load_recipe(request.param, reranking=QUICK)
+    if request.param == "every source":
+        sources = [{"kind": kind} for kind in SOURCES]
+        return recsys.load_recipe("ranked", reranking=QUICK, sources=sources)
+    return recsys.Recipe.from_toml(f'[[sources]]\nkind = "{example_source}"')
 
 
 @pytest.fixture(scope="module")

@@ -138,18 +138,15 @@ def _described(
     sessions: EventLog, target: int, scorer: Scorer, learned: EventLog, progress: Progress
 ) -> tuple[Ints, Floats]:
     """`candidates_of`, on every core."""
-    shape, index = (
-        (sessions.n_sessions, scorer.recipe.reranking.candidates),
-        indexes_of(learned),
-    )
+    shape = sessions.n_sessions, scorer.recipe.reranking.candidates
+    index, users = indexes_of(learned), np.arange(len(learned.users or ()))
     n_features = len(feature_names(scorer))
     _require_room(2 * 4 * math.prod(shape) * n_features)  # The rows that are kept are copied.
     items, features = np.empty(shape, np.int32), np.empty((*shape, n_features), np.float32)
 
     def describe(chunk: slice) -> None:
-        batch = scorer.batch(
-            queries_of(sessions.session_range(chunk.start, chunk.stop), scorer.recipe)
-        )
+        part = sessions.session_range(chunk.start, chunk.stop)
+        batch = scorer.batch(queries_of(part, scorer.recipe, users=users))
         found, features[chunk] = candidates_of(scorer, index, batch, target)
         items[chunk] = found.item
 

@@ -78,12 +78,17 @@ class Scorer:
         """The item sources' matrices."""
         return {at: m for at, m in self.learned.items() if isinstance(m, NeighbourMatrix)}
 
+    @cached_property
+    def query_sources(self) -> dict[int, QuerySource]:
+        used = {at: self.recipe.all_sources[at] for at in self.learned}
+        return {at: source for at, source in used.items() if isinstance(source, QuerySource)}
+
     def batch(self, queries: Queries) -> Batch:
-        sources, n_queries = self.recipe.all_sources, len(queries.user)
         proposed = {
-            at: source.candidates(learned, queries).checked(n_queries, self.n_items)
-            for at, learned in self.learned.items()
-            if isinstance(source := sources[at], QuerySource)
+            at: source.candidates(self.learned[at], queries).checked(
+                len(queries.user), self.n_items
+            )
+            for at, source in self.query_sources.items()
         }
         return Batch(queries.events, self._pack(proposed) if proposed else self._packed)
 
@@ -114,12 +119,19 @@ class Scorer:
         )
 
 
-def queries_of(sessions: EventLog, recipe: Recipe, codes: Ints | None = None) -> Queries:
-    """Some sessions in the order in which a recipe takes them, perhaps in other item `codes`."""
+def queries_of(
+    sessions: EventLog, recipe: Recipe, items: Ints | None = None, users: Ints | None = None
+) -> Queries:
+    """Some sessions in the order in which a recipe takes them, and in the model's codes.
+
+    Without `items` their codes stay. Without `users`, every session is a guest's.
+    """
     events = events_of(sessions if recipe.follows_rows else in_tie_order(sessions))
-    if codes is not None:
-        events = events._replace(item=frozen(codes.astype(np.int32, copy=False).take(events.item)))
-    return Queries(events, np.full(sessions.n_sessions, -1, np.int32))
+    if items is not None:
+        events = events._replace(item=frozen(items.astype(np.int32, copy=False).take(events.item)))
+    if users is None:
+        return Queries(events, np.full(sessions.n_sessions, -1))
+    return Queries(events, np.append(users, -1)[sessions.session_users])
 
 
 def new_top_items(n_sessions: int, size: int) -> TopItems:
