@@ -1,12 +1,18 @@
 """Ids as they were spelled: Arrow text arrays, in which a position is a code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from numbers import Real
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Ints
+from recsys.core.errors import RecsysError
+
+type Items = Iterable[object] | str | int | float
+"""Item ids; or one id."""
 
 
 def id_order(ids: pa.Array) -> Ints:
@@ -89,3 +95,20 @@ def unpack(packed: Array) -> pa.Array:
     batch = pa.ipc.read_record_batch(pa.py_buffer(packed), pa.schema({"id": pa.string()}))
     batch.validate(full=True)
     return batch["id"]
+
+
+def id_texts(items: Items) -> tuple[str, ...]:
+    """
+    >>> id_texts(1002.0), id_texts(["007", np.int64(7)])
+    (('1002.0',), ('007', '7'))
+    """
+    listed = [items] if is_single(items) else list(items)  # type: ignore[arg-type]
+    for item in listed:
+        is_id = isinstance(item, str | Real | Decimal) and not isinstance(item, bool)
+        if not is_id or item != item or item == "":
+            raise RecsysError(f"{item!r:.60} is not an item id. Give ids as text or numbers.")
+    return tuple(map(str, listed))
+
+
+def is_single(items: Items) -> bool:
+    return isinstance(items, str | bytes) or not isinstance(items, Iterable)

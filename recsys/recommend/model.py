@@ -10,7 +10,7 @@ import numpy as np
 from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
-from recsys.data.ids import codes_in
+from recsys.data.ids import Items, codes_in
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -25,7 +25,6 @@ from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbour
 from recsys.recommend.settings import Recipe
 from recsys.recommend.store import load_parts, save_parts, without_addresses
 from recsys.recommend.typed import (
-    Items,
     Types,
     one_session_each,
     typed_queries,

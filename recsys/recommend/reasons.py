@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from recsys.data.ids import Items
 from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS, position_in
@@ -18,7 +19,7 @@ from recsys.recommend.model import Model
 from recsys.recommend.reranking.features import candidates_of, feature_names
 from recsys.recommend.scorers.scorer import Batch, new_top_items
 from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, share_of
-from recsys.recommend.typed import Items, typed_session
+from recsys.recommend.typed import typed_session
 from recsys.sources.base import QuerySource
 
 _ROUNDING = 2e-7  # Scores are kept as float32.

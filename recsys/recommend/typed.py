@@ -1,8 +1,6 @@
 """Sessions that a user types, or a program passes, as ids and names."""
 
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
-from numbers import Real
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +8,11 @@ import pyarrow as pa
 from recsys.core.arrays import Ints, frozen
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
+from recsys.data.ids import Items, id_texts, is_single
 from recsys.data.log import EventArrays, EventLog
 from recsys.data.types import EVENT_TYPES, MICROSECONDS, position_in
 from recsys.recommend.scorers.scorer import Scorer, queries_of
 from recsys.sources.base import Queries
-
-type Items = Iterable[object] | str | int | float
-"""Item ids; or one id."""
 
 type Types = Iterable[str] | str
 """An event type for each item; or one for all; or none."""
@@ -24,24 +20,11 @@ type Types = Iterable[str] | str
 _GUEST = np.array([-1], np.int32)
 
 
-def id_texts(items: Items) -> tuple[str, ...]:
-    """
-    >>> id_texts(1002.0), id_texts(["007", np.int64(7)])
-    (('1002.0',), ('007', '7'))
-    """
-    listed = [items] if _is_single(items) else list(items)  # type: ignore[arg-type]
-    for item in listed:
-        is_id = isinstance(item, str | Real | Decimal) and not isinstance(item, bool)
-        if not is_id or item != item or item == "":
-            raise RecsysError(f"{item!r:.60} is not an item id. Give ids as text or numbers.")
-    return tuple(map(str, listed))
-
-
 def typed_queries(scorer: Scorer, catalogue: Catalogue, items: Items, types: Types) -> Queries:
     """One session. Its unknown items all get the one code after the catalogue's."""
     ids, unknown = id_texts(items), len(catalogue)
     # Text that is no id may be several, which only the caller can tell apart.
-    codes = _known(catalogue, ids) if _is_single(items) else catalogue.codes(ids, unknown)
+    codes = _known(catalogue, ids) if is_single(items) else catalogue.codes(ids, unknown)
     if not scorer.priors.is_baskets:  # Nothing is tied, so no log is needed, which saves time.
         return Queries(_events(scorer, codes, types), _GUEST)
     spelled = [
@@ -70,10 +53,6 @@ def one_session_each(scorer: Scorer, catalogue: Catalogue, items: Items | None) 
     kinds = np.full(len(codes), scorer.priors.fallback_targets[0], np.int8)
     events = np.arange(len(codes) + 1), codes, np.zeros(len(codes), np.int64), kinds
     return EventLog(*events, catalogue.ids.take(codes), catalogue.ids, has_time=False)
-
-
-def _is_single(items: Items) -> bool:
-    return isinstance(items, str | bytes) or not isinstance(items, Iterable)
 
 
 def _known(catalogue: Catalogue, ids: Sequence[str]) -> list[int]:

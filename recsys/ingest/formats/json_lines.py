@@ -12,9 +12,9 @@ from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import Block, InputFile, blocks
 from recsys.ingest.formats.nested.flattening import flatten
-from recsys.ingest.formats.nested.nesting import check_batch
 from recsys.ingest.formats.nested.open_ended import Finder, Found, survey
 from recsys.ingest.formats.nested.records import Row, rows_of
+from recsys.ingest.formats.nesting import check_batch
 from recsys.ingest.formats.raw_table import Broken, RawTable, column_names
 from recsys.ingest.reasons import MENDS, NOT_JSON
 from recsys.ingest.settings import Reading

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.data.cells import flags, matches, text
-from recsys.ingest.formats.nested.nesting import as_json
+from recsys.ingest.formats.nesting import as_json
 
 EXACT_DOUBLES = 2.0**53
 _EXACT_FLOATS = frozendict({16: 2.0**11, 32: 2.0**24, 64: EXACT_DOUBLES})  # By their bits.

@@ -7,8 +7,8 @@ from pydantic import BeforeValidator, Field
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
+from recsys.data.ids import id_texts
 from recsys.recommend.list_rules.base import ListRule
-from recsys.recommend.typed import id_texts
 
 ItemIds = Annotated[tuple[str, ...], BeforeValidator(id_texts)]
 

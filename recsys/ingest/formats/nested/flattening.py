@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
 from recsys.data.cells import missing, text
-from recsys.ingest.formats.nested import nesting
+from recsys.ingest.formats import nesting
 from recsys.ingest.formats.raw_table import column_names
 from recsys.ingest.formats.typed import as_cells
 

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from recsys.ingest import limits
-from recsys.ingest.formats.nested import nesting
+from recsys.ingest.formats import nesting
 from recsys.ingest.formats.typed import EXACT_DOUBLES, inexact
 
 type Row = dict[str, bytes | None]
