@@ -3,7 +3,7 @@ from recsys.ui.common.widgets import heading
 from recsys.ui.data import importing, receipt, stored
 
 importing.take_result()
-shown = heading("Data", ["Import", "Receipt", "Datasets"])
+shown = heading("Data", "data", ["Import", "Receipt", "Datasets"])
 
 if shown == "Import":
     importing.form()

@@ -10,4 +10,4 @@ views = {
     "Sweep": searches.sweep_view,
     "Tune": tuning.tune_view,
 }
-views[heading("Experiments", list(views))](dataset, recipe)
+views[heading("Experiments", "experiments", list(views))](dataset, recipe)

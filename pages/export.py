@@ -9,4 +9,4 @@ views = {
     "Neighbour table": export.neighbour_table,
     "Report": export.html_report,
 }
-views[heading("Export", list(views))](dataset, recipe)
+views[heading("Export", "export", list(views))](dataset, recipe)

@@ -3,7 +3,7 @@ from functools import partial
 import streamlit as st
 
 from recsys.ui.common.text import show_errors
-from recsys.ui.common.widgets import view
+from recsys.ui.common.widgets import segments
 from recsys.ui.fm import controls, curves, exports, insight, items, prediction, results, state
 
 VIEWS = {
@@ -17,11 +17,13 @@ VIEWS = {
     "Save": exports.save,
 }
 
-data = state.open_page_data()
+listing = state.chosen_listing()
+state.drop_absent_columns(listing)
+data = state.PageData(listing, state.FM.get())
 with st.container(horizontal=True, vertical_alignment="center"):
     st.title("Factorization machine")
     controls.toolbar(data)
-shown = view("fm_view", ["Training", *VIEWS, "Predict"])
+shown = segments("fm_view", ["Training", *VIEWS, "Predict"], "View", is_labelled=False)
 current_model = partial(state.current_model, data, partial(curves.live, data))
 
 if data.log is None and data.settings.task.label is None:

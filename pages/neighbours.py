@@ -3,7 +3,9 @@ from recsys.ui.common.widgets import heading
 from recsys.ui.neighbours import baskets, views
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
-shown = heading("Neighbours", ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"])
+shown = heading(
+    "Neighbours", "neighbours", ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"]
+)
 
 if shown == "Session pairs":
     views.pairs_of_session(dataset, recipe)

@@ -3,7 +3,9 @@ from recsys.ui.common.widgets import heading
 from recsys.ui.recommendations import recipe_editor, reranking, session
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
-shown = heading("Recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"])
+shown = heading(
+    "Recommendations", "recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"]
+)
 
 if shown == "Edit the recipe":
     recipe_editor.edit(dataset.log)

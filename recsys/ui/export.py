@@ -12,7 +12,6 @@ from recsys.core.files import atomic
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
 from recsys.data.types import TARGETS
-from recsys.experiments.evaluation import baselines
 from recsys.export.report import report_html
 from recsys.export.submission import Submission, submit
 from recsys.export.tables import XLSX_ROWS, write_table
@@ -21,14 +20,15 @@ from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
 from recsys.ui.common import links, pickers, score
 from recsys.ui.common.text import markup, plain
-from recsys.ui.common.widgets import linked
+from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import ask, computed
 from recsys.ui.neighbours.views import built_matrix
+from recsys.ui.recommendations.recipe_editor import show_list_rules
 from recsys.ui.recommendations.reranking import fitted
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.fm_runs import objective_of
 from recsys.workspace.home import ScratchFile, tidy
-from recsys.workspace.jobs import find_job, forget_job
+from recsys.workspace.jobs import forget_job
 from recsys.workspace.runs import list_runs
 
 _PREVIEW_ROWS = 8
@@ -55,7 +55,7 @@ def submission(dataset: Dataset, recipe: Recipe) -> None:
 def recommendations(dataset: Dataset, recipe: Recipe) -> None:
     lists = _submission(dataset, recipe).unrestricted
     options = ["all", *TARGETS]
-    chosen = st.segmented_control("Lists", options, required=True, **linked("lists", options))
+    chosen = segments("lists", options, "Lists")
     targets = [at for at, name in enumerate(TARGETS) if chosen in ("all", name)]
     st.dataframe(next(lists.tables(1, targets))[:_PREVIEW_ROWS], row_height=28)
     rows = sum(int(np.count_nonzero(lists.item[at] >= 0)) for at in targets)
@@ -84,12 +84,11 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
     if not fm_runs:
         st.caption("Train a factorization machine first to have its curves in the report.")
     if len(log) > score.LARGE_LOG:
-        ask("Make the report", (dataset.id, recipe))
+        ask("Make the report", "report", (dataset.id, recipe))
     matrix = built_matrix(dataset, recipe, recipe.item_source()) if recipe.item_sources else None
     scores = None
     try:
-        ours = score.current_evaluation(dataset, recipe)
-        scores = ours, computed("baselines", dataset.id, lambda p: baselines(log, score.HOLDOUT, p))
+        scores = score.beside_baselines(dataset, recipe)
     except TooFewSessions as error:
         st.caption(plain(error))
 
@@ -120,10 +119,10 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
             )
         )
     inputs = (dataset.id, recipe)
-    is_large = sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG
-    if is_large and not find_job(("submission", inputs)):
-        ask("Make the lists", inputs)
+    if sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG:
+        ask("Make the lists", "submission", inputs)
     model = fitted(dataset, recipe)
+    show_list_rules(recipe, model.catalogue)
     return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
 
 
@@ -142,17 +141,13 @@ def _offer_table(
         write_table(reported(), path)
 
     if rows <= XLSX_ROWS:
-        st.caption(
-            markup(
-                t"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
-            )
-        )
-        _offer(name, ["csv", "parquet", "xlsx"], inputs, rows, write)
+        formats = ["csv", "parquet", "xlsx"]
+        note = t"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
     else:
-        st.caption(
-            markup(t"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}.")
-        )
-        _offer(name, ["csv", "parquet"], inputs, rows, write)
+        formats = ["csv", "parquet"]
+        note = t"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}."
+    st.caption(markup(note))
+    _offer(name, formats, inputs, rows, write)
 
 
 def _offer(
@@ -163,15 +158,11 @@ def _offer(
     write: Callable[[Path, Progress], None],
 ) -> None:
     """Write a file in the chosen format, and offer its download."""
-    chosen = formats[0]
-    if len(formats) > 1:
-        chosen = str(
-            st.segmented_control("Format", formats, required=True, **linked("as", formats))
-        )
+    chosen = segments("as", formats, "Format") if len(formats) > 1 else formats[0]
     file_name = f"{name}.{chosen}"
     key = ("file", (file_name, inputs))
-    if rows > _UNASKED_ROWS and not find_job(key):
-        ask(f"Write {file_name}", inputs)
+    if rows > _UNASKED_ROWS:
+        ask(f"Write {file_name}", *key)
 
     def work(progress: Progress) -> ScratchFile:
         tidy()

@@ -1,6 +1,7 @@
 """The dataset and the recipe's main controls."""
 
 from collections.abc import Callable
+from typing import Any
 
 import streamlit as st
 
@@ -12,9 +13,10 @@ from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.ui.common import score, state
+from recsys.ui.common.fields import control
 from recsys.ui.common.state import RECIPE
 from recsys.ui.common.text import plain, show_errors
-from recsys.ui.common.widgets import control, held
+from recsys.ui.common.widgets import held
 from recsys.ui.common.work import is_asked
 from recsys.workspace.datasets import DEMO, Dataset, list_datasets
 
@@ -27,18 +29,15 @@ def draw() -> Callable[[], None]:
         st.error(plain(error))
         return lambda: None
     recipe = RECIPE.get()
-    st.selectbox(
-        "Recipe",
-        DESCRIPTIONS,
-        help=DESCRIPTIONS[state.recipe_name()],
-        **held("recipe", state.recipe_name(), state.switch_recipe),
-    )
+    name = RECIPE.default().name
+    choosing = held("recipe", name, state.switch_recipe)
+    st.selectbox("Recipe", DESCRIPTIONS, help=DESCRIPTIONS[name], **choosing)
     place = st.container()
     _controls(dataset.log, recipe)
 
     if len(dataset.log) > score.LARGE_LOG:
         with place:
-            if not is_asked("Score these settings", (dataset.id, recipe)):
+            if not is_asked("Score these settings", score.PURPOSE, (dataset.id, recipe)):
                 return lambda: None
 
     def draw_score() -> None:
@@ -77,13 +76,15 @@ def _choose_dataset() -> Dataset:
 
 
 def _controls(log: EventLog, recipe: Recipe) -> None:
-    timeless = _why_no_window(log)
-    control(RECIPE, "window", disabled=timeless, unset=None)
-    if timeless:
-        st.caption(timeless)
+    def offer(path: str, reason: str = "", **options: Any) -> None:
+        control(RECIPE, path, disabled=reason or state.why_idle(path), **options)
+
+    offer("window", timeless := _why_no_window(log), unset=None)
+    if no_window := timeless or state.why_idle("window"):
+        st.caption(no_window)
     is_moot = not recipe.follows_rows and _is_all_at_once(log)
     whole = "Each session's events share one time here, and stay together." if is_moot else ""
-    control(RECIPE, "last_events", disabled=whole, unset=None)
+    offer("last_events", whole, unset=None)
 
     is_one_type = (log.type_counts > 0).sum() == 1
     for pair in (EVENT_TYPES[:2], EVENT_TYPES[2:]):
@@ -92,18 +93,17 @@ def _controls(log: EventLog, recipe: Recipe) -> None:
             if not log.type_counts[EVENT_TYPES.index(name)]:
                 reason = f"This log has no {name}s."
             with column:
-                label = f"{name.title()} weight"
-                control(RECIPE, f"type_weights.{name}", label=label, disabled=reason)
+                offer(f"type_weights.{name}", reason, label=f"{name.title()} weight")
     if is_one_type:
         st.caption("This log has one event type, so type weights cannot matter.")
     elif recipe.scorer == "votes" and not any(m.weight_by_type for m in recipe.matrices):
         st.caption("Here type weights only rank the own items of sessions with 20 or more events.")
 
-    control(RECIPE, "chunk_size")
+    offer("chunk_size")
     with st.expander("More settings"):
-        control(RECIPE, "neighbours", unset=None)
+        offer("neighbours", unset=None)
         for path in ("sample", "hide_seen", "learn_from_test", "fill", "seed"):
-            control(RECIPE, path)
+            offer(path)
     st.button("Reset the recipe", on_click=RECIPE.reset, disabled=recipe == RECIPE.default())
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from pydantic import Field
+
 from recsys.core.errors import RecsysError
 from recsys.core.files import atomic
 from recsys.core.progress import Progress, Step
@@ -31,10 +33,18 @@ class Choices(Settings):
     """Files are named as in `Draft.files`."""
 
     log: tuple[str, ...] = ()
-    test: tuple[str, ...] = ()
-    products: str | None = None
-    users: str | None = None
-    name: str = ""
+    test: tuple[str, ...] = Field(
+        (),
+        title="Test file",
+        description="The sessions that a submission is for. Filters do not apply to it.",
+    )
+    products: str | None = Field(
+        None, title="Product table", description="Gives items their names, categories and so on."
+    )
+    users: str | None = Field(
+        None, title="User table", description="Gives users their age, gender and so on."
+    )
+    name: str = Field("", description="What the list of datasets calls it.")
     reading: Reading = Reading()
     unknown_events: tuple[str, ...] = ()  # Names that an import found beyond the first rows.
 

@@ -68,8 +68,7 @@ def tuned_of(run: Run) -> Tuned[Any]:
         raise RecsysError(f"The run '{run.name}' is damaged. Tune again, or delete it.") from None
 
 
-def latest_tuning(data_id: str, is_fm: bool) -> Run | None:
-    wanted = "fm" if is_fm else "recipe"
+def latest_tuning(data_id: str, wanted: str) -> Run | None:
     return next((r for r in list_runs("tuning", data_id) if r.metrics.get("of") == wanted), None)
 
 

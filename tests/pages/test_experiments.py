@@ -141,3 +141,9 @@ def test_compare_refuses_a_run_that_hid_other_events(open_page):
     app = open_page("experiments", experiments="Compare", recipe="classic")
     assert "other events hidden" in app.main.warning[0].value
     assert all("A − B" not in table.value for table in app.main.dataframe)
+
+
+def test_comparing_leaves_the_settings_of_the_fm_alone(open_page):
+    address = {"of": "Factorization machines", "fm": '{"features": {"columns": ["absent"]}}'}
+    app = open_page("experiments", experiments="Compare", **address)
+    assert app.session_state["link"]["fm"] == address["fm"]

@@ -1,6 +1,5 @@
 """A page's figures say what their titles say."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 import recsys
 from recsys.ui.common import score
 from recsys.workspace.datasets import add_dataset, open_dataset
+from recsys.workspace.runs import record_run
 from tests.logs import frame_of, log_of
 
 
@@ -82,6 +82,6 @@ def test_a_run_whose_baskets_were_cut_by_row_is_not_compared():
     dataset = open_dataset(dataset_of(rows))
     new, other = (score.record(dataset, recsys.evaluate(dataset.log, n)) for n in ("blend", "otto"))
     assert score.compare_runs(new, other).value == new.metrics["score"] - other.metrics["score"]
-    old = replace(other, metrics={"score": other.metrics["score"]})
+    old = record_run("recipe", "old", dataset.listing, recsys.load_recipe("otto"), {"score": 0.5})
     with pytest.raises(recsys.RecsysError, match="other events hidden"):
         score.compare_runs(new, old)

@@ -42,7 +42,9 @@ def test_edits_survive_a_visit_to_every_recipe_and_a_refresh(open_page, no_reran
     before = settings_of(app)
     for other in [name for name in DESCRIPTIONS if name != recipe]:
         labelled(app.selectbox, "Recipe").select(other).run()
-        shares_matrices = recsys.load_recipe(other).matrices == recsys.load_recipe(recipe).matrices
+        shares_matrices = (
+            recsys.load_recipe(other).all_sources == recsys.load_recipe(recipe).all_sources
+        )
         assert ("matrices" in settings_of(app)) == shares_matrices
     app = open_page("recommendations", **app.session_state["link"])
     assert settings_of(labelled(app.selectbox, "Recipe").select(recipe).run()) == before

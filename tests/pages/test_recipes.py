@@ -35,7 +35,11 @@ def slide(app, label, value):
 
 @pytest.mark.parametrize(
     ("log", "recipe"),
-    [("shop", "otto"), ("shop", "popular"), ("one event", "blend"), ("baskets", "ranked")],
+    [
+        *(("shop", recipe) for recipe in ("otto", "popular", "ease", "session-knn")),
+        ("one event", "blend"),
+        ("baskets", "ranked"),
+    ],
 )
 @pytest.mark.parametrize("page", VIEWS)
 def test_every_view_draws_or_says_why_not(open_page, page, log, recipe):
@@ -92,7 +96,7 @@ def test_matrices_are_added_edited_and_removed(open_page):
         ("classic", None),
         ("matrix 1", 3),
     ]
-    press(app, "Delete for good")
+    press(app, "Remove")
     assert "settings" not in app.session_state["link"]
 
 

@@ -28,6 +28,8 @@ class Only(ListRule):
     items: ItemIds = Field((), title="Only these items", description="The ids that lists may hold.")
 
     def excluded(self, catalogue: Catalogue) -> Flags:
+        if not self.items:
+            raise RecsysError("The list rule 'only' names no items. Give it some, or remove it.")
         if not (is_allowed := catalogue.among(self.items)).any():
             raise RecsysError(
                 f"None of the {len(self.items):,} items that may be listed is in the log, whose "

@@ -1,6 +1,8 @@
 """Colours and chart shapes that pages share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -26,35 +28,64 @@ def in_order(labels: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(labels))
 
 
+def label_axis(labels: Iterable[str], width: int = 240) -> alt.Y:
+    """The column `label`, from the top down in the order given."""
+    axis = alt.Axis(labelLimit=width, labelOverlap=False)
+    return alt.Y("label:N", sort=in_order(labels), title=None, axis=axis)
+
+
 def ranked_bars(
-    labels: Sequence[str],
-    values: Sequence[float],
+    labels: Iterable[str],
+    values: Iterable[float],
     title: str,
     number_format: str = ",.3~r",
     *,
     label_width: int = 240,
+    tips: Mapping[str, tuple[Iterable[float], str]] = frozendict(),
 ) -> alt.Chart:
-    """Horizontal bars in the order given."""
-    bars = alt.Chart(pd.DataFrame({"label": labels, "value": values})).mark_bar(color=BLUE)
-    chart: alt.Chart = bars.encode(
+    """Horizontal bars, orange below zero. `tips` are more values to show, with their formats."""
+    frame = pd.DataFrame({"label": list(labels), "value": list(values)})
+    tooltip = [
+        alt.Tooltip("label:N", title="Name"),
+        alt.Tooltip("value:Q", title=title, format=number_format),
+    ]
+    for name, (more, spec) in tips.items():
+        frame[name] = list(more)
+        tooltip.append(alt.Tooltip(f"{name}:Q", format=spec))
+    chart: alt.Chart = alt.Chart(frame, mark="bar", height=alt.Step(22)).encode(
         alt.X("value:Q", title=title, axis=alt.Axis(tickCount=5)),
-        alt.Y(
-            "label:N",
-            sort=in_order(labels),
-            title=None,
-            axis=alt.Axis(labelLimit=label_width, labelOverlap=False),
-        ),
+        label_axis(frame["label"], label_width),
+        color=alt.when(alt.datum.value < 0).then(alt.value(ORANGE)).otherwise(alt.value(BLUE)),
+        tooltip=tooltip,
+    )
+    return chart
+
+
+def heat_map(
+    cells: pd.DataFrame, order: list[str], titles: Sequence[str], label_width: int
+) -> alt.Chart:
+    """Cells of a row, a column and a value, each of which has a title."""
+    row, column, value = cells.columns
+    axis, scale = (
+        partial(alt.Axis, labelLimit=label_width, labelOverlap=False),
+        alt.Scale(domain=order),
+    )
+    chart: alt.Chart = alt.Chart(cells, mark="rect").encode(
+        alt.X(f"{column}:N", scale=scale, title=titles[1], axis=axis(labelAngle=-35)),
+        alt.Y(f"{row}:N", scale=scale, title=None, axis=axis()),
+        alt.Color(f"{value}:Q", title=titles[2], scale=HEAT),
         tooltip=[
-            alt.Tooltip("label:N", title="Name"),
-            alt.Tooltip("value:Q", title=title, format=number_format),
+            alt.Tooltip(f"{row}:N", title=titles[0]),
+            alt.Tooltip(f"{column}:N", title=titles[1]),
+            alt.Tooltip(f"{value}:Q", title=titles[2], format=",.3~r"),
         ],
     )
-    return chart.properties(height=alt.Step(22))
+    return chart
 
 
-def show_curves(figure: go.Figure, x_title: str, y_title: str, height: int) -> None:
+def show_curves(curves: list[go.Scatter], x_title: str, y_title: str, height: int) -> None:
     """Draw curves that grow while work runs, under their legend."""
-    figure.update_layout(
+    figure = go.Figure(curves).update_layout(
         xaxis_title=x_title,
         yaxis_title=y_title,
         height=height,
@@ -62,4 +93,8 @@ def show_curves(figure: go.Figure, x_title: str, y_title: str, height: int) -> N
         legend={"orientation": "h", "y": 1.1},
         showlegend=True,
     )
-    st.plotly_chart(figure, config={"displayModeBar": False})
+    show_figure(figure)
+
+
+def show_figure(figure: go.Figure, **options: Any) -> None:
+    st.plotly_chart(figure, config={"displayModeBar": False}, **options)

@@ -10,7 +10,20 @@ import streamlit as st
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
-from recsys.ui.common.text import markup
+from recsys.ui.common.text import markup, toast_errors
+
+CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support")
+_KEYS = {
+    *CHOSEN_IN_A_DATASET,
+    *("dataset", "recipe", "settings", "waiting"),
+    *("data", "draft", "zone", "conversion"),
+    *("neighbours", "matrix", "sort", "by"),
+    *("recommendations", "from", "list", "for", "source", "list_rule"),
+    *("fm", "fm_table", "fm_view", "fm_weights", "fm_study", "fm_field", "fm_item", "fm_user"),
+    *("experiments", "run", "run_a", "run_b", "of", "side", "the", "sweep", "tuning"),
+    *("export", "lists", "as"),
+}
+"""Every name in the address, page by page. Users keep links, so none may change its meaning."""
 
 
 def open_link() -> None:
@@ -21,21 +34,29 @@ def open_link() -> None:
 
 
 def get(name: str, default: str = "") -> str:
-    return _state().get(name, default)
+    return _state().get(_declared(name), default)
 
 
 def put(**values: str | None) -> None:
     """Set some names. None or empty text removes one."""
     state = _state()
-    state.update({name: value or "" for name, value in values.items()})
+    state.update({_declared(name): value or "" for name, value in values.items()})
     for name in [name for name, value in state.items() if not value]:
         del state[name]
     open_link()
 
 
 def encoded(value: Any) -> str:
-    """JSON, as short as an address wants it."""
-    return json.dumps(value, separators=(",", ":"))
+    """JSON, as short as an address wants it. An empty table takes no room."""
+    return "" if value == {} else json.dumps(value, separators=(",", ":"))
+
+
+def table(name: str) -> dict[str, Any]:
+    """What `encoded` made of a table."""
+    try:
+        return dict(json.loads(get(name)))
+    except ValueError, TypeError, RecursionError:  # Nothing is there, or the link is damaged.
+        return {}
 
 
 @dataclass(frozen=True)
@@ -47,7 +68,7 @@ class UrlSettings[Value: Settings]:
 
     def get(self) -> Value:
         try:
-            value: Value = _decode(self.default(), get(self.name, "{}"))
+            value: Value = with_changes(self.default(), get(self.name))
         except (ValueError, RecursionError, RecsysError) as error:
             st.toast(markup(t"The link's settings could not be used. {error}"))
             self.reset()
@@ -56,10 +77,20 @@ class UrlSettings[Value: Settings]:
 
     def set(self, value: Value) -> None:
         changes = _changes(self.default().model_dump(mode="json"), value.model_dump(mode="json"))
-        put(**{self.name: encoded(changes) if changes else None})
+        put(**{self.name: encoded(changes)})
+
+    def change(self, path: str, value: Any) -> None:
+        """Set the value at a dotted path, or tell the user why not."""
+        with toast_errors():
+            self.set(self.get().replace_at(path, value))
 
     def reset(self) -> None:
         put(**{self.name: None})
+
+
+def _declared(name: str) -> str:
+    assert name in _KEYS, f"Declare '{name}' among the address's keys."
+    return name
 
 
 def _state() -> dict[str, str]:
@@ -89,5 +120,8 @@ def _are_tables(*values: object) -> bool:
 
 
 @lru_cache(256)
-def _decode(default: Settings, text: str) -> Any:
-    return default.model_validate(_merged(default.model_dump(mode="json"), json.loads(text)))
+def with_changes(default: Settings, text: str) -> Any:
+    """Settings from their differences, as JSON."""
+    return default.model_validate(
+        _merged(default.model_dump(mode="json"), json.loads(text or "{}"))
+    )

@@ -1,7 +1,7 @@
 """Choose an item, a session or a matrix, without ever sending a whole catalogue to a widget."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -13,7 +13,7 @@ from recsys.data.log import EventLog
 from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
 from recsys.ui.common import links
-from recsys.ui.common.text import Halt, markup, plain
+from recsys.ui.common.text import halt, markup
 from recsys.ui.common.widgets import held, linked
 
 _OFFERED = 200
@@ -34,46 +34,81 @@ def code_of(log: EventLog, item_id: str) -> int:
     return log.memo.get(("code", item_id), lambda: log.catalogue.code(item_id))
 
 
-def item(log: EventLog) -> int:
-    """The item in the address, or else the most popular."""
-    code = code_of(log, links.get("item"))
-    code = int(search_items(log)[0]) if code < 0 else code
-    choose_item(log, "Item", "item", code, lambda item_id: links.put(item=item_id))
-    return code
+class Ids(NamedTuple):
+    """What a picker chooses among."""
+
+    noun: str
+    help: str
+    search: Callable[[str], dict[str, str]]  # ids with their labels; for "", the usual ones
+    label: Callable[[str], str | None]  # None if there is no such id
 
 
-def choose_item(
-    log: EventLog, label: str, key: str, code: int | None, on_choice: Callable[[str], None]
-) -> None:
-    """A list of popular items, in which any other text searches the whole catalogue."""
-    offered = search_items(log, st.session_state.get(f"{key} search", ""))
-    codes = np.array(
-        list(dict.fromkeys([*([] if code is None else [code]), *offered, *search_items(log)]))
+def item_ids(log: EventLog) -> Ids:
+    def search(text: str) -> dict[str, str]:
+        codes = search_items(log, text)
+        ids = log.item_ids.take(codes).to_pylist()
+        return dict(zip(ids, log.catalogue.labels(codes), strict=True))
+
+    def label(item_id: str) -> str | None:
+        code = code_of(log, item_id)
+        return None if code < 0 else log.catalogue.labels(np.array([code]))[0]
+
+    help_text = "Pick a popular item, or type any id or name and press Enter."
+    return Ids("item", help_text, search, label)
+
+
+def bare_ids(noun: str, help_text: str, usual: list[str], holds: Callable[[str], bool]) -> Ids:
+    """Ids that have no names, and are not searched."""
+    offered = {id_: id_ for id_ in usual}
+    return Ids(
+        noun,
+        help_text,
+        lambda text: {} if text else offered,
+        lambda id_: id_ if holds(id_) else None,
     )
-    labels = log.catalogue.labels(codes)
-    ids = dict(zip(labels, log.item_ids.take(codes).to_pylist(), strict=True))
+
+
+def choose_id(
+    ids: Ids, label: str, key: str, chosen: str | None, on_choice: Callable[[str], None]
+) -> None:
+    """A list of the usual ids, in which the user may type any other."""
+    offered = {chosen: ids.label(chosen)} if chosen else {}
+    offered |= ids.search(st.session_state.get(f"{key} search", "")) | ids.search("")
+    by_label = {shown: id_ for id_, shown in offered.items()}
 
     def choose(text: str | None) -> None:
-        if text in ids:
-            on_choice(ids[text])
-        elif text and code_of(log, text) >= 0:
-            on_choice(text)
-        elif text and len(found := search_items(log, text)):
+        if text and (text in by_label or ids.label(text)):
+            on_choice(by_label.get(text, text))
+        elif text and (found := ids.search(text)):
             st.session_state[f"{key} search"] = text
-            on_choice(log.item_ids[found[0]].as_py())
+            on_choice(next(iter(found)))
         elif text:
-            st.toast(plain(f"No item's id or name holds '{text}'."))
+            _say_absent(ids, text)
 
     st.selectbox(
         label,
-        labels,
-        index=None if code is None else 0,
+        by_label,
+        index=0 if chosen else None,
         accept_new_options=True,
         filter_mode="contains",
         placeholder="Type an id or a name",
-        help="Pick a popular item, or type any id or name and press Enter.",
-        **held(key, None if code is None else labels[0], choose),
+        help=ids.help,
+        **held(key, offered[chosen] if chosen else None, choose),
     )
+
+
+def linked_id(ids: Ids, name: str) -> str:
+    """The id under `name` in the address, or else the first of the usual ones."""
+    if (chosen := links.get(name)) and not ids.label(chosen):
+        _say_absent(ids, chosen)
+        links.put(**{name: None})
+    chosen = links.get(name) or next(iter(ids.search("")))
+    choose_id(ids, ids.noun.title(), name, chosen, lambda new: links.put(**{name: new}))
+    return chosen
+
+
+def item(log: EventLog) -> int:
+    return code_of(log, linked_id(item_ids(log), "item"))
 
 
 def items(
@@ -96,7 +131,9 @@ def items(
     listed.multiselect(label, ids, select_all=False, **options, **held(name, ids, keep))
     if len(ids) < _MOST_CHOSEN:
         with adding:
-            choose_item(log, "Add an item", f"add to {name}", None, lambda new: keep([*ids, new]))
+            choose_id(
+                item_ids(log), "Add an item", f"add to {name}", None, lambda new: keep([*ids, new])
+            )
     resetting.button("Reset", on_click=links.put, kwargs={name: None}, disabled=not links.get(name))
     return codes
 
@@ -114,37 +151,31 @@ def _linked_items(log: EventLog, name: str) -> list[int] | None:
 
 def session(log: EventLog) -> int:
     """The session in the address, or else a recent one that is worth looking at."""
-    samples = log.memo.get("sample sessions", lambda: _worth_showing(log))
-    wanted = links.get("session")
-    code = log.memo.get(("session", wanted), lambda: int(pc.index(log.session_ids, wanted).as_py()))
-    if code < 0 and wanted:
-        st.toast(plain(f"There is no session '{wanted}' here."))
-        links.put(session=None)
-    code = int(samples[0]) if code < 0 else code
-    ids = log.session_ids.take(list(dict.fromkeys([code, *samples]))).to_pylist()
-    st.selectbox(
-        "Session",
-        ids,
-        accept_new_options=True,
-        filter_mode="contains",
-        help="Pick a session, or type any session's id and press Enter.",
-        **held("session", ids[0], lambda session_id: links.put(session=session_id)),
+
+    def code(session_id: str) -> int:
+        return log.memo.get(
+            ("session", session_id), lambda: int(pc.index(log.session_ids, session_id).as_py())
+        )
+
+    usual = log.memo.get("sample sessions", lambda: _worth_showing(log))
+    help_text = "Pick a session, or type any session's id and press Enter."
+    ids = bare_ids(
+        "session", help_text, log.session_ids.take(usual).to_pylist(), lambda id_: code(id_) >= 0
     )
-    return code
+    return code(linked_id(ids, "session"))
 
 
 def matrix(recipe: Recipe) -> ItemSource:
     """The main matrix, unless another is chosen."""
     names = [each.name for each in recipe.item_sources]
     if not names:
-        st.info(
+        halt(
             markup(
                 t"The recipe **{recipe.name}** counts no pairs of items, so it has no neighbours. "
                 t"Choose blend or classic in the sidebar. Bought together and Basket, on the "
                 t"Neighbours page, need no recipe."
             )
         )
-        raise Halt
     help_text = "Which of the recipe's matrices to show. The first is its main matrix."
     return recipe.item_source(
         st.selectbox("Matrix", names, help=help_text, width=180, **linked("matrix", names))
@@ -158,3 +189,7 @@ def _worth_showing(log: EventLog) -> Ints:
     types = np.bitwise_count(np.bitwise_or.reduceat(1 << last.type, last.offsets[:-1]))
     changes = np.add.reduceat(np.diff(last.item, prepend=-1) != 0, last.offsets[:-1], dtype=int)
     return first + np.lexsort((-np.minimum(types, 3), abs(changes - 6) // 2))[:_OFFERED]
+
+
+def _say_absent(ids: Ids, text: str) -> None:
+    st.toast(markup(t"There is no {ids.noun} '{text}' here."))

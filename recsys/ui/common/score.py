@@ -1,5 +1,6 @@
 """The current recipe's score, which follows its controls."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -8,7 +9,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.data.stats import stats_of
 from recsys.experiments.comparison import Interval, compare
-from recsys.experiments.evaluation import Evaluation, evaluate
+from recsys.experiments.evaluation import Evaluation, baselines, evaluate
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
 from recsys.ui.common import work
@@ -23,21 +24,25 @@ HOLDOUT = Holdout(most_sessions=5000)
 LARGE_LOG = 20_000_000
 """Above this many events, scoring waits until it is asked for."""
 
-_PURPOSE = "score"
+PURPOSE = "score"
 
 
 def scoring_job(dataset: Dataset, recipe: Recipe) -> Job[Evaluation]:
-    def score(progress: Progress) -> Evaluation:
-        evaluation = evaluate(dataset.log, recipe, holdout=HOLDOUT, progress=progress)
-        record(dataset, evaluation)
-        return evaluation
-
-    return work.watch(_PURPOSE, (dataset.id, recipe), score)
+    return work.watch(PURPOSE, (dataset.id, recipe), partial(_evaluate, dataset, recipe))
 
 
-def current_evaluation(dataset: Dataset, recipe: Recipe) -> Evaluation:
-    """Wait for the score that the sidebar shows."""
-    return work.wait_for(scoring_job(dataset, recipe), _PURPOSE, (dataset.id, recipe))
+def beside_baselines(dataset: Dataset, recipe: Recipe) -> tuple[Evaluation, dict[str, Evaluation]]:
+    """Wait for the score that the sidebar shows, and then for those of the baselines."""
+    return (
+        work.computed(PURPOSE, (dataset.id, recipe), partial(_evaluate, dataset, recipe)),
+        work.computed("baselines", dataset.id, partial(baselines, dataset.log, HOLDOUT)),
+    )
+
+
+def _evaluate(dataset: Dataset, recipe: Recipe, progress: Progress) -> Evaluation:
+    evaluation = evaluate(dataset.log, recipe, holdout=HOLDOUT, progress=progress)
+    record(dataset, evaluation)
+    return evaluation
 
 
 def record(dataset: Dataset, evaluation: Evaluation) -> Run:
@@ -69,7 +74,7 @@ def show_score(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
     if not job.wait(2 * work.PATIENCE):
         work.follow_job(job, "sidebar score")
         return
-    now = work.outcome(job, _PURPOSE, (dataset.id, recipe), key="sidebar score")
+    now = work.outcome(job, PURPOSE, (dataset.id, recipe), key="sidebar score")
     trail = st.session_state.get("scores", {}).get(dataset.id, [])
     if not trail or trail[-1].recipe != recipe:
         trail = [*trail[-1:], now]
@@ -79,7 +84,7 @@ def show_score(job: Job[Evaluation], dataset: Dataset, recipe: Recipe) -> None:
     st.metric(
         markup(t"Score on {sample}{now.sessions:,} sessions"),
         f"{now.score:.4f}",
-        f"{change.value:+.4f}" if change else None,
+        f"{change.value:+z.4f}" if change else None,
         delta_color="off" if change and change.verdict == "too close to call" else "normal",
         delta_arrow="off" if change and not change.value else "auto",
         delta_description=(change.verdict if change.value else "no change") if change else None,

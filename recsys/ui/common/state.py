@@ -1,15 +1,15 @@
 """The dataset and the recipe that follow the user from page to page."""
 
-import json
-from contextlib import suppress
+import streamlit as st
 
+from recsys.core.errors import RecsysError
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import links
+from recsys.ui.common.text import markup
 from recsys.workspace.datasets import DEMO, Dataset, open_dataset
 
 _BUILT_IN = {name: load_recipe(name) for name in DESCRIPTIONS}
-_CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support")
 
 
 def dataset_id() -> str:
@@ -23,16 +23,15 @@ def dataset() -> Dataset:
 def use_dataset(new_id: str) -> None:
     """Switch dataset, and forget what was chosen in the old one."""
     if new_id != dataset_id():
-        links.put(dataset=new_id, **dict.fromkeys(_CHOSEN_IN_A_DATASET))
+        links.put(dataset=new_id, **dict.fromkeys(links.CHOSEN_IN_A_DATASET))
 
 
-def recipe_name() -> str:
-    """The built-in recipe that the controls start from."""
-    name = links.get("recipe")
-    return name if name in _BUILT_IN else "blend"
+def built_in(name: str) -> Recipe:
+    """The built-in recipe of that name, or else the default one."""
+    return _BUILT_IN.get(name, _BUILT_IN["blend"])
 
 
-RECIPE = links.UrlSettings("settings", lambda: _BUILT_IN[recipe_name()])
+RECIPE = links.UrlSettings("settings", lambda: built_in(links.get("recipe")))
 
 
 def switch_recipe(name: str) -> None:
@@ -40,32 +39,45 @@ def switch_recipe(name: str) -> None:
 
     Edits that belong to the old recipe wait in the address until the user comes back to it.
     """
-    RECIPE.get()
-    moved = json.loads(links.get(RECIPE.name, "{}"))
-    for part, shelf in _shelves(recipe_name()).items():
-        links.put(**{shelf: links.encoded(moved.pop(part)) if part in moved else None})
-    for part, shelf in _shelves(name).items():
-        with suppress(ValueError, RecursionError):  # Nothing waits there, or the link is damaged.
-            moved[part] = json.loads(links.get(shelf))
-        links.put(**{shelf: None})
-    links.put(recipe=name, **{RECIPE.name: links.encoded(moved) if moved else None})
+    RECIPE.get()  # It resets damaged settings.
+    moved, waiting = links.table(RECIPE.name), links.table("waiting")
+    for part, shelf in _shelves(RECIPE.default().name).items():
+        if part in moved:
+            waiting[shelf] = moved.pop(part)
+    shelves = {part: shelf for part, shelf in _shelves(name).items() if shelf in waiting}
+    try:
+        edits = {part: waiting[shelf] for part, shelf in shelves.items()}
+        links.with_changes(_BUILT_IN[name], links.encoded(edits))
+    except RecsysError as error:  # Sources that were added in another recipe may not suit this one.
+        if shelves.pop("sources", None):
+            st.toast(markup(t"Your other sources were set aside. {error}"), duration="long")
+    moved |= {part: waiting.pop(shelf) for part, shelf in shelves.items()}
+    links.put(recipe=name, settings=links.encoded(moved), waiting=links.encoded(waiting))
+
+
+def why_idle(path: str) -> str:
+    """Why a setting cannot act on the current recipe, if it cannot."""
+    idle = RECIPE.get().idle()
+    reason = idle.get(path, idle.get(path.partition(".")[0]))
+    return f"This cannot matter: {reason}." if reason else ""
 
 
 def rerank_with(name: str) -> None:
-    """Take on a reranking recipe. Matrices that the user has edited give its candidates."""
-    is_edited = RECIPE.get().matrices != RECIPE.default().matrices
-    if not is_edited or RECIPE.default().matrices == _BUILT_IN[name].matrices:
+    """Take on a reranking recipe. Sources that the user has edited give its candidates."""
+    unedited = RECIPE.default().all_sources
+    if unedited in (RECIPE.get().all_sources, _BUILT_IN[name].all_sources):
         switch_recipe(name)
     RECIPE.set(RECIPE.get().replace(rule=_BUILT_IN[name].rule))
 
 
 def restore_recipe(recipe: Recipe) -> None:
-    switch_recipe(recipe.name if recipe.name in _BUILT_IN else "blend")
+    switch_recipe(built_in(recipe.name).name)
     RECIPE.set(recipe)
 
 
 def _shelves(name: str) -> dict[str, str]:
-    """Where a recipe's own edits wait. Recipes with equal matrices share the edits of those."""
-    matrices = _BUILT_IN[name].matrices
-    first = next(other for other, recipe in _BUILT_IN.items() if recipe.matrices == matrices)
-    return {"name": f"{name}.name", "rule": f"{name}.rule", "matrices": f"{first}.matrices"}
+    """Where a recipe's own edits wait. Recipes with equal sources share the edits of those."""
+    sources = _BUILT_IN[name].all_sources
+    first = next(other for other, recipe in _BUILT_IN.items() if recipe.all_sources == sources)
+    owners = {"name": name, "rule": name, "matrices": first, "sources": first}
+    return {part: f"{owner}.{part}" for part, owner in owners.items()}

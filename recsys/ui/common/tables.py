@@ -1,13 +1,52 @@
 """Tables on the page, and their downloads."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any, NamedTuple
 
+import pandas as pd
+import pyarrow as pa
 import streamlit as st
 
 from recsys.export.tables import FORMATS, XLSX_ROWS, Tables, table_bytes
 
 _LABELS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
+
+
+class Shown(NamedTuple):
+    """How a table shows a column. `spec` is as for `format`, and makes it a column of numbers."""
+
+    title: str | None = None
+    spec: str = ""
+    help: str | None = None
+    width: int | None = None
+
+
+RANK = Shown("#", width=40)
+
+
+def show_table(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> Any:
+    """Python spells the numbers, since the browser's formats give -0 and uneven percentages."""
+    frame = table.to_pandas() if isinstance(table, pa.Table) else table
+    columns = {name: shown for name, shown in columns.items() if name in frame}
+    config = {
+        name: st.column_config.Column(shown.title, help=shown.help, width=shown.width)
+        for name, shown in columns.items()
+    }
+    specs: Any = {
+        name: partial(_number, shown.spec) for name, shown in columns.items() if shown.spec
+    }
+    styled = frame.style.format(specs, na_rep="–")
+    return st.dataframe(
+        styled, column_config=config, hide_index=frame.index.dtype.kind == "i", **options
+    )
+
+
+def picked_row(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> int:
+    """Show a table. Gives the row of the cell that the user has clicked, or else the first."""
+    shown = show_table(table, columns, on_select="rerun", selection_mode="single-cell", **options)
+    return next((int(row) for row, _ in shown.selection.cells if row < len(table)), 0)
 
 
 def download_table(name: str, tables: Callable[[], Tables], rows: int = 0) -> None:
@@ -30,3 +69,11 @@ def download_table(name: str, tables: Callable[[], Tables], rows: int = 0) -> No
 
 def _content(tables: Callable[[], Tables], file_format: str) -> bytes:
     return table_bytes(tables(), file_format)
+
+
+def _number(spec: str, value: Any) -> str:
+    """
+    >>> _number(",.0f", -0.3), _number("+.1f", -0.01), _number(".2%", 0.5)
+    ('0', '+0.0', '50.00%')
+    """
+    return format(float(value), re.sub(r"^\+?", r"\g<0>z", spec))

@@ -1,9 +1,11 @@
 """Users' text stays text: Streamlit reads Markdown in most of what it shows."""
 
+import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from string.templatelib import Template, convert
+from typing import NoReturn
 
 import streamlit as st
 
@@ -15,6 +17,12 @@ _FLAG_HINT = re.compile(r" \(--[a-z].*?\)(?=[ ,.;:]|$)")
 
 class Halt(Exception):
     """Ends a page or a part of one, like `st.stop`, but lets the sidebar finish."""
+
+
+def halt(reason: str) -> NoReturn:
+    """Say why there is nothing more to show, in Markdown."""
+    st.info(reason)
+    raise Halt
 
 
 def plain(text: object) -> str:
@@ -66,16 +74,13 @@ def show_errors() -> Iterator[None]:
         pass
 
 
-def toasting[**Arguments](callback: Callable[Arguments, object]) -> Callable[Arguments, None]:
-    """A widget's callback that tells of an error which the user can mend."""
-
-    def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
-        try:
-            callback(*args, **kwargs)
-        except RecsysError as error:
-            st.toast(plain(error), duration="long")
-
-    return guarded
+@contextmanager
+def toast_errors() -> Iterator[None]:
+    """Tell of an error that the user can mend, from a widget's callback. Also a decorator."""
+    try:
+        yield
+    except RecsysError as error:
+        st.toast(plain(error), duration="long")
 
 
 def about(seconds: float) -> str:
@@ -87,3 +92,9 @@ def about(seconds: float) -> str:
         if abs(seconds) >= size:
             return f"{seconds / size:,.1f}".removesuffix(".0") + f" {unit}"
     return f"{seconds * 1000:.0f} ms" if seconds else "0 s"
+
+
+def cells_of(line: str) -> list[str]:
+    """What the user typed between commas. Quotes keep a comma."""
+    cells = next(csv.reader([line], skipinitialspace=True), [])
+    return [cell.strip() for cell in cells if cell.strip()]

@@ -41,17 +41,7 @@ def computed[Result](
 
     `work` runs on another thread, so it must not call Streamlit. `live` draws it while it runs.
     """
-    return wait_for(watch(purpose, inputs, work), purpose, inputs, live)
-
-
-def wait_for[Result](
-    job: Job[Result],
-    purpose: str,
-    inputs: Hashable,
-    live: Callable[[Job[Result]], None] | None = None,
-) -> Result:
-    """The result of a job that `watch` returned."""
-    place = st.empty()
+    job, place = watch(purpose, inputs, work), st.empty()
     if not job.wait(PATIENCE):
         with place.container():
             bar = progress_row(job, purpose)
@@ -99,30 +89,28 @@ def outcome[Result](job: Job[Result], purpose: str, inputs: Hashable, key: str =
     if job.is_stopped:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.write("Stopped.")
-            st.button(
-                "Start again",
-                f"again {key or purpose}",
-                on_click=forget_job,
-                args=[(purpose, inputs)],
-            )
+            again = partial(forget_job, (purpose, inputs))
+            st.button("Start again", f"again {key or purpose}", on_click=again)
         raise Halt
     if job.error:
         forget_job((purpose, inputs))  # The cause, such as a full disk, may pass.
     return job.result()
 
 
-def is_asked(label: str, inputs: Hashable) -> bool:
-    """Whether the user has asked for the long work on these inputs. If not, offer a button."""
-    asked = {f"asked {label}": inputs}
-    if st.session_state.get(f"asked {label}") == inputs:
+def is_asked(label: str, purpose: str, inputs: Hashable, why: str = "") -> bool:
+    """Whether long work has begun, or the user has asked for it. If not, offer a button."""
+    key = f"asked for {purpose}"
+    if find_job((purpose, inputs)) or st.session_state.get(key) == inputs:
         return True
-    st.button(label, type="primary", on_click=st.session_state.update, args=[asked])
+    if why:
+        st.info(why)
+    st.button(label, type="primary", on_click=st.session_state.update, args=[{key: inputs}])
     return False
 
 
-def ask(label: str, inputs: Hashable) -> None:
+def ask(label: str, purpose: str, inputs: Hashable, why: str = "") -> None:
     """Go no further until the work `is_asked` for."""
-    if not is_asked(label, inputs):
+    if not is_asked(label, purpose, inputs, why):
         raise Halt
 
 

@@ -1,13 +1,8 @@
 """The import that this browser is preparing."""
 
-from typing import Any
-
 import streamlit as st
 
-from recsys.core.errors import RecsysError
 from recsys.ui.common import links
-from recsys.ui.common.text import plain
-from recsys.ui.common.widgets import held
 from recsys.workspace.drafts import Choices, Draft
 from recsys.workspace.jobs import forget_job
 
@@ -42,20 +37,3 @@ class _DraftChoices(links.UrlSettings[Choices]):
 
 
 CHOICES = _DraftChoices("choices", Choices)
-
-
-def change(path: str, value: Any) -> None:
-    try:
-        CHOICES.set(CHOICES.get().replace_at(path, value))
-    except RecsysError as error:
-        st.toast(plain(error))
-
-
-def bound(path: str, value: Any) -> dict[str, Any]:
-    """Arguments that make a widget show `value` and change the choice at a dotted path."""
-    return held(f"choices.{path}", value, lambda new: change(path, new))
-
-
-def described(path: str) -> dict[str, Any]:
-    field = CHOICES.default().field_at(path)
-    return {"label": field.title, "help": plain(field.description)}

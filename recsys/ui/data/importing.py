@@ -17,11 +17,14 @@ from recsys.ingest.questions import (
 )
 from recsys.ingest.settings import DATE_ORDER_NAMES
 from recsys.ui.common import links, state
+from recsys.ui.common.fields import bound
 from recsys.ui.common.text import plain
 from recsys.ui.common.work import PATIENCE, follow_job
 from recsys.ui.data import draft, files, mapping, options
-from recsys.ui.data.draft import CHOICES, bound, change
+from recsys.ui.data.draft import CHOICES
 from recsys.workspace.jobs import find_job, forget_job, start_job
+
+_SHOWN_ROWS = 100
 
 
 def take_result() -> None:
@@ -35,7 +38,7 @@ def take_result() -> None:
         forget_job(draft.job_key())  # Last, since a click may cut this run short at any line.
         st.rerun()  # The sidebar was drawn for the old dataset.
     if isinstance(job.error, WhichEvents):
-        change("unknown_events", list(job.error.counts))
+        CHOICES.change("unknown_events", list(job.error.counts))
 
 
 def form() -> None:
@@ -70,8 +73,7 @@ def _mapping(failure: Exception | None) -> None:
         for column, name in zip(controls.columns(2), pair, strict=True):
             with column:
                 mapping.role(shown, roles, name)
-    with rows:
-        mapping.table(shown, height=236)
+    rows.dataframe(shown.rows[:_SHOWN_ROWS], height=236, placeholder="")
 
     if lacking := mapping.lacking(shown, roles):
         st.info(lacking)
@@ -92,11 +94,7 @@ def _actions(is_ready: bool) -> None:
         with st.container(width=170):
             mapping.encoding()
         st.text_input(
-            "Name",
-            placeholder=choices.title,
-            max_chars=80,
-            help="What the list of datasets calls it.",
-            **bound("name", choices.name),
+            placeholder=choices.title, max_chars=80, **bound(CHOICES, "name", choices.name)
         )
         st.button("Import", type="primary", on_click=_start, disabled=not is_ready, width=120)
         st.button("Start over", on_click=files.start_over)
@@ -136,7 +134,7 @@ def _explain(failure: Exception) -> None:
 
 def _ask(question: Exception, path: str, answers: dict[str, str]) -> None:
     def answer(value: str) -> None:
-        change(path, value)
+        CHOICES.change(path, value)
         _start()
 
     st.warning(plain(question))

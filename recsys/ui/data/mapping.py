@@ -10,16 +10,16 @@ from recsys.ingest.planning.meanings import event_key
 from recsys.ingest.preview import Preview, preview
 from recsys.ingest.questions import WhichColumn
 from recsys.ingest.settings import MEANINGS, Columns, Reading
+from recsys.ui.common.fields import bound
 from recsys.ui.common.text import markup, plain
+from recsys.ui.common.uploads import ENCODINGS
 from recsys.ui.common.widgets import held
 from recsys.ui.common.work import computed
 from recsys.ui.data import draft
-from recsys.ui.data.draft import CHOICES, bound, change, described
+from recsys.ui.data.draft import CHOICES
 
 MAIN_ROLES = ("session", "user", "item", "time", "type", "item_name")
-_ENCODINGS = ("utf-8", "cp949", "utf-16", "windows-1252", "cp932", "gb18030", "windows-1251")
 _SHAPING = ("encoding", "encodings", "layout", "header", "columns")
-_SHOWN_ROWS = 100
 _MOST_NAMES = 24
 
 
@@ -32,12 +32,8 @@ def preview_of(names: tuple[str, ...], reading: Reading, part: str = "log") -> P
 
 def encoding() -> None:
     chosen = CHOICES.get().reading.encoding
-    st.selectbox(
-        options=dict.fromkeys([*_ENCODINGS, chosen]),
-        accept_new_options=True,
-        **described("reading.encoding"),
-        **bound("reading.encoding", chosen),
-    )
+    state = bound(CHOICES, "reading.encoding", chosen)
+    st.selectbox(options=dict.fromkeys([*ENCODINGS, chosen]), accept_new_options=True, **state)
 
 
 def own_encoding(file: str) -> None:
@@ -45,12 +41,12 @@ def own_encoding(file: str) -> None:
     reading = CHOICES.get().reading
 
     def choose(name: str) -> None:
-        change("reading.encodings", dict(reading.encodings) | {file: name})
+        CHOICES.change("reading.encodings", dict(reading.encodings) | {file: name})
 
     chosen = reading.encoding_of(file)
     st.selectbox(
         markup(t"Encoding of {file} alone"),
-        dict.fromkeys([*_ENCODINGS, chosen]),
+        dict.fromkeys([*ENCODINGS, chosen]),
         accept_new_options=True,
         width=340,
         **held(f"encoding of {file}", chosen, choose),
@@ -64,23 +60,16 @@ def proposed(shown: Preview) -> Roles:
     except WhichColumn as question:
         st.error(plain(question))
         st.button(
-            "Propose the columns afresh", on_click=change, args=["reading.columns", Columns()]
+            "Propose the columns afresh",
+            on_click=CHOICES.change,
+            args=["reading.columns", Columns()],
         )
         return Roles()
 
 
 def role(shown: Preview, roles: Roles, name: str) -> None:
-    path = f"reading.columns.{name}"
-    st.selectbox(
-        options=["", *shown.columns],
-        format_func=lambda column: column or "none",
-        **described(path),
-        **bound(path, getattr(roles, name) or ""),
-    )
-
-
-def table(shown: Preview, height: int) -> None:
-    st.dataframe(shown.rows[:_SHOWN_ROWS], height=height, placeholder="")
+    state = bound(CHOICES, f"reading.columns.{name}", getattr(roles, name) or "")
+    st.selectbox(options=["", *shown.columns], format_func=lambda name: name or "none", **state)
 
 
 def lacking(shown: Preview, roles: Roles) -> str:
@@ -128,4 +117,4 @@ def meanings(names: list[str], roles: Roles) -> None:
 def _answer(names: list[str], meaning: str | None) -> None:
     answered = set(map(event_key, names))
     others = {n: m for n, m in CHOICES.get().reading.events if event_key(n) not in answered}
-    change("reading.events", others | dict.fromkeys(names if meaning else (), meaning))
+    CHOICES.change("reading.events", others | dict.fromkeys(names if meaning else (), meaning))

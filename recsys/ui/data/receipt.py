@@ -8,17 +8,19 @@ import streamlit as st
 from recsys.ingest.receipt import Receipt, mapping_of
 from recsys.ingest.settings import Columns
 from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import markup, plain
+from recsys.ui.common.text import halt, markup, plain
+from recsys.ui.common.widgets import metrics
 from recsys.workspace.datasets import DEMO, Dataset
 
 _SHOWN_REJECTS = 1_000
 _UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+# It runs when the receipt takes the place of the form, whose Import button may lie far down.
+_TO_TOP = """<script>document.querySelector("[data-testid=stMain]").scrollTo(0, 0)</script>"""
 
 
 def show_receipt(dataset: Dataset) -> None:
     if dataset.id == DEMO:
-        st.info("The demo shop is generated, so no file was read. Add your own under Import.")
-        return
+        halt("The demo shop is generated, so no file was read. Add your own under Import.")
     receipt = dataset.receipt()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(markup(t"**{dataset.name}** is loaded."), width="stretch")
@@ -38,6 +40,7 @@ def show_receipt(dataset: Dataset) -> None:
     if dataset.test is not None:
         st.subheader("Test file")
         _account(dataset.receipt("test"), "test-rejects")
+    st.html(_TO_TOP, unsafe_allow_javascript=True)
 
 
 def _account(receipt: Receipt, file_name: str) -> None:
@@ -50,8 +53,7 @@ def _account(receipt: Receipt, file_name: str) -> None:
         "Sessions": ("sessions", None),
         "Items": ("items", None),
     }
-    for column, (label, (key, help_text)) in zip(st.columns(6), totals.items(), strict=True):
-        column.metric(plain(label), f"{summary[key]:,}", help=help_text)
+    metrics({label: (f"{summary[key]:,}", about) for label, (key, about) in totals.items()})
     st.markdown("\n".join(f"- {plain(fact)}" for fact in _facts(summary) + summary["notes"]))
 
     left_out = [

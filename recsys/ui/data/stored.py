@@ -6,7 +6,7 @@ import streamlit as st
 
 from recsys.core.memory import format_bytes
 from recsys.ui.common import state
-from recsys.ui.common.text import markup, toasting
+from recsys.ui.common.text import markup, toast_errors
 from recsys.ui.common.widgets import confirm_delete, held
 from recsys.workspace.datasets import (
     DEMO,
@@ -34,7 +34,7 @@ def show_datasets() -> None:
                 width=90,
             )
             with st.popover("Rename", disabled=listing.id == DEMO, key=f"rename {listing.id}"):
-                rename = toasting(partial(rename_dataset, listing.id))
+                rename = toast_errors()(partial(rename_dataset, listing.id))
                 naming = held(f"name {listing.id}", listing.name, rename)
                 st.text_input("Name", max_chars=200, disabled=listing.id == DEMO, **naming)
             question = (

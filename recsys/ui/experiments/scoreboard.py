@@ -8,26 +8,23 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.experiments.comparison import interval
-from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, baselines, scoreboard
+from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import charts, score
-from recsys.ui.common.tables import download_table
+from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import markup
-from recsys.ui.common.work import ask, computed
+from recsys.ui.common.work import ask
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
 
-METRIC_COLUMNS = {
-    name: st.column_config.NumberColumn(title, format="%.4f")
-    for name, title in METRIC_TITLES.items()
-}
+_COLUMNS = {name: Shown(title, ".4f") for name, title in METRIC_TITLES.items()}
+_COLUMNS |= {"recipe": Shown("Recipe"), "verdict": Shown("Yours is")}
 
 
 def scores_view(dataset: Dataset, recipe: Recipe) -> None:
     if len(dataset.log) > score.LARGE_LOG:
-        ask("Score this large log", (dataset.id, recipe))
-    ours = score.current_evaluation(dataset, recipe)
-    others = computed("baselines", dataset.id, lambda p: baselines(dataset.log, score.HOLDOUT, p))
+        ask("Score this large log", "scores", (dataset.id, recipe))
+    ours, others = score.beside_baselines(dataset, recipe)
     spread = interval(ours.hits)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
@@ -41,8 +38,7 @@ def scores_view(dataset: Dataset, recipe: Recipe) -> None:
             update_run(score.record(dataset, ours), is_saved=True)
             st.toast("Saved. Find it under Runs.")
     table = pa.Table.from_pylist(scoreboard(ours, others))
-    titles = {"recipe": "Recipe", "verdict": "Yours is"}
-    st.dataframe(table, column_config=METRIC_COLUMNS | titles, row_height=30)
+    show_table(table, _COLUMNS, row_height=30)
 
     everyone = {"yours": ours, **others}
     left, right = st.columns([3, 2], gap="medium")
@@ -66,15 +62,11 @@ def _breakdown(everyone: Mapping[str, Evaluation], part: str, group: str, title:
     )
     order = charts.in_order(row[group] for row in rows)
     legend = alt.Legend(title=None, orient="top", columns=4, columnPadding=4)
-    chart: alt.Chart = (
-        alt.Chart(pd.DataFrame(rows))
-        .mark_bar()
-        .encode(
-            alt.X(f"{group}:N", sort=order, title=title, axis=alt.Axis(labelAngle=0)),
-            alt.XOffset("recipe:N", sort=list(everyone)),
-            alt.Y("score:Q", title="Score", scale=alt.Scale(domain=[0, 1])),
-            alt.Color("recipe:N", scale=colours, legend=legend),
-            tooltip=["recipe", alt.Tooltip("score:Q", format=".4f"), list(rows[0])[2]],
-        )
+    chart: alt.Chart = alt.Chart(pd.DataFrame(rows), mark="bar", height=290).encode(
+        alt.X(f"{group}:N", sort=order, title=title, axis=alt.Axis(labelAngle=0)),
+        alt.XOffset("recipe:N", sort=list(everyone)),
+        alt.Y("score:Q", title="Score", scale=alt.Scale(domain=[0, 1])),
+        alt.Color("recipe:N", scale=colours, legend=legend),
+        tooltip=["recipe", alt.Tooltip("score:Q", format=".4f"), list(rows[0])[2]],
     )
-    return chart.properties(height=290)
+    return chart

@@ -1,6 +1,7 @@
 """Sweep one parameter, and what a sweep shares with a tuning."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -10,77 +11,61 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.core.progress import Progress
-from recsys.core.settings import Settings, Swept, format_duration, is_duration
-from recsys.experiments.sweeps import sweep_fm, sweep_recipe
+from recsys.core.settings import Settings, Swept
 from recsys.recommend.settings import Recipe
-from recsys.ui.common import score, work
+from recsys.ui.common import work
+from recsys.ui.common.fields import spelled, values_of
 from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, markup
-from recsys.ui.common.widgets import linked, values_of
-from recsys.ui.fm.state import PageData, open_page_data
-from recsys.workspace.datasets import Dataset
+from recsys.ui.common.text import Halt, halt, markup
+from recsys.ui.common.widgets import linked, multiselect
+from recsys.ui.experiments.kinds import ModelKind, Points, choose_kind
+from recsys.workspace.datasets import Dataset, Listing
+from recsys.workspace.fm_runs import open_data
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
-_SUBJECTS = ["Recipe", "Factorization machine"]
 _SWEPT = 9
-Points = Sequence[Mapping[str, Any]]
 
 
 def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        machine = chosen_machine()
-        settings: Settings = machine.settings if machine else recipe
-        paths = _parameters(settings, "training" if machine else "")
-        path = st.selectbox(
-            "Parameter", list(paths), format_func=paths.__getitem__, **linked("sweep", list(paths))
-        )
-    spell = format_duration if is_duration(settings.field_at(path)) else _spell
+        kind, listing, settings = search_start()
+        paths = _parameters(settings, kind.searched)
+        state = linked("sweep", list(paths))
+        path = st.selectbox("Parameter", list(paths), format_func=paths.__getitem__, **state)
+    spell = partial(spelled, settings.field_at(path))
     options, default = _choices(settings, path)
-    chosen = st.multiselect(
-        "Values",
-        options,
-        default,
-        format_func=spell,
-        key=f"values {path}",
-        select_all=False,
-        filter_mode="prefix",
-    )
-    values = tuple(value for value in options if value in chosen)
-    if not values:
-        st.info("Choose the values to try.")
-        return
+    chosen = multiselect("Values", options, default, spell, f"values {path}", filter_mode="prefix")
+    if not (values := tuple(value for value in options if value in chosen)):
+        halt("Choose the values to try.")
 
-    def run(progress: Progress) -> Points:
-        if machine:
-            return sweep_fm(machine.rows, machine.settings, path, values, progress)
-        return sweep_recipe(dataset.log, recipe, path, values, score.HOLDOUT, progress)
-
-    def spelled(points: Points) -> Points:
+    def rows_of(points: Points) -> Points:
         return [{**point, "setting": spell(point["setting"])} for point in points]
 
     def draw(points: Points) -> None:
-        rows = spelled(points)
+        rows = rows_of(points)
         if diverged := ", ".join(row["setting"] for row in rows if row.get("diverged")):
             advice = "Lower the learning rate, or use AdaGrad."
             st.warning(markup(t"Training diverged at {diverged}, so there is no loss. {advice}"))
         if drawn := [row for row in rows if not row.get("diverged")]:
-            measure = f"Validation {machine.objective.loss_in_words}" if machine else "Score"
-            _sweep_chart(pd.DataFrame(drawn), paths[path], measure)
+            _sweep_chart(pd.DataFrame(drawn), paths[path], kind.measure(settings), kind.is_loss)
 
-    data_id = machine.listing.id if machine else dataset.id
-    inputs = (data_id, settings.replace_at(path, values[0]), path, values)
+    def run(progress: Progress) -> Points:
+        return kind.sweep(open_data(listing.id), settings, path, values, progress=progress)
+
+    inputs = (listing.id, settings.replace_at(path, values[0]), path, values)
     job = on_request("Sweep", inputs, run, draw)
     if job and (points := job.points if job.is_stopped else job.result()):
         if job.is_stopped:
             st.info(markup(t"Stopped after {len(points)} of {len(values)} values."))
         draw(points)
-        download_table("sweep", lambda: pa.Table.from_pylist(spelled(points)))
+        download_table("sweep", lambda: pa.Table.from_pylist(rows_of(points)))
 
 
-def chosen_machine() -> PageData | None:
-    """The FM's data and settings, unless the recipe is chosen."""
-    chosen = st.segmented_control("Of the", _SUBJECTS, required=True, **linked("the", _SUBJECTS))
-    return open_page_data() if chosen == _SUBJECTS[1] else None
+def search_start() -> tuple[ModelKind, Listing, Settings]:
+    """Offer the kinds of model. Gives the chosen one, with its data and settings."""
+    kind = choose_kind("the", "Of the")
+    kind.suit_to(listing := kind.listing())
+    return kind, listing, kind.holder.get()
 
 
 def on_request(
@@ -137,11 +122,7 @@ def _parameters(settings: Settings, owner: str) -> dict[str, str]:
     }
 
 
-def _spell(value: Any) -> str:
-    return f"{value:,.10g}" if type(value) in (int, float) else str(value).lower()
-
-
-def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
+def _sweep_chart(frame: pd.DataFrame, title: str, measure: str, is_loss: bool) -> None:
     x = alt.X("setting:N", sort=list(frame["setting"]), title=title, axis=alt.Axis(labelAngle=0))
     if "seconds" in frame:
         base = alt.Chart(frame.assign(megabytes=frame["peak_bytes"] / 1e6), height=300)
@@ -153,10 +134,11 @@ def _sweep_chart(frame: pd.DataFrame, title: str, measure: str) -> None:
         st.caption("Chunk size never changes a score. Memory is how much the process grew.")
         return
     base, scale = alt.Chart(frame, height=320).encode(x), alt.Scale(zero=False)
+    measure = f"Validation {measure}" if is_loss else measure.capitalize()
     band = base.mark_area(opacity=0.2).encode(
         alt.Y("low:Q", title=measure, scale=scale), y2="high:Q"
     )
     tooltip = [alt.Tooltip(f"{name}:Q", format=".4f") for name in ("value", "low", "high")]
     st.altair_chart(band + base.mark_line(point=True).encode(y="value:Q", tooltip=tooltip))
-    best = frame.sort_values("value", ascending=measure != "Score")["setting"].iloc[0]
+    best = frame.sort_values("value", ascending=is_loss)["setting"].iloc[0]
     st.caption(markup(t"The best here is {best}. The band is the 95% interval."))

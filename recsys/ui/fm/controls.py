@@ -1,8 +1,8 @@
 """The controls that decide a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import streamlit as st
 
@@ -12,13 +12,14 @@ from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
 from recsys.fm.preparing.examples import default_columns, label_name
 from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
-from recsys.ingest.settings import DATE_ORDER_NAMES, Filter, TimeUnit
+from recsys.ingest.settings import DATE_ORDER_NAMES
+from recsys.ui.common.fields import bound, choice, control, new_filter
 from recsys.ui.common.text import markup, plain, show_errors
-from recsys.ui.common.widgets import control, held
+from recsys.ui.common.widgets import held, multiselect
 from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, PageData
 
-_AUTOMATIC, _NONE = "(automatic)", "(none)"
+_AUTOMATIC: dict[Any, str] = {None: "(automatic)"}
 _PENALTIES = [0, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1]
 _RATES = [1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.07, 0.1, 0.2, 0.5, 1, 2]
 
@@ -43,11 +44,11 @@ def training(data: PageData) -> None:
     if settings.training.stopped_after:
         help_text = "Trains from the start of this round to its end. The stopped run is kept."
         st.button(
-            "Start again", help=help_text, on_click=_set, args=["training.stopped_after", None]
+            "Start again", help=help_text, on_click=FM.change, args=["training.stopped_after", None]
         )
     if settings.earlier:
         help_text = f"This is round {len(settings.earlier) + 1}. Forgets the rounds before it."
-        st.button("Start afresh", help=help_text, on_click=_set, args=["earlier", ()])
+        st.button("Start afresh", help=help_text, on_click=FM.change, args=["earlier", ()])
 
 
 def continue_button(settings: FmSettings) -> None:
@@ -62,7 +63,10 @@ def offer_negatives() -> None:
         "chosen. Random items can stand in for that, and the model then learns what goes together."
     )
     st.button(
-        "Draw random negatives", type="primary", on_click=_set, args=["task.drawn_negatives", 1]
+        "Draw random negatives",
+        type="primary",
+        on_click=FM.change,
+        args=["task.drawn_negatives", 1],
     )
 
 
@@ -84,10 +88,10 @@ def _data(data: PageData) -> None:
         names = data.rows.column_names
         with st.container(horizontal=True):
             for path in ("task.time_column", "task.session_column"):
-                _choice(path, {_NONE: "", **{name: name for name in names}})
+                choice(FM, path, _AUTOMATIC | {"": "(none)"} | {name: name for name in names})
         with st.container(horizontal=True):
-            _choice("task.date_order", {name: order for order, name in DATE_ORDER_NAMES.items()})
-            _choice("task.time_unit", {unit: unit for unit in get_args(TimeUnit)})
+            choice(FM, "task.date_order", _AUTOMATIC | DATE_ORDER_NAMES)
+            control(FM, "task.time_unit", unset=_AUTOMATIC[None])
 
 
 def _rows(data: PageData) -> None:
@@ -113,31 +117,12 @@ def _filters(data: PageData, source: LazyTable) -> None:
     filters = data.settings.task.filters
     for at, rule in enumerate(filters):
         text = f"{'Drop' if rule.drop else 'Keep only'} {rule.column}: {', '.join(rule.values)}"
-        others = filters[:at] + filters[at + 1 :]
+        remove = partial(FM.change, "task.filters", filters[:at] + filters[at + 1 :])
         st.button(
-            plain(text),
-            f"fm filter {at}",
-            "Removes this filter.",
-            partial(_set, "task.filters", others),
-            icon=":material/close:",
+            plain(text), f"fm filter {at}", "Removes this filter.", remove, icon=":material/close:"
         )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Filter rows by", source.names, None, help="A column to filter on.")
-        offered = sources.common_values(data, name) if name else []
-        values = st.multiselect(
-            "Values",
-            offered,
-            key=f"fm values {name}",
-            accept_new_options=True,
-            select_all=False,
-            filter_mode="contains",
-        )
-        for title, drop in (("Keep", False), ("Drop", True)):
-            added = (
-                [Filter(column=name, values=tuple(values), drop=drop)] if name and values else []
-            )
-            add = partial(_set, "task.filters", tuple(dict.fromkeys((*filters, *added))))
-            st.button(title, on_click=add, disabled=not added)
+    labels = ("Filter rows by", "Keep", "Drop")
+    new_filter(FM, "task.filters", source.names, partial(sources.common_values, data), labels)
 
 
 def _features(data: PageData) -> None:
@@ -178,29 +163,10 @@ def _more(data: PageData) -> None:
             st.button(markup(t"{title} training settings"), on_click=FM.set, args=[chosen])
 
 
-def _set(path: str, value: Any) -> None:
-    FM.set(FM.get().replace_at(path, value))
-
-
 def _names(
     path: str, options: Sequence[str], placeholder: str = "", shown: Sequence[str] = ()
 ) -> None:
     """Some of the data's own names. With none chosen, the setting has its default."""
-    field, chosen = FM.get().field_at(path), FM.get().at(path) or shown
-    st.multiselect(
-        str(field.title),
-        list(dict.fromkeys([*options, *chosen])),
-        help=field.description,
-        placeholder=placeholder,
-        select_all=False,
-        filter_mode="contains",
-        **held(f"fm.{path}", list(chosen), lambda new: _set(path, new or field.default)),
-    )
-
-
-def _choice(path: str, values: Mapping[str, str]) -> None:
-    field, value = FM.get().field_at(path), FM.get().at(path)
-    options = {_AUTOMATIC: None, **values}
-    shown = next((label for label, each in options.items() if each == value), _AUTOMATIC)
-    chosen = held(f"fm.{path}", shown, lambda label: _set(path, options[label]))
-    st.selectbox(str(field.title), options, help=field.description, **chosen)
+    chosen = list(FM.get().at(path) or shown)
+    state = bound(FM, path, chosen, lambda new: new or FM.get().field_at(path).default)
+    multiselect(options=list(dict.fromkeys([*options, *chosen])), placeholder=placeholder, **state)

@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
-import streamlit as st
 from plotly.subplots import make_subplots
 
 from recsys.fm.model import FmModel
-from recsys.ui.common.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY
+from recsys.ui.common.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY, show_figure
 from recsys.ui.fm.state import PageData
 from recsys.workspace.jobs import Job
 from recsys.workspace.runs import list_runs
@@ -24,12 +23,13 @@ def live(data: PageData, job: Job[FmModel]) -> None:
         return
     trial = points[-1]["trial"]
     # A replayed round of training starts its trials again, and goes on from the chosen one.
-    curve = sorted({p["epoch"]: p for p in points if p["trial"] == trial}.values(), key=_epoch)
+    by_epoch = {point["epoch"]: point for point in points if point["trial"] == trial}
+    curve = [by_epoch[epoch] for epoch in sorted(by_epoch)]
     figure = _figure(data, curve, {n: points[-1][f"base_rate_{n}"] for n in data.objective.curves})
     for earlier in range(1, int(trial)):
         tried = [point for point in points if point["trial"] == earlier]
         _add(figure, tried, "validation", f"Trial {earlier}", color=GREY, width=1)
-    st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
+    show_figure(figure, key="fm curves")
 
 
 def finished(data: PageData, model: FmModel) -> None:
@@ -41,11 +41,7 @@ def finished(data: PageData, model: FmModel) -> None:
         x, y = [report.epoch], [model.fit.point[f"validation_{measure}"]]
         options = {"name": "Kept", "legendgroup": "Kept", "showlegend": column == 1}
         figure.add_scatter(x=x, y=y, mode="markers", marker=marker, **options, row=1, col=column)
-    st.plotly_chart(figure, key="fm curves", config={"displayModeBar": False})
-
-
-def _epoch(point: Mapping[str, Any]) -> float:
-    return float(point["epoch"])
+    show_figure(figure, key="fm curves")
 
 
 def _figure(data: PageData, curve: Curve, base_rate: Mapping[str, Any]) -> go.Figure:

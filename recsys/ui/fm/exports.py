@@ -15,13 +15,13 @@ from recsys.fm.model import FmModel
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import computed
-from recsys.ui.fm.prediction import prediction_column
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.uploads import uploaded, uploaded_table
 from recsys.workspace.fm_runs import MODEL_FILE, command_for
 from recsys.workspace.home import SCRATCH, folder
 
 _SHOWN_ROWS = 100
+_SHARE = st.column_config.NumberColumn(format="percent", step=0.0001)
 
 
 def save(data: PageData, model: FmModel) -> None:
@@ -65,12 +65,10 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
             )
     st.write(plain(" ".join(notes)))
     shown = prediction.head(_SHOWN_ROWS)
-    st.dataframe(
-        shown,
-        height=248,
-        column_order=[prediction.column, *shown.column_names[:-1]],
-        column_config={prediction.column: prediction_column(model)},
-    )
+    is_share = model.objective.prediction_format.endswith("%")
+    columns = {prediction.column: _SHARE} if is_share else {}
+    order = [prediction.column, *shown.column_names[:-1]]
+    st.dataframe(shown, height=248, column_order=order, column_config=columns)
     download_table("predictions", lambda: prediction.table, len(rows))
 
 

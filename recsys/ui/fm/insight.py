@@ -1,7 +1,5 @@
 """What a model has learned: its weights and interactions, one prediction, and a feature study."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import get_args
 
 import altair as alt
@@ -15,11 +13,11 @@ from recsys.fm.explanations import effects
 from recsys.fm.explanations.study import Method, study_features
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
-from recsys.ui.common.charts import BLUE, HEAT, ORANGE, in_order
-from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, markup, plain
-from recsys.ui.common.widgets import linked
-from recsys.ui.common.work import computed
+from recsys.ui.common.charts import heat_map, ranked_bars
+from recsys.ui.common.tables import Shown, download_table, show_table
+from recsys.ui.common.text import halt, plain
+from recsys.ui.common.widgets import linked, multiselect
+from recsys.ui.common.work import ask, computed
 from recsys.ui.fm.items import item_labels
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.training import examples_of
@@ -27,7 +25,6 @@ from recsys.ui.fm.training import examples_of
 _CHARTED = 17
 _EVERY_FIELD = "Top of each field"
 _METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
-_LABELS = alt.Axis(labelLimit=260, labelOverlap=False)
 
 
 def weights(data: PageData, model: FmModel) -> None:
@@ -68,10 +65,13 @@ def _strongest(data: PageData, model: FmModel) -> None:
     table = table.sort_values("weight", ascending=False)
     is_item = table["field"] == ITEM
     table.loc[is_item, "value"] = item_labels(data, list(table["value"][is_item]))
-    table["label"] = table["field"] + ": " + table["value"]
-    tips = [alt.Tooltip("rows:Q", title="Training rows", format=",")]
-    tips.append(alt.Tooltip("effect:Q", title="Effect with interactions", format="+.3f"))
-    st.altair_chart(_signed_bars(table, "weight", f"Weight ({model.objective.score_unit})", tips))
+    tips = {
+        "Training rows": (table["rows"], ","),
+        "Effect with interactions": (table["effect"], "+.3f"),
+    }
+    labels = table["field"] + ": " + table["value"]
+    title = f"Weight ({model.objective.score_unit})"
+    st.altair_chart(ranked_bars(labels, table["weight"], title, "+.3f", tips=tips))
     st.caption("What a value adds by itself: blue raises the prediction, and orange lowers it.")
 
 
@@ -87,17 +87,9 @@ def study(data: PageData, model: FmModel) -> None:
             **linked("fm_study", get_args(Method)),
         )
         help_text = "A column with what is derived from it. They are added in this order."
-        names = st.multiselect(
-            "Groups",
-            list(groups),
-            list(groups),
-            help=help_text,
-            select_all=False,
-            filter_mode="contains",
-        )
+        names = multiselect("Groups", list(groups), list(groups), help=help_text)
     if not names:
-        st.info("Choose at least one group.")
-        return
+        halt("Choose at least one group.")
     inputs = (data.key, method, tuple(names))
 
     def work(progress: Progress) -> pa.Table:
@@ -105,78 +97,32 @@ def study(data: PageData, model: FmModel) -> None:
         chosen = {name: groups[name] for name in names}
         return study_features(examples, model.report.training, method, chosen, progress)
 
-    if data.is_large and st.session_state.get("fm study") != inputs:
-        ask = {"fm study": inputs}
-        st.button(
-            markup(t"Train {len(names)} models"), on_click=st.session_state.update, args=[ask]
-        )
-        raise Halt
+    if data.is_large:
+        ask(f"Train {len(names)} models", "fm study", inputs)
     table = computed("fm study", inputs, work)
     measures = model.objective.measures
     headline = measures[model.objective.headline].title
     title = f"Gain in {headline} " + ("by adding it" if method == "add" else "from having it")
     left, right = st.columns([3, 2])
     left.altair_chart(
-        _signed_bars(table.to_pandas().rename(columns={"group": "label"}), "gain", title)
+        ranked_bars(table["group"].to_pylist(), table["gain"].to_pylist(), title, "+.3f")
     )
     left.caption(
         "Each row is a model trained afresh, with this model's rate and penalties. A group that "
         "repeats another, as a category repeats its items, gives little."
     )
-    formats = {n: (m.title, "%.4f") for n, m in measures.items()} | {"gain": ("Gain", "%+.3f")}
-    columns = {n: st.column_config.NumberColumn(t, format=f) for n, (t, f) in formats.items()}
+    columns = {"group": Shown("Group"), "gain": Shown("Gain", "+.3f")}
+    columns |= {name: Shown(each.title, ".4f") for name, each in measures.items()}
     with right:
-        st.dataframe(
-            table, height=_table_height(len(table)), column_config={"group": "Group", **columns}
-        )
+        show_table(table, columns)
         download_table("feature-study", lambda: table)
-
-
-def _table_height(n_rows: int) -> int:
-    return 38 + 35 * min(n_rows, 10)
-
-
-def _signed_bars(
-    table: pd.DataFrame, value: str, title: str, tips: Sequence[alt.Tooltip] = ()
-) -> alt.Chart:
-    colour = alt.when(alt.datum[value] > 0).then(alt.value(BLUE)).otherwise(alt.value(ORANGE))
-    chart: alt.Chart = (
-        alt.Chart(table)
-        .mark_bar()
-        .encode(
-            alt.X(f"{value}:Q", title=title, axis=alt.Axis(tickCount=5)),
-            alt.Y("label:N", sort=in_order(table["label"]), title=None, axis=_LABELS),
-            color=colour,
-            tooltip=[
-                alt.Tooltip("label:N", title="Name"),
-                alt.Tooltip(f"{value}:Q", title=title, format="+.3f"),
-                *tips,
-            ],
-        )
-    )
-    return chart.properties(height=alt.Step(21))
 
 
 def _heat_map(model: FmModel) -> alt.Chart:
     strengths, names = effects.interaction_strengths(model), model.encoder.names
     shown = np.sort(np.argsort(-strengths.max(axis=0), kind="stable")[:_CHARTED])
     cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if strengths[a, b]]
-    order = [names[field] for field in shown]
-    axis = partial(alt.Axis, labelLimit=130, labelOverlap=False, title=None)
-    chart: alt.Chart = (
-        alt.Chart(pd.DataFrame(cells, columns=["a", "b", "strength"]))
-        .mark_rect()
-        .encode(
-            alt.X("b:N", scale=alt.Scale(domain=order), axis=axis(labelAngle=-45)),
-            alt.Y("a:N", scale=alt.Scale(domain=order), axis=axis()),
-            alt.Color("strength:Q", title=None, scale=HEAT),
-            tooltip=[
-                alt.Tooltip("a:N", title="Field"),
-                alt.Tooltip("b:N", title="With"),
-                alt.Tooltip(
-                    "strength:Q", title=f"Strength ({model.objective.score_unit})", format=".3f"
-                ),
-            ],
-        )
+    frame, order = pd.DataFrame(cells, columns=["a", "b", "strength"]), [names[at] for at in shown]
+    return heat_map(
+        frame, order, ("Field", "With", f"Strength ({model.objective.score_unit})"), 130
     )
-    return chart

@@ -14,19 +14,18 @@ from recsys.fm.inputs.derived import AGE_BAND
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
 from recsys.ingest.planning.mapping import by_alias
-from recsys.ui.common import links, pickers
+from recsys.ui.common import pickers
 from recsys.ui.common.charts import GREY
-from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, plain
-from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.tables import RANK, Shown, download_table, picked_row, show_table
+from recsys.ui.common.text import halt, plain
+from recsys.ui.common.widgets import linked
 from recsys.ui.common.work import computed
-from recsys.ui.fm.prediction import prediction_column, waterfall
+from recsys.ui.fm.prediction import waterfall
 from recsys.ui.fm.state import PageData
 
 _OFFERED = 200
 _MOST_CHOICES = 60  # Values of a field that is offered as context.
 _MOST_COLOURS = 12
-_RANK = st.column_config.NumberColumn("#", width=36)
 
 
 def item_labels(data: PageData, ids: list[str]) -> list[str]:
@@ -40,22 +39,20 @@ def item_labels(data: PageData, ids: list[str]) -> list[str]:
 
 def item_map(data: PageData, model: FmModel) -> None:
     if not model.parameters.n_factors:
-        st.info("A linear model has no factors to draw. Give it some under Training.")
-        return
+        halt("A linear model has no factors to draw. Give it some under Training.")
     left, right = st.columns([3, 2])
     with right:
         space = _space(data, model)
         if data.log:
-            item = data.log.item_ids[pickers.item(data.log)].as_py()
+            item = pickers.linked_id(pickers.item_ids(data.log), "item")
         else:
-            item = _pick("Item", "fm_item", space.columns[space.item_field])
+            item = _pick("item", "fm_item", space.columns[space.item_field])
         nearest = space.nearest(item)
-        similarity = st.column_config.NumberColumn("Similarity", format="%.2f", width=80)
-        st.dataframe(
-            _named(data, nearest),
-            height=353,
-            column_config={"rank": _RANK, "item": "Nearest items", "similarity": similarity},
-        )
+        columns = {
+            "item": Shown("Nearest items"),
+            "similarity": Shown("Similarity", ".2f", width=80),
+        }
+        show_table(_named(data, nearest), {"rank": RANK, **columns}, height=353)
         download_table("nearest-items", lambda: nearest)
     with left:
         st.altair_chart(_map(data, space, item, nearest["item"].to_pylist()), height=450)
@@ -72,22 +69,15 @@ def top_items(data: PageData, model: FmModel) -> None:
     table = space.top_items(context)
     left, right = st.columns([2, 3])
     with left:
-        name = model.objective.column
-        shown = prediction_column(model, label=model.objective.prediction_title, width=70)
-        chosen = st.dataframe(
-            _named(data, table),
-            height=353,
-            column_config={"rank": _RANK, "item": "Item", name: shown},
-            column_order=["rank", name, "item"],
-            on_select="rerun",
-            selection_mode="single-cell",
-        ).selection.cells
+        objective = model.objective
+        predicted = Shown(objective.prediction_title, objective.prediction_format, width=70)
+        columns = {"rank": RANK, objective.column: predicted, "item": Shown("Item")}
+        row = picked_row(_named(data, table), columns, height=353, column_order=list(columns))
         if data.settings.task.drawn_negatives:
             st.caption("Chances are against random items: good for ranking, and not real rates.")
         download_table("top-items", lambda: table)
     with right:
-        item = table["item"][chosen[0][0] if chosen else 0].as_py()
-        waterfall(model, context | space.attributes_of(item))
+        waterfall(model, context | space.attributes_of(table["item"][row].as_py()))
 
 
 def _space(data: PageData, model: FmModel) -> ItemSpace:
@@ -95,8 +85,7 @@ def _space(data: PageData, model: FmModel) -> ItemSpace:
     if data.log is None:
         names = [f.name for f in model.encoder.fields if isinstance(f, Categories)]
         if not names:
-            st.info("No feature of this model is a category that could stand for an item.")
-            raise Halt
+            halt("No feature of this model is a category that could stand for an item.")
         names = list(dict.fromkeys([by_alias(names, "item") or names[0], *names]))
         help_text = "The column whose values are treated as the items."
         field = st.selectbox("Item column", names, help=help_text, **linked("fm_field", names))
@@ -111,7 +100,7 @@ def _context(space: ItemSpace) -> RowValues:
     row = st.container(horizontal=True)
     if user:
         with row:
-            chosen = _pick("User", "fm_user", space.columns[user])
+            chosen = _pick("user", "fm_user", space.columns[user])
         context = space.feature_index_of(user, chosen)
     offered = {
         field.name: field.seen[: field.n_common].to_pylist()
@@ -133,22 +122,11 @@ def _context(space: ItemSpace) -> RowValues:
     return context
 
 
-def _pick(label: str, link: str, column: Column) -> str:
-    """One of a column's commonest values, or any other that is typed."""
-    offered = column.commonest(_OFFERED)
-    chosen = links.get(link, offered[0])
-    if not column.is_in([chosen]).any():
-        st.toast(plain(f"There is no {label.lower()} '{chosen}' here."))
-        links.put(**{link: None})
-        chosen = offered[0]
-    st.selectbox(
-        label,
-        list(dict.fromkeys([chosen, *offered])),
-        accept_new_options=True,
-        help="Pick one of the commonest, or type any other and press Enter.",
-        **held(link, chosen, lambda new: links.put(**{link: new})),
-    )
-    return chosen
+def _pick(noun: str, link: str, column: Column) -> str:
+    help_text = "Pick one of the commonest, or type any other and press Enter."
+    usual = column.commonest(_OFFERED)
+    ids = pickers.bare_ids(noun, help_text, usual, lambda value: bool(column.is_in([value]).any()))
+    return pickers.linked_id(ids, link)
 
 
 def _named(data: PageData, table: pa.Table) -> pa.Table:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import altair as alt
 import numpy as np
@@ -12,7 +11,7 @@ from recsys.core.progress import Progress
 from recsys.fm.explanations.effects import contributions
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.model import FmModel
-from recsys.ui.common.charts import BLUE, GREY, ORANGE, in_order
+from recsys.ui.common.charts import BLUE, GREY, ORANGE, label_axis
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup
 from recsys.ui.common.work import computed
@@ -41,11 +40,6 @@ def _values(source: LazyTable, names: list[str], progress: Progress) -> dict[str
     return {name: source.column(name).at(0) for name in names}
 
 
-def prediction_column(model: FmModel, **options: Any) -> Any:
-    is_share = model.objective.prediction_format.endswith("%")
-    return st.column_config.NumberColumn(format="percent" if is_share else None, **options)
-
-
 def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
     table, objective = contributions(model, row), model.objective
     unit = objective.score_unit
@@ -60,12 +54,7 @@ def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
     steps.loc[len(steps)] = ["total", "", score, score, 0, GREY]
     steps["label"] = steps["part"] + (": " + steps["value"]).where(steps["value"] != "", "")
     base = alt.Chart(steps).encode(
-        alt.Y(
-            "label:N",
-            sort=in_order(steps["label"]),
-            title=None,
-            axis=alt.Axis(labelLimit=270, labelOverlap=False),
-        ),
+        label_axis(steps["label"], 270),
         tooltip=[
             alt.Tooltip("label:N", title="Part"),
             alt.Tooltip("contribution:Q", title=unit.capitalize(), format="+.3f"),

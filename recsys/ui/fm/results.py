@@ -7,6 +7,7 @@ import streamlit as st
 from recsys.fm.model import FmModel
 from recsys.fm.report import FmReport
 from recsys.ui.common.charts import BLUE, GREY, ORANGE
+from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.fm.state import PageData
 
@@ -20,7 +21,7 @@ def headline(report: FmReport) -> None:
         column.metric(
             measure.title,
             f"{own:.3f}",
-            f"{own - linear.figures[name]:+.3f} vs linear" if linear else None,
+            f"{own - linear.figures[name]:+z.3f} vs linear" if linear else None,
             delta_color="normal" if measure.is_better_high else "inverse",
             help=markup(t"{measure.meaning} Measured on the validation rows."),
         )
@@ -77,20 +78,18 @@ def quality(data: PageData, model: FmModel) -> None:
 def fields(data: PageData, model: FmModel) -> None:
     preparation = model.report.preparation
     table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
-    counts = {
-        "features": "How many distinct values or bins it has.",
-        "unseen": "Validation rows with a value that training never saw. They still score.",
-        "missing": "Validation rows with no value. They still score.",
-    }
+    unseen = "Validation rows with a value that training never saw. They still score."
     columns = {
-        name: st.column_config.NumberColumn(name.title(), help=help_text, format="localized")
-        for name, help_text in counts.items()
+        "name": Shown("Column"),
+        "kind": Shown("Read as"),
+        "features": Shown("Features", ",.0f", "How many distinct values or bins it has."),
+        "unseen": Shown("Unseen", ",.0f", unseen),
+        "missing": Shown("Missing", ",.0f", "Validation rows with no value. They still score."),
     }
     left, right = st.columns([3, 2])
-    left.subheader("Columns in the model")
-    left.dataframe(
-        table, hide_index=True, column_config={"name": "Column", "kind": "Read as", **columns}
-    )
+    with left:
+        st.subheader("Columns in the model")
+        show_table(table, columns)
     right.subheader("Left out")
     for name, reason in preparation.left_out.items():
         right.markdown(markup(t"**{name}**: {reason}"))

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NoReturn
 
 import pyarrow as pa
 import streamlit as st
 
-from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.fm.api import Stopped
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS
@@ -18,11 +17,11 @@ from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.settings import FmSettings, Task
 from recsys.ui.common import links, state
 from recsys.ui.common.text import Halt, plain
-from recsys.ui.common.work import PATIENCE, follow_job, outcome, watch
+from recsys.ui.common.work import PATIENCE, ask, follow_job, outcome, watch
 from recsys.ui.fm.training import trained_model
-from recsys.workspace.datasets import Listing, list_datasets
+from recsys.workspace.datasets import Listing
 from recsys.workspace.fm_runs import find_run, open_data, record_model
-from recsys.workspace.jobs import Job, find_job, forget_job
+from recsys.workspace.jobs import Job, forget_job
 from recsys.workspace.tables import TABLE, list_tables
 
 
@@ -46,8 +45,11 @@ class PageData:
     """What the page works on: the sidebar's log, or a stored table."""
 
     listing: Listing
-    rows: EventLog | pa.Table
     settings: FmSettings
+
+    @cached_property
+    def rows(self) -> EventLog | pa.Table:
+        return open_data(self.listing.id)
 
     @property
     def log(self) -> EventLog | None:
@@ -73,31 +75,38 @@ class PageData:
         return self.listing.id, self.settings
 
 
-def open_page_data() -> PageData:
+def chosen_listing() -> Listing:
     """Halts with a question where going on would mean other data, or another label."""
-    table_id, settings = links.get("fm_table"), FM.get()
+    table_id, label = links.get("fm_table"), FM.get().task.label
     listings = {"": state.dataset().listing} | {table.id: table for table in list_tables()}
     if table_id not in listings:
-        _ask("The table that these settings belong to is no longer in the workspace.", "")
-    listing, label = listings[table_id], settings.task.label
-    rows = open_data(listing.id)
-    if label and (isinstance(rows, EventLog) or _lacking([label], rows)):
-        _ask(f"These settings predict '{label}', which is no label of {listing.name}.", table_id)
-    if absent := _lacking(settings.named_columns, rows):  # Other data's may be left over.
+        _stop_at("The table that these settings belong to is no longer in the workspace.", "")
+    listing = listings[table_id]
+    if label and (not table_id or _lacking([label], listing)):
+        _stop_at(
+            f"These settings predict '{label}', which is no label of {listing.name}.", table_id
+        )
+    return listing
+
+
+def drop_absent_columns(listing: Listing) -> None:
+    """The settings may still name the columns of other data."""
+    settings = FM.get()
+    if absent := _lacking(settings.named_columns, listing):
         task = settings.task.replace(filters=(), time_column=None, session_column=None)
         FM.set(FmSettings(task=task, training=settings.training))
         st.toast(plain(f"There is no column '{absent[0]}' here: features and filters were reset."))
-    return PageData(listing, rows, FM.get())
 
 
-def _ask(problem: str, table_id: str) -> NoReturn:
+def _stop_at(problem: str, table_id: str) -> NoReturn:
     st.warning(plain(problem))
     title = "Choose a label" if table_id else "Predict purchases in the sidebar's log"
     st.button(title, type="primary", on_click=start_on, args=[table_id])
     raise Halt
 
 
-def _lacking(names: list[str], rows: EventLog | pa.Table) -> list[str]:
+def _lacking(names: list[str], listing: Listing) -> list[str]:
+    rows = open_data(listing.id)
     own = [EVENT_TYPE, ITEM] if isinstance(rows, EventLog) else []
     present = respelled([*own, *rows.column_names, *TIME_PARTS, AGE_BAND], names)
     return [name for name in names if name not in present]
@@ -112,8 +121,6 @@ def start_on(table_id: str, label: str | None = None) -> None:
 
 def restore(data_id: str, settings: FmSettings) -> None:
     """Put a run's data and settings on the page."""
-    if data_id not in [listing.id for listing in (*list_datasets(), *list_tables())]:
-        raise RecsysError("That run's data has been deleted, so the run cannot be restored.")
     is_table = data_id.startswith(TABLE)
     if not is_table:
         state.use_dataset(data_id)
@@ -124,13 +131,9 @@ def restore(data_id: str, settings: FmSettings) -> None:
 
 def current_model(data: PageData, live: Callable[[Job[FmModel]], None]) -> FmModel:
     """The model for the page's settings. While it trains, `live` is drawn and the page halts."""
-    if data.is_large and not (find_job((_PURPOSE, data.key)) or find_run(*data.key)):
-        place = st.empty()
-        with place.container():
-            st.info("With over a million rows, training waits until you have set it up.")
-            if not st.button("Train", type="primary"):
-                raise Halt
-        place.empty()
+    if data.is_large and not find_run(*data.key):
+        why = "With over a million rows, training waits until you have set it up."
+        ask("Train", _PURPOSE, data.key, why)
     job = watch(_PURPOSE, data.key, partial(trained_model, data.listing, data.settings))
     if not job.wait(PATIENCE / 2):
         follow_job(job, _PURPOSE, partial(live, job))

@@ -9,14 +9,13 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.files import atomic
 from recsys.ingest.tables import read_table
 from recsys.ui.common.text import plain
-from recsys.ui.data.files import release
+from recsys.ui.common.uploads import ENCODINGS, receive
 from recsys.workspace.home import SCRATCH, folder
-
-_ENCODINGS = ["utf-8", "cp949", "utf-16", "windows-1252"]
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,15 @@ def uploaded[Content](
         remove = partial(st.session_state.pop, key, None)
         st.button(plain(kept.name), f"remove {key}", "Removes it.", remove, icon=":material/close:")
         return kept
-    turn = st.session_state.get(f"{key} turn", 0)
-    if file := st.file_uploader(label, key=f"{key} {turn}"):
+
+    def keep(file: UploadedFile) -> None:
         with TemporaryDirectory(dir=folder(SCRATCH)) as scratch:
             path = Path(scratch) / (re.sub(r"[^\w.-]", "_", file.name)[-50:].strip(".") or "file")
             with atomic(path) as draft:
                 draft.write_bytes(file.getbuffer())
             st.session_state[key] = Upload(file.file_id, file.name, read(path))
-        st.session_state[f"{key} turn"] = turn + 1  # A new key empties the widget.
-        release([file])
-        st.rerun()
+
+    receive(label, key, keep)
     return None
 
 
@@ -54,7 +52,7 @@ def uploaded_table(label: str, key: str) -> Upload[pa.Table] | None:
         if key not in st.session_state:
             help_text = "How a text file was saved."
             encoding = st.selectbox(
-                "Encoding", _ENCODINGS, key=f"{key} as", help=help_text, width=110
+                "Encoding", ENCODINGS, key=f"{key} as", help=help_text, width=110
             )
     with place:
         return uploaded(label, key, partial(read_table, encoding=encoding))

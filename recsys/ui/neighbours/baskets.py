@@ -12,19 +12,18 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.sources.covisit import associations
 from recsys.ui.common import links, pickers
-from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import markup, plain
-from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.tables import Shown, download_table, show_table
+from recsys.ui.common.text import halt, markup, plain
+from recsys.ui.common.widgets import held, segments
 from recsys.ui.common.work import computed
 from recsys.workspace.datasets import Dataset
 
-_number = st.column_config.NumberColumn
-MEASURE_COLUMNS: dict[str, Any] = {
-    "count": _number("Sessions", format="%,d", help="Sessions that hold both items."),
-    "support": _number("Support", format="percent", help="Their share of all sessions."),
-    "confidence": _number("Confidence", format="percent", help="Their share of the item's."),
-    "lift": _number("Lift", format="%,.1f", help="How many times more than by chance."),
-    "surprise": _number("Surprise", format="%,.0f", help="Dunning's log-likelihood ratio."),
+MEASURE_COLUMNS = {
+    "count": Shown("Sessions", ",.0f", "Sessions that hold both items."),
+    "support": Shown("Support", ".2%", "Their share of all sessions."),
+    "confidence": Shown("Confidence", ".2%", "Their share of the item's."),
+    "lift": Shown("Lift", ",.1f", "How many times more than by chance."),
+    "surprise": Shown("Surprise", ",.0f", "Dunning's log-likelihood ratio."),
 }
 _MOST_IN_BASKET = 8
 _COUNTED = frozendict(
@@ -36,25 +35,17 @@ _COUNTED = frozendict(
 
 def min_sessions(default: int) -> int:
     text = links.get("support")
-    least = st.number_input(
-        "Minimum support",
-        min_value=1,
-        help="Leave out pairs that fewer sessions than this hold.",
-        width=160,
-        **held(
-            "support",
-            max(1, int(text[:9])) if text.isdecimal() else default,
-            lambda value: links.put(support=str(value)),
-        ),
-    )
-    return int(least)
+    value = max(1, int(text[:9])) if text.isdecimal() else default
+    state = held("support", value, lambda new: links.put(support=str(new)))
+    help_text = "Leave out pairs that fewer sessions than this hold."
+    return int(st.number_input("Minimum support", min_value=1, help=help_text, width=160, **state))
 
 
 def rules(dataset: Dataset) -> None:
     log, orders = _purchases(dataset), ["surprise", "lift", "confidence", "count"]
     support = computed("support", dataset.id, partial(associations.default_support, log))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        order: Any = st.segmented_control("Sort by", orders, required=True, **linked("by", orders))
+        order: Any = segments("by", orders, "Sort by")
         least = min_sessions(support)
     table = computed(
         "rules",
@@ -62,12 +53,11 @@ def rules(dataset: Dataset) -> None:
         lambda progress: associations.strongest_rules(log, order, least, progress=progress),
     )
     if not len(table):
-        st.info(
+        halt(
             "No pair of items is in that many sessions. Lower the minimum support."
             if least > support
             else "None of these sessions has two different items, so there are no rules."
         )
-        return
     st.caption(
         markup(t"The {len(table):,} strongest rules: sessions with the item also hold its partner.")
     )
@@ -78,7 +68,7 @@ def rules(dataset: Dataset) -> None:
         names = frame.pop(f"{role}_name") + " · " if f"{role}_name" in frame else ""
         ids = frame.pop(role)
         frame.insert(0, title, (names + ids).fillna(ids))
-    st.dataframe(frame, hide_index=True, height=420, column_config=MEASURE_COLUMNS)
+    show_table(frame, MEASURE_COLUMNS, height=420)
     download_table("bought-together", lambda: table)
 
 
@@ -94,8 +84,12 @@ def builder(dataset: Dataset) -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         if len(preferences) < _MOST_IN_BASKET:
-            pickers.choose_item(
-                log, "Add an item", "add", None, lambda id_: change(pickers.code_of(log, id_), 1.0)
+            pickers.choose_id(
+                pickers.item_ids(log),
+                "Add an item",
+                "add",
+                None,
+                lambda id_: change(pickers.code_of(log, id_), 1.0),
             )
         labels = catalogue.labels(np.array(list(preferences), int))
         for number, (code, label) in enumerate(zip(preferences, labels, strict=True), 1):
@@ -128,19 +122,16 @@ def _preferences(log: EventLog) -> dict[int, float]:
 
 def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
     if not len(basket.best):
-        st.info("Add an item that others go with, and give it a preference above 0.")
-        return
+        halt("Add an item that others go with, and give it a preference above 0.")
     labels = catalogue.labels(basket.best)
     st.success(markup(t"Best item not yet chosen: **{labels[0]}**"))
     sums = [
         " + ".join(f"{count:,} × {p:g}" for count, p in zip(row, basket.preferences, strict=True))
         for row in basket.counts
     ]
-    st.dataframe(
-        pa.table({"Item": labels, "C · p": sums, "R": basket.totals}),
-        column_config={"R": _number(format="%,.1f")},
-        key=f"sums of {len(basket.chosen)}",  # A new key fits the columns to the longer sums.
-    )
+    key = f"sums of {len(basket.chosen)}"  # A new key fits the columns to the longer sums.
+    worked_out = pa.table({"Item": labels, "C · p": sums, "R": basket.totals})
+    show_table(worked_out, {"R": Shown(spec=",.1f")}, key=key)
     st.caption("C counts the sessions that hold both items; p is your preference. R = C · p.")
     counts = dict(zip(catalogue.labels(basket.chosen), basket.counts.T, strict=True))
     columns = {f"sessions with {label}": column for label, column in counts.items()}

@@ -1,6 +1,7 @@
 """The views of one matrix: an item's neighbours, their graph, and a session's pairs."""
 
 from functools import partial
+from typing import Any
 
 import altair as alt
 import numpy as np
@@ -21,9 +22,9 @@ from recsys.sources.covisit import associations, tables
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
 from recsys.ui.common import charts, links, pickers
-from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, about, markup, plain, show_errors
-from recsys.ui.common.widgets import linked
+from recsys.ui.common.tables import RANK, Shown, download_table, show_table
+from recsys.ui.common.text import about, halt, markup, plain, show_errors
+from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import computed
 from recsys.ui.neighbours.baskets import MEASURE_COLUMNS, min_sessions
 from recsys.ui.neighbours.graph import neighbour_graph
@@ -71,13 +72,8 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
     log, orders = sampled(dataset.log, recipe), ["weight", *associations.MEASURES]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         item = pickers.item(dataset.log)
-        order = st.segmented_control(
-            "Sort by",
-            orders,
-            required=True,
-            help="Weight is the matrix's own. The others count the sessions that hold both.",
-            **linked("sort", orders),
-        )
+        help_text = "Weight is the matrix's own. The others count the sessions that hold both."
+        order: Any = segments("sort", orders, "Sort by", help=help_text)
         least = min_sessions(_default_support(log, item)) if order != "weight" else 0
 
     catalogue, (codes, weights) = log.catalogue, matrix.row(item)
@@ -95,11 +91,9 @@ def ranked(dataset: Dataset, recipe: Recipe, matrix: NeighbourMatrix) -> None:
     labels = catalogue.labels(codes)
     figures = [name for name in table.column_names if not name.startswith(("item", "neigh"))]
     shown = table.select(list(dict.fromkeys(["rank", order, *figures])))
-    columns = {"rank": st.column_config.NumberColumn("#", width=40), **MEASURE_COLUMNS}
-    columns["weight"] = st.column_config.NumberColumn("Weight", format=_format_for(weights))
-    left.dataframe(
-        shown.add_column(1, "Neighbour", pa.array(labels)), height=388, column_config=columns
-    )
+    columns = {"rank": RANK, "weight": Shown("Weight", _spec_for(weights)), **MEASURE_COLUMNS}
+    with left:
+        show_table(shown.add_column(1, "Neighbour", pa.array(labels)), columns, height=388)
     values = table[order].to_pylist()[:_CHARTED]
     right.altair_chart(charts.ranked_bars(labels[:_CHARTED], values, order.capitalize()))
     download_table("item-neighbours", lambda: table)
@@ -120,8 +114,7 @@ def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
             links.put(item=catalogue.ids[int(np.ravel(point["customdata"])[0])].as_py())
 
     figure = neighbour_graph(matrix, catalogue, item)
-    options = {"displayModeBar": False}
-    st.plotly_chart(figure, key=key, on_select=move, selection_mode="points", config=options)
+    charts.show_figure(figure, key=key, on_select=move, selection_mode="points")
     st.caption("Click an item to move to it. Thicker lines are stronger.")
     _heat_map(matrix, log, item)
 
@@ -131,14 +124,12 @@ def pairs_of_session(dataset: Dataset, recipe: Recipe) -> None:
     with st.container(horizontal=True):
         session, source = pickers.session(log), pickers.matrix(recipe)
     if not isinstance(source, Covisitation):
-        st.info(markup(t"**{source.name}** counts no pairs of events. Choose a matrix."))
-        return
+        halt(markup(t"**{source.name}** counts no pairs of events. Choose a matrix."))
     settings = source.on(learned, recipe)
     weights = recipe.for_types(learned.type_counts).type_weights
     table = tables.session_pairs(log, session, settings, weights)
     if not len(table):
-        st.info("This session holds one item, so it has no pairs. Choose another session.")
-        return
+        halt("This session holds one item, so it has no pairs. Choose another session.")
     pairs = table.to_pandas()
     for side in ("from", "to"):
         name = pairs.get(f"{side}_name", pairs[side]).fillna(pairs[side])
@@ -159,21 +150,16 @@ def _build_facts(
     log: EventLog, recipe: Recipe, source: Covisitation, matrix: NeighbourMatrix
 ) -> None:
     lost = tables.left_out(log, source.on(log, recipe))
+    about_as = "≈ " if lost.is_sampled and lost.pairs_by_time else ""
+    steps_help = "The batches of work. Chunk size sets them, and never the result."
+    memory_help = "The event index, the finished matrix and each thread's accumulator."
+    window_help = "Of the pairs that would count without a time limit; on a large log, in a sample."
+    last_help = "Events that lie before their session's last events, and so never pair up."
     metric = partial(st.metric, width="content")
     metric("Built in", about(matrix.cost.seconds))
-    metric(
-        "Steps",
-        f"{matrix.steps:,}",
-        help="The batches of work. Chunk size sets them, and never the result.",
-    )
-    memory_help = "The event index, the finished matrix and each thread's accumulator."
+    metric("Steps", f"{matrix.steps:,}", help=steps_help)
     metric("Memory", format_bytes(matrix.working_bytes), help=memory_help)
-    metric(
-        "Pairs outside the window",
-        f"{'≈ ' if lost.is_sampled and lost.pairs_by_time else ''}{lost.pairs_by_time:.1%}",
-        help="Of the pairs that would count without a time limit; on a large log, in a sample.",
-    )
-    last_help = "Events that lie before their session's last events, and so never pair up."
+    metric("Pairs outside the window", f"{about_as}{lost.pairs_by_time:.1%}", help=window_help)
     metric("Events left out", f"{lost.events_by_last:.1%}", help=last_help)
 
 
@@ -185,12 +171,11 @@ def _default_support(log: EventLog, item: int) -> int:
 
 def _require_neighbours(count: int) -> None:
     if not count:
-        st.info("This item has no neighbours here. Loosen the limits, or choose another item.")
-        raise Halt
+        halt("This item has no neighbours here. Loosen the limits, or choose another item.")
 
 
-def _format_for(weights: np.ndarray) -> str:
-    return "%,d" if (weights % 1 == 0).all() else "%.4f" if weights.max() <= 1 else "%,.2f"
+def _spec_for(weights: np.ndarray) -> str:
+    return ",.0f" if (weights % 1 == 0).all() else ".4f" if weights.max() <= 1 else ",.2f"
 
 
 def _sessions_behind(log: EventLog, item: int, neighbours: dict[str, int]) -> None:
@@ -220,21 +205,7 @@ def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
     cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]
     frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])
     if order := list(labels.values()):
-        heat = (
-            alt.Chart(frame)
-            .mark_rect()
-            .encode(
-                alt.X(
-                    "neighbour:N",
-                    sort=order,
-                    title="Neighbour",
-                    axis=alt.Axis(labelAngle=-30, labelLimit=200, labelOverlap=False),
-                ),
-                alt.Y("item:N", sort=order, title=None, axis=alt.Axis(labelLimit=240)),
-                alt.Color("weight:Q", title="Weight", scale=charts.HEAT),
-                tooltip=["item", "neighbour", alt.Tooltip("weight:Q", format=",.3~r")],
-            )
-        )
+        heat = charts.heat_map(frame, order, ("Item", "Neighbour", "Weight"), 240)
         st.altair_chart(heat.properties(height=alt.Step(30)))
         download_table("matrix", lambda: pa.Table.from_pandas(frame))
 

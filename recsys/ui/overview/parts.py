@@ -19,7 +19,7 @@ from recsys.fm.inputs.derived import AGE_BAND, age_band
 from recsys.ingest.aliases import plain as plain_name
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import about, markup
-from recsys.ui.common.widgets import linked
+from recsys.ui.common.widgets import linked, metrics
 from recsys.ui.common.work import computed
 from recsys.ui.common.zones import time_zones
 from recsys.ui.overview import shapes
@@ -59,8 +59,7 @@ def totals(dataset: Dataset, facts: Overview) -> None:
         "Events a session": f"{len(log) / log.n_sessions:,.1f}",
         "Time span": span if log.has_time else "unknown",
     }
-    for column, (label, figure) in zip(st.columns(5), figures.items(), strict=True):
-        column.metric(label, figure)
+    metrics({label: (figure, None) for label, figure in figures.items()})
 
 
 def suitability(dataset: Dataset, facts: Overview) -> None:

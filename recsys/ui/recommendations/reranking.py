@@ -9,8 +9,9 @@ import streamlit as st
 from recsys.recommend.model import Model, fit
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import charts, state
+from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup
-from recsys.ui.common.widgets import linked
+from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import computed
 from recsys.workspace.datasets import Dataset
 
@@ -38,19 +39,13 @@ def show_reranker(dataset: Dataset, recipe: Recipe) -> None:
     reranker = fitted(dataset, recipe).reranker
     assert reranker is not None
     columns = {
-        "target": "List",
-        "sessions": "Sessions learned from",
-        "ceiling": "Recall ceiling",
-        "blend_recall": "Blend's recall",
-        "reranked_recall": "Reranked recall",
+        "target": Shown("List"),
+        "sessions": Shown("Sessions learned from"),
+        "ceiling": Shown("Recall ceiling", ".4f"),
+        "blend_recall": Shown("Blend's recall", ".4f"),
+        "reranked_recall": Shown("Reranked recall", ".4f"),
     }
-    rows = pd.DataFrame([vars(report) for report in reranker.reports])[list(columns)]
-    recalls = {
-        title: st.column_config.NumberColumn(format="%.4f") for title in list(columns.values())[2:]
-    }
-    st.dataframe(
-        rows.rename(columns=columns), hide_index=True, column_config=recalls, placeholder="–"
-    )
+    show_table(pd.DataFrame(map(vars, reranker.reports), columns=list(columns)), columns)
     notes = " ".join(report.note for report in reranker.reports)
     st.caption(
         markup(t"{notes} The ceiling is what a perfect order of the candidates would score.")
@@ -62,18 +57,15 @@ def show_reranker(dataset: Dataset, recipe: Recipe) -> None:
     with left:
         _curves([point for report in learned.values() for point in report.curve])
     with right:
-        options = list(learned)
-        target = st.segmented_control(
-            "What matters for", options, required=True, **linked("for", options)
-        )
-        importance = learned[str(target)].importance
+        importance = learned[segments("for", list(learned), "What matters for")].importance
         names = sorted(importance, key=importance.__getitem__, reverse=True)[:_FEATURES_SHOWN]
         values = [importance[name] for name in names]
         st.altair_chart(charts.ranked_bars(names, values, "Mean effect on the score"))
 
 
 def _curves(points: Sequence[Mapping[str, float | str]]) -> None:
-    frame, figure = pd.DataFrame(list(points)), go.Figure()
-    for target, curve in frame.groupby("target", sort=False):
-        figure.add_scatter(x=curve["round"], y=curve["value"], name=target, mode="lines")
-    charts.show_curves(figure, "Training round", f"Validation {points[0]['measure']}", 360)
+    curves = [
+        go.Scatter(x=curve["round"], y=curve["value"], name=target, mode="lines")
+        for target, curve in pd.DataFrame(list(points)).groupby("target", sort=False)
+    ]
+    charts.show_curves(curves, "Training round", f"Validation {points[0]['measure']}", 360)

@@ -1,7 +1,5 @@
 """One session's lists, and their reasons."""
 
-import csv
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -14,9 +12,10 @@ from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
 from recsys.recommend.typed import typed_session
 from recsys.ui.common import charts, links, pickers
-from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import Halt, markup
-from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.tables import Shown, download_table, picked_row
+from recsys.ui.common.text import cells_of, halt, markup
+from recsys.ui.common.widgets import held, segments
+from recsys.ui.recommendations.recipe_editor import show_list_rules
 from recsys.workspace.datasets import Dataset
 
 _ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
@@ -27,7 +26,7 @@ def choose_session(dataset: Dataset, model: Model) -> EventLog:
     """A log of one session: from the test file if there is one, else the log; or typed in."""
     sources = ["Test file", "Log", "Type one in"][0 if dataset.test else 1 :]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        source = st.segmented_control("From", sources, required=True, **linked("from", sources))
+        source = segments("from", sources, "From")
         if source == "Type one in":
             return _typed(dataset.log, model)
         log = dataset.test if source == "Test file" and dataset.test else dataset.log
@@ -63,17 +62,15 @@ def lists(model: Model, session: EventLog) -> None:
     if model.reranker:
         notes += [report.note for report in model.reranker.reports]
     st.caption(" ".join(notes))
+    show_list_rules(model.recipe, model.catalogue)
     download_table("session-lists", lambda: made.tables(1))
 
 
 def reasons(model: Model, session: EventLog) -> None:
-    target: Target = st.segmented_control(
-        "List", TARGETS, required=True, label_visibility="collapsed", **linked("list", TARGETS)
-    )
+    target: Target = segments("list", TARGETS, "List", is_labelled=False)
     listed = explain(model, session, target)
     if not listed:
-        st.info("This list is empty. Switch on Fill lists, or choose another session.")
-        return
+        halt("This list is empty. Switch on Fill lists, or choose another session.")
     overview = pd.DataFrame(
         {
             "Item": [each.label for each in listed],
@@ -81,24 +78,13 @@ def reasons(model: Model, session: EventLog) -> None:
             "Main reason": [str(each.origin) for each in listed],
         }
     )
-    config = {"Score": st.column_config.NumberColumn(format="%.4f", width=70)}
-    picked = st.dataframe(
-        overview,
-        hide_index=True,
-        height=8 * _ROW + 12,
-        row_height=_ROW,
-        column_config=config,
-        on_select="rerun",
-        selection_mode="single-cell",
-    ).selection.cells
-    chosen = listed[next((row for row, _ in picked if row < len(listed)), 0)]
+    columns = {"Score": Shown(spec=".4f", width=70)}
+    chosen = listed[picked_row(overview, columns, height=8 * _ROW + 12, row_height=_ROW)]
     st.write(markup(t"**{chosen.label}** scores {chosen.score:.4f}. Click another item above."))
     parts = {str(reason): reason.amount for reason in chosen.reasons[:_REASONS_CHARTED]}
     if rest := chosen.reasons[_REASONS_CHARTED:]:
         parts[f"{len(rest)} smaller reasons"] = sum(reason.amount for reason in rest)
-    chart = charts.ranked_bars(
-        list(parts), list(parts.values()), "Contribution to the score", label_width=480
-    )
+    chart = charts.ranked_bars(parts, parts.values(), "Contribution to the score", label_width=480)
     st.altair_chart(chart)
     rows = [
         {"rank": rank, "item": each.item, "label": each.label, "score": each.score, **vars(reason)}
@@ -109,14 +95,14 @@ def reasons(model: Model, session: EventLog) -> None:
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
-    example = ", ".join(log.item_ids.take(pickers.search_items(log)[:2]).to_pylist())
+    example = ", ".join(list(pickers.item_ids(log).search(""))[:2])
     text = st.text_input(
         "Items, oldest first",
         help="Ids or parts of names, between commas. Add a type after a colon, as in tent:cart.",
         **held("typed", links.get("typed", example), lambda text: links.put(typed=text)),
     )
     items, types = [], []
-    for token in filter(str.strip, next(csv.reader([text or ""], skipinitialspace=True), [])):
+    for token in cells_of(text or ""):
         name, _, kind = token.rpartition(":")
         kind = kind.strip().lower().removesuffix("s")
         if not name.strip() or kind not in EVENT_TYPES:
@@ -127,8 +113,7 @@ def _typed(log: EventLog, model: Model) -> EventLog:
         else:
             st.warning(markup(t"No item has the id or name '{name.strip()}', so it is left out."))
     if not items:
-        st.info("Type at least one item of this log.")
-        raise Halt
+        halt("Type at least one item of this log.")
     return typed_session(model.scorer, model.catalogue, items, types)
 
 
@@ -136,8 +121,8 @@ def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
     if model.catalogue.codes([text]) != [-1]:
         return text
     # A number is an id or nothing: 17 must not stand for 1017.
-    found = [] if text.replace(".", "").isdigit() else pickers.search_items(log, text).tolist()
-    return str(log.item_ids[found[0]].as_py()) if found else None
+    found = {} if text.replace(".", "").isdigit() else pickers.item_ids(log).search(text)
+    return next(iter(found), None)
 
 
 def _history(model: Model, session: EventLog) -> pd.DataFrame:

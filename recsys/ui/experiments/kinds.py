@@ -1,0 +1,130 @@
+"""All that the Experiments page knows of recipes and of factorization machines."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from recsys.core.errors import RecsysError
+from recsys.core.settings import Settings
+from recsys.experiments.comparison import Interval
+from recsys.experiments.sweeps import sweep_fm, sweep_recipe
+from recsys.experiments.tuned import Tuned
+from recsys.experiments.tuning import tune_fm, tune_recipe
+from recsys.fm.objectives.base import objective_named
+from recsys.fm.settings import FmSettings, Task
+from recsys.recommend.settings import Recipe
+from recsys.ui.common import score, state
+from recsys.ui.common.links import UrlSettings
+from recsys.ui.common.widgets import segments
+from recsys.ui.fm import state as fm_state
+from recsys.workspace.datasets import Listing
+from recsys.workspace.fm_runs import command_for, objective_of
+from recsys.workspace.runs import Run, RunKind
+
+type Points = Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    name: RunKind
+    title: str
+    holder: UrlSettings[Any]
+    listing: Callable[[], Listing]  # the data that its page works on
+    suit_to: Callable[[Listing], None]  # mends settings that were made for other data
+
+    result: Callable[[Run], str]
+    default: Callable[[Run], Settings]
+    commands: Callable[[str, str], list[str]]  # for a data id and a settings file
+    restore: Callable[[Run], None]
+    gain: Callable[[Run, Run], Interval | None]  # raises unless the runs compare
+
+    searched: str  # the dotted path of what sweeps and tunings vary
+    measure: Callable[[Any], str]  # what judges a search from these settings
+    is_loss: bool
+    sweep: Callable[..., Points]
+    tune: Callable[..., Tuned[Any]]
+    applied: Callable[[Any, Any], Settings]  # the current settings, with what was tuned
+    apply: Callable[[Any], None]
+    if_applied: str
+
+
+def _recipe_commands(dataset_id: str, file_name: str) -> list[str]:
+    given = f"dataset:{dataset_id} --recipe {file_name}"
+    return [
+        f"recsys submit {given} -o submission.csv",
+        f"recsys evaluate {given} --most-sessions {score.HOLDOUT.most_sessions}",
+    ]
+
+
+def _restore_recipe(run: Run) -> None:
+    state.restore_recipe(Recipe.model_validate(run.settings))
+    state.use_dataset(run.dataset)
+
+
+def _headline(run: Run) -> str:
+    objective = objective_of(run)
+    return f"{objective.measures[objective.headline].title} {run.metrics[objective.headline]:.4f}"
+
+
+def _require_same_rows(first: Run, second: Run) -> None:
+    def rows_of(run: Run) -> tuple[Task, float]:
+        """The base rate's loss follows from the labels, so it tells of rows that were read anew."""
+        loss = run.metrics[f"base_rate_{objective_of(run).loss}"]
+        return Task.model_validate(run.settings["task"]), loss
+
+    if rows_of(first) != rows_of(second):
+        raise RecsysError("These runs have different labels or rows, so they do not compare.")
+
+
+RECIPES = ModelKind(
+    name="recipe",
+    title="Recipe",
+    holder=state.RECIPE,
+    listing=lambda: state.dataset().listing,
+    suit_to=lambda listing: None,
+    result=lambda run: f"score {run.metrics['score']:.4f}",
+    default=lambda run: state.built_in(run.settings.get("name", "")),
+    commands=_recipe_commands,
+    restore=_restore_recipe,
+    gain=score.compare_runs,
+    searched="",
+    measure=lambda recipe: "score",
+    is_loss=False,
+    sweep=partial(sweep_recipe, holdout=score.HOLDOUT),
+    tune=partial(tune_recipe, holdout=score.HOLDOUT),
+    applied=lambda current, tuned: tuned,
+    apply=state.restore_recipe,
+    if_applied="Applying it replaces them.",
+)
+MACHINES = ModelKind(
+    name="fm",
+    title="Factorization machine",
+    holder=fm_state.FM,
+    listing=fm_state.chosen_listing,
+    suit_to=fm_state.drop_absent_columns,
+    result=_headline,
+    default=lambda run: FmSettings(),
+    commands=lambda data_id, file_name: [command_for(data_id, file_name)],
+    restore=lambda run: fm_state.restore(run.dataset, FmSettings.model_validate(run.settings)),
+    gain=_require_same_rows,
+    searched="training",
+    measure=lambda settings: objective_named(settings.task.objective).loss_in_words,
+    is_loss=True,
+    sweep=sweep_fm,
+    tune=tune_fm,
+    applied=lambda current, tuned: current.replace(training=tuned.training, earlier=()),
+    apply=fm_state.FM.set,
+    if_applied="The result may not hold for them. Applying it sets only the training.",
+)
+
+
+def kind_of_run(run: Run) -> ModelKind:
+    """For a tuning, of what it tuned."""
+    name = run.metrics.get("of", run.model)
+    return next(kind for kind in (RECIPES, MACHINES) if kind.name == name)
+
+
+def choose_kind(name: str, label: str, ending: str = "", **looks: Any) -> ModelKind:
+    kinds = {kind.title + ending: kind for kind in (RECIPES, MACHINES)}
+    return kinds[segments(name, list(kinds), label, **looks)]

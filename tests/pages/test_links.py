@@ -1,0 +1,44 @@
+"""Links that were made with release 0.1.0 open the same view."""
+
+from urllib.parse import parse_qsl
+
+import pytest
+
+from tests.pages.widgets import labelled
+
+MATRICES = '{"window": "2h", "matrices": [{"name": "a"}, {"name": "b", "max_gap": 3}]}'
+LINKS = {
+    "neighbours?recipe=otto&matrix=buy-to-buy&sort=lift&support=2": {
+        "selectbox": {"Recipe": "otto", "Matrix": "buy-to-buy"},
+        "segmented_control": {"Sort by": "lift"},
+        "number_input": {"Minimum support": 2},
+    },
+    f"recommendations?recommendations=Edit+the+recipe&matrix=b&settings={MATRICES}": {
+        "text_input": {"Name": "b"},
+        "select_slider": {"Largest gap": 3},
+    },
+    "recommendations?recommendations=Reasons&list=carts&from=Type+one+in&typed=1008": {
+        "segmented_control": {"List": "carts"},
+        "text_input": {"Items, oldest first": "1008"},
+    },
+    "experiments?experiments=Sweep&the=Factorization+machine&sweep=training.factors": {
+        "selectbox": {"Parameter": "training.factors"},
+    },
+    'experiments?experiments=Tune&tuning={"budget": "5m"}': {"select_slider": {"Time budget": 300}},
+    "experiments?experiments=Compare&of=Factorization+machines": {
+        "segmented_control": {"Of": "Factorization machines"},
+    },
+    "export?export=Recommendations&lists=orders&as=parquet&recipe=popular": {
+        "segmented_control": {"Lists": "orders", "Format": "parquet"},
+    },
+    "overview?zone=Asia/Seoul": {"selectbox": {"Time zone": "Asia/Seoul"}},
+}
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_an_old_link_sets_its_controls(open_page, link):
+    page, query = link.split("?")
+    app = open_page(page, **dict(parse_qsl(query)))
+    assert not app.toast
+    for kind, values in LINKS[link].items():
+        assert {label: labelled(getattr(app, kind), label).value for label in values} == values
