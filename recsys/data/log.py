@@ -20,7 +20,7 @@ from recsys.data.types import EVENT_TYPES
 lazy from recsys.data.sorting import sort_events
 
 LazyColumn = Callable[[], pa.Array]
-type Selection = Ints | Flags | slice
+type _Chosen = Ints | Flags | slice
 
 USER = "user"
 """The name under which `EventLog.column` gives the user's id."""
@@ -249,7 +249,7 @@ class EventLog:
         events = slice(offsets[0], offsets[-1])
         return self._part(events, np.diff(offsets), self.session_ids[start:stop])
 
-    def _part(self, events: Selection, lengths: Ints, session_ids: pa.Array) -> EventLog:
+    def _part(self, events: _Chosen, lengths: Ints, session_ids: pa.Array) -> EventLog:
         return replace(
             self,
             offsets=offsets_of(lengths[lengths > 0]),
@@ -264,13 +264,13 @@ class EventLog:
         )
 
 
-def cells_at(column: LazyColumn, events: Selection) -> pa.Array:
+def cells_at(column: LazyColumn, events: _Chosen) -> pa.Array:
     if isinstance(events, slice):
         return column()[events]
     return column().filter(events) if events.dtype == np.bool_ else column().take(events)
 
 
-def rows_at(rows: Callable[[], Ints], events: Selection) -> Ints:
+def rows_at(rows: Callable[[], Ints], events: _Chosen) -> Ints:
     return rows()[events]
 
 

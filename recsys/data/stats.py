@@ -114,7 +114,7 @@ def stats_of(log: EventLog, time_range: tuple[int, int] | None = None) -> LogSta
             (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
         )
 
-    return _summed(log, ("census", oldest, newest), take)
+    return _summed(log, ("stats", oldest, newest), take)
 
 
 def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:

@@ -110,10 +110,10 @@ def words(name: str) -> str:
 
 
 @lru_cache(50_000)
-def fit(name: str, role: str) -> float:
+def role_fit(name: str, role: str) -> float:
     """Higher for a likelier name, and 0 for one that says nothing.
 
-    >>> [int(fit(name, "user")) for name in ("User ID", "props.user_id", "domain_userid", "agent")]
+    >>> [int(role_fit(name, "user")) for name in ("User ID", "props.user_id", "domain_userid", "agent")]
     [3, 2, 1, 0]
     """
     usual = _USUAL[role]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from recsys.core.errors import RecsysError
-from recsys.ingest.formats.baskets import as_baskets
+from recsys.ingest.formats.baskets import rows_as_baskets
 from recsys.ingest.formats.bundles import files_at, files_in, open_zip, partition_cells
 from recsys.ingest.formats.columnar import frame_table, parquet_table
 from recsys.ingest.formats.delimited import delimited_table
@@ -108,4 +108,4 @@ def _file_tables(file: InputFile, start: bytes, reading: Reading) -> list[RawTab
 
 
 def _laid_out(table: RawTable, reading: Reading) -> RawTable:
-    return as_baskets(table, reading) if reading.layout == "baskets" else table
+    return rows_as_baskets(table, reading) if reading.layout == "baskets" else table

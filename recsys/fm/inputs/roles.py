@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from recsys.core.arrays import Ints
 from recsys.fm.inputs.columns import Column
-from recsys.ingest.aliases import USUAL, fit
+from recsys.ingest.aliases import USUAL, role_fit
 from recsys.ingest.formats.columnar import frame_table
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.inputs import TableLike
@@ -53,14 +53,14 @@ def _with_times_only(raw: RawTable) -> RawTable | None:
     columns = [Sample(name, cells[name]) for name in raw.columns]
     if not (dates := [each.name for each in columns if _dates_the_rows(each)]):
         return None
-    parts = [each.name for each in columns if each.is_clock or fit(each.name, "offset")]
+    parts = [each.name for each in columns if each.is_clock or role_fit(each.name, "offset")]
     names = [name for name in raw.columns if name in dates + parts]
     return replace(frame_table(pa.table(cells.select(names))), name=raw.name)
 
 
 def _dates_the_rows(column: Sample) -> bool:
     """Not an amount as large as a count of seconds, nor a date such as a customer's last order."""
-    best_fit = max(fit(column.name, "time"), fit(column.name, "date"))
+    best_fit = max(role_fit(column.name, "time"), role_fit(column.name, "date"))
     is_likely = not is_aftermath(column.name) and (best_fit or not column.mostly(r"^[\d.]+$"))
     return bool(best_fit >= USUAL or is_likely) and (column.is_time or column.may_count_days)
 

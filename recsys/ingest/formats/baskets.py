@@ -69,7 +69,7 @@ def basket_table(
     return RawTable(name, _COLUMNS, lambda: (partial(parse, piece) for piece in items()))
 
 
-def as_baskets(table: RawTable, reading: Reading) -> RawTable:
+def rows_as_baskets(table: RawTable, reading: Reading) -> RawTable:
     """A table that keeps its column names apart from its rows, such as a frame."""
     first = zip(
         *(

@@ -13,7 +13,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.cells import as_ids, composed, text
 from recsys.data.ids import codes_in, in_id_order, nullable
 from recsys.data.log import USER
-from recsys.ingest.aliases import USUAL, fit
+from recsys.ingest.aliases import USUAL, role_fit
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS
 from recsys.ingest.inputs import TablesLike
 from recsys.ingest.planning.mapping import by_alias, column_list, find_column
@@ -96,7 +96,7 @@ def read_side_table(
 def _key_column(names: list[str], role: str) -> str | None:
     """A usual name, else `id`, else a name that is built like one."""
     named = by_alias(names, role)
-    return named if named and fit(named, role) >= USUAL else find_column(names, "id") or named
+    return named if named and role_fit(named, role) >= USUAL else find_column(names, "id") or named
 
 
 def value_counts(owner: Ints, values: pa.Array) -> pa.Table:

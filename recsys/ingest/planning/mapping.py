@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from recsys.data.cells import text
-from recsys.ingest.aliases import fit, plain
+from recsys.ingest.aliases import plain, role_fit
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.proposal import Proposal
 from recsys.ingest.questions import WhichColumn, WhichLayout
@@ -59,8 +59,8 @@ def find_column(columns: list[str], wanted: str) -> str | None:
 
 def by_alias(columns: list[str], role: str) -> str | None:
     """The column whose name best fits a role, if any does."""
-    named = (name for name in columns if fit(name, role))
-    return max(named, key=lambda name: fit(name, role), default=None)
+    named = (name for name in columns if role_fit(name, role))
+    return max(named, key=lambda name: role_fit(name, role), default=None)
 
 
 def propose(tables: Sequence[RawTable], chosen: Columns) -> Proposal:

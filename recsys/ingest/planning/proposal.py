@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 
 from recsys.data.cells import matches
-from recsys.ingest.aliases import HINTED, USUAL, fit, is_id_name, plain, words
+from recsys.ingest.aliases import HINTED, USUAL, is_id_name, plain, role_fit, words
 from recsys.ingest.planning.samples import Sample
 
 _NO_EVENT = (
@@ -72,8 +72,8 @@ class Proposal:
 
     def _named(self, role: str) -> list[Sample]:
         """The unused columns whose names fit, the likeliest first."""
-        named = (each for each in self.unused if fit(each.name, role))
-        return sorted(named, key=lambda each: -fit(each.name, role))
+        named = (each for each in self.unused if role_fit(each.name, role))
+        return sorted(named, key=lambda each: -role_fit(each.name, role))
 
     def _first(self, role: str) -> Sample | None:
         return next(iter(self._named(role)), None)
@@ -89,7 +89,9 @@ class Proposal:
         if is_shopify and (named := [each for each in self.unused if plain(each.name) == "name"]):
             return named[0]
         session = self["session"]  # The order number may be the session too.
-        return self._first("order") or (session if session and fit(session.name, "order") else None)
+        return self._first("order") or (
+            session if session and role_fit(session.name, "order") else None
+        )
 
     def _item(self) -> Sample | None:
         """Products recur, which tells their ids from the keys and numbers of lines."""
@@ -122,16 +124,16 @@ class Proposal:
     @property
     def statuses(self) -> list[Sample]:
         """The unused columns that tell how an order went."""
-        named = [c for c in self._named("status") if fit(c.name, "status") >= USUAL]
-        others = (c for c in self.unused if c not in named and not fit(c.name, "type"))
+        named = [c for c in self._named("status") if role_fit(c.name, "status") >= USUAL]
+        others = (c for c in self.unused if c not in named and not role_fit(c.name, "type"))
         return named + [each for each in others if each.holds_order_states]
 
     def _type(self) -> Sample | None:
         """A column of known event names, else one that is named so, else a purchase flag."""
 
         def is_known(each: Sample) -> bool:
-            least = 0 if fit(each.name, "type") else 0.5
-            is_telling = fit(each.name, "type") or each.meanings.keys() - {"click", "ignored"}
+            least = 0 if role_fit(each.name, "type") else 0.5
+            is_telling = role_fit(each.name, "type") or each.meanings.keys() - {"click", "ignored"}
             return bool(is_telling) and sum(each.meanings.values()) > least
 
         known = sorted(filter(is_known, self.unused), key=_type_rank, reverse=True)
@@ -148,7 +150,7 @@ class Proposal:
     def _time(self) -> None:
         """The time, and the date where that stands in a column of its own."""
         if "time" not in self._chosen:
-            usual = [each for each in self._named("time") if fit(each.name, "time") >= USUAL]
+            usual = [each for each in self._named("time") if role_fit(each.name, "time") >= USUAL]
             if usual and len(usual[0].values) and (usual[0].has_clock or not usual[0].is_time):
                 self.roles["time"] = usual[0].name  # If it is unreadable, the user is told.
             else:
@@ -176,17 +178,21 @@ class Proposal:
             each
             for each in self.unused
             if not re.search(_NO_EVENT, words(each.name))
-            and not (is_id_name(each.name) or fit(each.name, "item"))
+            and not (is_id_name(each.name) or role_fit(each.name, "item"))
             and each.is_time
         ]
         most = max((len(each.values) for each in found), default=0)
         found = [each for each in found if 2 * len(each.values) >= most]
         ranks = {each: (*_time_rank(each), each.has_clock) for each in found}
         best = [each for each in found if ranks[each] == max(ranks.values())]
-        if len(best) > 1 and not fit(best[0].name, "time") and not fit(best[0].name, "date"):
+        if (
+            len(best) > 1
+            and not role_fit(best[0].name, "time")
+            and not role_fit(best[0].name, "date")
+        ):
             self.doubts["time"] = [each.name for each in best]
             return None
-        return max(best, key=lambda each: fit(each.name, "time"), default=None)
+        return max(best, key=lambda each: role_fit(each.name, "time"), default=None)
 
     def _order_as_session(self) -> Sample | None:
         """Orders are the sessions, unless the log also holds rows that belong to none."""
@@ -229,10 +235,13 @@ def is_aftermath(name: str) -> bool:
 
 def _type_rank(column: Sample) -> tuple[bool, float]:
     """A column that says the same of every row tells nothing, whatever its name."""
-    return len(column.meanings) > 1, fit(column.name, "type")
+    return len(column.meanings) > 1, role_fit(column.name, "type")
 
 
 def _time_rank(column: Sample) -> tuple[bool, bool, bool]:
-    name, best_fit = words(column.name), max(fit(column.name, "time"), fit(column.name, "date"))
+    name, best_fit = (
+        words(column.name),
+        max(role_fit(column.name, "time"), role_fit(column.name, "date")),
+    )
     is_about_event = best_fit >= USUAL or bool(re.search(_EVENT, name))
     return not is_aftermath(column.name), best_fit >= HINTED, is_about_event

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
 from recsys.data.cells import as_ids, matches, missing, without_blank_words
-from recsys.ingest.aliases import fit
+from recsys.ingest.aliases import role_fit
 from recsys.ingest.planning.meanings import KNOWN_EVENTS, event_key, is_order_state, is_void
 from recsys.ingest.planning.placeholders import is_zero_nobody, without_placeholders
 from recsys.ingest.settings import DATE_ORDERS, Meaning
@@ -114,7 +114,7 @@ class Sample:
     def holds_order_states(self) -> bool:
         if not 0 < self.n_distinct < 30:
             return False
-        is_named_so = fit(self.name, "status") and is_void(self.values).any()
+        is_named_so = role_fit(self.name, "status") and is_void(self.values).any()
         return bool(is_named_so or is_order_state(self.values).mean() > 0.6)
 
     def partners(self, other: Sample) -> pa.Table:

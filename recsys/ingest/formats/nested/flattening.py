@@ -13,10 +13,10 @@ from recsys.ingest.formats import nesting
 from recsys.ingest.formats.raw_table import column_names
 from recsys.ingest.formats.typed import as_cells
 
-type Columns = dict[str, pa.Array]
+type FlatColumns = dict[str, pa.Array]
 
 
-def flatten(batch: pa.RecordBatch, source: str) -> tuple[Columns, Ints]:
+def flatten(batch: pa.RecordBatch, source: str) -> tuple[FlatColumns, Ints]:
     """Flat columns by name, and the row of `batch` from which each of their rows comes."""
     return _flatten(zip(batch.column_names, batch.columns, strict=True), len(batch), source)
 
@@ -27,9 +27,9 @@ def is_list(kind: pa.DataType) -> bool:
 
 def _flatten(
     fields: Iterable[tuple[str, pa.Array]], n_rows: int, source: str
-) -> tuple[Columns, Ints]:
-    columns: Columns = {}
-    lists: Columns = {}
+) -> tuple[FlatColumns, Ints]:
+    columns: FlatColumns = {}
+    lists: FlatColumns = {}
     for field in fields:
         for name, leaf in _leaves(*field, source):
             if is_list(leaf.type):
@@ -69,7 +69,7 @@ def _flatten(
     return columns, rows
 
 
-def _elements(path: str, lists: pa.Array, source: str) -> tuple[Columns, Ints]:
+def _elements(path: str, lists: pa.Array, source: str) -> tuple[FlatColumns, Ints]:
     """The flat columns of the lists' elements, and how many of their rows each list has."""
     elements, lengths = lists.flatten(), _lengths(lists)
     if pa.types.is_null(elements.type):
@@ -84,7 +84,7 @@ def _elements(path: str, lists: pa.Array, source: str) -> tuple[Columns, Ints]:
 
 
 def _leaves(name: str, column: pa.Array, source: str) -> Iterator[tuple[str, pa.Array]]:
-    """Columns of cells, and the lists that may become rows."""
+    """FlatColumns of cells, and the lists that may become rows."""
     kind = column.type
     if pa.types.is_map(kind):
         pair = pa.struct([("key", kind.key_type), ("value", kind.item_type)])
@@ -121,7 +121,7 @@ def _pairs(
         yield f"{name}.{key}", pc.binary_join(each, ",")
 
 
-def _add(columns: Columns, name: str, cells: pa.Array) -> None:
+def _add(columns: FlatColumns, name: str, cells: pa.Array) -> None:
     """Where there is such a column already, this fills its gaps."""
     if (held := columns.get(name)) is None or held.null_count == len(held):
         columns[name] = cells
@@ -130,13 +130,13 @@ def _add(columns: Columns, name: str, cells: pa.Array) -> None:
         columns[name] = pc.coalesce(*both)
 
 
-def _check_repeats(columns: Columns, repeats: Ints, source: str) -> None:
+def _check_repeats(columns: FlatColumns, repeats: Ints, source: str) -> None:
     texts = [column for column in columns.values() if pa.types.is_string(column.type)]
     sizes = sum(np.asarray(pc.binary_length(column).fill_null(0), np.int64) for column in texts)
     nesting.check_batch(int(((sizes + 4 * len(columns)) * repeats).sum()), source)
 
 
-def _fields(records: pa.Array) -> Columns:
+def _fields(records: pa.Array) -> FlatColumns:
     return dict(zip(records.type.names, records.flatten(), strict=True))
 
 
