@@ -22,6 +22,11 @@ def offsets_of(lengths: Array) -> Ints:
     return offsets
 
 
+def last_flagged(flags: Flags) -> Ints:
+    """For each position, the last flagged position up to it, or 0."""
+    return np.maximum.accumulate(np.arange(len(flags)) * flags)
+
+
 def frozen(array: Array) -> Array:
     """A read-only view. Arrays that are always so let each kernel compile once."""
     view = np.asarray(array).view()

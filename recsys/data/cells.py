@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Array, Flags, Ints
 from recsys.core.files import expect
 
-_EXACT_FLOATS = 2.0**53
+EXACT_DOUBLES = 2.0**53
 _BLANK_WORDS = pa.array(
     ["na", "n/a", "nan", "<na>", "nat", "null", "(null)", "none", "undefined", "\\n", "(not set)"]
 )
@@ -102,7 +102,7 @@ def expect_text(cells: pa.Array, size: int | None = None, *, may_lack: bool = Tr
 def _spell_floats(cells: pa.Array) -> pa.Array:
     """Whole numbers in full, because a missing id turns a frame's integer column into floats."""
     numbers = np.asarray(cells.cast(pa.float64()).fill_null(np.nan))
-    is_whole = (np.abs(numbers) < _EXACT_FLOATS) & (numbers == np.floor(numbers))
+    is_whole = (np.abs(numbers) < EXACT_DOUBLES) & (numbers == np.floor(numbers))
     whole = pa.array(np.where(is_whole, numbers, 0).astype(np.int64)).cast(pa.string())
     spelled = pc.if_else(is_whole, whole, cells.cast(pa.string()))
     return pc.if_else(np.isnan(numbers), None, spelled)

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Array, Flags, Ints, offsets_of
+from recsys.core.arrays import Array, Ints, last_flagged, offsets_of
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import in_id_order
 from recsys.data.log import USER, EventLog
@@ -152,11 +152,6 @@ def _browse(random: np.random.Generator, age: Array) -> tuple[Ints, Ints, Ints]:
     return session[is_logged], item[is_logged], seconds[is_logged]
 
 
-def _latest(flags: Flags) -> Ints:
-    """For each position, the last flagged position up to it."""
-    return np.maximum.accumulate(np.arange(len(flags)) * flags)
-
-
 def _otto_ranks(random: np.random.Generator, lengths: Ints, n_items: int) -> Ints:
     """Popularity ranks: a Zipf-Mandelbrot draw, one near the last such draw, or a repeat."""
     starts = np.repeat(offsets_of(lengths)[:-1], lengths)
@@ -165,7 +160,7 @@ def _otto_ranks(random: np.random.Generator, lengths: Ints, n_items: int) -> Int
     fresh = (head * (1 + n_items / head) ** random.random(count) - head).astype(np.int64)
     is_fresh = (move < 0.25) | (position == starts)
     near = random.geometric(0.12, count) * random.choice([1, -1], count)
-    ranks: Ints = np.abs(fresh[_latest(is_fresh)] + near * ~is_fresh) % n_items
+    ranks: Ints = np.abs(fresh[last_flagged(is_fresh)] + near * ~is_fresh) % n_items
     earlier = np.maximum(starts, position - random.geometric(0.5, count))
     return ranks[np.where(move > 0.7, earlier, position)]
 

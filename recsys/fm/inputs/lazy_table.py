@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Ints
@@ -121,7 +120,7 @@ def log_source(log: EventLog) -> LazyTable:
         ITEM: partial(coded, log.item, log.item_ids),
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
-    session = np.repeat(np.arange(log.n_sessions, dtype=np.int32), log.lengths)
+    session = log.session
     reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
     return LazyTable(len(log), readers, time, session, log.time_zone, reading=reading)

@@ -1,6 +1,5 @@
 """Parquet files and data frames, whose columns have types. Their line numbers count rows."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,7 +18,7 @@ from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
 from recsys.ingest.formats.nested.flattening import flatten, is_list
 from recsys.ingest.formats.nested.open_ended import Finder, Found, Survey, survey
 from recsys.ingest.formats.raw_table import RawTable, column_names
-from recsys.ingest.formats.typed import EXACT_DOUBLES, inexact
+from recsys.ingest.formats.typed import spelled_float
 from recsys.ingest.settings import Reading
 
 _BATCH_CELLS = 1 << 20
@@ -153,10 +152,9 @@ def _from_pandas(frame: Any) -> pa.Table:
     return pa.table(columns, [str(name) for name in frame.columns])
 
 
-def _spell(value: object) -> str:
-    if isinstance(value, float | np.floating) and EXACT_DOUBLES <= abs(float(value)) < math.inf:
-        return inexact(float(value))
-    return str(value)
+def _spell(value: Any) -> str:
+    is_float = isinstance(value, float | np.floating)
+    return spelled_float(float(value), str(value)) if is_float else str(value)
 
 
 def _survey(

@@ -4,10 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.data.cells import flags, matches, text
+from recsys.data.cells import EXACT_DOUBLES, flags, matches, text
 from recsys.ingest.formats.nesting import as_json
 
-EXACT_DOUBLES = 2.0**53
 _EXACT_FLOATS = frozendict({16: 2.0**11, 32: 2.0**24, 64: EXACT_DOUBLES})  # By their bits.
 
 
@@ -38,6 +37,11 @@ def inexact(number: float) -> str:
     ('1.152921504606847E+18', '1.0E+20')
     """
     return np.format_float_scientific(number, trim="0").upper()
+
+
+def spelled_float(number: float, usual: str) -> str:
+    """Its `usual` spelling, unless it has lost the last digits of a whole number."""
+    return inexact(number) if EXACT_DOUBLES <= abs(number) < np.inf else usual
 
 
 def _floats(column: pa.Array) -> pa.Array:

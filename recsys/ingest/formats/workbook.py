@@ -85,12 +85,8 @@ def _table(name: str, cells: pa.RecordBatch, reading: Reading) -> RawTable:
         column_names(cells.column_names, name)  # Refuses too many, before they are searched.
     grid = [[cell or "" for cell in row.values()] for row in cells[:SEARCHED_ROWS].to_pylist()]
     if reading.layout == "baskets":
-        return basket_table(
-            name,
-            grid,
-            reading,
-            partial(_only, items_across(RowBatch(cells, 1 + np.arange(len(cells)), 1))),
-        )
+        items = items_across(RowBatch(cells, 1 + np.arange(len(cells)), 1))
+        return basket_table(name, grid, reading, partial(_only, items))
     found = find_header(grid, reading)
     header = grid[found.row] if found.is_present else position_names(cells.num_columns)
     columns = column_names(header, name)

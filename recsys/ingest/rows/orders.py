@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Flags, Ints
+from recsys.core.arrays import Flags, Ints, last_flagged
 from recsys.data.cells import flags, missing, text
 from recsys.ingest.formats.raw_table import RawTable, RowBatch
 from recsys.ingest.planning.mapping import Roles
@@ -41,16 +41,12 @@ def _first_lines(heads: list[pa.Array], is_cut_off: Flags) -> Ints:
     """For each row, the first line of its order. `heads` are the order number, time and user."""
     # A row without a number goes on from the one above only if it has no time or user either.
     goes_on = np.logical_and.reduce([missing(column) for column in heads]) & ~is_cut_off
-    number = heads[0].take(_latest(~goes_on))
+    number = heads[0].take(last_flagged(~goes_on))
     is_first = np.ones(len(number), np.bool_)
     is_first[1:] = ~flags(pc.equal(number[1:], number[:-1]))
-    return _latest(is_first)
+    return last_flagged(is_first)
 
 
 def _is_cut_off(rows: RowBatch) -> Flags:
     """The rows just below a broken line, which may have been their order's first."""
     return np.isin(rows.lines - 1, [broken.line for broken in rows.broken])
-
-
-def _latest(flagged: Flags) -> Ints:
-    return np.maximum.accumulate(np.arange(len(flagged)) * flagged)

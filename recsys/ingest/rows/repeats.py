@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.arrays import Array, Flags, Ints, last_flagged
 from recsys.data.cells import flags
 from recsys.data.log import EventLog
 from recsys.data.types import MICROSECONDS, ORDER
@@ -90,5 +90,5 @@ def _number_among_equals(*keys: Array, by: Array | None = None) -> Ints:
     for key in keys:
         is_first[1:] |= key[order[1:]] != key[order[:-1]]
     numbers = np.empty_like(place)
-    numbers[order] = place - np.maximum.accumulate(place * is_first)
+    numbers[order] = place - last_flagged(is_first)
     return numbers

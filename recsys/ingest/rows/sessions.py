@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Ints, last_flagged
 from recsys.core.errors import RecsysError
 from recsys.data.assemble import with_items
 from recsys.data.cells import as_ids, matches
@@ -47,13 +47,9 @@ def place_strays(log: EventLog, idle_gap: float) -> EventLog:
     is_first = (np.diff(user[events], prepend=-1) != 0) | (
         np.diff(log.time[events], prepend=0) > idle_gap * MICROSECONDS
     )
-    visit, place, is_placed = (
-        np.cumsum(is_first) - 1,
-        np.arange(len(events)),
-        session[events] != stray,
-    )
-    before = np.maximum.accumulate(np.where(is_placed, place, 0))
-    after = np.minimum.accumulate(np.where(is_placed, place, place[-1])[::-1])[::-1]
+    visit, is_placed = np.cumsum(is_first) - 1, session[events] != stray
+    before = last_flagged(is_placed)
+    after = len(events) - 1 - last_flagged(is_placed[::-1])[::-1]
     own = log.n_sessions + visit
     for near in (after, before):
         own = np.where(is_placed[near] & (visit[near] == visit), session[events[near]], own)

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial, wraps
 from itertools import islice
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -94,10 +95,10 @@ def survey(
             shown.append(_examples(found, new) if shown else found)
 
     with closing(finders()) as rest:  # type: ignore[type-var]
-        for found in mapped_ahead(_find, islice(rest, _SURVEYED_BATCHES)):
+        for found in mapped_ahead(call, islice(rest, _SURVEYED_BATCHES)):
             look_at(found)
         if wanted or _SURVEYS_ALL.get():
-            for found in mapped_ahead(_find, rest):
+            for found in mapped_ahead(call, rest):
                 look_at(found)
                 if not (wanted or _SURVEYS_ALL.get()):
                     break
@@ -124,10 +125,6 @@ def with_late_columns[**Arguments, Result](
             return read(*args, **kwargs)
 
     return read_all
-
-
-def _find(finder: Finder) -> Found:
-    return finder()
 
 
 def _cells(found: Found, keys: list[str]) -> list[pa.Array]:

@@ -1,23 +1,19 @@
 """JSON records as flat rows, by the rules of `nesting`. Numbers keep their spelling."""
 
 import json
-import math
 from typing import Any
 
 from recsys.ingest import limits
 from recsys.ingest.formats import nesting
-from recsys.ingest.formats.typed import EXACT_DOUBLES, inexact
+from recsys.ingest.formats.typed import spelled_float
 
 type Row = dict[str, bytes | None]
 
-
-def _fraction(spelled: str) -> str:
-    """As it is spelled, unless it is a float that has lost the last digits of a whole number."""
-    number = float(spelled)
-    return inexact(number) if EXACT_DOUBLES <= abs(number) < math.inf else spelled
-
-
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=_fraction, parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(
+    parse_int=str,
+    parse_float=lambda text: spelled_float(float(text), text),
+    parse_constant=lambda _: None,
+)
 
 
 def rows_of(line: str, source: str) -> list[Row]:
