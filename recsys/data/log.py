@@ -25,6 +25,9 @@ type _Chosen = Ints | Flags | slice
 USER = "user"
 """The name under which `EventLog.column` gives the user's id."""
 
+ROLES = "recsys roles"
+"""The key in a frame's `attrs` that lists the columns which play the role of their name."""
+
 
 class EventArrays(NamedTuple):
     """A log's arrays, as kernels take them."""
@@ -164,9 +167,11 @@ class EventLog:
         if self.has_time:
             columns["time"] = pa.array(self.time, pa.timestamp("us", self.time_zone))
         columns["type"] = pa.array(EVENT_TYPES).take(self.type)
+        roles = [*columns, *([] if self.users is None else [USER])]
         for name in self.column_names:
             columns[f"{name} (2)" if name in columns else name] = self.column(name).cast("string")
         frame: pd.DataFrame = pa.table(columns).to_pandas()
+        frame.attrs[ROLES] = roles
         return frame
 
     def to_sparse(self) -> sparse.csr_array:

@@ -113,7 +113,8 @@ def words(name: str) -> str:
 def role_fit(name: str, role: str) -> float:
     """Higher for a likelier name, and 0 for one that says nothing.
 
-    >>> [int(role_fit(name, "user")) for name in ("User ID", "props.user_id", "domain_userid", "agent")]
+    >>> names = "User ID", "props.user_id", "domain_userid", "agent"
+    >>> [int(role_fit(name, "user")) for name in names]
     [3, 2, 1, 0]
     """
     usual = _USUAL[role]

@@ -83,6 +83,10 @@ def test_a_user_stays_with_an_event_when_ties_are_ordered(frame):
     "make",
     [
         lambda: recsys.demo_shop(300),
+        lambda: read(
+            shop_frame().assign(sku="A", user_id="B", timestamp="2024-01-01"),
+            columns={"item": "item", "user": "user", "time": "time"},
+        ),
         lambda: read(shop_frame().assign(shop="A"), time_zone="Asia/Seoul"),
         lambda: read(shop_frame().drop(columns="session")),
         lambda: read(shop_frame().drop(columns="time")),
@@ -97,6 +101,13 @@ def test_a_frame_is_read_back(make):
     assert (again.session_ids, again.has_time) == (log.session_ids, log.has_time)
     is_inner = np.diff(log.session) == 0  # Without times, their order is all that they say.
     assert np.array_equal(*(np.diff(each.time)[is_inner] > 0 for each in (log, again)))
+
+
+def test_a_frame_may_lose_a_column_or_be_given_other_roles():
+    frame = recsys.demo_shop(100).to_frame()
+    assert recsys.read_log(frame.drop(columns="user")).users is None
+    by_name = recsys.read_log(frame, recsys.Reading(columns={"item": "item_name"}))
+    assert set(by_name.item_ids.tolist()) == set(frame.item_name)
 
 
 def test_the_sparse_matrix_is_pandas_crosstab(frame):

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
+from recsys.data.log import ROLES
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
 from recsys.ingest.formats.nested.flattening import flatten, is_list
@@ -60,7 +61,8 @@ def frame_table(frame: Any, reading: Reading = Reading()) -> RawTable:
     batches = table.to_batches(max(1, _BATCH_CELLS // table.num_columns))
     light = [half for batch in batches for half in _halved(batch)]
     finders = partial(_finders, light, name, 0, len(table))
-    return _survey(name, table.schema, finders, reading).table(finders)
+    roles = frame.attrs.get(ROLES, ()) if hasattr(frame, "iloc") else ()
+    return replace(_survey(name, table.schema, finders, reading).table(finders), roles=roles)
 
 
 @contextmanager

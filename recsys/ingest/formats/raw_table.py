@@ -58,6 +58,7 @@ class RawTable:
     is_ragged: bool = False  # Its rows look like baskets: no header, and of many lengths.
     first_rows: RowBatch | None = None  # The sample, where the format has a better one.
     path: Path | None = None  # The file on disk that holds it, with links resolved.
+    roles: Sequence[str] = ()  # The columns that are known to play the role of their name.
     parts: Callable[[], list[RawTable]] = list  # A Parquet file's row groups, for other machines.
 
     def batches(self) -> Iterator[RowBatch]:

@@ -66,7 +66,9 @@ def by_alias(columns: list[str], role: str) -> str | None:
 def propose(tables: Sequence[RawTable], chosen: Columns) -> Proposal:
     """One proposal for tables that have the same columns."""
     roles = {role: _chosen(tables[0], role, name) for role, name in chosen if name is not None}
-    return Proposal(first_rows(tables), roles)
+    free = set(tables[0].columns) - set(roles.values())
+    known = {role: role for role in tables[0].roles if role in free}
+    return Proposal(first_rows(tables), known | roles)
 
 
 def propose_roles(table: RawTable, chosen: Columns) -> Roles:
