@@ -13,6 +13,7 @@ lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
 lazy from recsys.fm.api import train_fm
 lazy from recsys.fm.loading import load_fm
+lazy from recsys.fm.model import FmModel
 lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
@@ -26,6 +27,7 @@ lazy from recsys.scoring.submissions import score_submission
 
 __all__ = [
     "EventLog",
+    "FmModel",
     "FmSettings",
     "Goal",
     "Holdout",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step, silent
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.inputs.tables import FmData, labelled
+from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
 from recsys.fm.preparing.examples import Examples, prepare
 from recsys.fm.report import FmReport, Quality
@@ -32,7 +34,7 @@ def train_fm(
     data: FmData,
     settings: FmSettings | None = None,
     progress: Progress = silent,
-    start: FmModel | None = None,
+    start: FmModel | str | Path | None = None,
     *,
     reading: Reading | None = None,
     products: TableLike | None = None,
@@ -47,12 +49,13 @@ def train_fm(
         settings: The task, features and training; by default those of `start`, if it is given.
         progress: Is called with each step. If it raises `Cancelled` once there is a model, the
             error is a `Stopped`, whose `model` is the model so far.
-        start: A model of the same data, to train further.
+        start: A model of the same data, or its file, to train further.
         reading: How to read a table.
         products: A product table to join to a table: a DataFrame or a path.
         users: A user table to join to a table.
     """
-    settings = settings or (start.settings if start else FmSettings())
+    start = load_fm(start) if isinstance(start, str | Path) else start
+    settings = FmSettings.model_validate(settings or (start.settings if start else {}))
     data, task = labelled(data, settings.task, reading, products, users)
     seeks_copies = not start or start.report.preparation.keeps_copies_together
     examples = prepare(data, task, settings.features, progress, seeks_copies=seeks_copies)

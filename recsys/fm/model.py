@@ -59,13 +59,22 @@ class FmModel:
         return Fit(self.parameters, report.training, self.squares, report.epoch, report.curve)
 
     def source_of(self, data: FmData) -> LazyTable:
-        """A log or table, with hours and weekdays in the zone that the model learned them in."""
+        """A log or table, with hours and weekdays in the zone that the model learned them in.
+
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+        """
         source = data if isinstance(data, LazyTable) else self._scored(data).source
         zone = self.report.preparation.time_zone
         return replace(source.spelled(self.encoder.names), time_zone=zone)
 
     def columns_of(self, data: FmData, progress: Progress = silent) -> dict[str, Column]:
-        """The columns of a log or table that the model reads."""
+        """The columns of a log or table that the model reads.
+
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+            progress: Is called with each step, and may raise to stop.
+        """
         source, names = self.source_of(data), self.encoder.names
         source.require(*names)
         size, work = source.size * (40 + 12 * len(names)), f"Scoring {source.size:,} rows"

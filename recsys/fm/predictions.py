@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
@@ -70,18 +71,12 @@ def scored_events(log: EventLog) -> ScoredRows:
     def keys(rows: Ints) -> pa.Table:
         event_of = np.full(n_rows, -1)
         event_of[places] = np.arange(len(log))
-        events = event_of[rows]
-
-        def of_events(values: Ints) -> pa.Array:
-            return pa.array(values, mask=events < 0)
-
+        events = pa.array(event_of[rows], mask=event_of[rows] < 0)
         columns = {
-            "session": log.session_ids.take(
-                of_events(log.offsets.searchsorted(events, "right") - 1)
-            ),
-            "item": log.item_ids.take(of_events(log.item[events])),
-            "type": pa.array(EVENT_TYPES).take(of_events(log.type[events])),
-            "time": of_events(log.time[events]).cast(pa.timestamp("us", "UTC")),
+            "session": log.session_ids.take(pc.take(log.session, events)),
+            "item": log.item_ids.take(pc.take(log.item, events)),
+            "type": pa.array(EVENT_TYPES).take(pc.take(log.type, events)),
+            "time": pc.take(log.time, events).cast(pa.timestamp("us", "UTC")),
         }
         return pa.table(columns).drop_columns([] if log.has_time else ["time"])
 

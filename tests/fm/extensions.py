@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from recsys.fm.inputs.columns import parse_numbers
-from recsys.fm.objectives.base import Measure, Objective
+from recsys.fm.objectives.base import Objective, QualityMeasure
 from recsys.fm.parameters import Parameters
 from recsys.fm.solvers.base import Solver
 from recsys.fm.solvers.descent import Descent
@@ -17,7 +17,9 @@ def mean_squared_error(labels, scores):
 
 
 class Squared(Objective):
-    measures: ClassVar = {"mse": Measure("Squared error", "Lower is better.", mean_squared_error)}
+    measures: ClassVar = {
+        "mse": QualityMeasure("Squared error", "Lower is better.", mean_squared_error)
+    }
     loss = "mse"
 
     def labels(self, column, task):

@@ -35,7 +35,7 @@ def space(request, shop):
 
 
 def test_contributions_sum_to_the_prediction(space):
-    row = space.feature_index_of("user", "u7") | space.attributes_of("1003")
+    row = space.context_of("user", "u7") | space.attributes_of("1003")
     row |= {"region": "Atlantis", "hour": None}
     parts = contributions(space.model, row)["contribution"].to_numpy()
     assert parts.sum() == pytest.approx(scores_of(space.model, [row])[0], abs=1e-5)
@@ -43,7 +43,7 @@ def test_contributions_sum_to_the_prediction(space):
 
 def test_top_items_equal_scoring_every_item_in_full(space):
     assert space.item_fields == ["item", "category1_name", "category2_name", "price"]
-    context, ids = space.feature_index_of("user", "u7") | {"hour": "03"}, space.ids.to_pylist()
+    context, ids = space.context_of("user", "u7") | {"hour": "03"}, space.ids.to_pylist()
     rows = pd.DataFrame([context | space.attributes_of(item) for item in ids], index=ids)
     expected = pd.Series(space.model.predict(rows).probability, ids)
     top = space.top_items(context, 15).to_pandas()
@@ -59,7 +59,7 @@ def test_the_map_has_a_finite_place_for_each_item_asked_for(space):
 
 def test_unknown_users_and_items_are_explained(space):
     with pytest.raises(RecsysError, match="No row has the user 'nobody'"):
-        space.feature_index_of("user", "nobody")
+        space.context_of("user", "nobody")
     with pytest.raises(RecsysError, match="no item 'nothing'"):
         space.nearest("nothing")
 

@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_squared_error
 
 import recsys
+from recsys.export.report import report_html
 from recsys.fm.explanations.effects import contributions
 from recsys.fm.explanations.study import study_features
 from recsys.fm.preparing.examples import prepare
@@ -63,9 +64,10 @@ def test_the_report_the_file_and_the_predictions(ratings, tmp_path):
     assert metrics["base_rate_mse"] == pytest.approx(mean_squared_error(held_out, guess), 1e-4)
     assert not model.report.warnings
     assert prediction.table.column_names[-1] == "prediction"
-    parts = contributions(model, ratings.astype(str).loc[4000].to_dict())["contribution"]
+    row = {name: column.at(4000) for name, column in model.columns_of(ratings).items()}
+    parts = contributions(model, row)["contribution"]
     assert sum(parts.to_pylist()) == pytest.approx(prediction.values[0], abs=1e-4)
-    assert recsys.train_fm(ratings, start=model).report.metrics["mse"] < 1.15 * NOISE**2
+    assert recsys.train_fm(ratings, start=tmp_path / "m").report.metrics["mse"] < 1.15 * NOISE**2
     with pytest.raises(recsys.RecsysError, match="no probabilities"):
         _ = prediction.probability
 
@@ -135,3 +137,12 @@ def test_every_view_of_the_page(ratings, open_page):  # noqa: F811
         assert not app.error
     assert "prediction" in app.main.dataframe[0].value
     assert not settled(open_page("experiments", **address)).exception
+
+
+def test_the_html_report(ratings, shop, shop_model):
+    for model, title in (
+        (recsys.train_fm(ratings, settings()), "Squared error"),
+        (shop_model, "AUC"),
+    ):
+        fm = model.objective, model.report.curve
+        assert f"{title}: " in report_html("Shop", shop, recsys.load_recipe(), None, [], fm=fm)

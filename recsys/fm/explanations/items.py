@@ -56,7 +56,7 @@ class ItemSpace:
     def context_fields(self) -> list[str]:
         return [name for name in self.columns if name not in self.item_fields]
 
-    def feature_index_of(self, field: str, value: str) -> RowValues:
+    def context_of(self, field: str, value: str) -> RowValues:
         """The context of the last row with that value, such as a user's latest event."""
         if field not in self.context_fields:
             raise RecsysError(

@@ -62,9 +62,9 @@ class Encoder:
         ]
         values = None
         if any(part.values is not None for part in parts):
-            ones = (np.ones(len(part.slots), np.float32) for part in parts)
             lookups = [
-                o if p.values is None else p.values for p, o in zip(parts, ones, strict=True)
+                np.ones(len(part.slots), np.float32) if part.values is None else part.values
+                for part in parts
             ]
             values = _looked_up(lookups, codes)
         return EncodedRows(_looked_up(features, codes), self.n_features, values=values)

@@ -120,7 +120,6 @@ def log_source(log: EventLog) -> LazyTable:
         ITEM: partial(coded, log.item, log.item_ids),
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
-    session = log.session
     reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
-    return LazyTable(len(log), readers, time, session, log.time_zone, reading=reading)
+    return LazyTable(len(log), readers, time, log.session, log.time_zone, reading=reading)

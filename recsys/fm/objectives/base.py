@@ -16,7 +16,7 @@ from recsys.fm.settings import Task
 type ChartPoints = list[tuple[float, float]]
 
 
-class Measure(NamedTuple):
+class QualityMeasure(NamedTuple):
     title: str
     meaning: str
     of: Callable[[Array, Floats], float]  # Takes labels and scores.
@@ -35,7 +35,7 @@ class QualityChart(NamedTuple):
 class Objective(ABC):
     """A score is the sum of a row's weights and interactions, and `link` makes it a prediction."""
 
-    measures: ClassVar[Mapping[str, Measure]]  # The first is the headline.
+    measures: ClassVar[Mapping[str, QualityMeasure]]  # The first is the headline.
     loss: ClassVar[str]  # The measure that is the mean of `row_losses`.
     charts: ClassVar[Mapping[str, QualityChart]] = {}
 
@@ -101,7 +101,7 @@ class Objective(ABC):
         return self.measures[self.loss].title.lower()
 
     @property
-    def curves(self) -> dict[str, Measure]:
+    def curves(self) -> dict[str, QualityMeasure]:
         """What is followed during training: the loss, as "loss", and the headline measure."""
         followed = dict.fromkeys((self.loss, self.headline))
         return {"loss" if name == self.loss else name: self.measures[name] for name in followed}

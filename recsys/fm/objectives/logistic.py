@@ -13,7 +13,7 @@ from recsys.fm.inputs.choosing import own_spellings
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.spelling import spelled
 from recsys.fm.objectives import metrics
-from recsys.fm.objectives.base import Measure, Objective, QualityChart
+from recsys.fm.objectives.base import Objective, QualityChart, QualityMeasure
 from recsys.fm.settings import Task
 
 _YES = {"1", "true", "t", "yes", "y"}
@@ -28,9 +28,9 @@ _FOUND = "Share of positives found"
 
 class Logistic(Objective):
     measures: ClassVar = {
-        "auc": Measure("AUC", _AUC, metrics.auc, is_better_high=True),
-        "log_loss": Measure("Log loss", _LOG_LOSS, metrics.log_loss),
-        "average_precision": Measure(
+        "auc": QualityMeasure("AUC", _AUC, metrics.auc, is_better_high=True),
+        "log_loss": QualityMeasure("Log loss", _LOG_LOSS, metrics.log_loss),
+        "average_precision": QualityMeasure(
             "Average precision", _PRECISION, metrics.average_precision, is_better_high=True
         ),
     }

@@ -101,7 +101,7 @@ def _context(space: ItemSpace) -> RowValues:
     if user:
         with row:
             chosen = _pick("user", "fm_user", space.columns[user])
-        context = space.feature_index_of(user, chosen)
+        context = space.context_of(user, chosen)
     offered = {
         field.name: field.seen[: field.n_common].to_pylist()
         for field in space.model.encoder.fields
