@@ -1,5 +1,8 @@
 """The public API, as a user of other libraries would guess it."""
 
+import inspect
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +19,23 @@ def log():
 @pytest.fixture(scope="module")
 def model(log):
     return recsys.fit(log)
+
+
+def public_functions():
+    for name in recsys.__all__:
+        found = getattr(recsys, name)
+        methods = vars(found).items() if inspect.isclass(found) else ()
+        yield from (each for name, each in methods if inspect.isfunction(each) and name[0] != "_")
+        yield from [found] * inspect.isfunction(found)
+
+
+@pytest.mark.parametrize("function", list(public_functions()), ids=lambda each: each.__qualname__)
+def test_every_public_parameter_is_typed_and_documented(function):
+    assert function.__doc__
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name != "self":
+            assert parameter.annotation is not parameter.empty
+            assert re.search(rf"{name}: |`{name}\b", function.__doc__)
 
 
 def test_dir_shows_the_api_alone():

@@ -3,7 +3,6 @@
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -97,7 +96,8 @@ def test_shuffling_changes_neither_the_hold_out_nor_the_overview(coarse):
     logs = log_of(coarse), log_of(shuffled(coarse))
     first, second = (split_log(log) for log in logs)
     assert sorted(rows_of(first.visible)) == sorted(rows_of(second.visible))
-    pd.testing.assert_frame_equal(*(pd.DataFrame(vars(each.labels)) for each in (first, second)))
+    for name, values in vars(first.labels).items():
+        assert np.array_equal(values, getattr(second.labels, name))
     assert overview_of(logs[0]).recurring_steps == overview_of(logs[1]).recurring_steps
 
 
