@@ -14,7 +14,7 @@ from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settin
 from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, times_of
 from recsys.fm.predictions import ScoredRows
 from recsys.fm.report import Preparation
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.columnar import frame_table
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.mapping import Roles, find_column, propose_roles
@@ -93,7 +93,7 @@ def _source(
     refuse_idle_settings(reading, [*idle, *(() if has_time else TIME_OPTIONS)], _NO_PART, usual)
     roles, notes = _roles(table, needed, trained, usual.columns, reading.columns)
 
-    used = {plain(name) for name in (*fields.values(), *(r.column for r in reading.filters))}
+    used = {name_key(name) for name in (*fields.values(), *(r.column for r in reading.filters))}
     readers = {name: read for name, read in own.items() if name not in derived}
     readers |= {role: own[getattr(roles, role)] for role in ids}
     if USER in ids and usual.columns.user:
@@ -102,7 +102,7 @@ def _source(
         side = side_columns(table, role, getattr(roles, role), file, reading)
         # Training gave a column its table's name only if the name was taken.
         columns = {full if full in fields else name: read for name, full, read in side}
-        if not {plain(name) for name in columns} & used:
+        if not {name_key(name) for name in columns} & used:
             raise RecsysError(f"The {role} table {_NO_PART}")
         readers |= columns
     time = times_of(table, roles, reading, usual.date_order)[0] if has_time else None

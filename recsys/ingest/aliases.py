@@ -5,58 +5,58 @@ import unicodedata
 from functools import lru_cache
 
 
-def plain(name: str) -> str:
+def name_key(name: str) -> str:
     """A name without what makes no difference: letter case, spaces and separators.
 
-    >>> plain(" Lineitem SKU"), plain("add_to-Cart"), plain("-1")
+    >>> name_key(" Lineitem SKU"), name_key("add_to-Cart"), name_key("-1")
     ('lineitemsku', 'addtocart', '-1')
     """
     return re.sub(r"[\s_\ufeff]|-(?=\D)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def plain_names(text: str) -> tuple[str, ...]:
-    return tuple(map(plain, text.split()))
+def name_keys(text: str) -> tuple[str, ...]:
+    return tuple(map(name_key, text.split()))
 
 
 _USUAL = frozendict(
-    session=plain_names(
+    session=name_keys(
         "session session_id user_session ga_session_id session_key session_no visit_id visit sid "
         "세션 세션id 세션아이디 세션번호 방문id 방문번호"
     ),
-    user=plain_names(
+    user=name_keys(
         "user_pseudo_id user user_id user_no visitor_id visitor customer_id customer_no client_id "
         "member_id member_no uid customer email 사용자 사용자id 사용자아이디 사용자번호 유저 "
         "유저id 회원 회원id 회원아이디 회원번호 고객 고객id 고객아이디 고객번호"
     ),
-    item=plain_names(
+    item=name_keys(
         "aid item_id item_no product_id product_no stock_code lineitem_sku sku sku_id item_code "
         "product_code article_id goods_no item product 상품id 상품아이디 상품번호 상품코드 제품id "
         "제품번호 제품코드 품목코드 아이템id 아이템 상품"
     ),
-    time=plain_names(
+    time=name_keys(
         "ts timestamp event_timestamp event_time datetime event_datetime invoice_date created_at "
         "occurred_at ordered_at order_time derived_tstamp time 타임스탬프 일시 이벤트일시 "
         "이벤트시간 이벤트시각 발생일시 발생시각 주문일시 구매일시 결제일시 주문시간 시각 시간"
     ),
-    type=plain_names(
+    type=name_keys(
         "event_type event_name event action action_type behavior_type behavior interaction type "
         "이벤트 이벤트명 이벤트유형 이벤트타입 이벤트종류 행동 행동유형 액션 유형 타입"
     ),
-    item_name=plain_names(
+    item_name=name_keys(
         "item_name product_name lineitem_name product_title title description 상품명 상품이름 "
         "제품명 품목명 아이템명"
     ),
-    order=plain_names(
+    order=name_keys(
         "order_id order_no order_number invoice_no invoice invoice_id invoice_number basket_id "
         "transaction_id receipt_no order 주문번호 주문id 거래번호 영수증번호"
     ),
-    quantity=plain_names("quantity qty lineitem_quantity 수량 주문수량 구매수량"),
-    date=plain_names(
+    quantity=name_keys("quantity qty lineitem_quantity 수량 주문수량 구매수량"),
+    date=name_keys(
         "date event_date order_date purchase_date 날짜 일자 주문일 주문일자 구매일 구매일자"
     ),
-    offset=plain_names("timeframe time_offset offset_ms"),
-    status=plain_names("order_status financial_status payment_status 주문상태 결제상태"),
-    sequence=plain_names("batch_event_index add_to_cart_order cart_position hit_number"),
+    offset=name_keys("timeframe time_offset offset_ms"),
+    status=name_keys("order_status financial_status payment_status 주문상태 결제상태"),
+    sequence=name_keys("batch_event_index add_to_cart_order cart_position hit_number"),
 )
 """For each role, the likeliest name first."""
 
@@ -119,8 +119,8 @@ def role_fit(name: str, role: str) -> float:
     """
     usual = _USUAL[role]
     for level, spelling in ((USUAL + 1, name), (USUAL, words(name.rpartition(".")[2]))):
-        if plain(spelling) in usual:
-            return level + 0.5 / (1 + usual.index(plain(spelling)))
+        if name_key(spelling) in usual:
+            return level + 0.5 / (1 + usual.index(name_key(spelling)))
     return HINTED if role in _HINTS and re.search(_HINTS[role], words(name)) else 0
 
 

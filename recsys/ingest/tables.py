@@ -13,7 +13,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.data.cells import text
 from recsys.data.ids import nullable
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.formats.raw_table import UNNAMED, RawTable, RowBatch
 from recsys.ingest.inputs import TableLike, TablesLike, listed, open_tables
@@ -73,8 +73,8 @@ def _shown(tables: list[RawTable]) -> list[RawTable]:
 
 def _names_in(table: RawTable, first: RawTable) -> list[str]:
     """A table's own names for the first table's columns, which it may have in another order."""
-    spellings = {plain(name): name for name in table.columns}
-    names = [n if n in table.columns else spellings.get(plain(n), n) for n in first.columns]
+    spellings = {name_key(name): name for name in table.columns}
+    names = [n if n in table.columns else spellings.get(name_key(n), n) for n in first.columns]
     if odd := set(names) ^ set(table.columns):
         raise RecsysError(
             f"{first.name} and {table.name} have different columns: only one has '{min(odd):.60}'. "

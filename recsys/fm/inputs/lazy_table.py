@@ -12,7 +12,7 @@ from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.settings import Reading
 
 ITEM = "item"
@@ -92,8 +92,8 @@ def respelled(columns: list[str], wanted: Iterable[str]) -> list[str]:
     >>> respelled(["BOUGHT", "Unit Price", "x"], ["bought", "unit_price"])
     ['bought', 'unit_price', 'x']
     """
-    spelling = {plain(name): name for name in wanted if name not in columns}
-    return [spelling.pop(plain(name), name) for name in columns]
+    spelling = {name_key(name): name for name in wanted if name not in columns}
+    return [spelling.pop(name_key(name), name) for name in columns]
 
 
 def remembered(reading: Reading, roles: Mapping[str, str | None] = frozendict()) -> Reading:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.data.cells import flags, missing, text
-from recsys.ingest.aliases import COLUMN_NAMES, plain
+from recsys.ingest.aliases import COLUMN_NAMES, name_key
 from recsys.ingest.formats.header import SEARCHED_ROWS, Header, filled
 from recsys.ingest.formats.raw_table import Piece, RawTable, RowBatch
 from recsys.ingest.settings import Reading
@@ -108,7 +108,7 @@ def _is_heading(row: Sequence[str]) -> bool:
 
 def _refuse_role_names(name: str, row: Sequence[str], other_mend: str = "") -> None:
     """Read as baskets, a log or a product table would make items of its other columns."""
-    named = [cell for cell in row if plain(cell) in COLUMN_NAMES]
+    named = [cell for cell in row if name_key(cell) in COLUMN_NAMES]
     if named and not _is_heading(row):
         raise RecsysError(
             f"{name} has a column '{named[0]}', so its rows are not baskets of items alone. "

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import median_high
 from typing import NamedTuple
 
-from recsys.ingest.aliases import COLUMN_NAMES, plain
+from recsys.ingest.aliases import COLUMN_NAMES, name_key
 from recsys.ingest.settings import Reading
 
 SEARCHED_ROWS = 100
@@ -31,7 +31,7 @@ def find_header(grid: Sequence[Sequence[str]], reading: Reading) -> Header:
     sizes = {number: size for number, row in enumerate(grid) if (size := filled(row))}
     if not sizes:
         return Header(0, False, 0)
-    chosen = {plain(name) for _, name in reading.columns if name}
+    chosen = {name_key(name) for _, name in reading.columns if name}
     positions = {name for name in chosen if name.removeprefix("column").isdecimal()}
     names = COLUMN_NAMES | (chosen - positions)
     usual = median_high(sizes.values())
@@ -40,7 +40,7 @@ def find_header(grid: Sequence[Sequence[str]], reading: Reading) -> Header:
         return Header(wide[0], False, 0)
 
     words = [number for number in sizes if not _is_data(grid[number])]
-    known = {number: len(names.intersection(map(plain, grid[number]))) for number in words}
+    known = {number: len(names.intersection(map(name_key, grid[number]))) for number in words}
     if known and known[best := max(known, key=known.__getitem__)] >= 2:
         return Header(best, True, known[best])
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.data.cells import missing
-from recsys.ingest.aliases import plain, words
+from recsys.ingest.aliases import name_key, words
 from recsys.ingest.planning.meanings import KNOWN_EVENTS, OTTO_CODES, event_key, is_void_flag_name
 from recsys.ingest.planning.placeholders import is_zero_nobody
 from recsys.ingest.planning.proposal import Proposal
@@ -71,7 +71,7 @@ def meanings_of(roles: Mapping[str, str | None], reading: Reading) -> dict[str, 
 
 def known_events(roles: Mapping[str, str | None]) -> dict[str, Meaning]:
     """Other shops number their events in other ways, so only OTTO's layout has OTTO's codes."""
-    is_otto = all(plain(roles.get(role) or "") == name for role, name in _OTTO_LAYOUT.items())
+    is_otto = all(name_key(roles.get(role) or "") == name for role, name in _OTTO_LAYOUT.items())
     return {**KNOWN_EVENTS, **(OTTO_CODES if is_otto else {})}
 
 
@@ -113,7 +113,7 @@ def _page_events(found: Proposal, meanings: Mapping[str, Meaning]) -> frozenset[
 def _sequence(found: Proposal) -> tuple[str, ...]:
     if not (last := found["sequence"]):
         return ()
-    by_name = {plain(name): name for name in found.columns}
+    by_name = {name_key(name): name for name in found.columns}
     return *(by_name[name] for name in _GA4_BATCH if name in by_name), last.name
 
 

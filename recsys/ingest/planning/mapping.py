@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from recsys.data.cells import text
-from recsys.ingest.aliases import plain, role_fit
+from recsys.ingest.aliases import name_key, role_fit
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.proposal import Proposal
 from recsys.ingest.questions import WhichColumn, WhichLayout
@@ -52,9 +52,9 @@ def find_column(columns: list[str], wanted: str) -> str | None:
     """The column with a name, however it is spaced and cased, or at a position from 1."""
     if wanted in columns:
         return wanted
-    by_name = {plain(name): name for name in reversed(columns)}
+    by_name = {name_key(name): name for name in reversed(columns)}
     by_position = {str(position): name for position, name in enumerate(columns, 1)}
-    return by_name.get(plain(wanted)) or by_position.get(wanted.strip())
+    return by_name.get(name_key(wanted)) or by_position.get(wanted.strip())
 
 
 def by_alias(columns: list[str], role: str) -> str | None:

@@ -5,31 +5,31 @@ import pyarrow as pa
 
 from recsys.core.arrays import Flags
 from recsys.data.cells import composed, matches, text
-from recsys.ingest.aliases import plain, plain_names
+from recsys.ingest.aliases import name_key, name_keys
 from recsys.ingest.settings import MEANINGS, Meaning
 
 _NAMES = frozendict(
-    click=plain_names(
+    click=name_keys(
         "click clicks clicked click_item view views viewed view_item select_item item_view "
         "item_viewed product_view product_viewed view_product viewed_product product_click "
         "product_clicked view_content page_view detail detail_view pv 클릭 조회 상품조회 상품클릭"
     ),
-    like=plain_names(
+    like=name_keys(
         "like likes liked like_item add_to_wishlist product_added_to_wishlist wishlist fav "
         "favorite favourite 좋아요 찜 찜하기 관심상품"
     ),
-    cart=plain_names(
+    cart=name_keys(
         "cart carts add_to_cart add_cart added_to_cart add_to_basket add_to_bag product_added "
         "product_added_to_cart 장바구니 장바구니담기 장바구니추가 담기"
     ),
-    order=plain_names(
+    order=name_keys(
         "order orders ordered purchase purchases purchased purchase_success transaction buy "
         "bought order_completed ordered_product placed_order checkout_completed ecommerce_purchase "
         "구매 주문 결제 구매완료 주문완료 결제완료"
     ),
     # The rest of GA4's and Segment's shop events: the shop's own doing, an undoing, or a repeat
     # of what the cart holds.
-    ignored=plain_names(
+    ignored=name_keys(
         "view_item_list view_promotion select_promotion view_search_results view_cart "
         "remove_from_cart begin_checkout add_shipping_info add_payment_info refund "
         "session_start first_visit user_engagement scroll search share login sign_up "
@@ -60,7 +60,7 @@ def event_key(name: str) -> str:
     >>> event_key("Add to Cart"), event_key("2.0")
     ('addtocart', '2')
     """
-    return plain(name).removesuffix(".0")
+    return name_key(name).removesuffix(".0")
 
 
 def is_void(states: pa.Array) -> Flags:
@@ -82,7 +82,7 @@ def is_order_state(cells: pa.Array) -> Flags:
 
 def is_void_flag_name(name: str) -> bool:
     """Whether a column such as `Cancelled at` or `is_refunded` says that an order is void."""
-    bare = plain(name).removeprefix("order").removeprefix("is")
+    bare = name_key(name).removeprefix("order").removeprefix("is")
     return (
         bare.startswith(("cancel", "refunded", "voided", "취소", "환불"))
         and bare.endswith(

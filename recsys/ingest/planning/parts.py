@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from recsys.core.errors import RecsysError
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.planning.mapping import Roles, by_columns, find_column, log_roles, propose
@@ -68,7 +68,7 @@ def is_called_test(name: str) -> bool:
 
 def kind_of(table: RawTable, reading: Reading) -> Kind:
     """What a table is, by its own looks."""
-    names = [plain(name) for name in table.columns]
+    names = [name_key(name) for name in table.columns]
     if "labels" in names or any(name.startswith("labels.") for name in names):
         return "answers"
     ids = ("item", "user", "session", "order")

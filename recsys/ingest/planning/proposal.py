@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 
 from recsys.data.cells import matches
-from recsys.ingest.aliases import HINTED, USUAL, is_id_name, plain, role_fit, words
+from recsys.ingest.aliases import HINTED, USUAL, is_id_name, name_key, role_fit, words
 from recsys.ingest.planning.samples import Sample
 
 _NO_EVENT = (
@@ -85,8 +85,9 @@ class Proposal:
         return next((each for each in named if each.has_id.sum() >= 0.9 * most), None)
 
     def _order(self) -> Sample | None:
-        is_shopify = any(plain(name).startswith("lineitem") for name in self.columns)
-        if is_shopify and (named := [each for each in self.unused if plain(each.name) == "name"]):
+        is_shopify = any(name_key(name).startswith("lineitem") for name in self.columns)
+        named = [each for each in self.unused if name_key(each.name) == "name"]
+        if is_shopify and named:
             return named[0]
         session = self["session"]  # The order number may be the session too.
         return self._first("order") or (

@@ -17,7 +17,7 @@ from recsys.data.cells import composed, text
 from recsys.data.ids import coded
 from recsys.data.log import USER, EventLog, LazyColumn
 from recsys.ingest import limits
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.raw_table import UNNAMED
 from recsys.ingest.planning.joins import most_frequent, value_counts
 from recsys.ingest.planning.plan import Plan
@@ -98,9 +98,10 @@ class Collector:
         return log, names
 
     def _extra_names(self, columns: list[str]) -> dict[str, str]:
-        keys = Counter(map(plain, columns))
+        keys = Counter(map(name_key, columns))
+        spellings = self._spellings
         return {
-            name: self._spellings.setdefault(plain(name), name) if keys[plain(name)] == 1 else name
+            name: spellings.setdefault(name_key(name), name) if keys[name_key(name)] == 1 else name
             for name in columns
         }
 

@@ -16,7 +16,7 @@ from recsys.data.overview import Overview, conversion, in_bands, overview_of
 from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND, age_band
-from recsys.ingest.aliases import plain as plain_name
+from recsys.ingest.aliases import name_key
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import about, markup
 from recsys.ui.common.widgets import linked, metrics
@@ -144,7 +144,7 @@ def _columns(log: EventLog) -> list[str]:
     """The likeliest to be of interest first."""
 
     def interest(name: str) -> tuple[bool, bool]:
-        is_likely = any(word in plain_name(name) for word in _LIKELY_COLUMNS)
+        is_likely = any(word in name_key(name) for word in _LIKELY_COLUMNS)
         return _is_id(name), not is_likely
 
     names = sorted(log.column_names, key=interest)
@@ -152,7 +152,7 @@ def _columns(log: EventLog) -> list[str]:
 
 
 def _is_id(name: str) -> bool:
-    return name == USER or plain_name(name).endswith("id")
+    return name == USER or name_key(name).endswith("id")
 
 
 def _age_bands(ages: pa.DictionaryArray) -> pa.DictionaryArray:
@@ -163,7 +163,7 @@ def _age_bands(ages: pa.DictionaryArray) -> pa.DictionaryArray:
 
 
 def _age_column(log: EventLog) -> str | None:
-    ages = (name for name in log.column_names if plain_name(name) in ("age", "나이", "연령"))
+    ages = (name for name in log.column_names if name_key(name) in ("age", "나이", "연령"))
     return None if AGE_BAND in log.column_names else next(ages, None)
 
 

@@ -20,7 +20,7 @@ from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.core.threads import mapped_ahead
 from recsys.data.cells import missing, text
-from recsys.ingest.aliases import plain
+from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.raw_table import Broken, RawTable, RowBatch, column_names
 from recsys.ingest.settings import Reading
 
@@ -83,14 +83,14 @@ def survey(
     """The keys, and a sample that shows each. It reads on for any that `reading` names."""
     keys, filled, shown = dict.fromkeys(known), set[str](), list[Found]()
     named = [name for _, name in reading.columns if name] + [f.column for f in reading.filters]
-    wanted = {plain(name) for name in named if not name.isdecimal()}
+    wanted = {name_key(name) for name in named if not name.isdecimal()}
 
     def look_at(found: Found) -> None:
         keys.update(dict.fromkeys(found.columns))
         column_names(list(keys), name)  # Refuses too many.
         new = [key for key in found.filled() if key not in filled]
         filled.update(new)
-        wanted.difference_update(map(plain, new))
+        wanted.difference_update(map(name_key, new))
         if new:
             shown.append(_examples(found, new) if shown else found)
 
