@@ -14,6 +14,7 @@ elif shown == "Reranker":
 else:
     model = reranking.fitted(dataset, recipe)
     chosen = session.choose_session(dataset, model)
+    recipe_editor.show_list_rules(recipe, model.catalogue)
     if shown == "Lists":
         session.lists(model, chosen)
     else:

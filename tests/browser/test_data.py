@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.driving import PROGRAM, ROOT, choose, download, go_to, serving, settle, slide
+from tests.driving import PROGRAM, ROOT, choose, download, go_to, serving, settle, slide, upload
 
 MARKUP = "![x](http://127.0.0.1:9/x.png) <b>:red[y]</b>"
 EXPORT = f"""주간 보고서
@@ -71,3 +71,12 @@ def test_a_colleagues_import_of_the_same_name_leaves_my_dataset_chosen(page, tmp
             settle(page)
         assert f"dataset={mine}" in page.url
         page.goto("about:blank")
+
+
+def test_the_receipt_opens_at_its_totals(page, server, tmp_path):
+    rows = [f"{at},a,1659304800" for at in range(200)] + ["broken"] * 20
+    (export := tmp_path / "log.csv").write_text("\n".join(["session,aid,ts", *rows]))
+    page.set_viewport_size({"width": 1280, "height": 400})  # So that Import must be scrolled to.
+    upload(page, server, export)
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollTop") == 0
+    expect(page.get_by_text("Rows read")).to_be_in_viewport()

@@ -96,7 +96,7 @@ def test_an_edit_outlasts_another_recipe_and_a_rerankers_training(page, server, 
     page.get_by_text("The ceiling is").or_(page.get_by_test_id("stException")).wait_for()
     settle(page)
     page.get_by_text("Edit the recipe", exact=True).click()
-    expect(page.get_by_role("combobox", name="Rule")).to_have_value("lightgbm")
+    expect(page.get_by_role("combobox", name="Rule", exact=True)).to_have_value("lightgbm")
     expect(name).to_have_value("mine")
 
 

@@ -3,15 +3,19 @@
 import json
 from typing import Literal
 
+import pandas as pd
 import pytest
 from pydantic import Field
 
 import recsys
+from recsys.core.progress import silent
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
 from recsys.sources.base import ItemSource
+from recsys.sources.ease import Ease
 from recsys.sources.neighbours import NeighbourMatrix
+from recsys.ui.neighbours.graph import neighbour_graph
 from recsys.workspace.datasets import open_dataset
 from recsys.workspace.home import home
 from tests.pages.test_recipes import dataset_of
@@ -128,3 +132,14 @@ def test_controls_of_matrices_are_off_without_one(editor, recipe):
         assert sliders[label].disabled
         assert "no matrix" in sliders[label].help
     assert not sliders["Cart weight"].disabled
+
+
+def test_the_graph_draws_negative_weights():
+    # Shoppers buy a with b or with c, so b speaks against c.
+    rows = [(at, item) for at in range(40) for item in ("a", "bc"[at % 2])]
+    log = recsys.read_log(pd.DataFrame(rows, columns=["invoice", "sku"]))
+    matrix = Ease(kind="ease", regularisation=1).learn(log, silent)
+    assert matrix.weight.min() < -0.5
+    for item in range(log.n_items):
+        lines = neighbour_graph(matrix, log.catalogue, item).data[:-1]
+        assert all(1 <= each.line.width <= 6 for each in lines)

@@ -62,18 +62,16 @@ def ranked_bars(
 
 
 def heat_map(
-    cells: pd.DataFrame, order: list[str], titles: Sequence[str], label_width: int
+    cells: pd.DataFrame, order: list[str], titles: Sequence[str], *, is_narrow: bool = False
 ) -> alt.Chart:
-    """Cells of a row, a column and a value, each of which has a title."""
+    """Cells of a row, a column and a value. A narrow map has their titles only in its tooltip."""
     row, column, value = cells.columns
-    axis, scale = (
-        partial(alt.Axis, labelLimit=label_width, labelOverlap=False),
-        alt.Scale(domain=order),
-    )
+    axis = partial(alt.Axis, labelLimit=130 if is_narrow else 240, labelOverlap=False)
+    scale, shown = alt.Scale(domain=order), [None] * 3 if is_narrow else titles
     chart: alt.Chart = alt.Chart(cells, mark="rect").encode(
-        alt.X(f"{column}:N", scale=scale, title=titles[1], axis=axis(labelAngle=-35)),
+        alt.X(f"{column}:N", scale=scale, title=shown[1], axis=axis(labelAngle=-45)),
         alt.Y(f"{row}:N", scale=scale, title=None, axis=axis()),
-        alt.Color(f"{value}:Q", title=titles[2], scale=HEAT),
+        alt.Color(f"{value}:Q", title=shown[2], scale=HEAT),
         tooltip=[
             alt.Tooltip(f"{row}:N", title=titles[0]),
             alt.Tooltip(f"{column}:N", title=titles[1]),

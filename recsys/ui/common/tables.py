@@ -37,10 +37,8 @@ def show_table(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **o
     specs: Any = {
         name: partial(_number, shown.spec) for name, shown in columns.items() if shown.spec
     }
-    styled = frame.style.format(specs, na_rep="–")
-    return st.dataframe(
-        styled, column_config=config, hide_index=frame.index.dtype.kind == "i", **options
-    )
+    options |= {"hide_index": frame.index.dtype.kind == "i", "placeholder": "–"}
+    return st.dataframe(frame.style.format(specs, na_rep="–"), column_config=config, **options)
 
 
 def picked_row(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> int:

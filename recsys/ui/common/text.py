@@ -95,6 +95,13 @@ def about(seconds: float) -> str:
 
 
 def cells_of(line: str) -> list[str]:
-    """What the user typed between commas. Quotes keep a comma."""
-    cells = next(csv.reader([line], skipinitialspace=True), [])
+    """What the user typed between commas. Quotes keep a comma.
+
+    >>> cells_of('a, "b, c",,'), len(cells_of("7 " * 100_000))
+    (['a', 'b, c'], 1)
+    """
+    try:
+        cells = next(csv.reader([line], skipinitialspace=True), [])
+    except csv.Error:  # A line break, or a cell of absurd length.
+        cells = line.split(",")
     return [cell.strip() for cell in cells if cell.strip()]

@@ -124,5 +124,5 @@ def _heat_map(model: FmModel) -> alt.Chart:
     cells = [(names[a], names[b], strengths[a, b]) for a in shown for b in shown if strengths[a, b]]
     frame, order = pd.DataFrame(cells, columns=["a", "b", "strength"]), [names[at] for at in shown]
     return heat_map(
-        frame, order, ("Field", "With", f"Strength ({model.objective.score_unit})"), 130
+        frame, order, ("Field", "With", f"Strength ({model.objective.score_unit})"), is_narrow=True
     )

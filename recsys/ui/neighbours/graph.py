@@ -32,10 +32,8 @@ def neighbour_graph(matrix: NeighbourMatrix, catalogue: Catalogue, item: int) ->
             is_spoke = target in place and abs(turns.get(target, 9) - turns.get(source, 0)) < 0.05
             if (target in inner and (source == item or rank < 3)) or (is_spoke and source != item):
                 ends = np.array([place[source], place[target]])
-                line = {
-                    "width": 1 + 5 * weight / weights[0],
-                    "color": BLUE if source == item else GREY,
-                }
+                share = weight / weights[0] if weight > 0 else 0  # EASE's may be negative.
+                line = {"width": 1 + 5 * share, "color": BLUE if source == item else GREY}
                 opacity = 0.6 if source == item else 0.25
                 figure.add_scatter(
                     x=ends.real,

@@ -205,7 +205,7 @@ def _heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
     cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]
     frame = pd.DataFrame(cells, columns=["item", "neighbour", "weight"])
     if order := list(labels.values()):
-        heat = charts.heat_map(frame, order, ("Item", "Neighbour", "Weight"), 240)
+        heat = charts.heat_map(frame, order, ("Item", "Neighbour", "Weight"))
         st.altair_chart(heat.properties(height=alt.Step(30)))
         download_table("matrix", lambda: pa.Table.from_pandas(frame))
 

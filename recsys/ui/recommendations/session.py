@@ -15,7 +15,6 @@ from recsys.ui.common import charts, links, pickers
 from recsys.ui.common.tables import Shown, download_table, picked_row
 from recsys.ui.common.text import cells_of, halt, markup
 from recsys.ui.common.widgets import held, segments
-from recsys.ui.recommendations.recipe_editor import show_list_rules
 from recsys.workspace.datasets import Dataset
 
 _ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
@@ -62,7 +61,6 @@ def lists(model: Model, session: EventLog) -> None:
     if model.reranker:
         notes += [report.note for report in model.reranker.reports]
     st.caption(" ".join(notes))
-    show_list_rules(model.recipe, model.catalogue)
     download_table("session-lists", lambda: made.tables(1))
 
 
