@@ -76,7 +76,7 @@ def control(
         if is_optional and (unset is not None or value is None):
             offered.insert(0, unset)
         shown = showing(unset if value is None else value, lambda at: None if at == unset else at)
-        st.select_slider(options=offered, format_func=partial(spelled, field), **shown)
+        st.select_slider(options=offered, format_func=partial(value_text, field), **shown)
 
 
 def bound(
@@ -142,7 +142,7 @@ def new_filter(
             st.button(label, on_click=add, args=[drop], disabled=not values)
 
 
-def spelled(field: FieldInfo, value: Any) -> str:
+def value_text(field: FieldInfo, value: Any) -> str:
     if type(value) not in (int, float):
         return str(value).lower()
     return format_duration(value) if is_duration(field) else f"{value:,.10g}"

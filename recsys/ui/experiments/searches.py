@@ -14,7 +14,7 @@ from recsys.core.progress import Progress
 from recsys.core.settings import Settings, Swept
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import work
-from recsys.ui.common.fields import spelled, values_of
+from recsys.ui.common.fields import value_text, values_of
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import Halt, halt, markup
 from recsys.ui.common.widgets import linked, multiselect
@@ -32,7 +32,7 @@ def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
         paths = _parameters(settings, kind.searched)
         state = linked("sweep", list(paths))
         path = st.selectbox("Parameter", list(paths), format_func=paths.__getitem__, **state)
-    spell = partial(spelled, settings.field_at(path))
+    spell = partial(value_text, settings.field_at(path))
     options, default = _choices(settings, path)
     chosen = multiselect("Values", options, default, spell, f"values {path}", filter_mode="prefix")
     if not (values := tuple(value for value in options if value in chosen)):
