@@ -27,7 +27,7 @@ def load_fm(path: str | Path) -> FmModel:
         encoder = Encoder.from_plain(header["fields"], arrays)
         report = FmReport.model_validate(header["report"])
         settings = FmSettings.model_validate(header["settings"])
-        reading = Reading.model_validate(known) if (known := header.get("reading")) else None
+        reading = Reading.model_validate(known) if (known := header["reading"]) else None
         _check_fields(encoder, arrays["counts"], report)
         _check_report(report, settings)
         parameters, squares = Parameters.from_stored(arrays, encoder.n_features), None
@@ -45,6 +45,7 @@ def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
         0 < len(names) == len(set(names)),
         all(map(_is_sound, encoder.fields)),
         [field.name for field in preparation.fields] == names,
+        set(preparation.leaks) <= preparation.left_out.keys(),
         {name for pair in preparation.nested for name in pair} <= set(names),
     )
     expect_array(counts, np.int64, [encoder.n_features], low=0)

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Array, Ints
 from recsys.core.files import StoredFormat
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
@@ -26,7 +27,6 @@ from recsys.fm.solvers.base import Fit
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.settings import Reading
 
-FORMAT = StoredFormat("factorization machine", version=2)
 SQUARED = "squared_"  # How the names of AdaGrad's arrays begin.
 
 
@@ -143,3 +143,14 @@ class FmModel:
             "report": self.report.model_dump(mode="json"),
         }
         FORMAT.save(Path(path), header, arrays | {"counts": self.counts})
+
+
+def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """It kept no reading, and only the words of a reason tell a leak."""
+    preparation = header["report"]["preparation"]
+    leaks = [name for name, why in preparation["left_out"].items() if "label away" in why]
+    preparation |= {"leaks": leaks, "private": [], "keeps_copies_together": False}
+    header["reading"] = None
+
+
+FORMAT = StoredFormat("factorization machine", version=2, migrations={1: _from_version_1})

@@ -8,15 +8,6 @@ from recsys.core.arrays import Array, Floats
 from recsys.fm.objectives.base import ChartPoints, Objective, objective_named
 from recsys.fm.settings import Training
 
-LEAK = "so it gives the label away."
-"""How the reason against a leaking column ends."""
-
-PRIVATE = "so it is used only if it is chosen as a feature or trusted."
-"""How the reason against a personal column ends."""
-
-COPIES_TOGETHER = "and equal rows kept together"
-"""How the description of a split ends, if it had to look out for copies."""
-
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
@@ -46,18 +37,9 @@ class Preparation(_Record):
     fields: list[FieldSummary]
     nested: list[tuple[str, str]]  # Pairs of fields of which the first decides the second.
     left_out: dict[str, str]  # column: reason
-
-    @property
-    def leaks(self) -> dict[str, str]:
-        return {name: why for name, why in self.left_out.items() if why.endswith(LEAK)}
-
-    @property
-    def private(self) -> list[str]:
-        return [name for name, why in self.left_out.items() if why.endswith(PRIVATE)]
-
-    @property
-    def keeps_copies_together(self) -> bool:
-        return self.split.endswith(COPIES_TOGETHER)
+    leaks: list[str]  # Those of them that give the label away,
+    private: list[str]  # and those that may identify a person.
+    keeps_copies_together: bool  # Whether the split had to look out for equal rows.
 
     @property
     def groups(self) -> dict[str, list[str]]:

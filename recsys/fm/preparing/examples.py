@@ -125,8 +125,11 @@ def prepare(
         left_out={
             label: "It is the label, which is never a feature.",
             **{key: "It decides the split." for key in source.keys if key not in names},
-            **left_out,
+            **{name: each.reason for name, each in left_out.items()},
         },
+        leaks=[name for name, each in left_out.items() if each.cause == "leak"],
+        private=[name for name, each in left_out.items() if each.cause == "private"],
+        keeps_copies_together=split.keeps_copies_together,
     )
     each = rows["training"], rows["validation"], rows.get("test")
     return Examples(task, features, source.reading, encoder, *each, preparation)

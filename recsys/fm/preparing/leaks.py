@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Array, Flags, Ints
 from recsys.fm.features.fields import AnyField, Bins, Scale
 from recsys.fm.inputs.columns import Column, parse_numbers
-from recsys.fm.report import LEAK
 
+_SO = "so it gives the label away."
 _TELLING_AUC = 0.985
 _PURE = 0.99
 _LEAST_COVER = 0.1  # The share of an outcome's rows that a marker must give away.
@@ -34,12 +34,12 @@ def leak_in(field: AnyField, column: Column, outcomes: Mapping[str, Flags]) -> s
         if not 0 < hits.sum() < counts.sum():
             continue
         if _marks(hits, counts, column.missing):
-            return f"It is filled in only for {outcome}, {LEAK}"
+            return f"It is filled in only for {outcome}, {_SO}"
         if _marks(hits, counts, int(counts.argmax())):
-            return f"It departs from its usual value only for {outcome}, {LEAK}"
+            return f"It departs from its usual value only for {outcome}, {_SO}"
         auc = _lone_auc(np.bincount(slots, hits), totals)
         if auc >= _TELLING_AUC and counts.sum() >= _FEWEST_ROWS:
-            return f"It alone picks out {outcome} (AUC {auc:.3f}), {LEAK}"
+            return f"It alone picks out {outcome} (AUC {auc:.3f}), {_SO}"
     return None
 
 

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from recsys.data.cells import matches
 from recsys.fm.inputs.columns import Column, words_of
 from recsys.fm.inputs.spelling import spelled
-from recsys.fm.report import PRIVATE
+
+_SO = "so it is used only if it is chosen as a feature or trusted."
 
 _SAMPLE = 1000  # Distinct values.
 _WHOSE = (
@@ -80,9 +81,9 @@ def why_private(name: str, column: Column) -> str | None:
     if not len(sample) or _holds_answers(sample):
         return None
     if held := _by_name(words_of(name)) or _by_values(values, sample):
-        return f"It holds {held}, which can identify a person, {PRIVATE}"
+        return f"It holds {held}, which can identify a person, {_SO}"
     if _is_free_text(words_of(name), sample, len(values) / counts.sum()):
-        return f"It holds free text, which can say anything of a person, {PRIVATE}"
+        return f"It holds free text, which can say anything of a person, {_SO}"
     return None
 
 

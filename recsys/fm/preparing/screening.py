@@ -1,6 +1,7 @@
 """Fit a field to each column, and leave out those that leak or teach nothing."""
 
 from itertools import compress
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,11 @@ _SAMPLED_ROWS = 5000
 _FEWEST_REPEATS = 30
 
 
+class Unusable(NamedTuple):
+    cause: Literal["private", "leak", "useless"]
+    reason: str
+
+
 def usable_fields(
     source: LazyTable,
     names: list[str],
@@ -30,28 +36,30 @@ def usable_fields(
     outcomes: dict[str, Flags],
     features: Features,
     progress: Progress,
-) -> tuple[list[AnyField], dict[str, Column], dict[str, str]]:
+) -> tuple[list[AnyField], dict[str, Column], dict[str, Unusable]]:
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
     trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
     chosen = {*features.trusted, *(features.columns or ())}
 
-    def examine(name: str) -> tuple[AnyField, Column] | str:
+    def examine(name: str) -> tuple[AnyField, Column] | Unusable:
         column = source.column(name)
         if name not in chosen and (reason := why_private_in(source, name, column)):
-            return reason
+            return Unusable("private", reason)
         trained = column.take(rows)
         field = fit_field(name, trained, session, features)
-        leak = None if name in trusted else leak_in(field, trained, outcomes)
-        return leak or _uselessness(field, trained) or (field, column)
+        if name not in trusted and (reason := leak_in(field, trained, outcomes)):
+            return Unusable("leak", reason)
+        reason = _uselessness(field, trained)
+        return Unusable("useless", reason) if reason else (field, column)
 
     examined = dict(
         zip(names, in_threads(examine, names, "Reading columns", progress), strict=True)
     )
-    left_out = {name: each for name, each in examined.items() if isinstance(each, str)}
-    usable = [each for each in examined.values() if not isinstance(each, str)]
+    left_out = {name: each for name, each in examined.items() if isinstance(each, Unusable)}
+    usable = [each for each in examined.values() if not isinstance(each, Unusable)]
     if not usable:
-        reasons = "".join(f" {name}: {reason}" for name, reason in left_out.items())
+        reasons = "".join(f" {name}: {each.reason}" for name, each in left_out.items())
         raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
     return [field for field, _ in usable], {f.name: column for f, column in usable}, left_out
 

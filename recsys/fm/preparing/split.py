@@ -8,7 +8,6 @@ import numpy as np
 
 from recsys.core.arrays import Flags, Ints
 from recsys.fm.inputs.lazy_table import LazyTable
-from recsys.fm.report import COPIES_TOGETHER
 
 _LEAST_USED = 0.2  # Where sessions overlap so much that a cut leaves less, time cannot part them.
 
@@ -20,6 +19,7 @@ class RowSplit:
     kept: Ints
     held_out: Ints
     description: str
+    keeps_copies_together: bool = False
 
 
 def hold_out(
@@ -49,10 +49,10 @@ def hold_out(
             description = f"the {unit} from {moment:%Y-%m-%d %H:%M} UTC on"
             return RowSplit(rows[time < cutoff], rows[starts >= cutoff], description)
     description = f"a random {share:.0%} of the {unit}, with the same share of {flagged}s"
-    if source.session is None and (firsts := originals()) is not None:
-        groups, description = firsts[rows], f"{description}, {COPIES_TOGETHER}"
+    if (firsts := originals() if source.session is None else None) is not None:
+        groups, description = firsts[rows], f"{description}, and equal rows kept together"
     is_held = _stratified(groups, labels[rows], share, seed)
-    return RowSplit(rows[~is_held], rows[is_held], description)
+    return RowSplit(rows[~is_held], rows[is_held], description, firsts is not None)
 
 
 def _cutoff(time: Ints, starts: Ints, share: float) -> int | None:

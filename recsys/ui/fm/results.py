@@ -51,7 +51,8 @@ def footnote(model: FmModel) -> None:
 
 def warnings(report: FmReport) -> None:
     """The columns that would have leaked, and every reason for doubt."""
-    leaks = [f"'{name}' was left out. {why}" for name, why in report.preparation.leaks.items()]
+    reasons = report.preparation.left_out
+    leaks = [f"'{name}' was left out. {reasons[name]}" for name in report.preparation.leaks]
     if lines := [*leaks, *report.warnings]:
         st.warning("  \n".join(map(plain, lines)))
 
