@@ -14,9 +14,9 @@ from benchmarks.logs import as_table, cut_short
 from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
 from benchmarks.pages import link, look_up, switch, timed
 from recsys.core.memory import format_bytes
-from recsys.data.synthetic import otto_shaped
 from recsys.export.tables import lines_of
 from tests.driving import chromium, new_page, serving
+from tests.otto_shaped import otto_shaped
 
 SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603
 BROWSED = ["Overview", "Neighbours", "Recommendations", "Data", "Export"]

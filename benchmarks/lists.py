@@ -13,7 +13,7 @@ import recsys
 from benchmarks.logs import csv_files, cut_short
 from benchmarks.measuring import RECSYS, best_of, process, versus
 from benchmarks.peers import classic_list
-from recsys.data.synthetic import otto_shaped
+from tests.otto_shaped import otto_shaped
 
 
 def run(seed):

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from recsys.data.synthetic import otto_shaped
 from recsys.data.types import TARGETS
+from tests.otto_shaped import otto_shaped
 
 SIZES = {"10k": 10_000, "1M": 1_000_000, "10M": 10_000_000}
 TEST_SHARE = 1_671_803 / (12_899_779 + 1_671_803)  # As in the competition.

@@ -10,9 +10,9 @@ import pytest
 import recsys
 from recsys.cluster import model, reading
 from recsys.cluster.client import connect
-from recsys.data.synthetic import otto_shaped
 from recsys.ingest.planning.plan import make_plans
 from tests.logs import PRODUCTS, USERS, frame_of, shop_frame
+from tests.otto_shaped import otto_shaped
 
 
 @pytest.fixture(scope="module")

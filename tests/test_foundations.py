@@ -9,7 +9,8 @@ from recsys.core.errors import RecsysError
 from recsys.core.files import StoredFormat, atomic
 from recsys.core.ranking import select_top
 from recsys.core.settings import format_duration, parse_duration
-from recsys.data.synthetic import demo_shop, otto_shaped
+from recsys.data.synthetic import demo_shop
+from tests.otto_shaped import otto_shaped
 
 
 @given(st.sets(st.integers(0, 2**62), max_size=300), st.integers(1, 60), st.randoms())

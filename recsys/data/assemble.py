@@ -68,15 +68,12 @@ def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
     item_ids, items = united([log.item_ids for log in logs])
     catalogue = Catalogue.described(item_ids, [log.catalogue for log in logs])
     users = merged_users(log.users for log in logs)
-
-    def joined(column: Callable[[int, EventLog], Ints]) -> Ints:
-        return np.concatenate([column(index, log) for index, log in enumerate(logs)])
-
+    user = None if users is None else np.concatenate([user_codes(log, users.ids) for log in logs])
     return assemble(
-        joined(lambda index, log: np.repeat(sessions[index], log.lengths)),
-        joined(lambda index, log: items[index][log.item]),
-        joined(lambda _, log: log.time),
-        joined(lambda _, log: log.type),
+        np.repeat(np.concatenate(sessions), np.concatenate([log.lengths for log in logs])),
+        np.concatenate([codes[log.item] for codes, log in zip(items, logs, strict=True)]),
+        np.concatenate([log.time for log in logs]),
+        np.concatenate([log.type for log in logs]),
         session_ids,
         item_ids,
         {
@@ -84,7 +81,7 @@ def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
             for name in columns
         },
         in_place=True,
-        user=None if users is None else joined(lambda _, log: user_codes(log, users.ids)),
+        user=user,
         users=users,
         item_names=catalogue.names,
         item_columns=catalogue.columns,

@@ -1,6 +1,7 @@
 """Small operations on columns of cells, which are text in some formats and typed in others."""
 
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -64,6 +65,12 @@ def matches(cells: pa.Array, pattern: str) -> Flags:
 
 def missing(cells: pa.Array) -> Flags:
     return flags(cells.is_null()) if cells.null_count else np.zeros(len(cells), np.bool_)
+
+
+def tally(cells: pa.Array) -> Counter[str]:
+    """How often each value occurs."""
+    values, counts = pc.value_counts(cells).flatten()
+    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
 
 
 def is_digits(cells: pa.Array) -> bool:

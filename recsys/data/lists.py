@@ -53,10 +53,8 @@ class Lists:
         Args:
             target: Which list of a session or user: "clicks", "carts" or "orders".
         """
-        ids, rows = (
-            self.catalogue.id_list,
-            self.item[position_in(TARGETS[: len(self.item)], target)],
-        )
+        ids = self.catalogue.id_list
+        rows = self.item[position_in(TARGETS[: len(self.item)], target)]
         listed = ([ids[code] for code in row if code >= 0] for row in rows.tolist())
         return dict(zip(self.query_ids.to_pylist(), listed, strict=True))
 

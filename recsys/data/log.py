@@ -87,11 +87,6 @@ class EventLog:
         return len(self.item_ids)
 
     @property
-    def nbytes(self) -> int:
-        arrays = self.offsets, self.item, self.time, self.type, self.user
-        return sum(array.nbytes for array in arrays if array is not None)
-
-    @property
     def lengths(self) -> Ints:
         """Events per session."""
         return np.diff(self.offsets)

@@ -36,10 +36,6 @@ class LogStats:
         sums = (getattr(self, f.name) + getattr(other, f.name) for f in fields(self)[1:])
         return LogStats(self.time_range, *sums)
 
-    @property
-    def nbytes(self) -> int:
-        return 5 * self.events.nbytes
-
     @cached_property
     def by_popularity(self) -> Ints:
         """Items, from most events to fewest. Ties go to the lower id."""

@@ -124,5 +124,9 @@ def role_fit(name: str, role: str) -> float:
     return HINTED if role in _HINTS and re.search(_HINTS[role], words(name)) else 0
 
 
+def time_fit(name: str) -> float:
+    return max(role_fit(name, "time"), role_fit(name, "date"))
+
+
 def is_id_name(name: str) -> bool:
     return bool(re.search(rf"(\b|(?<=[가-힣])|(?<=user|item)|(?<=session)){_ID}", words(name)))

@@ -1,14 +1,11 @@
 """Calendar dates and time zones as people write them. A log has few, so plain Python will do."""
 
 import re
+from calendar import Month
 from datetime import date
 
 from recsys.ingest.settings import DATE_ORDERS, DateOrder
 
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june",
-    "july", "august", "september", "october", "november", "december",
-)  # fmt: skip
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\(?[월화수목금토일](요일\)?|\))")
 _PUNCTUATION = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|[-/.,년월일年月日]")
 _ZONE_HOURS = {
@@ -62,7 +59,7 @@ def zone_minutes(text: str) -> int | None:
 
 def _day(year: str, month: str, day: str) -> int | None:
     if len(month) >= 3:
-        month = next((str(n) for n, name in enumerate(_MONTHS, 1) if name.startswith(month)), "")
+        month = next((str(each.value) for each in Month if each.name.lower().startswith(month)), "")
     if len(year) not in (2, 4) or len(day) > 2 or not (year + month + day).isdecimal():
         return None
     try:

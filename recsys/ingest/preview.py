@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from recsys.data.cells import tally
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.planning.mapping import Roles, by_columns, first_rows, propose
@@ -22,17 +22,10 @@ class Preview:
     def columns(self) -> list[str]:
         return self.tables[0].columns
 
-    @property
-    def nbytes(self) -> int:
-        return 2 * int(self.rows.nbytes)  # The tables keep their first rows too.
-
     def common_values(self, column: str, beside: str | None = None) -> list[str]:
         """A column's values, most frequent first, in the rows that have something `beside` it."""
         rows = self.rows.filter(self.rows[beside].is_valid()) if beside else self.rows
-        counts = pc.value_counts(rows[column].drop_null())
-        order = pc.array_sort_indices(counts.field("counts"), order="descending")
-        values: list[str] = counts.field("values").take(order).to_pylist()
-        return values
+        return [value for value, _ in tally(rows[column].drop_null()).most_common()]
 
     def roles(self, chosen: Columns) -> Roles:
         return Roles(**propose(self.tables, chosen).roles)

@@ -16,7 +16,7 @@ from recsys.data.ids import nullable
 from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.formats.raw_table import UNNAMED, RawTable, RowBatch
-from recsys.ingest.inputs import TableLike, TablesLike, listed, open_tables
+from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.reasons import MENDS
 from recsys.ingest.settings import Reading
 
@@ -30,11 +30,7 @@ class TextRows:
     damage: str | None  # What is wrong with the first of them.
 
 
-def read_table(source: TableLike, encoding: str = "utf-8") -> pa.Table:
-    return read_tables(source, Reading(encoding=encoding))
-
-
-def read_tables(sources: TablesLike, reading: Reading) -> pa.Table:
+def read_table(sources: TablesLike, reading: Reading = Reading()) -> pa.Table:
     """`read_rows`, where a broken line is an error."""
     rows = read_rows(sources, reading)
     if rows.damage:

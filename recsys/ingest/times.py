@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 lazy import pandas as pd
 
 from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.files import is_within
 from recsys.data.cells import flags, is_digits, matches, missing, text
 from recsys.data.types import MICROSECONDS
 from recsys.ingest.dates import day_number, zone_minutes
@@ -58,7 +59,7 @@ def parse_times(cells: pa.Array, style: TimeStyle) -> Ints:
         times = counted
     else:
         times = _from_text(text(cells), style)
-    if _all_within(times, 0, LATEST):
+    if is_within(times, 0, LATEST):
         return times
     return np.where((times >= 0) & (times < LATEST), times, UNREADABLE)
 
@@ -147,7 +148,7 @@ def _from_counts(counts: Array, style: TimeStyle) -> Ints:
         millis = np.rint((np.clip(counts, 0, 1e6) - _SPREADSHEET_1970) * (ticks / 1000))
         return from_local(millis.astype(np.int64) * 1000, style.zone)
     low, high = style.earliest / ticks, LATEST / ticks
-    if not _all_within(counts, low, high):
+    if not is_within(counts, low, high):
         times, is_likely = np.full(len(counts), UNREADABLE), (counts >= low) & (counts < high)
         times[is_likely] = _from_counts(counts[is_likely], style)
         for unit in _EPOCH_UNITS if style.has_mixed_units else ():
@@ -157,10 +158,6 @@ def _from_counts(counts: Array, style: TimeStyle) -> Ints:
     if counts.dtype.kind == "f":
         return np.asarray(np.rint(counts * ticks), np.int64)
     return np.asarray(counts // 1000 if style.unit == "ns" else counts * int(ticks), np.int64)
-
-
-def _all_within(values: Array, low: float, high: float) -> bool:
-    return not len(values) or bool(values.min() >= low and values.max() < high)
 
 
 def _from_stamps(cells: pa.Array, style: TimeStyle) -> Ints:

@@ -26,10 +26,6 @@ class Split:
     held_out: int  # sessions that could be scored, before any sampling
     unknown_share: float  # of the held-out events: dropped, since training lacks their item
 
-    @property
-    def nbytes(self) -> int:
-        return self.train.nbytes + self.visible.nbytes
-
 
 def split_log(log: EventLog, holdout: Holdout = Holdout()) -> Split:
     """Hold out the latest sessions, and cut each at a seeded random event."""

@@ -31,10 +31,6 @@ class NeighbourMatrix:
     def empty(cls, n_rows: int) -> NeighbourMatrix:
         return cls(np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
-    @property
-    def nbytes(self) -> int:
-        return self.starts.nbytes + self.neighbour.nbytes + self.weight.nbytes
-
     def row(self, item: int) -> tuple[Ints, Floats]:
         places = slice(self.starts[item], self.starts[item + 1])
         return self.neighbour[places], self.weight[places]

@@ -21,7 +21,7 @@ from recsys.ingest.read import import_with_test
 from recsys.ingest.rows.interpret import interpret
 from recsys.ingest.settings import Reading
 from recsys.workspace.datasets import add_dataset
-from recsys.workspace.home import SCRATCH, data_folder, folder, tie
+from recsys.workspace.home import ID, SCRATCH, data_folder, folder, tie
 
 DATA = "data/"
 """How the names of the data folder's files start."""
@@ -63,7 +63,7 @@ class Draft:
     @classmethod
     def of(cls, draft_id: str = "") -> Draft:
         """The draft of that id, or else a new one."""
-        return cls(draft_id if re.fullmatch("[0-9a-f]{12}", draft_id) else uuid.uuid4().hex[:12])
+        return cls(draft_id if re.fullmatch(ID, draft_id) else uuid.uuid4().hex[:12])
 
     @property
     def path(self) -> Path:

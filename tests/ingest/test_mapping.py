@@ -207,3 +207,9 @@ def test_a_mapping_survives_toml():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(RecsysError):
         Reading(**settings)
+
+
+def test_choosing_no_column_does_not_choose_one_whose_name_is_only_a_separator(load):
+    imported = load("session,item,_\n1,a,x\n1,b,y\n", columns={"user": ""})
+    assert imported.log.users is None
+    assert imported.log.column_names == ["_"]

@@ -4,7 +4,6 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 from scipy.stats import chi2_contingency
 
-from recsys.data.synthetic import otto_shaped
 from recsys.sources.covisit.associations import (
     MEASURES,
     associates,
@@ -15,6 +14,7 @@ from recsys.sources.covisit.associations import (
     strongest_rules,
 )
 from tests.logs import log_of
+from tests.otto_shaped import otto_shaped
 
 
 @pytest.fixture(scope="module")

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 import recsys
 from recsys.core import memory
 from recsys.core.errors import Cancelled, RecsysError
-from recsys.data.synthetic import otto_shaped
 from recsys.data.types import EVENT_TYPES
 from recsys.sources.controls import TypeWeights
 from recsys.sources.covisit.matrix import build_matrix
 from recsys.sources.covisit.settings import Matrix
 from recsys.sources.covisit.tables import COUNTED, left_out, session_pairs
 from tests.logs import log_of, random_rows, sessions_of
+from tests.otto_shaped import otto_shaped
 
 some_types = st.just(EVENT_TYPES) | st.sets(st.sampled_from(EVENT_TYPES), min_size=1).map(sorted)
 counting = {

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from recsys.core.arrays import Ints
 from recsys.fm.inputs.columns import Column
-from recsys.ingest.aliases import USUAL, role_fit
+from recsys.ingest.aliases import USUAL, role_fit, time_fit
 from recsys.ingest.formats.columnar import frame_table
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.inputs import TableLike
@@ -43,7 +43,7 @@ def split_roles(table: pa.Table, chosen: Columns) -> Roles:
         roles = settle_date_column(offered, Roles(**proposal.roles))
     if chosen.session or roles.time:
         session = propose_roles(raw, _NO_ROLES.replace(session=chosen.session)).session
-        return replace(roles, session=session)
+        return roles.replace(session=session)
     return roles
 
 
@@ -60,7 +60,7 @@ def _with_times_only(raw: RawTable) -> RawTable | None:
 
 def _dates_the_rows(column: Sample) -> bool:
     """Not an amount as large as a count of seconds, nor a date such as a customer's last order."""
-    best_fit = max(role_fit(column.name, "time"), role_fit(column.name, "date"))
+    best_fit = time_fit(column.name)
     is_likely = not is_aftermath(column.name) and (best_fit or not column.mostly(r"^[\d.]+$"))
     return bool(best_fit >= USUAL or is_likely) and (column.is_time or column.may_count_days)
 

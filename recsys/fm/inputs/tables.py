@@ -23,7 +23,7 @@ from recsys.ingest.formats.columnar import frame_table
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.mapping import find_column, propose_roles
 from recsys.ingest.settings import Columns, Reading
-from recsys.ingest.tables import read_tables
+from recsys.ingest.tables import read_table
 from recsys.ingest.times import UNREADABLE
 
 FmData = EventLog | LazyTable | TablesLike
@@ -44,7 +44,7 @@ def labelled(
         refuse_rereading(reading, products, users)
         return log_source(data) if isinstance(data, EventLog) else data, task
     reading = reading or Reading()
-    table = read_tables(data, reading)
+    table = read_table(data, reading)
     task = _with_reading(task, reading, table.column_names)
     named = filter(None, (task.label, task.time_column, task.session_column))
     table = table.rename_columns(respelled(table.column_names, named))

@@ -71,19 +71,14 @@ def basket_table(
 
 def rows_as_baskets(table: RawTable, reading: Reading) -> RawTable:
     """A table that keeps its column names apart from its rows, such as a frame."""
-    first = zip(
-        *(
-            text(column).fill_null("").to_pylist()
-            for column in table.sample.cells[:SEARCHED_ROWS].columns
-        ),
-        strict=True,
-    )
+    first = table.sample.cells[:SEARCHED_ROWS]
+    grid = list(zip(*(text(each).fill_null("").to_pylist() for each in first.columns), strict=True))
     _refuse_role_names(table.name, table.columns)
 
     def items() -> Iterator[Piece]:
         return (partial(items_across, rows) for rows in table.batches())
 
-    return basket_table(table.name, list(first), reading.replace(header=False), items)
+    return basket_table(table.name, grid, reading.replace(header=False), items)
 
 
 def items_across(rows: RowBatch) -> RowBatch:

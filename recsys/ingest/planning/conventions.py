@@ -1,7 +1,7 @@
 """How an export writes things down, as its first rows show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -22,26 +22,24 @@ _GA4_BATCH = ("batchpageid", "batchorderingid")  # `batch_event_index` counts wi
 
 @dataclass(frozen=True)
 class Conventions:
-    meanings: Mapping[str, Meaning] = frozendict()  # By `event_key`.
-    placeholders: Mapping[str, list[str]] = field(default_factory=dict)  # Per role, ids of nobody.
-    has_sessions_per_user: bool = False
-    page_events: frozenset[str] = frozenset()  # Names of clicks that need not be on an item.
-    states: tuple[str, ...] = ()  # Columns that tell how an order went,
-    void_flags: tuple[str, ...] = ()  # and those that are set where it was called off.
-    sequence: tuple[str, ...] = ()  # Columns that order simultaneous events, the coarsest first.
-    item_of_name: Mapping[str, str] = field(default_factory=dict)  # For lines that lack an id.
+    meanings: Mapping[str, Meaning]  # By `event_key`.
+    placeholders: Mapping[str, list[str]]  # Per role, ids of nobody.
+    has_sessions_per_user: bool
+    page_events: frozenset[str]  # Names of clicks that need not be on an item.
+    states: tuple[str, ...]  # Columns that tell how an order went,
+    void_flags: tuple[str, ...]  # and those that are set where it was called off.
+    sequence: tuple[str, ...]  # Columns that order simultaneous events, the coarsest first.
+    item_of_name: Mapping[str, str]  # For lines that lack an id.
 
 
 def conventions_of(found: Proposal, reading: Reading) -> Conventions:
     meanings = meanings_of(found.roles, reading)
-    # One visit may be far longer than the others, which says less than for a user or an order.
-    placeholders = {
-        role: ["0"]
-        if is_zero_nobody(column.values, 20 if column is found["session"] else 3)
-        else []
-        for role in ("user", "order", "session")
-        if (column := found[role])
-    }
+    placeholders = {}
+    for role in ("user", "order", "session"):
+        if column := found[role]:
+            # One visit may be far longer than the others, which says less than for a user.
+            outlier = 20 if column is found["session"] else 3
+            placeholders[role] = ["0"] if is_zero_nobody(column.values, outlier) else []
     session, user = found["session"], found["user"]
     is_per_user: bool | None = False
     if session and user and (is_per_user := reading.sessions_per_user) is None:

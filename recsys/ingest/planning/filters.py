@@ -33,16 +33,12 @@ class RowFilter:
 
     def require_match(self, found: Collection[tuple[Filter, str]], table: RawTable) -> None:
         """A value that no row has is a slip of the keys, and must not pass for a filter."""
+        columns = self.side_table.columns if self.side_table else table.sample.cells
         for value in self.rule.values:
             if (self.rule, value) not in found:
-                cells = (self.side_table.columns if self.side_table else table.sample.cells)[
-                    self.column
-                ]
-                known = text(cells).drop_null().unique()[:1000].to_pylist()
+                known = text(columns[self.column]).drop_null().unique()[:1000].to_pylist()
                 spellings = {each.casefold(): each for each in known}
-                near = map(
-                    spellings.__getitem__, get_close_matches(value.casefold(), spellings, 5, 0)
-                )
+                near = [spellings[k] for k in get_close_matches(value.casefold(), spellings, 5, 0)]
                 raise RecsysError(
                     f"No row has '{value}' in the column '{self.column}'. Remove it from the "
                     f"filter, or spell it as the file does: {', '.join(near):.200}."
@@ -50,10 +46,7 @@ class RowFilter:
 
 
 def locate(rule: Filter, table: RawTable, side_tables: Sequence[SideTable]) -> RowFilter:
-    places = [
-        (table.columns, None),
-        *((list(side_table.columns), side_table) for side_table in side_tables),
-    ]
+    places = [(table.columns, None), *((list(each.columns), each) for each in side_tables)]
     for columns, side_table in places:
         if column := find_column(columns, rule.column):
             return RowFilter(rule, column, side_table)

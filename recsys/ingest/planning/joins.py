@@ -18,7 +18,7 @@ from recsys.ingest.formats.raw_table import INDEX_COLUMNS
 from recsys.ingest.inputs import TablesLike
 from recsys.ingest.planning.mapping import by_alias, column_list, find_column
 from recsys.ingest.settings import Reading
-from recsys.ingest.tables import read_tables
+from recsys.ingest.tables import read_table
 
 _TITLES = {"item": "product table", "user": "user table"}
 
@@ -74,7 +74,7 @@ def read_side_table(
             f"The log has no {role} column for the {_TITLES[role]} to join on. "
             f"Choose one (--column {role}=NAME), or leave the table out."
         )
-    table = read_tables(source, reading.for_side_table())
+    table = read_table(source, reading.for_side_table())
     names = table.column_names
     key = find_column(names, log_column) or _key_column(names, role)
     if not key:

@@ -3,7 +3,6 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -19,28 +18,13 @@ _SAMPLED_ROWS = 5_000
 _SAMPLED_TABLES = 50
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The name of each role's column, as the table spells it."""
-
-    session: str | None = None
-    user: str | None = None
-    item: str | None = None
-    time: str | None = None
-    type: str | None = None
-    item_name: str | None = None
-    order: str | None = None
-    quantity: str | None = None
-    date: str | None = None
-    offset: str | None = None
-    status: str | None = None
-    sequence: str | None = None
-    scope: str | None = None
+class Roles(Columns):
+    """Once settled: the name of each role's column as the table spells it, or None for none."""
 
     @property
     def columns(self) -> dict[str, str]:
         """The roles that have a column."""
-        return {role: name for role, name in vars(self).items() if name}
+        return {role: name for role, name in self if name}
 
     @property
     def has_order_lines(self) -> bool:
@@ -123,7 +107,7 @@ def column_list(columns: list[str]) -> str:
 
 
 def _chosen(table: RawTable, role: str, wanted: str) -> str | None:
-    found = find_column(table.columns, wanted)
+    found = find_column(table.columns, wanted) if wanted else None
     if wanted and not found:
         raise WhichColumn(
             f"{table.name} has no column '{wanted}' for the {role.replace('_', ' ')}. Give a name, "

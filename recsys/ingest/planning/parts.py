@@ -16,11 +16,6 @@ from recsys.ingest.settings import Columns, Reading
 
 Kind = Literal["log", "products", "users", "answers", "other"]
 
-_SAID = {
-    "answers": "was passed over: it is a submission, or labels",
-    "other": "was passed over: it is not an event log",
-}
-
 
 class Mapped(NamedTuple):
     """A table of events. Tables that have the same columns share one proposal."""
@@ -132,7 +127,8 @@ def _sort_out(
         if alike is not None and all(each.columns == table.columns for each in alike):
             alike.append(table)
         elif kind == "answers" or (logs and not (kind == "log" and _is_in_doubt(found))):
-            parts.notes.append(f"{table.name} {_SAID.get(kind, _SAID['other'])}.")
+            what = "a submission, or labels" if kind == "answers" else "not an event log"
+            parts.notes.append(f"{table.name} was passed over: it is {what}.")
         else:
             raise found
 

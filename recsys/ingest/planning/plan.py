@@ -47,7 +47,7 @@ class Plan:
 
     @property
     def extra_columns(self) -> list[str]:
-        used = {name for role, name in vars(self.roles).items() if role not in _ALSO_COLUMNS}
+        used = {name for role, name in self.roles if role not in _ALSO_COLUMNS}
         return [name for name in self.table.columns if name not in (*used, *INDEX_COLUMNS)]
 
 

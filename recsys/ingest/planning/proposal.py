@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 
 from recsys.data.cells import matches
-from recsys.ingest.aliases import HINTED, USUAL, is_id_name, name_key, role_fit, words
+from recsys.ingest.aliases import HINTED, USUAL, is_id_name, name_key, role_fit, time_fit, words
 from recsys.ingest.planning.samples import Sample
 
 _NO_EVENT = (
@@ -186,11 +186,7 @@ class Proposal:
         found = [each for each in found if 2 * len(each.values) >= most]
         ranks = {each: (*_time_rank(each), each.has_clock) for each in found}
         best = [each for each in found if ranks[each] == max(ranks.values())]
-        if (
-            len(best) > 1
-            and not role_fit(best[0].name, "time")
-            and not role_fit(best[0].name, "date")
-        ):
+        if len(best) > 1 and not time_fit(best[0].name):
             self.doubts["time"] = [each.name for each in best]
             return None
         return max(best, key=lambda each: role_fit(each.name, "time"), default=None)
@@ -240,9 +236,6 @@ def _type_rank(column: Sample) -> tuple[bool, float]:
 
 
 def _time_rank(column: Sample) -> tuple[bool, bool, bool]:
-    name, best_fit = (
-        words(column.name),
-        max(role_fit(column.name, "time"), role_fit(column.name, "date")),
-    )
-    is_about_event = best_fit >= USUAL or bool(re.search(_EVENT, name))
+    best_fit = time_fit(column.name)
+    is_about_event = best_fit >= USUAL or bool(re.search(_EVENT, words(column.name)))
     return not is_aftermath(column.name), best_fit >= HINTED, is_about_event

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
-from recsys.data.cells import as_ids, matches, missing, without_blank_words
+from recsys.data.cells import as_ids, matches, missing, tally, without_blank_words
 from recsys.ingest.aliases import role_fit
 from recsys.ingest.planning.meanings import KNOWN_EVENTS, event_key, is_order_state, is_void
 from recsys.ingest.planning.placeholders import is_zero_nobody, without_placeholders
@@ -105,9 +104,9 @@ class Sample:
     def meanings(self) -> dict[Meaning, float]:
         """The share of its rows that name each known kind of event."""
         shares: dict[Meaning, float] = {}
-        for entry in pc.value_counts(self.values).to_pylist() if self.n_distinct < 200 else ():
-            if meaning := KNOWN_EVENTS.get(event_key(entry["values"])):
-                shares[meaning] = shares.get(meaning, 0) + entry["counts"] / len(self.values)
+        for name, count in tally(self.values).items() if self.n_distinct < 200 else ():
+            if meaning := KNOWN_EVENTS.get(event_key(name)):
+                shares[meaning] = shares.get(meaning, 0) + count / len(self.values)
         return shares
 
     @cached_property

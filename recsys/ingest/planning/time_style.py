@@ -57,8 +57,8 @@ def row_times(cells: pa.RecordBatch, roles: Roles, style: TimeStyle, reading: Re
 def settle_date_column(table: RawTable, roles: Roles) -> Roles:
     """The roles, with a date column only if the time column needs one."""
     if not roles.time:
-        return replace(roles, date=None, offset=None)
-    sample = _sample(table, replace(roles, date=None))
+        return roles.replace(date=None, offset=None)
+    sample = _sample(table, roles.replace(date=None))
     if 2 * matches(sample, TIME_OF_DAY).sum() > len(sample):
         if roles.date:
             return roles
@@ -72,7 +72,7 @@ def settle_date_column(table: RawTable, roles: Roles) -> Roles:
             "If they are milliseconds after it, choose them as the offset (--column offset=NAME); "
             "if they are the whole time, choose no date (--column date=)."
         )
-    return replace(roles, date=None)
+    return roles.replace(date=None)
 
 
 def time_style(cells: pa.Array, reading: Reading, date_order: DateOrder | None) -> TimeStyle:

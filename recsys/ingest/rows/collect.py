@@ -110,12 +110,9 @@ class Collector:
         self._bereft.append(events.bereft)
         if not len(events.type):
             return
-        extras = [(self._extras[names[name]], batch) for name, batch in events.extras.items()]
-        for column, batch in [
-            (self._user, events.user),
-            (self._item_name, events.item_name),
-            *extras,
-        ]:
+        texts = [(self._user, events.user), (self._item_name, events.item_name)]
+        texts += [(self._extras[names[name]], batch) for name, batch in events.extras.items()]
+        for column, batch in texts:
             if batch is not None:
                 column.pad_to(len(self._type))
                 column.add(batch)

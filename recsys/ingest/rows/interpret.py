@@ -1,6 +1,5 @@
 """A batch of rows becomes a batch of events, and each row gets a status."""
 
-from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
-from recsys.data.cells import as_ids, is_digits, matches, missing, text
+from recsys.data.cells import as_ids, is_digits, matches, missing, tally, text
 from recsys.data.types import EVENT_TYPES, ORDER
 from recsys.ingest import reasons
 from recsys.ingest.formats.raw_table import RowBatch
@@ -75,9 +74,8 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     def kept_text(column: pa.Array) -> pa.DictionaryArray:
         return as_dictionary(text(kept(column)))
 
-    unknown = pc.value_counts(names.filter(status.kept & (kind == _UNKNOWN))).to_pylist()
     counts = status.counts()
-    counts.unknown_names = Counter({entry["values"]: entry["counts"] for entry in unknown})
+    counts.unknown_names = tally(names.filter(status.kept & (kind == _UNKNOWN)))
     counts.event_keys = set(map(event_key, names.dictionary.to_pylist()))
     times = np.zeros(len(cells), np.int64) if time is None else time
     counts.time_grain = int(np.gcd.reduce(times[:1000][status.kept[:1000]]))
@@ -183,9 +181,8 @@ def _filter(
     reading, unwanted = plan.reading, []
     for each in plan.filters:
         if side_table := each.side_table:
-            values = text(side_table.columns[each.column]).take(
-                side_table.rows_of(text(ids[side_table.role]))
-            )
+            rows = side_table.rows_of(text(ids[side_table.role]))
+            values = text(side_table.columns[each.column]).take(rows)
         else:
             values = cells[each.column]
         fails, found = each.apply(values)
@@ -195,9 +192,8 @@ def _filter(
         is_early = time < _midnight(reading.since, 0, plan.style.zone)
         unwanted.append((is_early & (time != UNREADABLE), "before the first day"))
     if time is not None and reading.until:
-        unwanted.append(
-            (time >= _midnight(reading.until, 1, plan.style.zone), "after the last day")
-        )
+        is_late = time >= _midnight(reading.until, 1, plan.style.zone)
+        unwanted.append((is_late, "after the last day"))
     is_unwanted = np.zeros(len(cells), np.bool_)
     for flagged, reason in unwanted:
         status.ignore(flagged, reason)

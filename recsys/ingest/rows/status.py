@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags
-from recsys.data.cells import text
+from recsys.data.cells import tally, text
 from recsys.ingest.formats.raw_table import RowBatch
 from recsys.ingest.receipt import REJECTS, RowCounts
 from recsys.ingest.settings import Filter
@@ -29,11 +29,10 @@ class RowStatus:
 
     def counts(self) -> RowCounts:
         rejects = pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
-        by_reason = pc.value_counts(rejects["reason"]).to_pylist()
         return RowCounts(
             rows=len(self.kept) + len(self._rows.broken),
             ignored=self._ignored,
-            rejected=Counter({entry["values"]: entry["counts"] for entry in by_reason}),
+            rejected=tally(rejects["reason"]),
             rejects=rejects,
             filter_values=self.filter_values,
         )

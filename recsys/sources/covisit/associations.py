@@ -28,10 +28,6 @@ class Purchases:
     log: EventLog
     kind: Literal["orders", "carts", "views"]
 
-    @property
-    def nbytes(self) -> int:
-        return self.log.nbytes
-
 
 def purchases_of(log: EventLog) -> Purchases:
     if not log.type_counts[[ORDER, CART]].any():
@@ -50,10 +46,6 @@ class CoOccurrence:
     sessions: Ints  # those that hold the item
     items: Ints
     counts: Ints
-
-    @property
-    def nbytes(self) -> int:
-        return self.sessions.nbytes + self.items.nbytes + self.counts.nbytes
 
 
 def co_occurrence_of(log: EventLog, item: int) -> CoOccurrence:

@@ -1,7 +1,5 @@
 """The settings of an import that most files do not need."""
 
-from dataclasses import fields
-
 import streamlit as st
 
 from recsys.ingest.planning.mapping import Roles
@@ -18,7 +16,7 @@ _OFFERED_VALUES = 200
 
 def more_settings(shown: Preview, roles: Roles, known_events: list[str]) -> None:
     reading = CHOICES.get().reading
-    rare = [field.name for field in fields(roles) if field.name not in mapping.MAIN_ROLES]
+    rare = [name for name in Roles.model_fields if name not in mapping.MAIN_ROLES]
     for column, name in zip(st.columns(len(rare)), rare, strict=True):
         with column:
             mapping.role(shown, roles, name)

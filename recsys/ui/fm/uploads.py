@@ -12,6 +12,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.files import atomic
+from recsys.ingest.settings import Reading
 from recsys.ingest.tables import read_table
 from recsys.ui.common.text import plain
 from recsys.ui.common.uploads import ENCODINGS, receive
@@ -55,4 +56,4 @@ def uploaded_table(label: str, key: str) -> Upload[pa.Table] | None:
                 "Encoding", ENCODINGS, key=f"{key} as", help=help_text, width=110
             )
     with place:
-        return uploaded(label, key, partial(read_table, encoding=encoding))
+        return uploaded(label, key, partial(read_table, reading=Reading(encoding=encoding)))
