@@ -50,10 +50,6 @@ class FmModel:
         return self.report.objective
 
     @property
-    def nbytes(self) -> int:
-        return 2 * self.parameters.nbytes
-
-    @property
     def fit(self) -> Fit:
         report = self.report
         return Fit(self.parameters, report.training, self.squares, report.epoch, report.curve)

@@ -59,10 +59,6 @@ class Parameters:
     def arrays(self) -> tuple[Floats, Floats, Floats]:
         return self.bias, self.weights, self.padded_factors
 
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in self.arrays)
-
     def copy(self, bias_shift: float = 0) -> Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 

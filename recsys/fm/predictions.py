@@ -41,10 +41,6 @@ class Prediction:
         return self.values
 
     @property
-    def nbytes(self) -> int:
-        return self.values.nbytes + self.scored.places.nbytes + self.scored.shown.nbytes
-
-    @property
     def table(self) -> pa.Table:
         """Each row that passes the filters, or each event's ids and time, with its value."""
         return self.head(len(self.scored.shown))

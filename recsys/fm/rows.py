@@ -39,10 +39,6 @@ class EncodedRows:
     def __len__(self) -> int:
         return len(self.features)
 
-    @property
-    def nbytes(self) -> int:
-        return self.features.nbytes * (1 if self.values is None else 2) + self.labels.nbytes
-
     @cached_property
     def counts(self) -> Ints:
         """Rows per feature."""

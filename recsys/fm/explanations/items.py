@@ -49,10 +49,6 @@ class ItemSpace:
         return cls(model, columns, item, fields, ids, rows, own_scores, vectors)
 
     @property
-    def nbytes(self) -> int:
-        return self.vectors.nbytes + sum(column.codes.nbytes for column in self.columns.values())
-
-    @property
     def context_fields(self) -> list[str]:
         return [name for name in self.columns if name not in self.item_fields]
 

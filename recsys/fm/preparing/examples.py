@@ -51,10 +51,6 @@ class Examples:
         fit = fit_parameters(self.objective, self.training, self.validation, training, progress)
         return self.objective.row_losses(rows.labels, fit.parameters.score(rows))
 
-    @property
-    def nbytes(self) -> int:
-        return sum(rows.nbytes for rows in (self.training, self.validation, self.test) if rows)
-
 
 def prepare(
     data: FmData,
