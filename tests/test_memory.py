@@ -14,10 +14,14 @@ import pytest
 
 from recsys.core import memo, memory
 from recsys.core.errors import RecsysError
-from recsys.core.memo import Memo, bytes_held, cache_budget, cached_bytes
+from recsys.core.memo import Memo, bytes_held, cache_budget
 
 MB = 1_000_000
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's own accounts")
+
+
+def cached_bytes():
+    return sum(shelf.size for each in list(memo._memos) for shelf in each._shelves)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ __all__ = ["app", "main"]
 
 def main() -> None:
     gc.set_threshold(100_000)  # Importing the libraries would set off hundreds of collections.
-    # Nothing here multiplies large dense matrices, and idle BLAS threads spin on our cores.
+    # Only EASE works on a large dense matrix, and idle BLAS threads spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()

@@ -12,9 +12,9 @@ from recsys.cli.terminal import (
     AsJson,
     Given,
     Output,
-    flags,
     idle_error,
     note,
+    options_for,
     progress_bar,
     report,
     shared,
@@ -72,7 +72,7 @@ class FmFlags:
                 raise idle_error(settings, path, reason)
 
 
-@shared(given=flags(FmSettings()))
+@shared(given=options_for(FmSettings()))
 def chosen_settings(
     given: Given,
     settings: Annotated[

@@ -10,9 +10,9 @@ import typer
 from recsys.cli.terminal import (
     AsJson,
     Given,
-    flags,
     idle_error,
     note,
+    options_for,
     pairs,
     progress_bar,
     report,
@@ -21,8 +21,9 @@ from recsys.cli.terminal import (
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.ingest.settings import Filter, Reading
+lazy from recsys.core.files import write_text
 lazy from recsys.data.log import EventLog
-lazy from recsys.export.tables import FORMATS, format_of, write_table, writing
+lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.read import Imported, import_log, import_test, import_with_test
 lazy from recsys.ingest.receipt import mapping_of
 lazy from recsys.workspace.datasets import Dataset, add_dataset, open_dataset
@@ -112,7 +113,7 @@ def _told(imported: Imported, where: str = "") -> EventLog:
     return imported.log
 
 
-@shared(given=flags(Reading()))
+@shared(given=options_for(Reading()))
 def inputs(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="The log, or dataset:ID or dataset:demo.")
@@ -173,8 +174,7 @@ def inspect(
     if rejects:
         write_table(receipt.rejects, rejects)
     if save_mapping:
-        with writing(save_mapping) as file:
-            file.write(mapping_of(reading, receipt.summary).to_toml().encode())
+        write_text(save_mapping, mapping_of(reading, receipt.summary).to_toml())
     report(receipt.summary, as_json)
 
 

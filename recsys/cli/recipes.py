@@ -11,8 +11,8 @@ from recsys.cli.terminal import (
     AsJson,
     Given,
     Output,
-    flags,
     note,
+    options_for,
     pairs,
     progress_bar,
     refuse_idle,
@@ -41,7 +41,7 @@ Scheduler = Annotated[
 ]
 
 
-@shared(given=flags(Recipe()))
+@shared(given=options_for(Recipe()))
 def recipe_options(
     given: Given,
     recipe: Annotated[

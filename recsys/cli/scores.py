@@ -14,8 +14,8 @@ from recsys.cli.terminal import (
     AsJson,
     Given,
     Output,
-    flags,
     note,
+    options_for,
     progress_bar,
     refuse_given,
     refuse_idle,
@@ -27,10 +27,11 @@ from recsys.experiments.settings import Tuning
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Holdout
+lazy from recsys.core.files import write_text
 lazy from recsys.experiments import evaluation
 lazy from recsys.experiments.comparison import compare, interval
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
-lazy from recsys.export.tables import format_of, writing
+lazy from recsys.export.tables import format_of
 lazy from recsys.scoring.submissions import score_submission
 lazy from recsys.workspace.datasets import Listing
 lazy from recsys.workspace.tables import TABLE, list_tables
@@ -39,7 +40,7 @@ lazy from recsys.workspace.tunings import TuningRecord, candidate_file
 commands = typer.Typer()
 
 
-@shared(given=flags(Holdout(), show_defaults=True))
+@shared(given=options_for(Holdout(), show_defaults=True))
 def holdout_options(given: Given) -> Holdout:
     return Holdout(**given)
 
@@ -83,8 +84,8 @@ def evaluate(
     holdout=holdout_options,
     chosen=recipe_options,
     source=inputs,
-    limits=flags(Tuning(), show_defaults=True),
-    task=flags(FmSettings(), "task.positives", "task.drawn_negatives"),
+    limits=options_for(Tuning(), show_defaults=True),
+    task=options_for(FmSettings(), "task.positives", "task.drawn_negatives"),
 )
 def tune(
     context: typer.Context,
@@ -155,8 +156,7 @@ def _deliver(record: TuningRecord, output: Path, as_json: bool) -> None:
         note(f"The result is not kept as a run. {record.error}")
     try:
         if tuned.check:
-            with writing(output) as file:
-                file.write(tuned.best.to_toml().encode())
+            write_text(output, tuned.best.to_toml())
     except RecsysError:
         report(summary | {"output": None}, as_json)
         raise

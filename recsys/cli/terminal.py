@@ -40,7 +40,9 @@ def flag_names(settings: Settings) -> dict[str, str]:
     return {path: mark.name or path.rpartition(".")[2] for path, mark in marks.items()}
 
 
-def flags(defaults: Settings, *only: str, show_defaults: bool = False) -> Callable[..., Given]:
+def options_for(
+    defaults: Settings, *only: str, show_defaults: bool = False
+) -> Callable[..., Given]:
     """For `shared`: an option for each field that has a `CliFlag`, or `only` for some paths."""
     names = {path: name for path, name in flag_names(defaults).items() if path in only or not only}
     marks, parameters = defaults.marked(CliFlag), {}

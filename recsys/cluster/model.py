@@ -116,8 +116,8 @@ def _sum(
     part = ready_to_pair(part, matrix)
     events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
     index = index_items(part, plan.reach_of(matrix), weighting)
-    scratch = plan.new_scratch(part.n_items)
-    return [sum_rows(events, index, first, stop, weighting, 0, scratch) for first, stop in ranges]
+    buffers = plan.new_row_buffers(part.n_items)
+    return [sum_rows(events, index, first, stop, weighting, 0, buffers) for first, stop in ranges]
 
 
 def _merge(
@@ -126,8 +126,8 @@ def _merge(
     """The finished rows of a range of items, and the bytes that they were made from."""
     parts = MatrixRows(*map(np.concatenate, zip(*sums, strict=True)))
     selection = plan.selection_of(matrix, stats)
-    scratch = plan.new_scratch(len(stats.events), selection)
-    return merge_rows(parts, *span, selection, scratch), sum(array.nbytes for array in parts)
+    buffers = plan.new_row_buffers(len(stats.events), selection)
+    return merge_rows(parts, *span, selection, buffers), sum(array.nbytes for array in parts)
 
 
 def _join(tops: list[tuple[MatrixRows, int]]) -> NeighbourMatrix:

@@ -22,6 +22,16 @@ def offsets_of(lengths: Array) -> Ints:
     return offsets
 
 
+def joined_ranges(starts: Array | int, lengths: Array) -> Ints:
+    """Some ranges, one after another.
+
+    >>> joined_ranges(np.array([7, 1]), np.array([2, 3]))
+    array([7, 8, 1, 2, 3])
+    """
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
 def last_flagged(flags: Flags) -> Ints:
     """For each position, the last flagged position up to it, or 0."""
     return np.maximum.accumulate(np.arange(len(flags)) * flags)

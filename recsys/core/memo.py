@@ -112,11 +112,6 @@ def cache_budget() -> int:
     return int(text) * 1_000_000
 
 
-def cached_bytes() -> int:
-    with _lock:
-        return sum(shelf.size for memo in _memos for shelf in memo._shelves)
-
-
 def forget_everywhere(is_doomed: Callable[[Hashable], bool]) -> None:
     with _lock:
         for memo in list(_memos):

@@ -40,10 +40,8 @@ def select_top(keys: Array, count: int, best: Array) -> int:
         for start in range(groups, count - groups + 1, groups):
             for at in range(groups):
                 leader, key = keys[np.uint64(at)], keys[np.uint64(start + at)]
-                keys[np.uint64(at)], keys[np.uint64(start + at)] = (
-                    max(leader, key),
-                    min(leader, key),
-                )
+                keys[np.uint64(at)] = max(leader, key)
+                keys[np.uint64(start + at)] = min(leader, key)
         rank_into(keys, groups, best)
         floor, kept = best[-1], 0
         for at in range(count):

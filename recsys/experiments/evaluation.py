@@ -42,9 +42,7 @@ _LENGTHS["20+"] = (20, 2**62)
 class Evaluation:
     recipe: Recipe
     hits: Hits
-    metrics: dict[
-        str, float | None
-    ]  # score, its part per target, mrr, ndcg, coverage, best_sellers
+    metrics: dict[str, float | None]  # by the names in `METRIC_TITLES`
     by_length: list[dict[str, Any]]  # the score by the number of visible events
     by_novelty: list[dict[str, Any]]  # the score on items that the session had seen, and new ones
     sessions: int

@@ -18,7 +18,7 @@ from recsys.core.threads import chunks_of, in_threads, mapped_ahead
 from recsys.data.cells import is_digits
 from recsys.data.lists import Lists
 from recsys.data.types import TARGETS
-from recsys.export.tables import csv_field, format_of, lines_of, writing
+from recsys.export.tables import csv_field, format_of, lines_of, open_output
 from recsys.recommend.settings import Recipe
 from recsys.sources.controls import DEFAULT_CHUNK_SIZE
 
@@ -94,7 +94,7 @@ class Submission:
         """
         format_of(path := as_path(path), ("csv",))
         parts = self._parts(self.chunk_size)
-        with writing(path) as file:
+        with open_output(path) as file:
             file.write(HEADER)
             file.writelines(in_threads(self._lines, parts, "Writing rows", progress))
 

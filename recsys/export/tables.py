@@ -40,7 +40,7 @@ def write_table(tables: Tables | pd.DataFrame, path: str | Path) -> None:
         tables = pa.Table.from_pandas(tables, preserve_index=False)
     path = as_path(path)
     file_format = format_of(path, FORMATS)
-    with writing(path) as file:
+    with open_output(path) as file:
         _write(tables, file_format, file)
 
 
@@ -63,7 +63,7 @@ def format_of(path: Path, formats: tuple[str, ...]) -> str:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
+def open_output(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears once it is whole, gzipped if its name says so."""
     with atomic(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() != ".gz":

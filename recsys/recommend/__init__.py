@@ -1,1 +1,4 @@
-"""Recipes, reranking and explanations."""
+"""From a recipe to lists: its sources are added up, held to its list rules, and perhaps reranked.
+
+Others use `settings`, `recipes`, `model`, `learning` and `reasons`.
+"""

@@ -24,11 +24,7 @@ from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
 from recsys.recommend.store import load_parts, save_parts, without_addresses
-from recsys.recommend.typed import (
-    Types,
-    one_session_each,
-    typed_queries,
-)
+from recsys.recommend.typed import Types, one_session_each, typed_queries
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
 from recsys.recommend.reranking.features import candidates_of, feature_names
 from recsys.recommend.scorers.scorer import Batch, new_top_items
-from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, share_of
+from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, share_of
 from recsys.recommend.typed import typed_session
 from recsys.sources.base import QuerySource
 
@@ -118,7 +118,7 @@ def _by_feature(maker: ListMaker, batch: Batch, target: int, k: int) -> dict[int
 
 def _origins(maker: ListMaker, batch: Batch, target: int, size: int) -> dict[int, list[Reason]]:
     """The reasons of the scorer's own list, from the rows that its kernel added up."""
-    out, rule = new_top_items(1, size), maker.scorer.by_target[target]
+    out = new_top_items(1, size)
     noted = maker.scorer.run(batch, target, out).contributions
     scores = dict(zip(out.item[0].tolist(), out.score[0].tolist(), strict=True))
     scores.pop(-1, None)
@@ -126,10 +126,10 @@ def _origins(maker: ListMaker, batch: Batch, target: int, size: int) -> dict[int
     own = set(batch.events.item.tolist())
 
     def reasons(item: int, score: float) -> list[Reason]:
-        if not isinstance(rule, Summing):
+        if maker.scorer.recipe.scorer == "votes":
             votes = [replace(each, amount=1.0) for each in reached[item]]
             return [Reason("seen", score)] if item in own else votes or [Reason("popular", score)]
-        scale, popularity = share_of(rule, item, item in own)
+        scale, popularity = share_of(maker.scorer.by_target[target], item, item in own)
         parts = [replace(each, amount=each.amount * scale) for each in reached[item]]
         parts.append(Reason("popular", popularity))
         if item in own:  # The rest of its score is for having been seen.
@@ -147,10 +147,8 @@ def _reached(
     labels = maker.catalogue.labels(np.array([row for _, row, _, _ in noted], int))
     for (position, row, weight, hop), label in zip(noted, labels, strict=True):
         at = int(position)
-        source, entries = (
-            maker.scorer.recipe.all_sources[at],
-            range(*starts[at][int(row) : int(row) + 2]),
-        )
+        source = maker.scorer.recipe.all_sources[at]
+        entries = range(*starts[at][int(row) : int(row) + 2])
         reason = Reason("two hops" if hop else "neighbour", 0, label, source.name)
         if isinstance(source, QuerySource):
             reason = Reason("session", 0, source.reason, source.name)

@@ -105,10 +105,8 @@ def load_recipe(recipe: RecipeLike = "blend", **controls: Any) -> Recipe:
         case Recipe() as found:
             return found.with_controls(**controls)
         case str(name) if name in _DOCUMENTS:
-            return load_recipe(
-                Recipe.model_validate({"name": name, **_DOCUMENTS[name]}), **controls
-            )
+            return Recipe(name=name, **_DOCUMENTS[name]).with_controls(**controls)
         case str() | Path() as path if Path(path).is_file():
-            return load_recipe(Recipe.from_file(Path(path)), **controls)
+            return Recipe.from_file(Path(path)).with_controls(**controls)
     names = ", ".join(_DOCUMENTS)
     raise RecsysError(f"There is no recipe '{recipe!s:.80}'. Give a TOML file or one of: {names}.")

@@ -115,7 +115,6 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
         **{f"context/{name}": f"features/{name}" for name in FeatureIndex._fields},
         "context/": "peers/",
     }
-
     for key in list(arrays):
         name = next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
         arrays[name] = arrays.pop(key)

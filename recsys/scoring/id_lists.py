@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Ints, joined_ranges
 from recsys.data.cells import as_ids, bytes_of, flags, matches
 from recsys.data.ids import codes_in
 
@@ -71,6 +71,5 @@ def _read(split: pa.ListArray, known: pa.Array) -> IdLists:
     is_id = (codes >= 0) | flags(unwrapped(ids.dictionary).is_valid())  # A lone bracket is none.
     kept = is_id[ids.indices]
     row, ids = np.asarray(split.value_parent_indices())[kept], ids.filter(kept)
-    lengths = np.bincount(row)
-    place = np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
+    place = joined_ranges(0, np.bincount(row))
     return IdLists(row, place, ids, codes[ids.indices])

@@ -44,13 +44,12 @@ class Labels:
 
     def among(self, log: EventLog) -> Flags:
         """Whether each label's item is in its session of `log`."""
-        sessions = np.repeat(np.arange(log.n_sessions), log.lengths)
-        return np.isin(self.query << 31 | self.item, sessions << 31 | log.item)
+        return np.isin(self.query << 31 | self.item, log.session.astype(np.int64) << 31 | log.item)
 
 
 def labels_after(log: EventLog, visible: Ints) -> Labels:
     """The next click, and all carts and orders, after each session's `visible` first events."""
-    session = np.repeat(np.arange(log.n_sessions), log.lengths)
+    session = log.session
     is_hidden = np.arange(len(log)) >= (log.offsets[:-1] + visible)[session]
     clicks = np.flatnonzero(is_hidden & (log.type == CLICK))
     next_clicks = clicks[np.diff(session[clicks], prepend=-1) > 0]

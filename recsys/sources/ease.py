@@ -69,9 +69,8 @@ class Ease(ItemSource):
         """One triangle of (XᵀX + λI)⁻¹, in the place of `counts`."""
         counts[np.diag_indices(len(counts))] += self.regularisation
         progress(Step("Solving EASE", 0, 2))
-        factor, failure = lapack.spotrf(
-            counts.T, overwrite_a=True
-        )  # Symmetric, so .T saves a copy.
+        # It is symmetric, so .T only saves a copy.
+        factor, failure = lapack.spotrf(counts.T, overwrite_a=True)
         if failure:
             raise RecsysError("EASE cannot be solved for this log. Raise its regularisation.")
         progress(Step("Solving EASE", 1, 2))

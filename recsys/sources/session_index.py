@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recsys.core.arrays import Array, Ints, offsets_of
+from recsys.core.arrays import Array, Ints, joined_ranges, offsets_of
 from recsys.core.compiled import lean_kernel
 from recsys.core.files import expect, expect_array, expect_offsets, is_within
 from recsys.core.ranking import rank_key, select_top
@@ -51,7 +51,7 @@ def index_sessions(log: EventLog) -> SessionIndex:
     latest = latest_sessions(log)
     lengths = log.lengths[latest]
     offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
-    rows = np.arange(offsets[-1]) + (log.offsets[latest] - offsets[:-1])[session]
+    rows = joined_ranges(log.offsets[latest], lengths)
     events = log.item[rows], log.time[rows], log.type[rows]
     peers = EventLog(offsets, *events, log.session_ids.take(latest), log.item_ids)
     item = in_tie_order(peers).item.copy()  # Writable, as a loaded model's is.

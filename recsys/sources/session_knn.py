@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from recsys.core.arrays import Array
+from recsys.core.arrays import Array, joined_ranges
 from recsys.core.compiled import kernel
 from recsys.core.files import expect_array
 from recsys.core.progress import Progress, Step
@@ -72,9 +72,8 @@ class SessionKnn(QuerySource):
         age = (log.time_range[1] - log.time[log.offsets[latest + 1] - 1]) / MICROSECONDS
         # Events that share a time share a step.
         steps = np.cumsum(np.diff(log.time, prepend=0) != 0, dtype=np.int32)
-        shifts = np.repeat(log.offsets[latest] - index.offsets[:-1], np.diff(index.offsets))
         return index._asdict() | {
-            "step": steps[np.arange(len(shifts)) + shifts],
+            "step": steps[joined_ranges(log.offsets[latest], np.diff(index.offsets))],
             "freshness": np.maximum(0.5 ** (age / max(1, half_life)), _STALEST),
         }
 
@@ -82,10 +81,8 @@ class SessionKnn(QuerySource):
         index = _index_in(learned)
         decays = float(self.history_decay), float(self.distance_decay)
         weights = _Weights(*decays, learned["step"], learned["freshness"])
-        buffers, sizes = (
-            new_peer_buffers(index, self.nearest),
-            (self.per_item, self.most_candidates),
-        )
+        buffers = new_peer_buffers(index, self.nearest)
+        sizes = self.per_item, self.most_candidates
         return NeighbourMatrix(*_candidates(queries.events, index, weights, buffers, *sizes))
 
     def check(self, learned: Learned, n_items: int) -> None:
@@ -130,7 +127,7 @@ def _candidates(
             first = max(index.offsets[peer], anchor - _RECENT_EVENTS + 1)
             for at in range(first, min(index.offsets[peer + 1], anchor + _RECENT_EVENTS)):
                 distance = min(abs(weights.step[at] - weights.step[anchor]), _RECENT_EVENTS - 1)
-                vote, item = key_score(key) * by_distance[abs(distance)] + 1e-300, index.item[at]
+                vote, item = key_score(key) * by_distance[distance] + 1e-300, index.item[at]
                 keys[count] = item
                 count += not votes[item]
                 votes[item] += vote

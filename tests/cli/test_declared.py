@@ -8,7 +8,7 @@ from pydantic import Field
 from typer.testing import CliRunner
 
 import recsys
-from recsys.cli.terminal import flags, shared
+from recsys.cli.terminal import options_for, shared
 from recsys.core.settings import CliFlag, Duration, Searched, Settings
 from recsys.experiments.tuning import recipe_space
 from recsys.sources import SOURCES
@@ -38,7 +38,7 @@ def test_an_annotated_field_is_a_flag():
     app, made = typer.Typer(rich_markup_mode=None), []
 
     @app.command()
-    @shared(given=flags(Outer()))
+    @shared(given=options_for(Outer()))
     def command(given):
         made.append(Outer().replace_each(given))
 

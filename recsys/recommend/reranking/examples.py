@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from recsys.core.arrays import Flags, Floats, Ints
+from recsys.core.arrays import Flags, Floats, Ints, joined_ranges
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import chunks_of, in_threads
@@ -31,8 +32,7 @@ _VALIDATION_SHARE = 0.15
 _NEGATIVES_KEPT = 0.3
 
 
-@dataclass(frozen=True)
-class Candidates:
+class Candidates(NamedTuple):
     """Candidates, list after list, in the order of the scorer. Each list has a hit."""
 
     features: Floats
@@ -42,13 +42,13 @@ class Candidates:
     @classmethod
     def joined(cls, parts: list[Candidates]) -> Candidates:
         _require_room(sum(part.features.nbytes for part in parts))
-        return cls(*(np.concatenate(arrays) for arrays in zip(*map(_arrays, parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def found(self, scores: Floats | None = None) -> tuple[int, float]:
         """The hits in the first 20 places, and their reciprocal ranks, when ordered by `scores`."""
         lists = np.repeat(np.arange(len(self.sizes)), self.sizes)
         is_hit = self.is_hit if scores is None else self.is_hit[np.lexsort((-scores, lists))]
-        places = (np.arange(len(lists)) - (np.cumsum(self.sizes) - self.sizes)[lists])[is_hit]
+        places = joined_ranges(0, self.sizes)[is_hit]
         return int((places < LIST_SIZE).sum()), float((1 / (1 + places)).sum())
 
 
@@ -75,7 +75,7 @@ def gather(
             for cut, split in enumerate(splits):
                 progress(Step("Gathering examples", number, recipe.reranking.periods))
                 if not cut or gathered.sessions < most * (number + 1) / recipe.reranking.periods:
-                    _reap(split, recipe, target, gathered, progress)
+                    _add_examples(split, recipe, target, gathered, progress)
         if all(gathered.sessions >= most for gathered in by_target.values()):
             break
     return by_target
@@ -98,7 +98,7 @@ def _periods(log: EventLog, recipe: Recipe) -> Iterator[list[Split]]:
             return
 
 
-def _reap(
+def _add_examples(
     split: Split, recipe: Recipe, target: int, gathered: TrainingSet, progress: Progress
 ) -> None:
     labels, random = split.labels, np.random.default_rng([recipe.seed, target])
@@ -158,7 +158,3 @@ def _described(
 def _require_room(size: int) -> None:
     advice = "Lower reranking.most_sessions or reranking.candidates in the recipe, or use blend."
     require_memory(size, "Gathering the reranker's examples", advice)
-
-
-def _arrays(examples: Candidates) -> tuple[Floats, Flags, Ints]:
-    return examples.features, examples.is_hit, examples.sizes

@@ -67,7 +67,7 @@ def describe(
     events: EventArrays,
     matrices: Matrices,
     used: Array,
-    rule: Summing,
+    summing: Summing,
     known: FeatureIndex,
     peers: SessionIndex,
     buffers: tuple[ListBuffers, PeerBuffers, Array],
@@ -80,7 +80,7 @@ def describe(
     score, place, touched, _, _, history_weight, types, _ = list_buffers
     n_items, first_item_feature = len(known.id_rank), _MATRIX + _PER_MATRIX * len(used)
     for session in range(len(offsets) - 1):
-        own, recent = weigh_history(events, session, rule, list_buffers)
+        own, recent = weigh_history(events, session, summing, list_buffers)
         for at in range(own):
             score[touched[at]] = place[touched[at]] = 0
         rows, listed, end = features[session], candidates.item[session], offsets[session + 1]

@@ -72,10 +72,8 @@ def candidates_of(
 ) -> tuple[TopItems, Floats]:
     """Each session's candidates, and their features as sessions × candidates × features."""
     size = max(least, scorer.recipe.reranking.candidates)
-    found, used = (
-        new_top_items(len(batch.events.offsets) - 1, size),
-        np.array(sorted(scorer.learned), np.int64),
-    )
+    found = new_top_items(len(batch.events.offsets) - 1, size)
+    used = np.array(sorted(scorer.learned), np.int64)
     vector = np.empty(index.features.vectors.shape[2], np.float32)
     buffers = scorer.run(batch, target, found), new_peer_buffers(index.peers, _PEERS), vector
     features = np.zeros((*found.item.shape, len(feature_names(scorer))), np.float32)

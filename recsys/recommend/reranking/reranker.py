@@ -76,10 +76,8 @@ def _learn(
     if not gathered.sessions:
         return None, report
     report = replace(report, ceiling=gathered.reachable / gathered.possible)
-    training, validation = (
-        Candidates.joined(gathered.training),
-        Candidates.joined(gathered.validation),
-    )
+    training = Candidates.joined(gathered.training)
+    validation = Candidates.joined(gathered.validation)
     too_few = len(training.sizes) < _LEAST_LISTS or len(validation.sizes) < _LEAST_VALIDATION_LISTS
     if too_few or training.is_hit.all() or validation.is_hit.all():
         return None, report

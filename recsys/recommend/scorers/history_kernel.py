@@ -31,9 +31,7 @@ class ListBuffers(NamedTuple):
     place: Array  # per item: its place among the session's own items, from 1
     touched: Array
     keys: Array
-    contributions: (
-        Array  # what the last list added up: rows of matrix, item, weight and hop; then -1
-    )
+    contributions: Array  # what the last list added up: rows of matrix, item, weight, hop; then -1
     history_weight: Array  # by place among the session's own items
     types: Array  # likewise: one bit per type code
     best: Array
@@ -50,12 +48,8 @@ class TopItems(NamedTuple):
 def note_contribution(
     contributions: Array, at: int, matrix: int, item: int, weight: float, hop: int
 ) -> int:
-    contributions[at, 0], contributions[at, 1], contributions[at, 2], contributions[at, 3] = (
-        matrix,
-        item,
-        weight,
-        hop,
-    )
+    contributions[at, 0], contributions[at, 1] = matrix, item
+    contributions[at, 2], contributions[at, 3] = weight, hop
     contributions[at + 1, 0] = -1
     return at + 1
 

@@ -20,7 +20,7 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
 )
 from recsys.recommend.scorers.priors import ItemPriors
-from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, blend
+from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, sum_up
 from recsys.recommend.scorers.votes_kernel import Voting, vote
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.sources.base import Queries, QuerySource, Source
@@ -95,7 +95,7 @@ class Scorer:
     def run(self, batch: Batch, target: int, out: TopItems) -> ListBuffers:
         """Fill `out`, whose items start at -1."""
         buffers = _buffers_for(self.n_items + self.n_unknown)
-        kernel = vote if self.recipe.scorer == "votes" else blend
+        kernel = vote if self.recipe.scorer == "votes" else sum_up
         kernel(*batch, self.by_target[target], self.excluded, buffers, out)
         return buffers
 

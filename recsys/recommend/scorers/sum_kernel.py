@@ -41,35 +41,37 @@ class Summing(NamedTuple):
 
 
 @lean_kernel
-def blend(
+def sum_up(
     events: EventArrays,
     matrices: Matrices,
-    rule: Summing,
+    summing: Summing,
     excluded: Array,
     buffers: ListBuffers,
     out: TopItems,
 ) -> None:
     """Fill `out` with each session's list."""
     for session in range(len(events.offsets) - 1):
-        own, recent = weigh_history(events, session, rule, buffers)
-        n_noted, low_support = _gather(matrices, rule, buffers, session, recent)
-        count = _spread(matrices, rule.priors, buffers, 0, n_noted, own)
-        count = _hop(matrices, rule, buffers, low_support, n_noted, own, count)
-        count = _fill(rule.popular, buffers, out.item.shape[1], count)
-        _cut(rule, excluded, buffers, own, recent, count, out, session)
+        own, recent = weigh_history(events, session, summing, buffers)
+        n_noted, low_support = _gather(matrices, summing, buffers, session, recent)
+        count = _add_rows(matrices, summing.priors, buffers, 0, n_noted, own)
+        count = _hop(matrices, summing, buffers, low_support, n_noted, own, count)
+        count = _fill(summing.popular, buffers, out.item.shape[1], count)
+        _cut(summing, excluded, buffers, own, recent, count, out, session)
 
 
 @inline
-def share_of(rule: Summing, item: int | np.uint32, is_own: bool) -> tuple[float, float]:
+def share_of(summing: Summing, item: int | np.uint32, is_own: bool) -> tuple[float, float]:
     """What the sources' sum for an item is multiplied by, and what its popularity adds."""
-    if item >= len(rule.priors):
+    if item >= len(summing.priors):
         return 0.0, 0.0
-    return rule.priors[item, BOOST] * (rule.return_rate if is_own else 1), rule.priors[item, FILL]
+    return summing.priors[item, BOOST] * (summing.return_rate if is_own else 1), summing.priors[
+        item, FILL
+    ]
 
 
 @lean_kernel
 def _gather(
-    matrices: Matrices, rule: Summing, buffers: ListBuffers, session: int, recent: int
+    matrices: Matrices, summing: Summing, buffers: ListBuffers, session: int, recent: int
 ) -> tuple[int, float]:
     """Note the rows to add up. Return how many, and how little evidence their items have."""
     _, _, touched, _, contributions, history_weight, types, _ = buffers
@@ -77,14 +79,14 @@ def _gather(
     contributions[0, 0] = -1
     for at in range(recent):
         item = touched[at]
-        if item >= len(rule.priors) or not history_weight[at]:
+        if item >= len(summing.priors) or not history_weight[at]:
             continue
-        low_support += history_weight[at] * rule.priors[item, LOW_SUPPORT]
-        for matrix in range(len(rule.strengths)):
-            if rule.strengths[matrix] and types[at] & matrices.source_types[matrix]:
-                weight = history_weight[at] * rule.strengths[matrix]
+        low_support += history_weight[at] * summing.priors[item, LOW_SUPPORT]
+        for matrix in range(len(summing.strengths)):
+            if summing.strengths[matrix] and types[at] & matrices.source_types[matrix]:
+                weight = history_weight[at] * summing.strengths[matrix]
                 n_noted = note_contribution(contributions, n_noted, matrix, item, weight, 0)
-    for matrix, strength in enumerate(rule.strengths):
+    for matrix, strength in enumerate(summing.strengths):
         if strength and matrices.source_types[matrix] == PER_QUERY:
             n_noted = note_contribution(contributions, n_noted, matrix, session, strength, 0)
     return n_noted, low_support
@@ -93,7 +95,7 @@ def _gather(
 @lean_kernel
 def _hop(
     matrices: Matrices,
-    rule: Summing,
+    summing: Summing,
     buffers: ListBuffers,
     low_support: float,
     n_noted: int,
@@ -102,16 +104,18 @@ def _hop(
 ) -> int:
     """Add the neighbours of the best candidates from `fresh` on. Return the new count."""
     score, _, touched, keys, contributions, _, _, best = buffers
-    for hop in range(1, 3 if rule.two_hop else 0):
+    for hop in range(1, 3 if summing.two_hop else 0):
         if hop == 2 and count >= _ENOUGH_CANDIDATES:
             break
         for at in range(fresh, count):
             keys[at - fresh] = rank_key(score[np.uint32(touched[at])], touched[at])
         first = n_noted
         for at in range(select_top(keys, count - fresh, best[:HOP_WIDTH])):
-            weight, item = rule.two_hop * low_support * key_score(best[at]), key_tie(best[at])
-            n_noted = note_contribution(contributions, n_noted, rule.hop_matrix, item, weight, hop)
-        fresh, count = count, _spread(matrices, rule.priors, buffers, first, n_noted, count)
+            weight, item = summing.two_hop * low_support * key_score(best[at]), key_tie(best[at])
+            n_noted = note_contribution(
+                contributions, n_noted, summing.hop_matrix, item, weight, hop
+            )
+        fresh, count = count, _add_rows(matrices, summing.priors, buffers, first, n_noted, count)
     return count
 
 
@@ -130,7 +134,7 @@ def _fill(popular: Array, buffers: ListBuffers, wanted: int, count: int) -> int:
 
 @lean_kernel
 def _cut(
-    rule: Summing,
+    summing: Summing,
     excluded: Array,
     buffers: ListBuffers,
     own: int,
@@ -141,26 +145,26 @@ def _cut(
 ) -> None:
     """List the best of the touched items, and clear the buffers."""
     score, place, touched, keys, _, history_weight, _, best = buffers
-    n_items, n_keys = len(rule.priors), 0
+    n_items, n_keys = len(summing.priors), 0
     for at in range(count):
         item = np.uint32(touched[at])
-        scale, popularity = share_of(rule, item, at < own)
-        total = score[item] * scale + (rule.seen * history_weight[at] if at < recent else 0)
-        tie = int(rule.priors[item, RANK]) if item < n_items else int(item)
+        scale, popularity = share_of(summing, item, at < own)
+        total = score[item] * scale + (summing.seen * history_weight[at] if at < recent else 0)
+        tie = int(summing.priors[item, RANK]) if item < n_items else int(item)
         keys[n_keys] = rank_key(total + popularity, tie)
-        n_keys += not ((at < own and rule.hide_seen) or (len(excluded) and excluded[item]))
+        n_keys += not ((at < own and summing.hide_seen) or (len(excluded) and excluded[item]))
         score[item] = 0
     for at in range(own):
         place[touched[at]] = 0
     for at in range(select_top(keys, n_keys, best[: out.item.shape[1]])):
         tie = key_tie(best[at])
-        out.item[session, at] = rule.by_popularity[tie] if tie < n_items else tie
+        out.item[session, at] = summing.by_popularity[tie] if tie < n_items else tie
         out.score[session, at] = key_score(best[at])
 
 
 @lean_kernel
 def weigh_history(
-    events: EventArrays, session: int, rule: Summing, buffers: ListBuffers
+    events: EventArrays, session: int, summing: Summing, buffers: ListBuffers
 ) -> tuple[int, int]:
     """List a session's items in `touched`, newest first. Return how many, and how many recent.
 
@@ -181,7 +185,7 @@ def weigh_history(
             if is_new:
                 history_weight[slot], types[slot] = 0.0, 0
             step += at + 1 < end and time[at] != time[at + 1]
-            weight = rule.by_step[step] * rule.type_weights[kind[at]]
+            weight = summing.by_step[step] * summing.type_weights[kind[at]]
             weight *= 0.5 if types[slot] >> kind[at] & 1 else 1  # A repeat counts less.
             history_weight[slot] += weight
             total += weight
@@ -192,31 +196,28 @@ def weigh_history(
 
 
 @lean_kernel
-def _spread(
+def _add_rows(
     matrices: Matrices, priors: Array, buffers: ListBuffers, first: int, stop: int, count: int
 ) -> int:
     """Add the noted rows' neighbours to the scores. Return the new count of touched items."""
     score, touched, contributions = buffers.score, buffers.touched, buffers.contributions
-    for spread in range(first, stop):
-        matrix, source = int(contributions[spread, 0]), int(contributions[spread, 1])
+    for noted in range(first, stop):
+        matrix, source = int(contributions[noted, 0]), int(contributions[noted, 1])
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
         at = matrices.starts[matrix][source]
         for ahead in range(at, at + 48, 16):
             prefetch(neighbour, ahead)
             prefetch(weight, ahead)
-    for spread in range(first, stop):
-        matrix, source, history_weight = (
-            int(contributions[spread, 0]),
-            int(contributions[spread, 1]),
-            contributions[spread, 2],
-        )
+    for noted in range(first, stop):
+        matrix, source = int(contributions[noted, 0]), int(contributions[noted, 1])
+        row_weight = contributions[noted, 2]
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
         start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
-        for at in range(start, min(end, start + HOP_WIDTH) if contributions[spread, 3] else end):
+        for at in range(start, min(end, start + HOP_WIDTH) if contributions[noted, 3] else end):
             target = np.uint32(neighbour[np.uint64(at)])
             prefetch(priors, 4 * target)
             touched[np.uint64(count)] = target
             count += score[target] == 0
-            total = score[target] + (history_weight * weight[np.uint64(at)] + _TOUCHED)
+            total = score[target] + (row_weight * weight[np.uint64(at)] + _TOUCHED)
             score[target] = total or _TOUCHED  # Weights of either sign may cancel out.
     return count

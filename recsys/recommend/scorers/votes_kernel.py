@@ -32,7 +32,7 @@ class Voting(NamedTuple):
 def vote(
     events: EventArrays,
     matrices: Matrices,
-    rule: Voting,
+    voting: Voting,
     excluded: Array,
     buffers: ListBuffers,
     out: TopItems,
@@ -40,7 +40,7 @@ def vote(
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
     _, votes, touched, keys, contributions, history_weight, types, best = buffers
-    strengths, type_weights, popular, hide_seen = rule
+    strengths, type_weights, popular, hide_seen = voting
     lists, scores = out
     size, has_excluded, source_types = lists.shape[1], len(excluded) > 0, matrices.source_types
     best = best[:size]
@@ -157,11 +157,8 @@ def _fetch_ahead(
 ) -> None:
     """Start loading the next session's rows, and where those of the one after it begin."""
     last = len(offsets) - 1
-    near, far, beyond = (
-        offsets[session + 1],
-        offsets[min(session + 2, last)],
-        offsets[min(session + 3, last)],
-    )
+    near, far = offsets[session + 1], offsets[min(session + 2, last)]
+    beyond = offsets[min(session + 3, last)]
     for at in range(far, beyond if beyond - far < LONG_SESSION else far):
         prefetch(starts, item[np.uint64(at)])
     for at in range(near, far if far - near < LONG_SESSION else near):

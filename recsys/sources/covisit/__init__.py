@@ -1,4 +1,5 @@
 """Co-visitation: items that occur in the same sessions.
 
-Others use its `settings`, `matrix.build_matrix`, and the `tables` and `associations` of a log.
+Others use its `settings`, the `source` that a recipe holds, and the
+`tables` and `associations` of a log.
 """

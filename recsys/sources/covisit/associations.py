@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Array, Floats, Ints, offsets_of
+from recsys.core.arrays import Array, Floats, Ints, joined_ranges
 from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -53,12 +53,12 @@ def co_occurrence_of(log: EventLog, item: int) -> CoOccurrence:
         events = np.flatnonzero(log.item == item)
         sessions = _distinct(np.searchsorted(log.offsets, events, side="right") - 1)
         lengths = log.offsets[sessions + 1] - log.offsets[sessions]
-        shifts = np.repeat(log.offsets[sessions] - offsets_of(lengths)[:-1], lengths)
-        held = np.repeat(sessions << 31, lengths) | log.item[np.arange(len(shifts)) + shifts]
+        rows = joined_ranges(log.offsets[sessions], lengths)
+        held = np.repeat(sessions << 31, lengths) | log.item[rows]
         counts = np.bincount(_distinct(np.sort(held)) & (1 << 31) - 1)
         return CoOccurrence(sessions, np.flatnonzero(counts), counts[counts > 0])
 
-    return log.memo.get(("company", item), count)
+    return log.memo.get(("co-occurrence", item), count)
 
 
 def sessions_behind(log: EventLog, item: int, neighbour: int) -> Ints:
@@ -72,9 +72,9 @@ def together(log: EventLog, items: Ints, others: Ints) -> Ints:
     """C[items, others]."""
     counts = np.zeros((len(items), len(others)), np.int64)
     for row, item in zip(counts, items, strict=True):
-        together = co_occurrence_of(log, int(item))
-        is_held = np.isin(others, together.items)
-        row[is_held] = together.counts[np.searchsorted(together.items, others[is_held])]
+        found = co_occurrence_of(log, int(item))
+        is_held = np.isin(others, found.items)
+        row[is_held] = found.counts[np.searchsorted(found.items, others[is_held])]
     return counts
 
 

@@ -72,15 +72,15 @@ def top_rows(
     stop: int,
     weighting: Weighting,
     selection: Selection,
-    scratch: RowBuffers,
+    buffers: RowBuffers,
 ) -> MatrixRows:
     """The best neighbours of the items from `first` to `stop`."""
     rows = _room(index, first, stop, selection.keep, np.float32)
     best, size = np.empty(selection.keep, np.int64), 0
     for source in range(first, stop):
-        count = _add_windows(events, index, source, weighting, scratch)
+        count = _add_windows(events, index, source, weighting, buffers)
         rows.lengths[source - first] = _take_top(
-            source, count, selection, scratch, best, rows, size
+            source, count, selection, buffers, best, rows, size
         )
         size += rows.lengths[source - first]
     return MatrixRows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
@@ -94,13 +94,13 @@ def sum_rows(
     stop: int,
     weighting: Weighting,
     least: int,
-    scratch: RowBuffers,
+    buffers: RowBuffers,
 ) -> MatrixRows:
     """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
-    cells, touched, _ = scratch
+    cells, touched, _ = buffers
     rows, size = _room(index, first, stop, len(cells), np.int64), 0
     for source in range(first, stop):
-        for at in range(_add_windows(events, index, source, weighting, scratch)):
+        for at in range(_add_windows(events, index, source, weighting, buffers)):
             cell = cells[touched[at]]
             if cell.sum >= least:
                 rows.neighbour[size], rows.weight[size] = touched[at], cell.sum
@@ -112,10 +112,10 @@ def sum_rows(
 
 @kernel
 def merge_rows(
-    parts: MatrixRows, first: int, stop: int, selection: Selection, scratch: RowBuffers
+    parts: MatrixRows, first: int, stop: int, selection: Selection, buffers: RowBuffers
 ) -> MatrixRows:
     """`top_rows` from the joined `sum_rows` of consecutive parts of a log."""
-    cells, touched, n_rows = scratch.cells, scratch.touched, stop - first
+    cells, touched, n_rows = buffers.cells, buffers.touched, stop - first
     ends, room = np.cumsum(parts.lengths), min(len(parts.neighbour), n_rows * selection.keep)
     rows = MatrixRows(
         np.zeros(n_rows, np.int32), np.empty(room, np.int32), np.empty(room, np.float32)
@@ -126,7 +126,7 @@ def merge_rows(
         for piece in range(row, len(ends), n_rows):
             for at in range(ends[piece] - parts.lengths[piece], ends[piece]):
                 count = _add(cells, touched, count, parts.neighbour[at], parts.weight[at], 0)
-        rows.lengths[row] = _take_top(first + row, count, selection, scratch, best, rows, size)
+        rows.lengths[row] = _take_top(first + row, count, selection, buffers, best, rows, size)
         size += rows.lengths[row]
     return MatrixRows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
 
@@ -154,12 +154,12 @@ def _add_windows(
     index: Index,
     source: int,
     weighting: Weighting,
-    scratch: RowBuffers,
+    buffers: RowBuffers,
 ) -> int:
     """Add up one item's pairs. Return how many neighbours they touch."""
     _, item, time, _ = events
     starts, entries, marks = index
-    cells, touched, _ = scratch
+    cells, touched, _ = buffers
     is_flat, once, _, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = (
         weighting
     )
@@ -225,13 +225,13 @@ def _take_top(
     source: int,
     count: int,
     selection: Selection,
-    scratch: RowBuffers,
+    buffers: RowBuffers,
     best: Array,
     rows: MatrixRows,
     size: int,
 ) -> int:
     """Append the best of the touched sums to `rows`, and clear the sums. Return how many."""
-    cells, touched, keys = scratch
+    cells, touched, keys = buffers
     _, sums_to_one, row_scale, column_scale, by_popularity, sharpness = selection
     scale = row_scale[source] / ONE if len(row_scale) else 1 / ONE
     if sums_to_one:

@@ -57,8 +57,8 @@ def build_matrix(
         log = ready_to_pair(log, matrix)
         events, index = events_of(log), index_items(log, reach, weighting, progress)
 
-        def work(first: int, stop: int, scratch: RowBuffers) -> MatrixRows:
-            return top_rows(events, index, first, stop, weighting, selection, scratch)
+        def work(first: int, stop: int, buffers: RowBuffers) -> MatrixRows:
+            return top_rows(events, index, first, stop, weighting, selection, buffers)
 
         steps = _steps(log, index, chunk_size)
         starts, neighbour, weight = join_rows(_each(work, steps, progress, selection), room)
@@ -73,8 +73,8 @@ def all_pairs(
     weighting = plan.weighting_of(matrix, TypeWeights(), log.time_range)
     events, index = events_of(log), index_items(log, plan.reach_of(matrix), weighting, progress)
 
-    def work(first: int, stop: int, scratch: RowBuffers) -> MatrixRows:
-        return sum_rows(events, index, first, stop, weighting, least * ONE, scratch)
+    def work(first: int, stop: int, buffers: RowBuffers) -> MatrixRows:
+        return sum_rows(events, index, first, stop, weighting, least * ONE, buffers)
 
     first = 0
     for rows in _each(work, _steps(log, index, _ALL_PAIRS_CHUNK_SIZE), progress):
@@ -146,8 +146,8 @@ def _each(
     local = threading.local()
 
     def run(step: tuple[int, int]) -> MatrixRows:
-        if not hasattr(local, "scratch"):
-            local.scratch = plan.new_scratch(steps[-1][1], selection)
-        return work(*step, local.scratch)
+        if not hasattr(local, "buffers"):
+            local.buffers = plan.new_row_buffers(steps[-1][1], selection)
+        return work(*step, local.buffers)
 
     return in_threads(run, steps, "Counting pairs", progress)

@@ -72,7 +72,7 @@ def needs_stats(matrix: Matrix) -> bool:
 
 
 def selection_of(matrix: Matrix, stats: LogStats | None) -> Selection:
-    """`census` may be None unless the matrix `needs_census`."""
+    """`stats` may be None unless the matrix `needs_stats`."""
     row_scale = column_scale = np.empty(0)
     by_popularity = np.empty(0, np.int32)
     if stats and matrix.normalisation == "cosine":
@@ -88,7 +88,7 @@ def selection_of(matrix: Matrix, stats: LogStats | None) -> Selection:
     return Selection(keep, sums_to_one, row_scale, column_scale, by_popularity, sharpness)
 
 
-def new_scratch(n_items: int, selection: Selection | None = None) -> RowBuffers:
+def new_row_buffers(n_items: int, selection: Selection | None = None) -> RowBuffers:
     cells = np.zeros(n_items, CELL)
     if selection:
         cells["popularity_rank"][selection.by_popularity] = np.arange(len(selection.by_popularity))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from recsys.core.arrays import joined_ranges
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.stats import events_of
@@ -41,7 +42,7 @@ def neighbour_tables(
         lengths, places = np.diff(starts), slice(starts[0], starts[-1])
         item = catalogue.labelled("item", first + np.repeat(np.arange(len(lengths)), lengths))
         neighbour = catalogue.labelled("neighbour", matrix.neighbour[places])
-        rank = np.arange(starts[0], starts[-1]) - np.repeat(starts[:-1], lengths) + 1
+        rank = joined_ranges(1, lengths)
         columns = {"item": item.pop("item"), "neighbour": neighbour.pop("neighbour")}
         yield pa.table(columns | {"rank": rank, "weight": matrix.weight[places]} | item | neighbour)
 
