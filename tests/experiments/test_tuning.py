@@ -125,10 +125,10 @@ def test_ctrl_c_during_the_check_writes_no_output_but_names_the_run(
 
 
 def test_an_output_that_fails_late_leaves_a_named_run(cli, shop, tmp_path, monkeypatch):
-    def full(path):
+    def full(path, text):
         raise RecsysError("No space left on device.")
 
-    monkeypatch.setattr(scores, "writing", full)
+    monkeypatch.setattr(scores, "write_text", full)
     printed = cli("tune", f"dataset:{shop.id}", *POOR_OPTIONS, "-o", tmp_path / "b.toml", code=2)
     [run] = list_runs("tuning")
     assert str(candidate_file(run)) in printed.err

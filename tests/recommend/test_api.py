@@ -76,8 +76,8 @@ def test_ids_may_come_in_any_collection_or_spelling(model):
     for given in (ids, set(ids), np.array(ids), pd.Series(ids), iter(ids), [first, second, "?"]):
         assert model.recommend_one([1002], k=5, exclude=given) == rest
     assert model.recommend_one([1002], items=second) == [second]
-    for none in ([], ["?"]):
-        with pytest.raises(recsys.RecsysError, match="may be listed"):
+    for none, message in (([], "names no items"), (["?"], "may be listed")):
+        with pytest.raises(recsys.RecsysError, match=message):
             model.recommend_one([1002], items=none)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recsys.core.arrays import Floats, Ints
-from recsys.core.files import expect, expect_array, is_within
+from recsys.core.files import expect, expect_array
 from recsys.data.stats import LogStats
 from recsys.data.types import TARGETS
 from recsys.recommend.scorers.sum_kernel import BOOST, FILL, LOW_SUPPORT, RANK
@@ -32,7 +32,8 @@ class ItemPriors:
     def checked(self, n_items: int, recipe: Recipe) -> ItemPriors:
         """Itself, if it is safe for the kernels."""
         expect_array(self.by_item, np.float64, [n_items * (recipe.scorer == "sum"), RANK + 1], 0)
-        expect(is_within(self.by_item[:, RANK], 0, n_items), len(self.by_popularity) == n_items)
+        ranks = np.argsort(self.by_popularity)[: len(self.by_item)]
+        expect(np.array_equal(self.by_item[:, RANK], ranks), len(self.by_popularity) == n_items)
         for items in (self.by_popularity, self.popular):
             expect_array(items, np.int32, [len(np.unique(items))], 0, n_items)
         expect_array(self.return_rates, np.float64, [len(TARGETS)], 0)

@@ -23,7 +23,7 @@ from recsys.recommend.scorers.priors import ItemPriors
 from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, sum_up
 from recsys.recommend.scorers.votes_kernel import Voting, vote
 from recsys.recommend.settings import MOST_SOURCES, Recipe
-from recsys.sources.base import Queries, QuerySource, Source
+from recsys.sources.base import ItemSource, Queries, QuerySource, Source
 from recsys.sources.covisit.plan import type_bits
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
@@ -111,11 +111,13 @@ class Scorer:
     def _pack(self, proposed: dict[int, NeighbourMatrix]) -> Matrices:
         every, empty = self.neighbours | proposed, NeighbourMatrix.empty(self.n_items)
         padded = [every.get(position, empty) for position in range(MOST_SOURCES)]
+        sources = enumerate(self.recipe.all_sources)
+        types = [PER_QUERY if at in proposed else _types_of(source) for at, source in sources]
         return Matrices(
             starts=tuple(matrix.starts for matrix in padded),
             neighbour=tuple(matrix.neighbour for matrix in padded),
             weight=tuple(matrix.weight for matrix in padded),
-            source_types=np.array(list(map(_types_of, self.recipe.all_sources)), np.int64),
+            source_types=np.array(types, np.int64),
         )
 
 
@@ -165,8 +167,6 @@ def _buffers_for(n_items: int) -> ListBuffers:
 
 
 def _types_of(source: Source) -> int:
-    if isinstance(source, QuerySource):
-        return PER_QUERY
     return type_bits(source.sources if isinstance(source, Covisitation) else EVENT_TYPES)
 
 
@@ -183,11 +183,12 @@ def _strengths(recipe: Recipe, priors: ItemPriors, target: int) -> Floats:
     return strengths
 
 
-def _identity(rule: Voting | Summing) -> tuple[object, ...]:
+def _identity(scoring: Voting | Summing) -> tuple[object, ...]:
     """What can differ between targets."""
-    return tuple(rule.strengths), *(
-        (rule.seen, rule.by_step[1]) if isinstance(rule, Summing) else ()
-    )
+    if isinstance(scoring, Voting):
+        return tuple(scoring.strengths)
+    returns = scoring.seen, scoring.return_rate, scoring.hide_seen
+    return *scoring.strengths, scoring.by_step[1], *returns
 
 
 def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Voting:
@@ -197,7 +198,7 @@ def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> V
 
 def _summing(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Summing:
     strengths = _strengths(recipe, priors, target)
-    can_hop = strengths * [_types_of(source) != PER_QUERY for source in recipe.all_sources]
+    can_hop = strengths * [isinstance(source, ItemSource) for source in recipe.all_sources]
     target, blending = priors.fallback_targets[target], recipe.blending
     rate = float(priors.return_rates[target])
     # A click follows from the last few events; a purchase from the whole visit.

@@ -64,9 +64,8 @@ def share_of(summing: Summing, item: int | np.uint32, is_own: bool) -> tuple[flo
     """What the sources' sum for an item is multiplied by, and what its popularity adds."""
     if item >= len(summing.priors):
         return 0.0, 0.0
-    return summing.priors[item, BOOST] * (summing.return_rate if is_own else 1), summing.priors[
-        item, FILL
-    ]
+    scale = summing.priors[item, BOOST] * (summing.return_rate if is_own else 1)
+    return scale, summing.priors[item, FILL]
 
 
 @lean_kernel
@@ -104,6 +103,7 @@ def _hop(
 ) -> int:
     """Add the neighbours of the best candidates from `fresh` on. Return the new count."""
     score, _, touched, keys, contributions, _, _, best = buffers
+    matrix = summing.hop_matrix
     for hop in range(1, 3 if summing.two_hop else 0):
         if hop == 2 and count >= _ENOUGH_CANDIDATES:
             break
@@ -111,10 +111,10 @@ def _hop(
             keys[at - fresh] = rank_key(score[np.uint32(touched[at])], touched[at])
         first = n_noted
         for at in range(select_top(keys, count - fresh, best[:HOP_WIDTH])):
+            if key_score(best[at]) < 0:  # Two weights below zero would make one above.
+                break
             weight, item = summing.two_hop * low_support * key_score(best[at]), key_tie(best[at])
-            n_noted = note_contribution(
-                contributions, n_noted, summing.hop_matrix, item, weight, hop
-            )
+            n_noted = note_contribution(contributions, n_noted, matrix, item, weight, hop)
         fresh, count = count, _add_rows(matrices, summing.priors, buffers, first, n_noted, count)
     return count
 
@@ -125,7 +125,8 @@ def _fill(popular: Array, buffers: ListBuffers, wanted: int, count: int) -> int:
     for filler in popular:
         if not wanted:
             break
-        wanted -= not buffers.place[filler]
+        # One that the sources count against may lose its place to a less popular one.
+        wanted -= not buffers.place[filler] and buffers.score[filler] >= 0
         buffers.touched[count] = filler
         count += buffers.score[filler] == 0
         buffers.score[filler] = buffers.score[filler] + _TOUCHED or _TOUCHED
