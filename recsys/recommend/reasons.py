@@ -96,7 +96,8 @@ def explain(
 
 def _as_session(model: Model, given: Any) -> EventLog:
     first = given[0] if isinstance(given, list) and given else given
-    is_path = isinstance(first, PathLike) or (isinstance(first, str) and Path(first).is_file())
+    is_unknown_text = isinstance(first, str) and model.catalogue.codes([first]) == [-1]
+    is_path = isinstance(first, PathLike) or (is_unknown_text and Path(first).is_file())
     if is_path or isinstance(first, EventLog) or hasattr(first, "columns"):
         return as_log(given).session_range(0, 1)
     return typed_session(model.scorer, model.catalogue, given)

@@ -92,3 +92,9 @@ def test_similar_items_are_the_lists_of_sessions_of_one_item(model, log):
     assert all(len({item, *listed}) == 4 for item, listed in every.items())
     with pytest.raises(recsys.RecsysError, match="no item 'tent'"):
         model.similar_items("tent")
+
+
+def test_an_id_is_no_path_although_a_file_has_its_name(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "1002").write_text("session,aid\n1,1008\n")
+    assert [each.item for each in recsys.explain(model, "1002")] == model.recommend_one("1002")

@@ -106,6 +106,7 @@ def test_a_source_cannot_lead_a_kernel_astray():
         ({"sources": [{"kind": "ease", "lambda": 1}]}, "no setting 'lambda'"),
         ({"sources": [{"kind": "ease"}] * 2}, "name of its own"),
         ({"sources": [{"kind": "ease"}], "rule": "votes"}, "Only matrices can vote"),
+        ({"sources": recsys.load_recipe().matrices[:1]}, "give it a kind"),
         ({"list_rules": ["exclude"]}, "one of: exclude, only"),
     ],
 )
