@@ -57,7 +57,7 @@ def recipe_options(
 def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str, str]:
     """The options that cannot act on a recipe's result, each with the reason."""
     idle = recipe.idle()
-    if not source.reading.filters:
+    if not (source.reading.filters or recipe.sources or recipe.list_rules):
         unused = ("users",) if has_names else ("users", "products")
         idle |= dict.fromkeys(unused, "neither a filter nor the result uses that table")
     return idle

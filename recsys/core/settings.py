@@ -185,7 +185,7 @@ class KindParser:
     kinds: Mapping[str, str]
 
     def __call__(self, value: Any) -> Any:
-        if getattr(value, "kind", None) in kinds:
+        if getattr(value, "kind", None) in self.kinds:
             return value
         if not isinstance(value, Mapping) or str(value.get("kind")) not in self.kinds:
             raise ValueError(f"give it a kind, one of: {', '.join(self.kinds)}")

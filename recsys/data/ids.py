@@ -1,6 +1,6 @@
 """Ids as they were spelled: Arrow text arrays, in which a position is a code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 
@@ -102,6 +102,8 @@ def id_texts(items: Items) -> tuple[str, ...]:
     >>> id_texts(1002.0), id_texts(["007", np.int64(7)])
     (('1002.0',), ('007', '7'))
     """
+    if isinstance(items, Mapping) or hasattr(items, "columns"):  # These would give their keys.
+        raise RecsysError(f"Give item ids as a list or one column, not a {type(items).__name__}.")
     listed = [items] if is_single(items) else list(items)  # type: ignore[arg-type]
     for item in listed:
         is_id = isinstance(item, str | Real | Decimal) and not isinstance(item, bool)

@@ -92,7 +92,9 @@ def import_log(
         users: A table with a row for each user, whose columns join the log.
         progress: Is called with each step, and may raise to stop.
     """
-    plans = make_plans(sources, reading or Reading(), (), products, users, progress)
+    plans = make_plans(
+        sources, Reading.model_validate(reading or {}), (), products, users, progress
+    )
     return _import(plans.log, plans.side_tables, plans.notes, progress)
 
 

@@ -59,7 +59,7 @@ def _known(catalogue: Catalogue, ids: Sequence[str]) -> list[int]:
     if -1 in (codes := catalogue.codes(ids)):
         raise RecsysError(
             f"The model has no item {ids[codes.index(-1)]!r:.60}. "
-            "Give a list of ids that its log holds, one for each event."
+            "Give a list of ids that its log holds."
         )
     return codes
 
@@ -71,7 +71,7 @@ def _session(scorer: Scorer, ids: list[str], types: Types) -> EventLog:
 
 
 def _events(scorer: Scorer, codes: Sequence[int], types: Types) -> EventArrays:
-    names = [types] * len(codes) if isinstance(types, str) else list(types)
+    names = [types] * len(codes) if is_single(types) else list(types)
     if not codes or len(names) not in (0, len(codes)):
         raise RecsysError(
             "A session needs at least one item, and a type for each, one for all, or none."

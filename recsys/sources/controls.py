@@ -73,8 +73,9 @@ class Controls(Settings):
         return self.with_controls(type_weights={name: w or 1 for name, w in weights.items()})
 
     def with_controls(self, **controls: Any) -> Self:
-        """A copy with the controls that are not None. Type weights may be given in part."""
+        """A copy with the `controls` that are not None. A table of them may be given in part."""
         given = {name: value for name, value in controls.items() if value is not None}
-        if isinstance(given.get("type_weights"), dict):
-            given["type_weights"] = self.type_weights.replace(**given["type_weights"])
+        for name, value in given.items():
+            if isinstance(value, dict) and isinstance(table := vars(self).get(name), Settings):
+                given[name] = table.replace(**value)
         return self.replace(**given)

@@ -98,3 +98,21 @@ def test_an_id_is_no_path_although_a_file_has_its_name(model, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     (tmp_path / "1002").write_text("session,aid\n1,1008\n")
     assert [each.item for each in recsys.explain(model, "1002")] == model.recommend_one("1002")
+
+
+@pytest.mark.parametrize("ids", [pd.DataFrame({"item": [1008]}), {"1": [1008]}, "1008, 1010"])
+def test_ids_in_a_shape_that_would_exclude_nothing_are_refused(model, ids):
+    with pytest.raises(recsys.RecsysError, match="as a list"):
+        model.recommend_one([1002], exclude=ids)
+
+
+def test_a_table_of_settings_is_amended_and_not_replaced():
+    blending = recsys.load_recipe("ease", blending={"history_decay": 2}).blending
+    assert (blending.history_decay, blending.two_hop) == (2, 0)
+
+
+def test_slips_in_other_arguments_give_our_own_errors(model):
+    frame = pd.DataFrame({"a": [1], "b": [2]})
+    assert len(recsys.read_log(frame, {"columns": {"session": "a", "item": "b"}})) == 1
+    with pytest.raises(recsys.RecsysError, match="'5' is not one of: click"):
+        model.recommend_one([1002], 5)

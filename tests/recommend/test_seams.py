@@ -1,5 +1,8 @@
 """A source or rule that the package does not know needs one class and one line."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,3 +116,14 @@ def test_a_source_cannot_lead_a_kernel_astray():
 def test_a_recipe_that_cannot_work_is_refused(settings, cause):
     with pytest.raises(recsys.RecsysError, match=cause):
         recsys.Recipe(**settings)
+
+
+def test_a_score_takes_the_product_table_that_a_rule_needs(cli, tmp_path):
+    data = Path(__file__).parents[2] / "data"
+    products = pd.read_csv(data / "synthetic_products.csv")
+    products.rename(columns={"category1_name": "brand"}).to_csv(table := tmp_path / "items.csv")
+    rule = {"kind": "no-brand", "brand": products.category1_name[0]}
+    (file := tmp_path / "mine.toml").write_text(recsys.load_recipe(list_rules=[rule]).to_toml())
+    log = data / "synthetic_events.csv"
+    ruled = json.loads(cli("evaluate", log, "--products", table, "--recipe", file, "--json").out)
+    assert ruled["score"] < recsys.evaluate(log).score

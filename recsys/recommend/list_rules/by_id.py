@@ -1,5 +1,6 @@
 """Rules that name their items."""
 
+import re
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -19,7 +20,11 @@ class Exclude(ListRule):
     items: ItemIds = Field((), title="Excluded items", description="The ids that no list holds.")
 
     def excluded(self, catalogue: Catalogue) -> Flags:
-        return catalogue.among(self.items)
+        if not (is_named := catalogue.among(self.items)).any():
+            parts = re.split(r"[,;\s]+", " ".join(self.items))
+            if catalogue.among(parts).any():
+                raise RecsysError(f"'{self.items[0]:.60}' is no item. Give several ids as a list.")
+        return is_named
 
 
 class Only(ListRule):
