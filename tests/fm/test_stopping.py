@@ -87,6 +87,7 @@ def test_ctrl_c_saves_the_model_so_far_and_replaces_no_file(
     interaction.to_csv("t.csv", index=False)
     (tmp_path / "s.toml").write_text(SETTINGS.to_toml())
     (tmp_path / "m.npz").write_text("finished")
+    handler = signal.getsignal(signal.SIGINT)
 
     printed = cli("fm", "train", "t.csv", "--settings", "s.toml", "-o", "m.npz", code=130)
 
@@ -95,4 +96,4 @@ def test_ctrl_c_saves_the_model_so_far_and_replaces_no_file(
     assert "stopped at epoch 8" in cli("fm", "predict", "m-stopped.npz", "t.csv", "-o", "p.csv").err
     cli("fm", "train", "t.csv", "--continue", "m-stopped.npz", "--epochs", 10, "-o", "m.npz")
     assert load_fm("m.npz").report.epoch == 18
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler

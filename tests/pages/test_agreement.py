@@ -58,9 +58,9 @@ def test_page_command_python_and_cluster_agree(
     app = open_page("data")
     app.file_uploader[0].set_value([("log.csv", frame.to_csv().encode(), "text/csv")]).run()
     dataset = labelled(press(app, "Import").sidebar.selectbox, "Dataset").value
-    earlier = set(folder(SCRATCH).glob("*submission.csv"))
+    earlier = set(folder(SCRATCH).glob("*/submission.csv"))
     open_page("export", dataset=dataset, recipe=recipe)
-    [download] = set(folder(SCRATCH).glob("*submission.csv")) - earlier
+    [download] = set(folder(SCRATCH).glob("*/submission.csv")) - earlier
     assert download.read_bytes() == expected
 
 
