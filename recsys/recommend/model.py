@@ -10,7 +10,7 @@ import numpy as np
 from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
-from recsys.data.ids import Items, codes_in
+from recsys.data.ids import Items, codes_in, id_texts
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
@@ -142,8 +142,8 @@ class Model:
             items: The only ids that a list may hold.
             hide_seen: Whether to leave a session's own items out; by default as it was.
         """
-        has_exclusions = not isinstance(exclude, tuple) or exclude
-        added = [{"kind": "exclude", "items": exclude}] if has_exclusions else []
+        added: list[dict[str, Items]] = []
+        added += [{"kind": "exclude", "items": ids}] if (ids := id_texts(exclude)) else []
         added += [] if items is None else [{"kind": "only", "items": items}]
         if not added and hide_seen is None:
             return self

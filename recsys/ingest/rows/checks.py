@@ -67,6 +67,7 @@ def idle_settings(plans: list[Plan], counts: RowCounts, has_strays: bool) -> dic
         name for name, meaning in reading.events if meaning != "ignored" or "type" not in roles
     ]
     absent = [name for name in named if event_key(name) not in counts.event_keys]
+    untimed = "time" not in roles and "the log has no time column"
     reasons = {
         "header": any(plan.table.has_header is (not reading.header) for plan in plans)
         and "the file's format always names its columns",
@@ -74,13 +75,11 @@ def idle_settings(plans: list[Plan], counts: RowCounts, has_strays: bool) -> dic
         and first.roles.item != "item"
         and "only text files and workbooks can hold a basket in each row",
         "events": absent and f"no row has the event '{absent[0]}'",
-        "idle_gap": ("time" not in roles and "the log has no time column")
+        "idle_gap": untimed
         or ("session" in roles and not has_strays and "every event has its session already"),
         "sessions_per_user": not {"session", "user"} <= roles
         and "the log lacks a session or a user column",
-        "time_unit": "time" not in roles and "the log has no time column",
-        "date_order": "time" not in roles and "the log has no time column",
-        "time_zone": "time" not in roles and "the log has no time column",
+        **dict.fromkeys(("time_unit", "date_order", "time_zone"), untimed),
         "keep_returns": not ("quantity" in roles or has_states)
         and "the log has no quantity and no order status",
     }
