@@ -1,8 +1,8 @@
 """Recommendations for many sessions, users or items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +20,19 @@ LIST_SIZE = 20
 """OTTO's, and the default."""
 
 
+class Detail(NamedTuple):
+    """A further column of some lists, such as each place's reason.
+
+    Text is kept as codes, and spelled only as it is written: `Detail(codes, texts.take)`.
+    """
+
+    values: Array  # lists × queries × places
+    spell: Callable[[Array], pa.Array] = pa.array  # some of the values, as cells
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Lists:
-    """Ranked items for each query: a list per target for a session or user, and one for an item.
+    """Ranked items for each query: a list per target for a session, and one for a user or item.
 
     `item` and `score` are lists × queries × places. An unused place holds the item -1.
     """
@@ -35,6 +45,7 @@ class Lists:
     without_candidates: int = 0  # queries for which no source proposed anything
     without_new: int = 0  # queries whose lists hold nothing but their own items
     without_events: int = 0  # sessions that had no usable row, and got popular items
+    details: Mapping[str, Detail] = frozendict()  # by the name of their column
 
     def __len__(self) -> int:
         return len(self.query_ids)
@@ -43,7 +54,7 @@ class Lists:
         return f"<Lists: {self.item.shape[2]:,} items for each of {len(self):,} {self.query}s>"
 
     def to_frame(self) -> pd.DataFrame:
-        """The long table: session or user, target, rank, item, score; or item, rank, neighbour."""
+        """The long table: a row for each place, with its query, rank, item, score and details."""
         frame: pd.DataFrame = next(self.tables(len(self))).to_pandas()
         return frame
 
@@ -51,7 +62,7 @@ class Lists:
         """Each query's id, with its ranked item ids.
 
         Args:
-            target: Which list of a session or user: "clicks", "carts" or "orders".
+            target: Which list of a session: "clicks", "carts" or "orders".
         """
         ids = self.catalogue.id_list
         rows = self.item[position_in(TARGETS[: len(self.item)], target)]
@@ -63,25 +74,29 @@ class Lists:
     ) -> Iterator[pa.Table]:
         """The long table, `chunk_size` queries at a time, for the `targets` at some positions."""
         is_wanted = np.isin(np.arange(len(self.item)), targets)[:, None]
+        role = "neighbour" if self.query == "item" else "item"
         for first in range(0, len(self), chunk_size):
             item = self.item[:, first : first + chunk_size].swapaxes(0, 1)
             query, target, place = np.nonzero((item >= 0) & is_wanted)
-            is_item = self.query == "item"
+            at = target, first + query, place
+            listed = self.catalogue.labelled(role, self.item[at])
             yield pa.table(
                 {
                     self.query: self.query_ids.take(first + query),
-                    **({} if is_item else {"target": pa.array(TARGETS).take(target)}),
+                    **({"target": pa.array(TARGETS).take(target)} if len(self.item) > 1 else {}),
                     "rank": (place + 1).astype(np.int16),
-                    **self.catalogue.labelled(
-                        "neighbour" if is_item else "item", item[query, target, place]
-                    ),
-                    "score": self.score[target, first + query, place],
+                    **listed,
+                    "score": self.score[at],
+                    **{name: spell(values[at]) for name, (values, spell) in self.details.items()},
                 }
             )
 
 
 def with_empty_sessions(lists: Lists, session_ids: pa.Array | None, popular: Ints) -> Lists:
-    """Add lists of the first `popular` items for sessions without events, in id order."""
+    """Add lists of the first `popular` items for sessions without events, in id order.
+
+    Their details are 0.
+    """
     if session_ids is None or not len(session_ids):
         return lists
     ids, (places, _) = united([lists.query_ids, session_ids])
@@ -101,4 +116,8 @@ def with_empty_sessions(lists: Lists, session_ids: pa.Array | None, popular: Int
         item=spread(lists.item, popular[:size], -1),
         score=spread(lists.score, 1 / (np.arange(len(popular[:size])) + 2), 0),
         without_events=lists.without_events + len(ids) - len(lists),
+        details={
+            name: Detail(spread(values, popular[:0], 0), spell)
+            for name, (values, spell) in lists.details.items()
+        },
     )
