@@ -85,6 +85,7 @@ def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
         users=users,
         item_names=catalogue.names,
         item_columns=catalogue.columns,
+        item_prices=catalogue.prices,
         has_time=all(log.has_time for log in logs),
         time_zone=logs[0].time_zone,
     )
@@ -94,7 +95,12 @@ def with_items(log: EventLog, items: Catalogue) -> EventLog:
     """The log with another catalogue, which holds the item of every event."""
     item = log.item if items.ids is log.item_ids else codes_in(items.ids, log.item_ids)[log.item]
     return replace(
-        log, item=item, item_ids=items.ids, item_names=items.names, item_columns=items.columns
+        log,
+        item=item,
+        item_ids=items.ids,
+        item_names=items.names,
+        item_columns=items.columns,
+        item_prices=items.prices,
     )
 
 

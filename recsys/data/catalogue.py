@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.core.files import expect
 from recsys.data.cells import as_ids, expect_text, flags
 from recsys.data.ids import codes_in, extended, nullable, pack, united, unpack
@@ -17,45 +17,52 @@ from recsys.data.ids import codes_in, extended, nullable, pack, united, unpack
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """An item's or user's code is its position in `ids`, `names` and each of `columns`.
+    """An item's or user's code is its position in `ids`, `names`, `prices` and each of `columns`.
 
-    All are text, and null where unknown. A column may be dictionary-encoded.
+    All but the prices are text, and null where unknown. A column may be dictionary-encoded.
     """
 
     ids: pa.Array
     names: pa.Array | None = None
     columns: Mapping[str, pa.Array] = frozendict()
+    prices: Floats | None = None  # float64, and NaN where unknown
 
     @classmethod
     def described(cls, ids: pa.Array, known: Iterable[Catalogue]) -> Catalogue:
         """These ids, each with the first name and cells that the `known` catalogues have for it."""
-        names, columns = [], defaultdict(list)
+        names, columns, prices = [], defaultdict(list), []
         for each in known:
-            if each.names is not None or each.columns:
+            if each.names is not None or each.columns or each.prices is not None:
                 found = each.take(nullable(codes_in(each.ids, ids)))
                 names += [] if found.names is None else [found.names]
+                prices += [] if found.prices is None else [found.prices]
                 for name, cells in found.columns.items():
                     columns[name].append(cells.cast(pa.string()))
         first = {name: pc.coalesce(*cells) for name, cells in columns.items()}
-        return cls(ids, pc.coalesce(*names) if names else None, first)
+        return cls(ids, pc.coalesce(*names) if names else None, first, first_known(prices))
 
     def to_texts(self) -> dict[str, pa.Array]:
         """Its parts under names that suit files, which a column's own name may not."""
         texts = {"ids": self.ids, "column_names": pa.array(list(self.columns), pa.string())}
         texts |= {} if self.names is None else {"names": self.names}
+        if self.prices is not None:
+            texts["prices"] = pa.array(self.prices, from_pandas=True).cast(pa.string())
         return texts | {f"columns-{at}": cells for at, cells in enumerate(self.columns.values())}
 
     @classmethod
     def from_texts(cls, texts: Mapping[str, pa.Array]) -> Catalogue:
         expect_text(names := texts["column_names"], may_lack=False)
         columns = {name: texts[f"columns-{at}"] for at, name in enumerate(names.to_pylist())}
-        return cls(texts["ids"], texts.get("names"), columns)
+        prices = _floats(texts["prices"]) if "prices" in texts else None
+        return cls(texts["ids"], texts.get("names"), columns, prices)
 
     def check(self) -> None:
         """Of a stored one, inside `damage_as`."""
         expect_text(self.ids, may_lack=False)
         for cells in [*self.columns.values(), *([] if self.names is None else [self.names])]:
             expect_text(cells, len(self))
+        if (prices := self.prices) is not None:
+            expect(len(prices) == len(self), not (np.isinf(prices) | (prices < 0)).any())
 
     def to_arrays(self) -> dict[str, Array]:
         """Plain arrays for a saved model."""
@@ -75,7 +82,8 @@ class Catalogue:
     def take(self, codes: Array | pa.Array) -> Catalogue:
         names = None if self.names is None else self.names.take(codes)
         columns = {name: cells.take(codes) for name, cells in self.columns.items()}
-        return Catalogue(self.ids.take(codes), names, columns)
+        prices = None if self.prices is None else _floats(pa.array(self.prices).take(codes))
+        return Catalogue(self.ids.take(codes), names, columns, prices)
 
     def code(self, item_id: str) -> int:
         """-1 for an unknown id."""
@@ -143,13 +151,25 @@ class Catalogue:
 
         names = None if self.names is None else longer(self.names, new.names)
         columns = {name: longer(own, new.columns.get(name)) for name, own in self.columns.items()}
-        return Catalogue(ids, names, columns), codes
+        more = np.full(len(new), np.nan) if new.prices is None else new.prices
+        prices = None if self.prices is None else np.append(self.prices, more)
+        return Catalogue(ids, names, columns, prices), codes
 
 
 def merged_users(catalogues: Iterable[Catalogue | None]) -> Catalogue | None:
     """The users of several logs, in `id_order`, if any has some."""
     known = [each for each in catalogues if each is not None]
     return Catalogue.described(united([each.ids for each in known])[0], known) if known else None
+
+
+def first_known(prices: Iterable[Floats]) -> Floats | None:
+    """Each item's first price that is not NaN; or None, if no item has one."""
+    known = [each for each in prices if not np.isnan(each).all()]
+    return reduce(lambda a, b: np.where(np.isnan(a), b, a), known) if known else None
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return np.asarray(cells.cast(pa.float64()).fill_null(np.nan))
 
 
 def _as_id(text: str) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 lazy import pandas as pd
 lazy from scipy import sparse
 
-from recsys.core.arrays import Array, Flags, Ints, frozen, offsets_of
+from recsys.core.arrays import Array, Flags, Floats, Ints, frozen, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memo import Memo
 from recsys.core.memory import require_memory
@@ -54,6 +54,7 @@ class EventLog:
     item_ids: pa.Array  # text, in `id_order`
     item_names: pa.Array | None = None  # text per item, null where unknown
     item_columns: Mapping[str, pa.Array] = field(default_factory=dict)  # text per item
+    item_prices: Floats | None = None  # float64 per item, NaN where unknown
     event_columns: Mapping[str, LazyColumn] = field(default_factory=dict)  # text per event
     user: Ints | None = None  # int32 positions in `users`, and -1 for none
     users: Catalogue | None = None  # in `id_order`; None, like `user`, if the log has no users
@@ -98,8 +99,8 @@ class EventLog:
 
     @property
     def catalogue(self) -> Catalogue:
-        """The items, with their names and the product table's columns."""
-        return Catalogue(self.item_ids, self.item_names, self.item_columns)
+        """The items, with their names, their prices and the product table's columns."""
+        return Catalogue(self.item_ids, self.item_names, self.item_columns, self.item_prices)
 
     @cached_property
     def session_users(self) -> Ints:

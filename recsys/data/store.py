@@ -53,6 +53,7 @@ def open_log(folder: Path, *, is_checked: bool = False) -> EventLog:
             item_ids=items.ids,
             item_names=items.names,
             item_columns=items.columns,
+            item_prices=items.prices,
             event_columns={name: _lazy(parts[p]) for name, p in header["event_columns"].items()},
             user=parts.get("user"),
             users=_catalogue("user", parts) if "user" in parts else None,

@@ -60,6 +60,7 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
         item_ids=_text(1001 + np.arange(len(products["name"]))),
         item_names=_text(products["name"]),
         item_columns={name: _text(products[name]) for name in _ITEM_COLUMNS},
+        item_prices=products["price"],
         user=codes[user[view]],
         users=Catalogue(user_ids, None, traits).take(np.argsort(codes)),
     )

@@ -100,7 +100,7 @@ def evaluate(
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
     recipe, goal = load_recipe(recipe, **controls), Goal.model_validate(goal)
-    split = split_log(as_log(log), Holdout.model_validate(holdout))
+    split = split_log(as_log(log), Holdout.model_validate(holdout), goal)
     return evaluate_on(split, recipe, progress, goal)
 
 
@@ -137,7 +137,7 @@ def evaluate_on(
             "or more events on items that earlier sessions hold. Use a longer log."
         )
     # A sweep or a search must be able to score settings that count nothing.
-    model, shortfall = fit_regardless(train, recipe, visible, progress)
+    model, shortfall = fit_regardless(train, recipe, visible, progress, goal)
     lists = model.recommend(visible, goal.k, progress=progress)
     scores = score(lists, labels, goal)
     hits, metrics = scores.hits, scores.summary()
@@ -156,7 +156,7 @@ def evaluate_on(
         part = Hits(hits.found[kept], hits.possible[kept])
         return {"events": name, "sessions": int(kept.sum()), "score": part.score}
 
-    is_seen = visible.memo.get("seen labels", lambda: labels.among(visible))
+    is_seen = visible.memo.get(("seen", labels), lambda: labels.among(visible))
     lengths = {
         name: (visible.lengths >= a) & (visible.lengths <= b) for name, (a, b) in _LENGTHS.items()
     }

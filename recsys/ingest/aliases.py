@@ -51,6 +51,10 @@ _USUAL = frozendict(
         "transaction_id receipt_no order 주문번호 주문id 거래번호 영수증번호"
     ),
     quantity=name_keys("quantity qty lineitem_quantity 수량 주문수량 구매수량"),
+    price=name_keys(
+        "price unit_price item_price product_price lineitem_price sale_price selling_price "
+        "단가 가격 판매가 판매가격 상품가격"
+    ),
     date=name_keys(
         "date event_date order_date purchase_date 날짜 일자 주문일 주문일자 구매일 구매일자"
     ),
@@ -84,6 +88,8 @@ _HINTS = frozendict(
     rf"bestell|rechnungs|pedido|commande|주문|거래){_ID}",
     quantity=r"^(?!.*(refund|cancel|ship|invoic|back|return|stock|inventory|total|취소|반품|재고))"
     r".*(\bqty\b|quantit|\bmenge$|cantidad|수량)",
+    price=r"^(?!.*(total|sum|ship|tax|discount|compare|cost|order|range|band)).*"
+    r"(\bprice|preis|\bprix|\bprecio|\bprezzo)( unitaire| unitario| usd| eur| gbp| krw)?$",
     status=r"status$|\b(state|etat|estado|stato|statut)$|상태$",
     sequence=r"\b(event|hit|click|step) ?(index|seq|sequence|number|no|order)$|^(seq|sequence|step)"
     r"( no| number| num)?$|\b(cart|basket) ?(position|order|index)$",

@@ -20,6 +20,7 @@ from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan, make_plans
 from recsys.ingest.preview import preview
+from recsys.ingest.prices import with_prices
 from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector
@@ -147,6 +148,7 @@ def _import(
     notes = reading_notes(plans, log, has_strays) + notes
     for table in tables:
         log = _join(log, table, notes)
+    log = with_prices(log, first)
     progress(Step("Putting the events in order", 1))
     pa.default_memory_pool().release_unused()
 

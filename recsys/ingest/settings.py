@@ -73,6 +73,9 @@ class Columns(Settings, coerce_numbers_to_str=True):
         description="Without an event type, rows that have one are purchases.",
     )
     quantity: str | None = Field(None, description="A negative quantity marks a return.")
+    price: str | None = Field(
+        None, description="What one unit costs: a column of the log or of the product table."
+    )
     date: str | None = Field(
         None, description="The day, where the time column holds only a time of day."
     )
@@ -171,8 +174,11 @@ class Reading(Settings):
     )
 
     def for_test_file(self) -> Self:
-        """Without the filters, since every test session needs its lists."""
-        return self.replace(filters=(), since=None, until=None, longest_session=None)
+        """Without the filters, since every test session needs its lists. Prices are the log's."""
+        columns = self.columns.replace(price=None)
+        return self.replace(
+            columns=columns, filters=(), since=None, until=None, longest_session=None
+        )
 
     def for_side_table(self) -> Reading:
         """Only the encodings hold for a table of products or users."""

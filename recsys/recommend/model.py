@@ -25,6 +25,7 @@ from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbour
 from recsys.recommend.settings import Recipe
 from recsys.recommend.store import load_parts, save_parts, without_addresses
 from recsys.recommend.typed import Types, one_session_each, typed_queries
+from recsys.scoring.settings import Goal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,6 +177,7 @@ def fit(
     recipe: RecipeLike = "blend",
     *,
     test: LogLike | None = None,
+    goal: Goal = Goal(),
     progress: Progress = silent,
     **controls: Any,
 ) -> Model:
@@ -185,21 +187,24 @@ def fit(
         log: An event log, a DataFrame, or the paths of files.
         recipe: A recipe, its name, or its TOML file.
         test: The sessions to recommend for. Only a recipe that learns from test events sees them.
+        goal: What the lists should be good at. With `unseen_only`, they hide seen items.
         progress: Is called with each step, and may raise to stop.
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
     recipe, train = load_recipe(recipe, **controls), as_log(log)
     sessions = None if test is None or test is log else as_log(test)
-    model, shortfall = fit_regardless(train, recipe, sessions, progress)
+    model, shortfall = fit_regardless(train, recipe, sessions, progress, Goal.model_validate(goal))
     if shortfall:
         raise NothingToCount(shortfall)
     return model
 
 
 def fit_regardless(
-    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress
+    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress, goal: Goal = Goal()
 ) -> tuple[Model, str]:
     """The model, and why its settings leave nothing to count, if they do."""
+    if goal.unseen_only:
+        recipe = recipe.replace(hide_seen=True)
     learned = learning_log(log, recipe, test)
     scorer, reranker = scorer_of(learned, recipe, progress), None
     shortfall = why_no_neighbours(scorer, stats_of(learned))

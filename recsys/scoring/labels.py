@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Flags, Ints
+from recsys.core.arrays import Flags, Floats, Ints
 from recsys.data.cells import bytes_of
 from recsys.data.log import EventLog
 from recsys.data.types import CART, CLICK, ORDER
@@ -22,6 +22,7 @@ class Labels:
     query: Ints  # a position in `query_ids`
     target: Ints  # 0 where a query has only one list
     item: Ints  # a position in `item_ids`
+    item_prices: Floats | None = None  # for each of `item_ids`, and NaN where unknown
 
     def __len__(self) -> int:
         return len(self.item)

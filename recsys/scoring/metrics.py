@@ -1,11 +1,11 @@
-"""Recall, MRR and NDCG of any lists, query by query."""
+"""The metrics of any lists, query by query."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from recsys.core.arrays import Array, Floats, Ints
+from recsys.core.arrays import Array, Floats, Ints, joined_ranges
 from recsys.core.errors import RecsysError
 from recsys.core.threads import chunks_of
 from recsys.data.ids import codes_in
@@ -21,11 +21,12 @@ TARGET_WEIGHTS = np.array([0.1, 0.3, 0.6])
 class Hits:
     """What each list earned by one metric, and the most that it could: queries × targets.
 
-    For recall these count labels. For MRR and NDCG, a list that has labels can earn 1.
+    For recall these count labels, and for value they sum prices. For the other metrics, a list
+    that has labels can earn 1.
     """
 
     found: Array
-    possible: Ints
+    possible: Array
     goal: Goal = Goal()
     fingerprint: bytes | None = None  # of the labels; a stored run has none
 
@@ -43,9 +44,9 @@ class Hits:
 
     def notes(self) -> list[str]:
         absent = " or ".join(name for name, value in self.by_target.items() if value is None)
-        return (
-            [f"There are no {absent} labels, so the score weighs only the rest."] if absent else []
-        )
+        if not absent or self.goal.target != "all":
+            return []
+        return [f"There are no {absent} labels, so the score weighs only the rest."]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,8 @@ def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
     """A value for each query of `truth`, matched by id. One without lists finds nothing."""
     ranks, shape = _ranks(lists, truth, goal.k), (len(truth.query_ids), len(lists.item))
     labelled_lists = np.ravel_multi_index((truth.query, truth.target), shape)
-    hit_lists, ranks = labelled_lists[ranks > 0], ranks[ranks > 0]
+    is_hit = ranks > 0
+    hit_lists, ranks = labelled_lists[is_hit], ranks[is_hit]
 
     def per_list(positions: Array, values: Floats | None = None) -> Array:
         return np.bincount(positions, values, shape[0] * shape[1]).reshape(shape)
@@ -76,11 +78,23 @@ def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
     has_labels, reciprocal = np.sign(possible), np.zeros(shape)
     np.maximum.at(reciprocal.ravel(), hit_lists, 1 / ranks)
     ideal = np.cumsum(1 / np.log2(np.arange(goal.k) + 2))[possible - 1]
-    earned = {
+    earned: dict[str, tuple[Array, Array]] = {
         "recall": (per_list(hit_lists), possible),
+        "hit-rate": (np.sign(per_list(hit_lists)), has_labels),
         "mrr": (reciprocal, has_labels),
         "ndcg": (per_list(hit_lists, 1 / np.log2(ranks + 1)) / ideal, has_labels),
     }
+    if truth.item_prices is not None:
+        prices = np.nan_to_num(truth.item_prices[truth.item])
+        dearest = np.lexsort((-prices, labelled_lists))
+        dearest = dearest[joined_ranges(0, np.bincount(labelled_lists)) < goal.k]
+        most = per_list(labelled_lists[dearest], prices[dearest])
+        earned["value"] = per_list(hit_lists, prices[is_hit]), most
+    elif goal.metric == "value":
+        raise RecsysError(
+            "The metric 'value' needs prices. Give a product table that has them (--products), "
+            "or name the log's column (--column price=NAME)."
+        )
     by_metric = {
         name: Hits(found, most, goal.replace(metric=name), truth.fingerprint)
         for name, (found, most) in earned.items()
@@ -91,7 +105,7 @@ def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
 def weighted_score(found: Array, possible: Array) -> Floats:
     """OTTO's weighting along the last axis, renormalised over the targets that have labels."""
     weights = TARGET_WEIGHTS[: possible.shape[-1]] * (possible > 0)
-    total = (weights * found / np.maximum(possible, 1)).sum(axis=-1)
+    total = (weights * found / np.where(possible > 0, possible, 1)).sum(axis=-1)
     return np.asarray(total / np.maximum(weights.sum(axis=-1), 1e-9))
 
 

@@ -6,14 +6,38 @@ from pydantic import Field
 
 from recsys.core.settings import CliFlag, Settings
 
+Metric = Literal["recall", "hit-rate", "ndcg", "mrr", "value"]
+
 
 class Goal(Settings):
     """What a score measures. By default it is OTTO's recall@20."""
 
-    metric: Literal["recall", "mrr", "ndcg"] = Field(
-        "recall", description="What the score, its interval and verdicts measure."
+    lists_for: Literal["sessions", "users"] = Field(
+        "sessions",
+        description="Predict the rest of each session, or each known user's next order.",
     )
-    k: int = Field(20, ge=1, le=10_000, title="Places", description="How many places count.")
+    target: Annotated[Literal["all", "clicks", "carts", "orders"], CliFlag()] = Field(
+        "all",
+        description="What a session's list should predict. 'all' weighs clicks, carts and orders "
+        "by 0.1, 0.3 and 0.6, as OTTO does.",
+    )
+    metric: Annotated[Metric, CliFlag()] = Field(
+        "recall",
+        description="What the score measures. 'value' is recall with each item weighed by its "
+        "price.",
+    )
+    k: Annotated[int, CliFlag()] = Field(
+        20, ge=1, le=10_000, title="List length", description="How many places of a list count."
+    )
+    unseen_only: Annotated[bool, CliFlag()] = Field(
+        False,
+        description="Leave what a session has seen, or a user has bought, out of lists and labels.",
+    )
+    count_unknown: Annotated[bool, CliFlag()] = Field(
+        False,
+        title="Count unknown items",
+        description="Keep the items that training lacks among the labels.",
+    )
 
 
 class Holdout(Settings):

@@ -7,8 +7,9 @@ import numpy as np
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.ties import tie_order
+from recsys.data.types import TARGETS
 from recsys.scoring.labels import Labels, labels_after
-from recsys.scoring.settings import Holdout
+from recsys.scoring.settings import Goal, Holdout
 
 
 class TooFewSessions(RecsysError):
@@ -27,9 +28,17 @@ class Split:
     unknown_share: float  # of the held-out events: dropped, since training lacks their item
 
 
-def split_log(log: EventLog, holdout: Holdout = Holdout()) -> Split:
-    """Hold out the latest sessions, and cut each at a seeded random event."""
-    return log.memo.get(holdout, lambda: _split(log, holdout))
+def split_log(log: EventLog, holdout: Holdout = Holdout(), goal: Goal = Goal()) -> Split:
+    """Hold out the latest sessions, and cut each at a seeded random event.
+
+    The labels are those that count for the goal, so some sessions may have none.
+    """
+    key = holdout, goal.count_unknown
+    whole = log.memo.get(key, lambda: _split(log, holdout, goal.count_unknown))
+    if goal.target == "all" and not goal.unseen_only:
+        return whole
+    labels = log.memo.get((*key, goal.target, goal.unseen_only), lambda: _counted(whole, goal))
+    return replace(whole, labels=labels)
 
 
 def cutoff_for(log: EventLog, share: float) -> int:
@@ -46,11 +55,26 @@ def until(log: EventLog, cutoff: int) -> EventLog:
     return log.memo.get(("until", cutoff), lambda: log.keep_events(log.time <= cutoff))
 
 
-def _split(log: EventLog, holdout: Holdout) -> Split:
+def _counted(split: Split, goal: Goal) -> Labels:
+    labels = split.labels
+    if goal.target != "all":
+        labels = labels.only(labels.target == TARGETS.index(goal.target))
+    if goal.unseen_only:
+        labels = labels.only(~labels.among(split.visible))
+    if not len(labels):
+        events = "events" if goal.target == "all" else goal.target
+        which = " on unseen items" if goal.unseen_only else ""
+        raise TooFewSessions(
+            f"There is nothing to score on: no {events}{which} are held out. Choose another goal."
+        )
+    return labels
+
+
+def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     cutoff = cutoff_for(log, holdout.share)
     train, is_later = until(log, cutoff), log.time[log.offsets[:-1]] > cutoff
     test = log.keep_sessions(is_later & (log.lengths >= 2))
-    is_known = train.item_counts[test.item] > 0
+    is_known = (train.item_counts[test.item] > 0) | keeps_unknown
     if is_known.any():
         test = test.keep_events(is_known)
         test = test.keep_sessions(test.lengths >= 2)
@@ -64,6 +88,7 @@ def _split(log: EventLog, holdout: Holdout) -> Split:
         test = test.keep_sessions(random.permutation(held_out) < holdout.most_sessions)
     lengths, order = random.integers(1, test.lengths), tie_order(test, holdout.seed)
     labels = labels_after(replace(test, item=test.item[order], type=test.type[order]), lengths)
+    labels = replace(labels, item_prices=log.item_prices)
     if not len(labels):
         raise TooFewSessions("There is nothing to score on: no click, cart or order is held out.")
     is_visible = np.empty(len(test), bool)  # What is visible stays in row order, for `classic`.

@@ -108,7 +108,7 @@ def column_list(columns: list[str]) -> str:
 
 def _chosen(table: RawTable, role: str, wanted: str) -> str | None:
     found = find_column(table.columns, wanted) if wanted else None
-    if wanted and not found:
+    if wanted and not found and role != "price":  # That may be the product table's.
         raise WhichColumn(
             f"{table.name} has no column '{wanted}' for the {role.replace('_', ' ')}. Give a name, "
             f"or a position from 1. {column_list(table.columns)}"

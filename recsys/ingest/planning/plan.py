@@ -14,7 +14,7 @@ from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.conventions import Conventions, conventions_of
 from recsys.ingest.planning.filters import RowFilter, locate
 from recsys.ingest.planning.joins import SideTable, read_side_table
-from recsys.ingest.planning.mapping import Roles
+from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.planning.parts import Kind, Mapped, Parts, find_parts
 from recsys.ingest.planning.time_style import (
     find_date_order,
@@ -23,10 +23,11 @@ from recsys.ingest.planning.time_style import (
     time_cells,
     time_style,
 )
+from recsys.ingest.questions import WhichColumn
 from recsys.ingest.settings import Reading
 from recsys.ingest.times import TimeStyle
 
-_ALSO_COLUMNS = ("order", "quantity", "status", "sequence", "scope")
+_ALSO_COLUMNS = ("order", "quantity", "price", "status", "sequence", "scope")
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def make_plans(
         style = time_style(cells, reading, order)
         plans.append(Plan(table, reading, roles, style, conventions(proposal)))
     side_tables = _side_tables(parts, plans[0], products, users)
+    _check_price(plans[0], side_tables)
     return Plans(
         [_with_filters(plan, side_tables) for plan in plans[: len(parts.log)]],
         [replace(plan, reading=reading.for_test_file()) for plan in plans[len(parts.log) :]],
@@ -108,6 +110,16 @@ def _side_tables(
                 read_side_table(found if source is None else source, role, key, plan.reading)
             )
     return side_tables
+
+
+def _check_price(plan: Plan, side_tables: Sequence[SideTable]) -> None:
+    listed = [name for table in side_tables if table.role == "item" for name in table.columns]
+    chosen = plan.reading.columns.price
+    if chosen and not plan.roles.price and not find_column(listed, chosen):
+        raise WhichColumn(
+            f"Neither {plan.table.name} nor a product table has a column '{chosen}' for the "
+            "price. Name another, or none (--column price=)."
+        )
 
 
 def _with_filters(plan: Plan, side_tables: Sequence[SideTable]) -> Plan:

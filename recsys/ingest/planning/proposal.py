@@ -48,6 +48,7 @@ class Proposal:
         self._fill("session", self._order_as_session)
         self._ids_by_lifetime()
         self._doubt_counted_visits()
+        self._fill("price", lambda: self._first("price"))
 
     def __getitem__(self, role: str) -> Sample | None:
         return self.columns[name] if (name := self.roles.get(role)) else None
