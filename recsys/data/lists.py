@@ -1,7 +1,7 @@
 """Recommendations for many sessions, users or items."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class Lists:
     without_candidates: int = 0  # queries for which no source proposed anything
     without_new: int = 0  # queries whose lists hold nothing but their own items
     without_events: int = 0  # sessions that had no usable row, and got popular items
-    details: Mapping[str, Detail] = frozendict()  # by the name of their column
+    details: Mapping[str, Detail] = field(default=frozendict(), kw_only=True)  # by column name
 
     def __len__(self) -> int:
         return len(self.query_ids)

@@ -1,7 +1,7 @@
 """The one path from sessions to lists: sources, scorer, list rules, reranker."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,13 @@ from recsys.core.memory import require_memory
 from recsys.core.progress import Progress
 from recsys.core.threads import chunks_of, in_threads
 from recsys.data.catalogue import Catalogue
-from recsys.data.lists import Lists, Query
+from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
 from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
+from recsys.recommend.scorers.parts import Wording, main_parts
 from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of
 
 LONGEST_LIST = 10_000
@@ -47,14 +48,21 @@ class ListMaker:
         return out
 
     def lists(
-        self, sessions: EventLog, k: int, progress: Progress, query: Query = "session"
+        self,
+        sessions: EventLog,
+        k: int,
+        progress: Progress,
+        query: Query = "session",
+        reasons: bool = False,
     ) -> Lists:
         """Every target's lists. An item has the first alone."""
         first_alike = [0] if query == "item" else self._first_alike
         # Where the three lists are alike, one array serves them all.
         shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, _checked(k))
-        require_memory(8 * math.prod(shape), "These lists", "Recommend for fewer sessions.")
+        needed = (16 if reasons else 8) * math.prod(shape)
+        require_memory(needed, "These lists", "Recommend for fewer sessions.")
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
+        why = np.empty(shape if reasons else (*shape[:2], 0), np.int64)
 
         def run(chunk: slice) -> tuple[int, int]:
             batch = self.batch(sessions.session_range(chunk.start, chunk.stop))
@@ -63,8 +71,11 @@ class ListMaker:
                 out = TopItems(item[target, chunk], score[target, chunk])
                 if alike == target:
                     self.top(batch, target, k, out)
+                    if reasons:
+                        why[target, chunk] = self.main_reasons(batch, target, out)
                 else:
                     out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
+                    why[target, chunk] = why[alike, chunk]
             made = np.ascontiguousarray(item[:, chunk])
             return count_shortfalls(*batch, self._has_neighbours, made)
 
@@ -75,7 +86,19 @@ class ListMaker:
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
         whole = (len(first_alike), *shape[1:])
         arrays = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
-        return Lists(query, sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
+        made = Lists(query, sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
+        if not reasons:
+            return made
+        detail = Detail(np.broadcast_to(why, whole), self.wording.cells)
+        return replace(made, details={"reason": detail})
+
+    def main_reasons(self, batch: Batch, target: int, listed: TopItems) -> Ints:
+        """A code for each place, which `wording` spells."""
+        return main_parts(self.scorer, batch, target, listed)
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.scorer.recipe.all_sources, self.catalogue)
 
     @property
     def _first_alike(self) -> list[int]:

@@ -54,6 +54,7 @@ class Model:
         exclude: Items = (),
         items: Items | None = None,
         hide_seen: bool | None = None,
+        reasons: bool = False,
         progress: Progress = silent,
     ) -> Lists:
         """Lists of clicks, carts and orders for every session.
@@ -65,12 +66,13 @@ class Model:
             exclude: Ids that no list may hold, beside those of the recipe's list rules.
             items: The only ids that a list may hold.
             hide_seen: Whether to leave a session's own items out; by default as the recipe says.
+            reasons: Whether the table of the lists gives each place's main reason.
             progress: Is called with each step, and may raise to stop.
         """
         is_per_user = position_in(("session", "user"), per)
         sessions = as_log(sessions).by_user() if is_per_user else as_log(sessions)
         maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions)
-        lists = maker.lists(sessions, k, progress, "user" if is_per_user else "session")
+        lists = maker.lists(sessions, k, progress, "user" if is_per_user else "session", reasons)
         return with_empty_sessions(lists, sessions.empty_sessions, maker.scorer.popular)
 
     def recommend_one(
@@ -84,6 +86,7 @@ class Model:
         items: Items | None = None,
         hide_seen: bool | None = None,
         scores: bool = False,
+        reasons: bool = False,
     ) -> list[Any]:
         """The ids to recommend after one session. An unknown id adds nothing, and is never listed.
 
@@ -96,11 +99,16 @@ class Model:
             items: The only ids that it may hold.
             hide_seen: Whether to leave the session's own items out.
             scores: Whether to give (id, score) pairs.
+            reasons: Whether to give (id, score, main reason) instead.
         """
         maker = self.with_rules(exclude, items, hide_seen)._for_typed_sessions
         batch = maker.scorer.batch(typed_queries(self.scorer, self.catalogue, session, types))
-        top, ids = maker.top(batch, position_in(TARGETS, target), k), self.catalogue.id_list
+        at = position_in(TARGETS, target)
+        top, ids = maker.top(batch, at, k), self.catalogue.id_list
         listed = [ids[code] for code in top.item[0].tolist() if code >= 0]
+        if reasons:
+            texts = maker.wording.texts(maker.main_reasons(batch, at, top)[0].tolist())
+            return list(zip(listed, top.score[0].tolist(), texts, strict=False))
         return list(zip(listed, top.score[0].tolist(), strict=False)) if scores else listed
 
     def similar_items(

@@ -121,6 +121,23 @@ def test_reasons_sum_to_the_score(model, split, lists, target):
             assert each.origin.kind != "seen" or each.item in own
 
 
+def test_reasons_in_bulk_are_the_largest_that_explain_gives(model, split, lists):
+    made = model.recommend(split.visible, reasons=True)
+    table = made.to_frame()
+    assert table.drop(columns="reason").equals(lists.to_frame())
+    bulk = table.groupby(["session", "target"]).reason.agg(list)
+    for at in [*range(0, len(lists), 40), int(split.visible.lengths.argmax())]:
+        session, target = split.visible.session_range(at, at + 1), TARGETS[at % 3]
+        explained = recsys.explain(model, session, target)
+        origins = [str(each.origin) for each in explained]
+        assert origins == bulk.get((session.session_ids[0].as_py(), target), [])
+        for each in [] if model.reranker else explained:
+            assert each.origin == max(each.reasons, key=lambda reason: reason.amount)
+    one = model.recommend_one(["1002", "1008"], reasons=True)
+    explained = recsys.explain(model, ["1002", "1008"])
+    assert one == [(each.item, each.score, str(each.origin)) for each in explained]
+
+
 @pytest.mark.parametrize("k", [1, 7, 150, 2000])
 def test_lists_have_any_length(recipe, model, split, lists, k):
     made = model.recommend(split.visible.session_range(0, 20), k)

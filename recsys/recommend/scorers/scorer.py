@@ -94,10 +94,13 @@ class Scorer:
 
     def run(self, batch: Batch, target: int, out: TopItems) -> ListBuffers:
         """Fill `out`, whose items start at -1."""
-        buffers = _buffers_for(self.n_items + self.n_unknown)
+        buffers = self.buffers()
         kernel = vote if self.recipe.scorer == "votes" else sum_up
         kernel(*batch, self.by_target[target], self.excluded, buffers, out)
         return buffers
+
+    def buffers(self) -> ListBuffers:
+        return _buffers_for(self.n_items + self.n_unknown)
 
     def limited(self, excluded: Flags) -> Scorer:
         """For lists without the flagged items. The flags cover the sessions' unknown items too."""

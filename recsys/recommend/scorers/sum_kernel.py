@@ -51,12 +51,20 @@ def sum_up(
 ) -> None:
     """Fill `out` with each session's list."""
     for session in range(len(events.offsets) - 1):
-        own, recent = weigh_history(events, session, summing, buffers)
-        n_noted, low_support = _gather(matrices, summing, buffers, session, recent)
-        count = _add_rows(matrices, summing.priors, buffers, 0, n_noted, own)
-        count = _hop(matrices, summing, buffers, low_support, n_noted, own, count)
+        own, recent, count = propose(events, matrices, summing, buffers, session)
         count = _fill(summing.popular, buffers, out.item.shape[1], count)
         _cut(summing, excluded, buffers, own, recent, count, out, session)
+
+
+@lean_kernel
+def propose(
+    events: EventArrays, matrices: Matrices, summing: Summing, buffers: ListBuffers, session: int
+) -> tuple[int, int, int]:
+    """Add up a session's candidates. Return how many items are its own, recent, and touched."""
+    own, recent = weigh_history(events, session, summing, buffers)
+    n_noted, low_support = _gather(matrices, summing, buffers, session, recent)
+    count = _add_rows(matrices, summing.priors, buffers, 0, n_noted, own)
+    return own, recent, _hop(matrices, summing, buffers, low_support, n_noted, own, count)
 
 
 @inline

@@ -14,7 +14,6 @@ from recsys.recommend.scorers.history_kernel import (
     ListBuffers,
     Matrices,
     TopItems,
-    note_contribution,
 )
 
 LONG_SESSION = 20
@@ -39,7 +38,7 @@ def vote(
 ) -> None:
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
-    _, votes, touched, keys, contributions, history_weight, types, best = buffers
+    _, votes, touched, keys, _, history_weight, types, best = buffers
     strengths, type_weights, popular, hide_seen = voting
     lists, scores = out
     size, has_excluded, source_types = lists.shape[1], len(excluded) > 0, matrices.source_types
@@ -50,12 +49,11 @@ def vote(
     for session in range(len(offsets) - 1):
         _fetch_ahead(offsets, item, session, starts, neighbour)
         is_long = offsets[session + 1] - offsets[session] >= LONG_SESSION
-        own = _note_own(events, session, type_weights, buffers)
+        own = note_own(events, session, type_weights, buffers)
         listed = 0 if hide_seen else _rank_own(own, is_long, excluded, buffers, best)
         for slot in range(listed):
             lists[session, slot] = touched[best[slot]]
-        seen, count, n_noted = listed, own, 0
-        contributions[0, 0] = -1
+        seen, count, n_voters = listed, own, 0
         if listed < size and (not is_long or len(popular) or hide_seen):
             for voter in range(len(strengths)):
                 if strengths[voter] and voter != matrix:
@@ -64,9 +62,7 @@ def vote(
                 for place in range(max(0, own - HISTORY), own if strengths[voter] else 0):
                     source = np.uint32(touched[place])
                     if source < n_items and types[place] & source_types[voter]:
-                        n_noted = note_contribution(
-                            contributions, n_noted, voter, int(source), 1.0, 0
-                        )
+                        n_voters += 1
                         for entry in range(starts[source], starts[source + 1]):
                             target = np.uint32(neighbour[np.uint64(entry)])
                             touched[np.uint64(count)] = target
@@ -100,14 +96,14 @@ def vote(
                     listed += 1
         for slot in range(seen):  # Own items score above any number of votes.
             scores[session, slot] = (
-                1 + n_noted + (history_weight[best[slot]] if is_long else seen - slot)
+                1 + n_voters + (history_weight[best[slot]] if is_long else seen - slot)
             )
         for place in range(count):
             votes[np.uint32(touched[place])] = 0
 
 
 @inline
-def _note_own(events: EventArrays, session: int, type_weights: Array, buffers: ListBuffers) -> int:
+def note_own(events: EventArrays, session: int, type_weights: Array, buffers: ListBuffers) -> int:
     """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
     offsets, item, _, kind = events
     _, votes, touched, _, _, history_weight, types, _ = buffers
