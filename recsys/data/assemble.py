@@ -14,7 +14,7 @@ from recsys.core.threads import mapped_ahead
 from recsys.data.catalogue import Catalogue, merged_users
 from recsys.data.cells import text
 from recsys.data.ids import codes_in, recoded, united
-from recsys.data.log import EventLog, LazyColumn, cells_at, count_codes, rows_at
+from recsys.data.log import NEVER, EventLog, LazyColumn, cells_at, count_codes, rows_at
 lazy from recsys.data.sorting import sort_events
 
 _BLOCK = 1 << 20
@@ -30,15 +30,16 @@ def assemble(
     event_columns: Mapping[str, LazyColumn] | None = None,
     *,
     user: Ints | None = None,
+    returned: Ints | None = None,
     rows: Callable[[], Ints] | None = None,
     in_place: bool = False,
     **fields: Any,
 ) -> EventLog:
     """Sort events by session and time; ties keep their order.
 
-    `session` and `item` are positions in ids that are in `id_order`. `event_columns`, `user` and
-    `rows` are in the order of the input. Sessions without events are dropped. `in_place` saves
-    memory, and spoils the arrays that were given.
+    `session` and `item` are positions in ids that are in `id_order`. `event_columns`, `user`,
+    `returned` and `rows` are in the order of the input. Sessions without events are dropped.
+    `in_place` saves memory, and spoils the arrays that were given.
     """
     session, item = np.asarray(session, np.int32), np.asarray(item, np.int32)
     time, type = np.asarray(time, np.int64), np.asarray(type, np.int8)
@@ -53,12 +54,13 @@ def assemble(
             session, item, time, type = session.copy(), item.copy(), time.copy(), type.copy()
         order = sort_events(session, time, offsets_of(lengths), item, type)
         user = None if user is None else user[order]
+        returned = None if returned is None else returned[order]
         columns = {name: partial(cells_at, column, order) for name, column in columns.items()}
         rows = rows and partial(rows_at, rows, order)
     if not lengths.all():
         session_ids, lengths = session_ids.filter(lengths > 0), lengths[lengths > 0]
     events = offsets_of(lengths), item, time, type
-    fields |= {"event_columns": columns, "user": user, "rows": rows}
+    fields |= {"event_columns": columns, "user": user, "returned": returned, "rows": rows}
     return EventLog(*events, session_ids, item_ids, **fields)
 
 
@@ -83,6 +85,7 @@ def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
         in_place=True,
         user=user,
         users=users,
+        returned=_returned(logs),
         item_names=catalogue.names,
         item_columns=catalogue.columns,
         item_prices=catalogue.prices,
@@ -109,6 +112,13 @@ def user_codes(log: EventLog, user_ids: pa.Array) -> Ints:
     if log.user is None or log.users is None:
         return np.full(len(log), -1, np.int32)
     return recoded(log.user, codes_in(user_ids, log.users.ids))
+
+
+def _returned(logs: Sequence[EventLog]) -> Ints | None:
+    if all(log.returned is None for log in logs):
+        return None
+    each = [np.full(len(log), NEVER) if log.returned is None else log.returned for log in logs]
+    return np.concatenate(each)
 
 
 def _is_sorted(session: Ints, time: Ints) -> bool:

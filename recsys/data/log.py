@@ -25,6 +25,9 @@ type _Chosen = Ints | Flags | slice
 USER = "user"
 """The name under which `EventLog.column` gives the user's id."""
 
+NEVER = np.iinfo(np.int64).max
+"""In `EventLog.returned`, for an event that was not sent back."""
+
 ROLES = "recsys roles"
 """The key in a frame's `attrs` that lists the columns which play the role of their name."""
 
@@ -64,6 +67,7 @@ class EventLog:
     rows: Callable[[], Ints] | None = None  # each event's place among its files' rows, from 0
     n_rows: int = 0  # in those files, whether or not they are events
     mapping: str = ""  # how they were read, as TOML, with the columns that were proposed
+    returned: Ints | None = None  # int64, when a purchase had been sent back in full, else NEVER
 
     def __post_init__(self) -> None:
         for name in EventArrays._fields:  # Alike for read and memory-mapped logs.
@@ -200,6 +204,19 @@ class EventLog:
         order = sort_events(session.astype(np.int32), self.time.copy(), offsets_of(lengths))
         return self._part(order, lengths, session_ids)
 
+    def as_of(self, time: int) -> EventLog:
+        """What was known at some time: the events and the returns up to it.
+
+        Args:
+            time: As in the log's `time`.
+        """
+        known = self.keep_events(self.time <= time)
+        if known.returned is None:
+            return known
+        is_back = known.returned <= time
+        returned = np.where(is_back, known.returned, NEVER) if is_back.any() else None
+        return replace(known, returned=returned)
+
     def keep_events(self, kept: Flags) -> EventLog:
         """A part of the log. Sessions left empty are dropped.
 
@@ -258,6 +275,7 @@ class EventLog:
             time=self.time[events],
             type=self.type[events],
             user=None if self.user is None else self.user[events],
+            returned=None if self.returned is None else self.returned[events],
             session_ids=session_ids.filter(lengths > 0),
             event_columns={n: partial(cells_at, c, events) for n, c in self.event_columns.items()},
             empty_sessions=None,

@@ -17,12 +17,13 @@ from recsys.data.types import EVENT_TYPES
 
 _TOTALS = ("item_counts", "type_counts")  # Saved so that no page has to pass over the events.
 _OWN = (*EventArrays._fields, "session_ids")
+_OPTIONAL = ("user", "returned", "empty_sessions")
 _BLOCK = 1 << 22
 
 
 def save_log(log: EventLog, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    parts = {name: getattr(log, name) for name in (*_OWN, "user", "empty_sessions", *_TOTALS)}
+    parts = {name: getattr(log, name) for name in (*_OWN, *_OPTIONAL, *_TOTALS)}
     parts = {name: part for name, part in parts.items() if part is not None}
     parts |= _texts("item", log.catalogue) | _texts("user", log.users)
     # Numbered, because a column's name may be anything.
@@ -50,16 +51,15 @@ def open_log(folder: Path, *, is_checked: bool = False) -> EventLog:
         items = _catalogue("item", parts)
         log = EventLog(
             **{name: parts[name] for name in _OWN},
+            **{name: parts.get(name) for name in _OPTIONAL},
             item_ids=items.ids,
             item_names=items.names,
             item_columns=items.columns,
             item_prices=items.prices,
             event_columns={name: _lazy(parts[p]) for name, p in header["event_columns"].items()},
-            user=parts.get("user"),
             users=_catalogue("user", parts) if "user" in parts else None,
             has_time=header["has_time"],
             time_zone=header["time_zone"],
-            empty_sessions=parts.get("empty_sessions"),
         )
         totals = {name: np.array(parts[name], np.int64) for name in _TOTALS}
         totals["time_range"] = time_range = header["time_range"]
@@ -87,6 +87,8 @@ def _check(log: EventLog) -> None:
     if log.user is not None and log.users is not None:
         log.users.check()
         expect_array(log.user, np.int32, [len(log)], -1, len(log.users))
+    if log.returned is not None:
+        expect_array(log.returned, np.int64, [len(log)])
     expect_text(log.session_ids, log.n_sessions, may_lack=False)
     if log.empty_sessions is not None:
         expect_text(log.empty_sessions, may_lack=False)

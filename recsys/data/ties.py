@@ -27,7 +27,8 @@ def in_tie_order(log: EventLog, seed: int = 0) -> EventLog:
     order = tie_order(log, seed)
     item, kind = log.item.take(order), log.type.take(order)
     user = None if log.user is None else log.user.take(order)
-    return replace(log, item=item, type=kind, user=user, event_columns={})
+    returned = None if log.returned is None else log.returned.take(order)
+    return replace(log, item=item, type=kind, user=user, returned=returned, event_columns={})
 
 
 @inline

@@ -25,7 +25,8 @@ from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
-from recsys.ingest.rows.repeats import REPEATED, repeated, without
+from recsys.ingest.rows.repeats import REPEATED, repeated, returns_once, without
+from recsys.ingest.rows.returns import with_returns
 from recsys.ingest.rows.sessions import (
     NO_SESSION,
     as_baskets,
@@ -145,6 +146,7 @@ def _import(
         bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
         bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
     log = _shape_sessions(log, first, counts)
+    log = with_returns(log, returns_once(file_counts), [plan.roles for plan in plans])
     notes = reading_notes(plans, log, has_strays) + notes
     for table in tables:
         log = _join(log, table, notes)

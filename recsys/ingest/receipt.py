@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.errors import RecsysError
-from recsys.data.log import EventLog
+from recsys.data.log import NEVER, EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.ingest import limits
 from recsys.ingest.reasons import MENDS
@@ -19,6 +19,9 @@ from recsys.ingest.settings import Filter, Reading
 
 REJECTS = pa.schema(
     {"file": "string", "line": "int64", "reason": "string", "value": "string", "text": "string"}
+)
+RETURNS = pa.schema(
+    {"user": "string", "order": "string", "item": "string", "quantity": "string", "time": "int64"}
 )
 
 
@@ -41,6 +44,7 @@ class RowCounts:
     filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
     time_grain: int = 0  # The most microseconds that its times are all a multiple of.
     void: list[tuple[str, str, int]] = field(default_factory=list)  # Session, item and time.
+    returns: list[pa.Table] = field(default_factory=list)  # In the columns of RETURNS.
 
     def add(self, later: RowCounts) -> None:
         self.rows += later.rows
@@ -51,6 +55,7 @@ class RowCounts:
         self.filter_values |= later.filter_values
         self.time_grain = math.gcd(self.time_grain, later.time_grain)
         self.void += later.void
+        self.returns += later.returns
         if len(later.rejects) and (room := limits.LISTED_REJECTS - len(self.rejects)):
             self.rejects = pa.concat_tables([self.rejects, later.rejects[:room]])
 
@@ -90,6 +95,8 @@ def make_receipt(log: EventLog, counts: RowCounts | None = None, **facts: Any) -
         "files": [],
         "notes": [],
     }
+    if log.returned is not None:
+        summary["sent_back"] = int((log.returned != NEVER).sum())
     return Receipt(summary | facts, counts.rejects)
 
 

@@ -51,8 +51,8 @@ def cutoff_for(log: EventLog, share: float) -> int:
 
 
 def until(log: EventLog, cutoff: int) -> EventLog:
-    """Every session, trimmed at the cut-off."""
-    return log.memo.get(("until", cutoff), lambda: log.keep_events(log.time <= cutoff))
+    """Every session, trimmed at the cut-off. Later returns are forgotten."""
+    return log.memo.get(("until", cutoff), lambda: log.as_of(cutoff))
 
 
 def _counted(split: Split, goal: Goal) -> Labels:
@@ -73,7 +73,7 @@ def _counted(split: Split, goal: Goal) -> Labels:
 def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     cutoff = cutoff_for(log, holdout.share)
     train, is_later = until(log, cutoff), log.time[log.offsets[:-1]] > cutoff
-    test = log.keep_sessions(is_later & (log.lengths >= 2))
+    test = replace(log, returned=None).keep_sessions(is_later & (log.lengths >= 2))
     is_known = (train.item_counts[test.item] > 0) | keeps_unknown
     if is_known.any():
         test = test.keep_events(is_known)

@@ -7,7 +7,7 @@ import numpy as np
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import MICROSECONDS
-from recsys.ingest.planning.meanings import event_key
+from recsys.ingest.planning.meanings import REFUNDS, event_key
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.questions import WhichColumn, WhichEvents
 from recsys.ingest.receipt import RowCounts
@@ -80,7 +80,7 @@ def idle_settings(plans: list[Plan], counts: RowCounts, has_strays: bool) -> dic
         "sessions_per_user": not {"session", "user"} <= roles
         and "the log lacks a session or a user column",
         **dict.fromkeys(("time_unit", "date_order", "time_zone"), untimed),
-        "keep_returns": not ("quantity" in roles or has_states)
+        "keep_returns": not ("quantity" in roles or has_states or REFUNDS & counts.event_keys)
         and "the log has no quantity and no order status",
     }
     return {name: reason for name, reason in reasons.items() if isinstance(reason, str)}

@@ -12,11 +12,11 @@ from recsys.data.cells import as_ids, is_digits, matches, missing, tally, text
 from recsys.data.types import EVENT_TYPES, ORDER
 from recsys.ingest import reasons
 from recsys.ingest.formats.raw_table import RowBatch
-from recsys.ingest.planning.meanings import event_key, is_void, is_yes
+from recsys.ingest.planning.meanings import REFUNDS, event_key, is_void, is_yes
 from recsys.ingest.planning.placeholders import without_placeholders
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.planning.time_style import row_times, time_cells
-from recsys.ingest.receipt import RowCounts
+from recsys.ingest.receipt import RETURNS, RowCounts
 from recsys.ingest.rows.coding import as_dictionary, compact, encode, is_compact
 from recsys.ingest.rows.sessions import NO_SESSION
 from recsys.ingest.rows.status import RowStatus
@@ -53,7 +53,9 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     ids = {role: row_ids(cells, plan, role) for role in named}
     kind, names = _types(cells, plan)
     _ignore_other_events(kind, names, missing(ids["item"]), plan, status)
-    is_called_off = _ignore_returns(cells, kind, plan, status)
+    is_negative = _is_negative(cells, plan)
+    status.ignore(is_negative, "a return (negative quantity)")
+    is_called_off = _ignore_void(cells, kind, plan, status)
     time = row_times(cells, roles, plan.style, plan.reading) if roles.time else None
     is_unwanted = _filter(cells, ids, time, plan, status)
 
@@ -82,6 +84,10 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     if is_called_off.any():
         keys = (text(each.filter(is_called_off)).to_pylist() for each in (session, ids["item"]))
         counts.void = list(zip(*keys, times[is_called_off].tolist(), strict=True))
+    is_return = _is_return(is_negative, kind, names, plan)
+    if is_return.any():
+        is_return &= ~is_unwanted & (times != UNREADABLE)
+        counts.returns = [_returns(cells.filter(is_return), times[is_return], plan)]
     bereft = text(session.filter(~status.kept & ~is_unwanted).unique()).drop_null()
     return EventBatch(
         session=encode(kept(session)),
@@ -154,14 +160,36 @@ def _ignore_other_events(
         status.ignore(codes == code, f"event '{names.dictionary[code]}' is set to ignored")
 
 
-def _ignore_returns(cells: pa.RecordBatch, kind: Ints, plan: Plan, status: RowStatus) -> Flags:
+def _is_negative(cells: pa.RecordBatch, plan: Plan) -> Flags:
+    if plan.reading.keep_returns or not plan.roles.quantity:
+        return np.zeros(len(cells), np.bool_)
+    return matches(text(cells[plan.roles.quantity]), _NEGATIVE)
+
+
+def _is_return(is_negative: Flags, kind: Ints, names: pa.DictionaryArray, plan: Plan) -> Flags:
+    """A negative quantity of another event, as of a cart, sends nothing back."""
+    is_return = is_negative & (kind == ORDER) if plan.roles.type else is_negative
+    is_refund = np.array([event_key(name) in REFUNDS for name in names.dictionary.to_pylist()])
+    if plan.reading.keep_returns or not is_refund.any():
+        return is_return
+    return is_return | (is_refund[np.asarray(names.indices)] & ((kind < 0) | is_negative))
+
+
+def _returns(cells: pa.RecordBatch, time: Ints, plan: Plan) -> pa.Table:
+    roles, blank = plan.roles, pa.nulls(len(cells), pa.string())
+    ids = [
+        text(row_ids(cells, plan, role)) if getattr(roles, role) else blank
+        for role in ("user", "order", "item")
+    ]
+    quantity = text(cells[roles.quantity]) if roles.quantity else blank
+    return pa.table([*ids, quantity, time], schema=RETURNS)
+
+
+def _ignore_void(cells: pa.RecordBatch, kind: Ints, plan: Plan, status: RowStatus) -> Flags:
     """Returns the rows of void orders."""
     is_called_off = np.zeros(len(cells), np.bool_)
     if plan.reading.keep_returns:
         return is_called_off
-    if plan.roles.quantity:
-        is_return = matches(text(cells[plan.roles.quantity]), _NEGATIVE)
-        status.ignore(is_return, "a return (negative quantity)")
     said = ((plan.conventions.states, is_void), (plan.conventions.void_flags, is_yes))
     for columns, says_void in said:
         for name in columns:

@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Ints, last_flagged
 from recsys.data.cells import flags
+from recsys.data.ids import coded
 from recsys.data.log import EventLog
 from recsys.data.types import MICROSECONDS, ORDER
-from recsys.ingest.receipt import RowCounts
+from recsys.ingest.receipt import RETURNS, RowCounts
 
 REPEATED = "already given by another file"
 _MOSTLY = 0.8
@@ -24,12 +25,28 @@ def repeated(log: EventLog, files: Callable[[Ints], Ints], counts: Sequence[RowC
 
     `files` gives the numbers of some events' files, and `counts` has an entry for each.
     """
-    # A spreadsheet may have dropped the seconds from one file's times.
-    grains = [math.gcd(each.time_grain, 60 * MICROSECONDS) for each in counts if each.time_grain]
-    grain = max(set(grains) & _GRAINS, default=1)
+    grain = _grain(counts)
     copies = _copies(log, log.time if grain == 1 else log.time // grain, files)
     has_void = any(each.void for each in counts)
     return np.union1d(copies, _void(log, files, counts, grain)) if has_void else copies
+
+
+def returns_once(counts: Sequence[RowCounts]) -> pa.Table:
+    """The files' returns. Each counts as often as the file that has it most often."""
+    returns = pa.concat_tables([RETURNS.empty_table(), *(t for c in counts for t in c.returns)])
+    if len(counts) < 2 or not len(returns):
+        return returns
+    file = np.repeat(range(len(counts)), [sum(map(len, each.returns)) for each in counts])
+    keys = [coded(returns[role].combine_chunks())[1] for role in ("user", "order", "item")]
+    keys.append(np.asarray(returns["time"]) // _grain(counts))
+    copy = _number_among_equals(*keys, file)
+    return returns.filter(_number_among_equals(*keys, copy, by=file) == 0)
+
+
+def _grain(counts: Sequence[RowCounts]) -> int:
+    """A spreadsheet may have dropped the seconds from one file's times."""
+    grains = [math.gcd(each.time_grain, 60 * MICROSECONDS) for each in counts if each.time_grain]
+    return max(set(grains) & _GRAINS, default=1)
 
 
 def _void(

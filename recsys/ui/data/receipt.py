@@ -75,6 +75,8 @@ def _account(receipt: Receipt, file_name: str) -> None:
 def _facts(summary: Mapping[str, Any]) -> list[str]:
     types = ", ".join(f"{count:,} {name}s" for name, count in summary["types"].items())
     facts = [f"Events: {types}."]
+    if sent_back := summary.get("sent_back"):
+        facts.append(f"Purchases sent back in full: {sent_back:,}. Customers' lists forget them.")
     if summary["first"]:
         first, last = (summary[end][:19].replace("T", " ") for end in ("first", "last"))
         unit = _UNITS.get(summary["time_unit"], summary["time_unit"]).replace("text", "dates")
