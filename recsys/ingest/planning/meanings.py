@@ -40,7 +40,9 @@ _NAMES = frozendict(
     ),
 )
 KNOWN_EVENTS = frozendict({name: meaning for meaning in MEANINGS for name in _NAMES[meaning]})
-REFUNDS = name_keys("refund refunded order_refunded order_cancelled return returned 환불 반품")
+REFUNDS = frozenset(
+    name_keys("refund refunded order_refunded order_cancelled return returned 환불 반품")
+)
 """Names of events that undo a purchase, unless they are given a meaning."""
 OTTO_CODES: frozendict[str, Meaning] = frozendict({"0": "click", "1": "cart", "2": "order"})
 
