@@ -9,6 +9,7 @@ lazy from recsys.experiments.comparison import compare
 lazy from recsys.experiments.evaluation import evaluate
 lazy from recsys.experiments.settings import Tuning
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
+lazy from recsys.export.lists import write_lists
 lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
 lazy from recsys.fm.api import train_fm
@@ -53,6 +54,7 @@ __all__ = [
     "train_fm",
     "tune_fm",
     "tune_recipe",
+    "write_lists",
     "write_table",
 ]
 

@@ -85,3 +85,21 @@ def news(n_sessions, seed=0):
         read = np.argsort(-(appeal + random.gumbel(size=len(out))))[: 1 + random.geometric(0.5)]
         rows += [(session, item, round(hour * 3600) + 60 * at, 0) for at, item in enumerate(read)]
     return log_of(rows)
+
+
+def awkward_shop(size=1500):
+    """A synthetic log with users, whose ids hold slashes, spaces, quotes and Korean."""
+    random = np.random.default_rng(0)
+    session = np.sort(random.integers(size // 6, size=size))
+    item = session % 5 * 8 + random.integers(14, size=size)
+    shapes = ["00{}", "텐트 {}", "a/b {}", 'say "{}", %41?#', "<b>{}"]
+    return pd.DataFrame(
+        {
+            "session_id": [f"방문 {each:03}" for each in session],
+            "user_id": [f"고객/{each % 40}" for each in session],
+            "item_id": [shapes[each % 5].format(each) for each in item],
+            "item_name": [f"{['Tent', 'Stove', 'Lamp'][each % 3]} {each}" for each in item],
+            "timestamp": 1_700_000_000 + 20_000 * session + 30 * np.arange(size),
+            "event": random.choice(["view", "cart", "purchase"], size),
+        }
+    )

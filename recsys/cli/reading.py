@@ -142,7 +142,7 @@ def inputs(
             given[name] = pairs(given[name], example)
     said = Reading(**given, filters=(*_filters(keep, drop=False), *_filters(drop, drop=True)))
     reading = Reading.from_file(mapping).amended(said) if mapping else said
-    return Inputs(files, reading, products, users, frozenset(given))
+    return Inputs(files or [], reading, products, users, frozenset(given))
 
 
 def _filters(texts: Texts, drop: bool) -> list[Filter]:

@@ -20,17 +20,19 @@ from recsys.cli.terminal import (
     shared,
 )
 from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
 lazy from recsys.cluster import model as spread_model
 lazy from recsys.cluster import reading as spread_reading
 lazy from recsys.cluster.client import Cluster, connect
 lazy from recsys.cluster.reading import SpreadLog
+lazy from recsys.data.log import EventLog
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.planning.plan import make_plans
 lazy from recsys.recommend.learning import matrix_of
-lazy from recsys.recommend.model import fit
+lazy from recsys.recommend.model import Model, fit
 lazy from recsys.sources.covisit.tables import neighbour_tables
 
 commands = typer.Typer()
@@ -61,6 +63,14 @@ def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str
         unused = ("users",) if has_names else ("users", "products")
         idle |= dict.fromkeys(unused, "neither a filter nor the result uses that table")
     return idle
+
+
+def fitted(log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress) -> Model:
+    """The model, after telling the user how any reranker fared."""
+    model = fit(log, recipe, test=test, progress=progress)
+    if model.reranker:
+        note(*(each.note for each in model.reranker.reports))
+    return model
 
 
 @commands.command()
@@ -130,9 +140,7 @@ def write_submission(
     def made_here() -> Submission:
         log, sessions = source.log_and_test(test or [], progress)
         tell_if_absent(sessions)
-        model = fit(log, chosen, test=sessions, progress=progress)
-        if model.reranker:
-            note(*(each.note for each in model.reranker.reports))
+        model = fitted(log, chosen, sessions, progress)
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
         return submit(model, sessions, progress)

@@ -69,6 +69,15 @@ class Lists:
         listed = ([ids[code] for code in row if code >= 0] for row in rows.tolist())
         return dict(zip(self.query_ids.to_pylist(), listed, strict=True))
 
+    def notes(self) -> list[str]:
+        """How many of the lists rest on little, in sentences."""
+        counts = {
+            "had no usable event, and got the most popular items": self.without_events,
+            "had no neighbours to draw on": self.without_candidates,
+            "got nothing but their own items": self.without_new,
+        }
+        return [f"{n:,} of {len(self):,} {self.query}s {what}." for what, n in counts.items() if n]
+
     def tables(
         self, chunk_size: int, targets: Sequence[int] = range(len(TARGETS))
     ) -> Iterator[pa.Table]:

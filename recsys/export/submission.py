@@ -69,13 +69,7 @@ class Submission:
 
     def notes(self) -> list[str]:
         """What a user should know before handing it in."""
-        counts = {
-            "had no usable event, and got the most popular items": self.lists.without_events,
-            "had no neighbours to draw on": self.lists.without_candidates,
-            "got nothing but their own items": self.lists.without_new,
-        }
-        total = len(self.lists)
-        notes = [f"{n:,} of {total:,} sessions {what}." for what, n in counts.items() if n]
+        notes = self.lists.notes()
         if self.replaced:
             shown = ", ".join(f"'{id_}' ({n:,}×)" for id_, n in list(self.replaced.items())[:20])
             more = f" and {len(self.replaced) - 20:,} more" if len(self.replaced) > 20 else ""

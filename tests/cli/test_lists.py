@@ -1,0 +1,92 @@
+"""`fit` and `recommend`: what they write is what Python gives, in every format."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import recsys
+from recsys.export import lists as writing
+from tests.logs import awkward_shop
+
+READERS = {
+    "csv": lambda path: pd.read_csv(path, dtype=str),
+    "csv.gz": lambda path: pd.read_csv(path, dtype=str),
+    "xlsx": lambda path: pd.read_excel(path, dtype=str),
+    "parquet": pd.read_parquet,
+}
+
+
+@pytest.fixture(autouse=True)
+def desk(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = awkward_shop()
+    frame[:-60].to_csv("log.csv", index=False)
+    frame[-60:].to_csv("later.csv", index=False)
+
+
+@pytest.mark.parametrize("ending", READERS)
+def test_a_table_holds_each_sessions_lists_with_their_reasons(cli, ending):
+    cli("recommend", "log.csv", "--test", "later.csv", "-k", 4, "-o", f"out.{ending}")
+    table, model = READERS[ending](f"out.{ending}"), recsys.fit("log.csv")
+    assert list(table) == ["session", "target", "rank", "item", "item_name", "score", "reason"]
+    later = recsys.read_log("later.csv")
+    assert len(table) == later.n_sessions * 3 * 4
+    for at, session in enumerate(later.session_ids.to_pylist()):
+        rows = table[(table.session == session) & (table.target == "carts")]
+        explained = recsys.explain(model, later.session_range(at, at + 1), "carts", 4)
+        assert list(rows.item) == [each.item for each in explained]
+        assert list(rows.reason) == [str(each.origin) for each in explained]
+        assert list(rows.score.astype(float)) == pytest.approx([e.score for e in explained])
+
+
+@pytest.mark.parametrize("target", [None, "orders"])
+def test_a_feed_is_one_object_from_each_id_to_its_ids(cli, target):
+    chosen = ["--list", target] if target else []
+    printed = cli("recommend", "log.csv", "-k", 5, *chosen, "-o", "feed.json", "--json")
+    expected = recsys.fit("log.csv").recommend("log.csv", 5).to_dict(target or "clicks")
+    assert json.loads(Path("feed.json").read_bytes()) == expected
+    assert json.loads(printed.out) == {
+        "output": "feed.json",
+        "sessions": len(expected),
+        "places": 5 * len(expected),
+    }
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "json"])
+def test_a_saved_model_gives_the_logs_bytes(cli, ending):
+    recipe = "--recipe", "classic"
+    cli("fit", "log.csv", *recipe, "-o", "model.npz")
+    cli("recommend", "log.csv", *recipe, "--hide-seen", "--test", "later.csv", "-o", f"a.{ending}")
+    for sessions in (["later.csv"], ["--test", "later.csv"]):
+        cli("recommend", "--model", "model.npz", "--hide-seen", *sessions, "-o", f"b.{ending}")
+        assert Path(f"a.{ending}").read_bytes() == Path(f"b.{ending}").read_bytes()
+
+
+def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
+    lists = recsys.fit("log.csv").recommend("log.csv", 3, reasons=True)
+    monkeypatch.setattr(writing, "_ROWS_AT_ONCE", 100)
+    recsys.write_lists(lists, "out.parquet")
+    assert pd.read_parquet("out.parquet").equals(lists.to_frame())
+    monkeypatch.setattr(writing, "XLSX_ROWS", 100)
+    with pytest.raises(recsys.RecsysError, match="a sheet holds 100"):
+        recsys.write_lists(lists, "out.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("-o out.csv", "Name a log"),
+        ("log.csv -o out.txt", ".parquet, .json"),
+        ("absent.csv --list likes -o out.csv", "'likes' is not one of"),
+        ("--model log.csv later.csv -o out.csv", "not a saved recipe model"),
+        ("--model model.npz -o out.csv", "Name the sessions"),
+        ("--model model.npz log.csv --test later.csv -o out.csv", "Name the sessions"),
+        ("--model model.npz log.csv --window 2h -o out.csv", "fitted already"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_its_cause(cli, words, message):
+    recsys.fit("log.csv", "classic").save("model.npz")
+    assert message in cli("recommend", *words.split(), code=2).err
+    assert not list(Path().glob("out.*"))
