@@ -1,6 +1,6 @@
 """The kinds of event, and their codes in an `EventLog`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from recsys.core.errors import RecsysError
@@ -24,3 +24,9 @@ def position_in(names: Sequence[str], name: object) -> int:
         if wanted == known.removesuffix("s"):
             return position
     raise RecsysError(f"'{name}' is not one of: {', '.join(names)}.")
+
+
+def bought_type(type_counts: Iterable[int]) -> int:
+    """What counts as buying in a log: its orders, or else the nearest thing that it has."""
+    present = {code for code, count in enumerate(type_counts) if count}
+    return next((code for code in (ORDER, CART, CLICK) if code in present), LIKE)

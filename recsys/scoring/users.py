@@ -1,0 +1,32 @@
+"""Hold out each known user's next order."""
+
+import numpy as np
+
+from recsys.core.errors import RecsysError
+from recsys.data.log import EventLog
+from recsys.data.types import bought_type
+from recsys.scoring.labels import Labels
+from recsys.scoring.split import TooFewSessions, until
+
+
+def split_users(log: EventLog, cutoff: int) -> tuple[EventLog, Labels]:
+    """The log until `cutoff`, and the first order after it of each user whom that log knows."""
+    if log.users is None:
+        raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
+    train, starts = until(log, cutoff), log.time[log.offsets[:-1]]
+    is_known = np.isin(log.session_users, train.session_users) & (log.session_users >= 0)
+    session = log.session
+    is_bought = (log.type == bought_type(train.type_counts)) & (is_known & (starts > cutoff))[
+        session
+    ]
+    orders = np.unique(session[is_bought])
+    if not len(orders):
+        raise TooFewSessions(
+            "There is nothing to score on: no earlier customer orders again in the latest period."
+        )
+    orders = orders[np.argsort(starts[orders], kind="stable")]
+    users, first = np.unique(log.session_users[orders], return_index=True)
+    events = np.flatnonzero(is_bought & np.isin(session, orders[first]))
+    query = np.searchsorted(users, log.session_users[session[events]])
+    ids = log.users.ids.take(users), log.item_ids
+    return train, Labels.distinct(*ids, query, np.zeros_like(query), log.item[events])
