@@ -14,7 +14,7 @@ elif shown == "Reranker":
 else:
     model = reranking.fitted(dataset, recipe)
     chosen = session.choose_session(dataset, model)
-    recipe_editor.show_list_rules(recipe, model.catalogue)
+    recipe_editor.show_list_rules(recipe, model.item_facts())
     if shown == "Lists":
         session.lists(model, chosen)
     else:

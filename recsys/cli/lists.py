@@ -10,6 +10,7 @@ import typer
 
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import fitted, idle_options, recipe_options
+from recsys.cli.rules import RULE_OPTIONS
 from recsys.cli.terminal import (
     AsJson,
     Output,
@@ -102,9 +103,9 @@ def recommend(
 
 def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
     """The model in a file, with the options that act on lists alone."""
-    of_learning = signature(recipe_options).parameters.keys() - {"hide_seen"}
+    of_learning = signature(recipe_options).parameters.keys() - {"hide_seen", *RULE_OPTIONS}
     refuse_idle(context, dict.fromkeys(of_learning, "the model is fitted already"))
-    return load_model(path).with_rules(hide_seen=context.params["hide_seen"])
+    return load_model(path).with_list_rules(chosen.list_rules, context.params["hide_seen"])
 
 
 def _sessions(source: Inputs, test: list[Path], progress: Progress) -> EventLog:

@@ -1,12 +1,14 @@
 """The options that choose a recipe, and the commands that run one."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
+from recsys.cli.rules import RULE_OPTIONS, Rule, rule_options
 from recsys.cli.terminal import (
     AsJson,
     Given,
@@ -37,15 +39,18 @@ lazy from recsys.sources.covisit.tables import neighbour_tables
 
 commands = typer.Typer()
 
+FOR_ITEMS_ALONE = frozendict(least_shared="it acts on the lists for items alone")
+
 Scheduler = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, from Parquet files."),
 ]
 
 
-@shared(given=options_for(Recipe()))
+@shared(given=options_for(Recipe()), rules=rule_options)
 def recipe_options(
     given: Given,
+    rules: list[Rule],
     recipe: Annotated[
         str, typer.Option(metavar="NAME|FILE", help=f"{', '.join(DESCRIPTIONS)}, or a TOML file.")
     ] = "blend",
@@ -53,7 +58,8 @@ def recipe_options(
     texts = [text for each in given.pop("type_weights", ()) if each for text in each.split(",")]
     for name, weight in pairs(texts, "click=1,cart=6,order=3").items():
         given[f"type_weights.{name.lower().removesuffix('s')}"] = weight
-    return load_recipe(recipe).replace_each(given)
+    chosen = load_recipe(recipe).replace_each(given)
+    return chosen.replace(list_rules=(*chosen.list_rules, *rules))
 
 
 def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str, str]:
@@ -88,6 +94,7 @@ def neighbours(
     format_of(output, FORMATS)
     name = chosen.item_source(matrix).name
     of_lists = dict.fromkeys(("hide_seen", "learn_from_test"), "neighbours are for no session")
+    of_lists |= dict.fromkeys((*RULE_OPTIONS, "least_shared"), "it acts on lists, not neighbours")
     refuse_idle(context, idle_options(source, chosen, has_names=True) | of_lists)
     with progress_bar() as progress:
         if scheduler:
@@ -125,7 +132,7 @@ def write_submission(
     format_of(output, ("csv",))
     if table:
         format_of(table, FORMATS)
-    refuse_idle(context, idle_options(source, chosen, has_names=True))
+    refuse_idle(context, idle_options(source, chosen, has_names=True) | FOR_ITEMS_ALONE)
 
     def tell_if_absent(sessions: object) -> None:
         if not sessions:
@@ -143,6 +150,7 @@ def write_submission(
         model = fitted(log, chosen, sessions, progress)
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
+        model = model if chosen.list_rules else replace(model, evidence=None)  # It holds the log.
         return submit(model, sessions, progress)
 
     with progress_bar() as progress:

@@ -48,7 +48,7 @@ class SpreadModel:
         maker = task(lambda m, log: m.with_rules(exclude).list_maker(log), self.model, part)
         tasks = [task(_lists, maker, part) for part in sessions.parts]
         ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
-        facts = task(lambda maker: (maker.catalogue, maker.scorer.popular[:LIST_SIZE]), maker)
+        facts = task(lambda maker: (maker.catalogue, maker.fallback(LIST_SIZE)), maker)
         [(items, popular)] = self.cluster.wait("Making lists", [facts])
         arrays = np.concatenate(item, axis=1), np.concatenate(score, axis=1)
         lists = Lists("session", pa.concat_arrays(ids), items, *arrays, *map(sum, counts))

@@ -120,8 +120,11 @@ class Catalogue:
         return columns if self.names is None else columns | {f"{role}_name": self.names.take(codes)}
 
     def search(self, text: str, counts: Ints, limit: int) -> Ints:
-        """The item of that id, then the most frequent whose id or name holds every word."""
-        exact, matches = self.code(text.strip()), counts > 0
+        """The item of that id, then the most frequent whose id or name holds every word.
+
+        Items without events are only found by a word.
+        """
+        exact, matches = self.code(text.strip()), (counts > 0) | bool(text.strip())
         for word in text.split():
             found = pc.match_substring(self.ids, word, ignore_case=not word.isdigit())
             if self.names is not None:

@@ -15,10 +15,11 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
 from recsys.data.types import TARGETS
+from recsys.recommend.list_rules.selection import ListSelection
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
 from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
-from recsys.recommend.scorers.parts import Wording, main_parts
+from recsys.recommend.scorers.parts import PINNED, Wording, main_parts
 from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of
 
 LONGEST_LIST = 10_000
@@ -31,6 +32,7 @@ class ListMaker:
     scorer: Scorer
     reranker: Reranker | None
     catalogue: Catalogue  # the model's items, then those that only the sessions hold
+    selection: ListSelection
     item_codes: Ints | None = None  # in that, of the sessions' own items, unless they are equal
     user_codes: Ints | None = None  # the model's, of the sessions' users, if any source asks
 
@@ -40,7 +42,29 @@ class ListMaker:
 
     def top(self, batch: Batch, target: int, k: int, out: TopItems | None = None) -> TopItems:
         """One target's lists."""
-        out = out or new_top_items(len(batch.events.offsets) - 1, _checked(k))
+        offsets, own = batch.events.offsets, batch.events.item
+        out = out or new_top_items(len(offsets) - 1, checked_length(k))
+        if not self.selection:
+            return self._ranked(batch, target, out)
+        deep = self._ranked(batch, target, new_top_items(len(offsets) - 1, self.selection.depth(k)))
+        out.item[:], out.score[:], _ = self.selection.apply(*deep, offsets, own, self._fillers, k)
+        return out
+
+    def fallback(self, k: int) -> Ints:
+        """The popular items under the list rules, for a session without events."""
+        popular = self.scorer.popular[None, : self.selection.depth(k)]
+        if not self.selection:
+            return popular.ravel()
+        item = np.append(popular, np.int32(-1))[None]  # Pins need no popular item to be left.
+        score, offsets = 1 / (np.arange(item.size)[None] + 2), np.zeros(2, np.int64)
+        listed = self.selection.apply(item, score, offsets, item[0, :0], self._fillers, k).item
+        return listed[listed >= 0]
+
+    @cached_property
+    def _fillers(self) -> Ints:
+        return self.selection.fillers(self.scorer.popular[: None if self.scorer.recipe.fill else 0])
+
+    def _ranked(self, batch: Batch, target: int, out: TopItems) -> TopItems:
         if self.reranker:
             self.reranker.rerank(self.scorer, batch, target, out)
         else:
@@ -55,10 +79,10 @@ class ListMaker:
         query: Query = "session",
         reasons: bool = False,
     ) -> Lists:
-        """Every target's lists. An item has the first alone."""
-        first_alike = [0] if query == "item" else self._first_alike
+        """Every target's lists."""
+        first_alike = self._first_alike
         # Where the three lists are alike, one array serves them all.
-        shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, _checked(k))
+        shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, checked_length(k))
         needed = (16 if reasons else 8) * math.prod(shape)
         require_memory(needed, "These lists", "Recommend for fewer sessions.")
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
@@ -80,7 +104,7 @@ class ListMaker:
             return count_shortfalls(*batch, self._has_neighbours, made)
 
         size = self.scorer.recipe.chunk_size
-        if self.reranker or self.scorer.recipe.sources:
+        if self.reranker or self.scorer.recipe.sources or self.selection:
             size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
         chunks = chunks_of(shape[1], size)
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
@@ -94,7 +118,10 @@ class ListMaker:
 
     def main_reasons(self, batch: Batch, target: int, listed: TopItems) -> Ints:
         """A code for each place, which `wording` spells."""
-        return main_parts(self.scorer, batch, target, listed)
+        codes = main_parts(self.scorer, batch, target, listed)
+        events = batch.events
+        codes[self.selection.pinned(events.offsets, events.item, codes.shape[1])] = PINNED
+        return codes
 
     @cached_property
     def wording(self) -> Wording:
@@ -116,7 +143,7 @@ class ListMaker:
         return flags
 
 
-def _checked(k: int) -> int:
+def checked_length(k: int) -> int:
     if not isinstance(k, int | np.integer) or not 1 <= k <= LONGEST_LIST:
         raise RecsysError(
             f"Cannot use k = {k!r:.60}: give a whole number from 1 to {LONGEST_LIST:,}."

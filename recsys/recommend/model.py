@@ -1,5 +1,6 @@
 """A fitted recipe."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from recsys.core.arrays import Flags
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Items, codes_in, id_texts
@@ -16,15 +16,20 @@ from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import TARGETS, position_in
 from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
+from recsys.recommend.items.lister import ItemLister
+from recsys.recommend.items.settings import ITEM_LISTS, ItemList
 from recsys.recommend.learning import learning_log, sampled, scorer_of
 from recsys.recommend.list_maker import ListMaker
+from recsys.recommend.list_rules.base import ListRule, selection_of
+from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.reranking.reranker import Reranker, learn_reranker
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
 from recsys.recommend.store import load_parts, save_parts, without_addresses
-from recsys.recommend.typed import Types, one_session_each, typed_queries
+from recsys.recommend.typed import Types, typed_queries
 from recsys.scoring.settings import Goal
 
 
@@ -36,6 +41,7 @@ class Model:
     catalogue: Catalogue
     reranker: Reranker | None = None
     users: Catalogue | None = None
+    evidence: ItemEvidence | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.recipe.name}, {len(self.catalogue):,} items>"
@@ -73,7 +79,7 @@ class Model:
         sessions = as_log(sessions).by_user() if is_per_user else as_log(sessions)
         maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions)
         lists = maker.lists(sessions, k, progress, "user" if is_per_user else "session", reasons)
-        return with_empty_sessions(lists, sessions.empty_sessions, maker.scorer.popular)
+        return with_empty_sessions(lists, sessions.empty_sessions, maker.fallback(k))
 
     def recommend_one(
         self,
@@ -111,6 +117,28 @@ class Model:
             return list(zip(listed, top.score[0].tolist(), texts, strict=False))
         return list(zip(listed, top.score[0].tolist(), strict=False)) if scores else listed
 
+    def recommend_for_items(
+        self,
+        of: Items | None = None,
+        k: int = LIST_SIZE,
+        *,
+        kind: ItemList = "together",
+        exclude: Items = (),
+        items: Items | None = None,
+        progress: Progress = silent,
+    ) -> Lists:
+        """A full list for each of some items, with each place's reason and evidence.
+
+        Args:
+            of: One item id or several; by default every item of the log and its product table.
+            k: The length of each list.
+            kind: "together" for what is bought with an item, or "similar" for its alternatives.
+            exclude: Ids that no list may hold.
+            items: The only ids that a list may hold.
+            progress: Is called with each step, and may raise to stop.
+        """
+        return self.with_rules(exclude, items).item_lister(kind, progress).lists(of, k, progress)
+
     def similar_items(
         self,
         of: Items | None = None,
@@ -120,7 +148,7 @@ class Model:
         items: Items | None = None,
         progress: Progress = silent,
     ) -> Lists:
-        """For each of some items, what the model would show after it alone.
+        """Each item's alternatives: `recommend_for_items` with `kind="similar"`.
 
         Args:
             of: One item id or several; by default every item.
@@ -129,9 +157,28 @@ class Model:
             items: The only ids that a list may hold.
             progress: Is called with each step, and may raise to stop.
         """
-        sessions = one_session_each(self.scorer, self.catalogue, of)
-        maker = self.with_rules(exclude, items, hide_seen=True).list_maker(sessions)
-        return maker.lists(sessions, k, progress, "item")
+        return (
+            self.with_rules(exclude, items).item_lister("similar", progress).lists(of, k, progress)
+        )
+
+    def item_lister(self, kind: ItemList = "together", progress: Progress = silent) -> ItemLister:
+        """What makes one kind of items' lists. It is set up once.
+
+        Args:
+            kind: "together" or "similar".
+            progress: Is called with each step, and may raise to stop.
+        """
+        if (kind := ITEM_LISTS[position_in(ITEM_LISTS, kind)]) not in self._item_listers:
+            evidence, rules = self.evidence, self.recipe.list_rules
+            tables = evidence.tables(progress) if evidence else tables_of_scorer(self.scorer)
+            self._item_listers[kind] = ItemLister(tables, self.item_facts(), rules, kind)
+        return self._item_listers[kind]
+
+    def item_facts(self, catalogue: Catalogue | None = None) -> ItemFacts:
+        """What list rules know of the model's items, or of a `catalogue` that starts with them."""
+        return ItemFacts(
+            catalogue or self.catalogue, self.evidence.facts if self.evidence else None
+        )
 
     def save(self, path: str | Path) -> None:
         """Write the model as plain arrays, which `load_model` reads.
@@ -139,7 +186,9 @@ class Model:
         Args:
             path: The file to write, by custom ending in .npz.
         """
-        save_parts(Path(path), self.scorer, self.catalogue, self.reranker, self.users)
+        save_parts(
+            Path(path), self.scorer, self.catalogue, self.reranker, self.users, self.evidence
+        )
 
     def with_rules(
         self, exclude: Items = (), items: Items | None = None, hide_seen: bool | None = None
@@ -156,28 +205,42 @@ class Model:
         added += [] if items is None else [{"kind": "only", "items": items}]
         if not added and hide_seen is None:
             return self
-        rules = (*self.recipe.list_rules, *added)
-        recipe = self.recipe.with_controls(list_rules=rules, hide_seen=hide_seen)
+        return self.with_list_rules(added, hide_seen)
+
+    def with_list_rules(
+        self, rules: Iterable[ListRule | Mapping[str, Any]], hide_seen: bool | None = None
+    ) -> Model:
+        """The same model with more list rules of any kind.
+
+        Args:
+            rules: Each as in a recipe file, such as `{"kind": "active", "within": "90d"}`.
+            hide_seen: Whether to leave a session's own items out; by default as it was.
+        """
+        every = (*self.recipe.list_rules, *rules)
+        recipe = self.recipe.with_controls(list_rules=every, hide_seen=hide_seen)
         return replace(self, scorer=replace(self.scorer, recipe=recipe))
 
     def list_maker(self, log: EventLog) -> ListMaker:
         """What makes the lists of sessions that have the items and users of `log`."""
         catalogue, items = self.catalogue.joined(log.catalogue)
-        scorer, users = self.scorer.limited(self._excluded(catalogue)), None
+        selection = selection_of(self.recipe.list_rules, self.item_facts(catalogue))
+        scorer, users = self.scorer.limited(selection.excluded), None
         if scorer.query_sources and self.users and log.users:
             users = codes_in(without_addresses(self.users.ids), without_addresses(log.users.ids))
-        is_recoded = (items != np.arange(len(items))).any()
-        return ListMaker(scorer, self.reranker, catalogue, items if is_recoded else None, users)
+        codes = items if (items != np.arange(len(items))).any() else None
+        return ListMaker(scorer, self.reranker, catalogue, selection, codes, users)
 
     @cached_property
     def _for_typed_sessions(self) -> ListMaker:
         """Their unknown items all have the one code after the catalogue's."""
-        scorer = self.scorer.limited(np.append(self._excluded(self.catalogue), True))
-        return ListMaker(scorer, self.reranker, self.catalogue)
+        selection = selection_of(self.recipe.list_rules, self.item_facts())
+        selection = replace(selection, excluded=np.append(selection.excluded, True))
+        scorer = self.scorer.limited(selection.excluded)
+        return ListMaker(scorer, self.reranker, self.catalogue, selection)
 
-    def _excluded(self, catalogue: Catalogue) -> Flags:
-        masks = (rule.excluded(catalogue) for rule in self.recipe.list_rules)
-        return np.any([np.zeros(len(catalogue), bool), *masks], axis=0)
+    @cached_property
+    def _item_listers(self) -> dict[str, ItemLister]:
+        return {}
 
 
 def fit(
@@ -218,7 +281,9 @@ def fit_regardless(
     shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranker:
         reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)
-    return Model(scorer, learned.catalogue, reranker, learned.users), shortfall
+    whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.
+    evidence = ItemEvidence(whole, recipe.item_lists.least_shared)
+    return Model(scorer, learned.catalogue, reranker, learned.users, evidence), shortfall
 
 
 def load_model(path: str | Path) -> Model:

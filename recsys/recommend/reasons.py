@@ -18,6 +18,7 @@ from recsys.recommend.scorers.scorer import Batch
 from recsys.recommend.typed import typed_session
 
 _ROUNDING = 2e-7  # Scores are kept as float32.
+_LEAST_SHARE = 1e-4  # Of a score: more than rounding explains.
 
 
 @dataclass(frozen=True)
@@ -55,23 +56,22 @@ def explain(
     batch = maker.batch(log)
     final = maker.top(batch, at, k)
     listed = final.item[0][final.item[0] >= 0]
-    by_feature = _by_feature(maker, batch, at, k)
+    by_feature = _by_feature(maker, batch, at, maker.selection.depth(k))
     by_place = reasons_by_place(maker.scorer, batch, at, final, maker.wording)
-    return [
-        Recommendation(
-            maker.catalogue.ids[item].as_py(),
-            label,
-            score,
-            origin,
-            sorted(
-                by_feature[item] if by_feature else _noticeable(reasons, score),
-                key=lambda reason: -abs(reason.amount),
-            ),
-        )
-        for item, label, score, (origin, reasons) in zip(
-            listed, maker.catalogue.labels(listed), final.score[0].tolist(), by_place, strict=False
-        )
-    ]
+    is_pinned = maker.selection.pinned(batch.events.offsets, batch.events.item, k)[0]
+    explained = []
+    for place, (item, label) in enumerate(zip(listed, maker.catalogue.labels(listed), strict=True)):
+        (origin, reasons), score = by_place[place], float(final.score[0, place])
+        reasons = by_feature.get(item, []) if by_feature else _noticeable(reasons, score)
+        rest = score - sum(each.amount for each in reasons)
+        if is_pinned[place]:
+            reasons.append(origin := Reason("pin", rest))
+        elif maker.selection and abs(rest) > _LEAST_SHARE * abs(score):
+            reasons.append(Reason("rule", rest))
+        reasons.sort(key=lambda reason: -abs(reason.amount))
+        item_id = maker.catalogue.ids[item].as_py()
+        explained.append(Recommendation(item_id, label, score, origin, reasons))
+    return explained
 
 
 def _noticeable(reasons: list[Reason], score: float) -> list[Reason]:

@@ -6,6 +6,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept, of_kind
+from recsys.recommend.items.settings import ItemListSettings
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
@@ -109,6 +110,7 @@ class Recipe(Controls):
     )
     blending: Blending = Field(Blending(), description=Blending.__doc__)
     reranking: Reranking = Field(Reranking(), description=Reranking.__doc__)
+    item_lists: ItemListSettings = Field(ItemListSettings(), description=ItemListSettings.__doc__)
     matrices: tuple[Covisitation, ...] = Field(
         (), description="The first is the main matrix, which the neighbour tables show."
     )

@@ -21,6 +21,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.cells import matches
 from recsys.data.ids import pack
 from recsys.data.types import TARGETS
+from recsys.recommend.items.evidence import ItemEvidence
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.features import Indexes, feature_names
 from recsys.recommend.reranking.rankers import RANKERS
@@ -45,10 +46,16 @@ def without_addresses(ids: pa.Array) -> pa.Array:
 
 
 def save_parts(
-    path: Path, scorer: Scorer, items: Catalogue, reranker: Reranker | None, users: Catalogue | None
+    path: Path,
+    scorer: Scorer,
+    items: Catalogue,
+    reranker: Reranker | None,
+    users: Catalogue | None,
+    evidence: ItemEvidence | None,
 ) -> None:
     """Of the users, only the ids are saved. Their table's columns may tell who they are."""
     groups: Groups = {"catalogue": items.to_arrays(), "priors": vars(scorer.priors)}
+    groups |= evidence.to_groups() if evidence else {}
     if users:
         groups["users"] = Catalogue(without_addresses(users.ids)).to_arrays()
     groups |= {f"source {at}": learned for at, learned in scorer.learned.items()}
@@ -64,7 +71,9 @@ def save_parts(
     FORMAT.save(path, header, arrays)
 
 
-def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None, Catalogue | None]:
+def load_parts(
+    path: Path,
+) -> tuple[Scorer, Catalogue, Reranker | None, Catalogue | None, ItemEvidence | None]:
     header, arrays = FORMAT.load(path)
     with damage_as(f"{path.name} is damaged. Fit and save the recipe again."):
         groups: dict[str, dict[str, Array]] = defaultdict(dict)
@@ -82,7 +91,8 @@ def load_parts(path: Path) -> tuple[Scorer, Catalogue, Reranker | None, Catalogu
         scorer = Scorer(recipe, learned, priors)
         reranker = _reranker(scorer, groups, header) if recipe.reranker else None
         users = Catalogue.from_arrays(groups["users"]) if "users" in groups else None
-        return scorer, catalogue, reranker, users
+        evidence = ItemEvidence.from_groups(groups, catalogue) if "items" in groups else None
+        return scorer, catalogue, reranker, users, evidence
 
 
 def _learned(source: Source, arrays: Mapping[str, Array], n_items: int) -> Any:

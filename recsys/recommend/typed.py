@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Ints, frozen
+from recsys.core.arrays import frozen
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Items, id_texts, is_single
@@ -24,7 +24,7 @@ def typed_queries(scorer: Scorer, catalogue: Catalogue, items: Items, types: Typ
     """One session. Its unknown items all get the one code after the catalogue's."""
     ids, unknown = id_texts(items), len(catalogue)
     # Text that is no id may be several, which only the caller can tell apart.
-    codes = _known(catalogue, ids) if is_single(items) else catalogue.codes(ids, unknown)
+    codes = known_codes(catalogue, ids) if is_single(items) else catalogue.codes(ids, unknown)
     if not scorer.priors.is_baskets:  # Nothing is tied, so no log is needed, which saves time.
         return Queries(_events(scorer, codes, types), _GUEST)
     spelled = [
@@ -39,23 +39,11 @@ def typed_session(
     scorer: Scorer, catalogue: Catalogue, items: Items, types: Types = ()
 ) -> EventLog:
     """A log of one session of these item ids, oldest first. The catalogue must hold each."""
-    codes = _known(catalogue, id_texts(items))
+    codes = known_codes(catalogue, id_texts(items))
     return _session(scorer, [catalogue.id_list[code] for code in codes], types)
 
 
-def one_session_each(scorer: Scorer, catalogue: Catalogue, items: Items | None) -> EventLog:
-    """A session of one event for each item, under the item's id."""
-    codes: Ints = np.sort(scorer.priors.popular)
-    if items is not None:
-        codes = np.array(list(dict.fromkeys(_known(catalogue, id_texts(items)))), np.int32)
-    if not len(codes):
-        raise RecsysError("Give at least one item.")
-    kinds = np.full(len(codes), scorer.priors.fallback_targets[0], np.int8)
-    events = np.arange(len(codes) + 1), codes, np.zeros(len(codes), np.int64), kinds
-    return EventLog(*events, catalogue.ids.take(codes), catalogue.ids, has_time=False)
-
-
-def _known(catalogue: Catalogue, ids: Sequence[str]) -> list[int]:
+def known_codes(catalogue: Catalogue, ids: Sequence[str]) -> list[int]:
     if -1 in (codes := catalogue.codes(ids)):
         raise RecsysError(
             f"The model has no item {ids[codes.index(-1)]!r:.60}. "

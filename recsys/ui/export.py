@@ -122,7 +122,7 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
     if sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG:
         ask("Make the lists", "submission", inputs)
     model = fitted(dataset, recipe)
-    show_list_rules(recipe, model.catalogue)
+    show_list_rules(recipe, model.item_facts())
     return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
 
 

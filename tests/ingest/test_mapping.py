@@ -156,10 +156,12 @@ def test_a_table_that_cannot_join_says_why(load):
         ({"longest_session": 1}, "s2 s3", "i2 i3"),
     ],
 )
-def test_filters_are_counted_and_leave_no_unused_ids(settings, sessions, items, load):
+def test_filters_are_counted_and_leave_no_unused_ids_but_products(settings, sessions, items, load):
     imported = load(TUTORIAL, products=PRODUCTS, users=USERS, **settings)
     assert imported.log.session_ids.to_pylist() == sessions.split()
-    assert imported.log.item_ids.to_pylist() == items.split()
+    is_unused, ids = imported.log.item_counts == 0, imported.log.item_ids
+    assert ids.filter(~is_unused).to_pylist() == items.split()
+    assert all(item in PRODUCTS for item in ids.filter(is_unused).to_pylist())
     assert imported.receipt.summary["ignored"] == 4 - len(imported.log)
 
 

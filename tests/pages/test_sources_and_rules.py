@@ -33,8 +33,8 @@ class Nothing(ItemSource):
 class FirstFew(ListRule):
     count: int = Field(1, ge=0, le=9, title="How many", description="Of the catalogue's first.")
 
-    def excluded(self, catalogue):
-        return catalogue.among(catalogue.ids[: self.count].to_pylist())
+    def excluded(self, items):
+        return items.catalogue.among(items.catalogue.ids[: self.count].to_pylist())
 
 
 @pytest.fixture

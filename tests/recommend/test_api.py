@@ -81,19 +81,6 @@ def test_ids_may_come_in_any_collection_or_spelling(model):
             model.recommend_one([1002], items=none)
 
 
-def test_similar_items_are_the_lists_of_sessions_of_one_item(model, log):
-    table = model.similar_items([1008, "1002"], k=5).to_frame()
-    assert list(table) == ["item", "rank", "neighbour", "neighbour_name", "score"]
-    for item, rows in table.groupby("item"):
-        expected = model.recommend_one([item], k=5, hide_seen=True, scores=True)
-        assert list(zip(rows.neighbour, rows.score, strict=True)) == expected
-    every = model.similar_items(k=3).to_dict()
-    assert len(every) == np.count_nonzero(log.item_counts)
-    assert all(len({item, *listed}) == 4 for item, listed in every.items())
-    with pytest.raises(recsys.RecsysError, match="no item 'tent'"):
-        model.similar_items("tent")
-
-
 def test_an_id_is_no_path_although_a_file_has_its_name(model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "1002").write_text("session,aid\n1,1008\n")

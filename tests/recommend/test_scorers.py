@@ -34,10 +34,13 @@ def test_a_short_list_is_the_start_of_a_long_one_though_weights_are_below_zero()
     model = recsys.fit(log, "ease", sources=[{"kind": "ease", "most_weights": 8}])
     allowed = model.recommend_one([29], k=30, hide_seen=True)[1::2]
     model = model.with_rules(items=allowed)
-    longest = model.similar_items(k=30)
+    singles = log_of([(item, item, 0, CLICK) for item in range(30)])
+    longest = model.recommend(singles, 30, hide_seen=True)
     assert longest.score.min() < 0
     for k in range(1, 10):
-        assert np.array_equal(model.similar_items(k=k).item, longest.item[:, :, :k])
+        assert np.array_equal(
+            model.recommend(singles, k, hide_seen=True).item, longest.item[:, :, :k]
+        )
 
 
 def test_no_hop_starts_from_an_item_that_counts_against():

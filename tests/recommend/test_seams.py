@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import recsys
-from recsys.data.cells import matches, text
+from recsys.data.cells import matches
 from recsys.experiments.tuning import recipe_space
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
@@ -34,8 +34,8 @@ class OwnItems(QuerySource):
 class NoBrand(ListRule):
     brand: str
 
-    def excluded(self, catalogue):
-        return matches(text(catalogue.columns["brand"]), self.brand)
+    def excluded(self, items):
+        return matches(items.column("brand"), self.brand)
 
 
 class Wild(QuerySource):

@@ -62,7 +62,8 @@ def use_model(path, log):
         ranker.contributions(np.ones((2, ranker.n_features), np.float32))
     lists = model.recommend(log)
     lists.catalogue.labels(lists.item[lists.item >= 0])
-    return lists.item.tolist(), model.recommend_one(["1002", "1008"])
+    together = model.recommend_for_items(k=3).to_frame().neighbour.tolist()
+    return lists.item.tolist(), model.recommend_one(["1002", "1008"]), together
 
 
 def use_table(table_id):

@@ -1,7 +1,7 @@
 """Keep or drop rows by a column's values."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -52,6 +52,17 @@ def locate(rule: Filter, table: RawTable, side_tables: Sequence[SideTable]) -> R
             return RowFilter(rule, column, side_table)
     every = [name for columns, _ in places for name in columns]
     raise RecsysError(f"There is no column '{rule.column}' to filter by. {column_list(every)}")
+
+
+def filtered(table: SideTable, filters: Sequence[RowFilter], item_column: str | None) -> SideTable:
+    """A product that a filter leaves out of the log must not come back as a new one."""
+    unwanted = np.zeros(len(table.ids), bool)
+    for each in filters:
+        if each.side_table is table:
+            unwanted |= each.apply(text(table.columns[each.column]))[0]
+        elif not each.side_table and each.column == item_column:
+            unwanted |= each.apply(table.ids)[0]
+    return replace(table, unwanted=unwanted)
 
 
 def by_value(cells: pa.Array) -> pa.Array:

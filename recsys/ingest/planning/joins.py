@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
 from recsys.data.cells import as_ids, composed, text
-from recsys.data.ids import codes_in, in_id_order, nullable
+from recsys.data.ids import codes_in, in_id_order, nullable, united
 from recsys.data.log import USER
 from recsys.ingest.aliases import USUAL, role_fit
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS
@@ -29,6 +29,7 @@ class SideTable:
     ids: pa.Array
     columns: dict[str, pa.DictionaryArray]  # A value for each id.
     n_repeats: int
+    unwanted: Flags | None = None  # The rows that a filter leaves out.
 
     @property
     def title(self) -> str:
@@ -41,8 +42,9 @@ class SideTable:
     def describe(self, own: Catalogue, taken: Collection[str]) -> Catalogue:
         """A log's items or users with these columns, named apart from the log's `taken` ones.
 
-        The table's names of items come before the log's own.
+        The table's names of items come before the log's own. Its items without events are added.
         """
+        own = self._with_new_items(own) if self.role == "item" else own
         rows, names = self.rows_of(own.ids), own.names
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         heading = find_column(list(columns), "name") or by_alias(list(columns), "item_name")
@@ -51,6 +53,13 @@ class SideTable:
             names = listed if names is None else pc.coalesce(listed, names)
         apart = {name: f"{name} ({self.title})" for name in (USER, *taken)}
         return Catalogue(own.ids, names, {apart.get(n, n): c for n, c in columns.items()})
+
+    def _with_new_items(self, own: Catalogue) -> Catalogue:
+        is_new = codes_in(own.ids, self.ids) < 0
+        if is_new.all():  # Its ids are spelled otherwise, which `notes` tells.
+            return own
+        new = self.ids.filter(is_new if self.unwanted is None else is_new & ~self.unwanted)
+        return Catalogue.described(united([own.ids, new])[0], [own]) if len(new) else own
 
     def notes(self, ids: pa.Array) -> list[str]:
         """What the user should know about the join with the log's distinct `ids`."""
@@ -76,7 +85,7 @@ def read_side_table(
         )
     table = read_table(source, reading.for_side_table())
     names = table.column_names
-    key = find_column(names, log_column) or _key_column(names, role)
+    key = find_column(names, log_column) or key_column(names, role)
     if not key:
         raise RecsysError(
             f"The {_TITLES[role]} has no column of {role} ids. Name it '{log_column}', as in the "
@@ -93,7 +102,7 @@ def read_side_table(
     return SideTable(role, owners.dictionary, columns, len(table) - n_ids)
 
 
-def _key_column(names: list[str], role: str) -> str | None:
+def key_column(names: list[str], role: str) -> str | None:
     """A usual name, else `id`, else a name that is built like one."""
     named = by_alias(names, role)
     return named if named and role_fit(named, role) >= USUAL else find_column(names, "id") or named

@@ -12,7 +12,7 @@ from recsys.core.progress import Progress, Step, silent
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS, RawTable
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.conventions import Conventions, conventions_of
-from recsys.ingest.planning.filters import RowFilter, locate
+from recsys.ingest.planning.filters import RowFilter, filtered, locate
 from recsys.ingest.planning.joins import SideTable, read_side_table
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.planning.parts import Kind, Mapped, Parts, find_parts
@@ -85,10 +85,11 @@ def make_plans(
         plans.append(Plan(table, reading, roles, style, conventions(proposal)))
     side_tables = _side_tables(parts, plans[0], products, users)
     _check_price(plans[0], side_tables)
+    of_log = [_with_filters(plan, side_tables) for plan in plans[: len(parts.log)]]
     return Plans(
-        [_with_filters(plan, side_tables) for plan in plans[: len(parts.log)]],
+        of_log,
         [replace(plan, reading=reading.for_test_file()) for plan in plans[len(parts.log) :]],
-        side_tables,
+        [filtered(table, of_log[0].filters, of_log[0].roles.item) for table in side_tables],
         parts.notes + parts.log[0].proposal.notes,
     )
 

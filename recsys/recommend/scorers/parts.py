@@ -24,7 +24,9 @@ from recsys.recommend.scorers.parts_kernel import (
 from recsys.recommend.scorers.scorer import Batch, Scorer
 from recsys.sources.base import QuerySource, Source
 
-type Kind = Literal["seen", "neighbour", "two hops", "session", "popular", "feature"]
+type Kind = Literal["seen", "neighbour", "two hops", "session", "popular", "feature", "pin", "rule"]
+
+PINNED = (1 << KIND_BITS) - 1
 
 _KINDS: dict[int, Kind] = {
     POPULAR: "popular",
@@ -32,6 +34,7 @@ _KINDS: dict[int, Kind] = {
     NEIGHBOUR: "neighbour",
     TWO_HOPS: "two hops",
     SESSION: "session",
+    PINNED: "pin",
 }
 _WORDS = {
     "seen": "Seen earlier",
@@ -40,6 +43,8 @@ _WORDS = {
     "session": "{0} ({1})",
     "popular": "Popular",
     "feature": "Reranker: {0}",
+    "pin": "Pinned",
+    "rule": "List rules",
 }
 _NO_ROOM = np.empty((0, 3))
 
@@ -78,7 +83,7 @@ class Wording:
 
     def _reason(self, code: int, amount: float, label: str) -> Reason:
         kind = _KINDS[code % (1 << KIND_BITS)]
-        if kind in ("popular", "seen"):
+        if kind in ("popular", "seen", "pin"):
             return Reason(kind, amount)
         source = self.sources[(code >> KIND_BITS) % (1 << SOURCE_BITS)]
         words = source.reason if isinstance(source, QuerySource) else label

@@ -6,17 +6,17 @@ from itertools import batched
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
-from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.recommend.learning import sampled
 from recsys.recommend.list_rules import LIST_RULES
+from recsys.recommend.list_rules.base import selection_of
+from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.sources import SOURCES
 from recsys.sources.base import Source
@@ -54,7 +54,7 @@ def edit(log: EventLog) -> None:
     st.subheader("List rules")
     _entries("list_rules", "List rule", LIST_RULES, {})
     with show_errors():
-        show_list_rules(recipe, log.catalogue)
+        show_list_rules(recipe, ItemFacts.of(log))
 
     st.subheader("The recipe file")
     if len(quote(links.get(RECIPE.name))) > _LONGEST_LINK:
@@ -65,11 +65,11 @@ def edit(log: EventLog) -> None:
     )
 
 
-def show_list_rules(recipe: Recipe, catalogue: Catalogue) -> None:
+def show_list_rules(recipe: Recipe, items: ItemFacts) -> None:
     if rules := recipe.list_rules:
         kinds = ", ".join(rule.kind for rule in rules)
-        count = np.any([rule.excluded(catalogue) for rule in rules], axis=0).sum()
-        note = t"List rules ({kinds}) keep {count:,} of {len(catalogue):,} items out of every list."
+        count = selection_of(rules, items).excluded.sum()
+        note = t"List rules ({kinds}) keep {count:,} of {len(items):,} items out of every list."
         st.caption(markup(note))
 
 

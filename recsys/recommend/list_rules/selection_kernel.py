@@ -1,0 +1,69 @@
+"""Fill each list with its pins, then its candidates, then popular items, within the caps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recsys.core.arrays import Array
+from recsys.core.compiled import kernel
+
+ALWAYS = -1
+"""The `beside` of a pin that is for every list."""
+
+FILLED, PINNED = -1, -2
+"""The origins of places that no candidate takes."""
+
+
+class Limits(NamedTuple):
+    group: Array  # caps × items: a position in `most`, or -1
+    most: Array
+    pinned: Array
+    beside: Array  # for each of `pinned`: the item that a query must hold, or ALWAYS
+
+
+@kernel
+def choose(
+    candidates: Array, offsets: Array, own: Array, filler: Array, limits: Limits, size: int
+) -> tuple[Array, Array]:
+    """Each query's items, and their origins: a place among its `candidates`, FILLED or PINNED.
+
+    A query's `own` items can only be listed as candidates.
+    """
+    group, most, pinned, beside = limits
+    (n_queries, depth), (n_caps, n_items) = candidates.shape, group.shape
+    chosen = np.full((n_queries, size), -1, np.int32)
+    origin = np.full((n_queries, size), FILLED, np.int32)
+    is_own, is_listed = np.zeros(n_items, np.bool_), np.zeros(n_items, np.bool_)
+    room = most.copy()
+    for query in range(n_queries):
+        for at in range(offsets[query], offsets[query + 1]):
+            is_own[own[at]] = True
+        count = 0
+        for step in range(-len(pinned), depth + len(filler)):
+            if step < 0:
+                item, source = pinned[step], PINNED
+                fits = not is_own[item] and (beside[step] == ALWAYS or is_own[beside[step]])
+            elif step < depth:
+                item, source = candidates[query, step], step
+                fits = item >= 0
+            else:
+                item, source = filler[step - depth], FILLED
+                fits = not is_own[item]
+            for cap in range(n_caps):
+                fits = fits and (group[cap, item] < 0 or room[group[cap, item]] > 0)
+            if fits and not is_listed[item]:
+                chosen[query, count], origin[query, count], is_listed[item] = item, source, True
+                for cap in range(n_caps):
+                    if group[cap, item] >= 0:
+                        room[group[cap, item]] -= 1
+                count += 1
+                if count == size:
+                    break
+        for item in chosen[query, :count]:
+            is_listed[item] = False
+            for cap in range(n_caps):
+                if group[cap, item] >= 0:
+                    room[group[cap, item]] += 1
+        for at in range(offsets[query], offsets[query + 1]):
+            is_own[own[at]] = False
+    return chosen, origin
