@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import recsys
+from recsys.data.log import NEVER
 from recsys.data.types import EVENT_TYPES, TARGETS
 from recsys.scoring.split import split_log
 
@@ -27,7 +28,8 @@ def events_of(log):
 def otto_layout(log):
     split = split_log(log.keep_events(log.type < len(TARGETS)))
     truth = {}
-    for session, target, item in zip(*vars(split.labels).values(), strict=True):
+    labels = split.labels
+    for session, target, item in zip(labels.query, labels.target, labels.item, strict=True):
         of_session = truth.setdefault(int(split.visible.session_ids[session].as_py()), {})
         of_session.setdefault(TARGETS[target], []).append(int(log.item_ids[item].as_py()))
     for labels in truth.values():
@@ -51,10 +53,13 @@ def tutorial_layout(log):
     rows = rows.rename(columns=names)
     events = ["session_id", "user_no", "item_no", "event_timestamp", "event_name"]
     products = rows[["item_no", "item_name", *log.item_columns]].drop_duplicates()
+    refunds = rows.assign(event_name="refund", event_timestamp=log.returned // 1000)
+    logged = pd.concat([rows, refunds[log.returned != NEVER]])
+    users = rows[["user_no", "gender", "age"]].dropna().drop_duplicates()
     return {
-        "synthetic_events.csv": as_csv(rows[[*events, "country", "region", "platform"]]),
+        "synthetic_events.csv": as_csv(logged[[*events, "country", "region", "platform"]]),
         "synthetic_products.csv": as_csv(products.sort_values("item_no")),
-        "synthetic_users.csv": as_csv(rows[["user_no", "gender", "age"]].drop_duplicates()),
+        "synthetic_users.csv": as_csv(users),
     }
 
 

@@ -51,7 +51,7 @@ def open_log(folder: Path, *, is_checked: bool = False) -> EventLog:
         items = _catalogue("item", parts)
         log = EventLog(
             **{name: parts[name] for name in _OWN},
-            **{name: parts.get(name) for name in _OPTIONAL},
+            **{name: parts[name] for name in _OPTIONAL if name in parts},
             item_ids=items.ids,
             item_names=items.names,
             item_columns=items.columns,

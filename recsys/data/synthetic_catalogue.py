@@ -19,6 +19,12 @@ REGIONS = {
     "Tokyo": "JP", "Osaka": "JP", "California": "US", "New York": "US",
 }  # fmt: skip
 
+CONSUMABLES = (
+    "coffee beans", "descaler", "running socks", "energy gels", "gas canister", "cleanser",
+    "toner", "serum", "moisturiser", "sunscreen", "sheet masks", "baking paper", "scented candle",
+    "potting soil", "herb seeds", "repair kit",
+)  # fmt: skip
+
 KITS = (
     Kit("Coffee", "Kitchen", 1, {
         "espresso machine": 240, "coffee grinder": 70, "coffee beans": 14, "milk frother": 30,

@@ -172,7 +172,7 @@ def _is_return(is_negative: Flags, kind: Ints, names: pa.DictionaryArray, plan: 
     is_refund = np.array([event_key(name) in REFUNDS for name in names.dictionary.to_pylist()])
     if plan.reading.keep_returns or not is_refund.any():
         return is_return
-    return is_return | (is_refund[np.asarray(names.indices)] & ((kind < 0) | is_negative))
+    return np.where(is_refund[np.asarray(names.indices)], (kind < 0) | is_negative, is_return)
 
 
 def _returns(cells: pa.RecordBatch, time: Ints, plan: Plan) -> pa.Table:

@@ -46,7 +46,8 @@ def with_returns(log: EventLog, returns: pa.Table, roles: Sequence[Roles]) -> Ev
         is_all = is_whole & is_any_item
         low = base + np.where(is_all, 0, sent_item)
         width = np.where(is_all, log.n_items, sent_item >= 0) * (wanted >= 0)
-        return ranked, *np.searchsorted(keys[ranked], [low, low + width])
+        start, stop = np.searchsorted(keys[ranked], [low, low + width])
+        return ranked, start, stop
 
     by_order, start, stop = ranges(order, sent_order, is_any_item=True)
     by_user, own_start, own_stop = ranges(user, sender)
