@@ -25,6 +25,8 @@ lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.recommend.settings import Recipe
 lazy from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.scoring.submissions import score_submission
+lazy from recsys.workspace.datasets import list_datasets
+lazy from recsys.workspace.versions import add_export, load_dataset
 
 __all__ = [
     "EventLog",
@@ -38,12 +40,15 @@ __all__ = [
     "Recipe",
     "RecsysError",
     "Tuning",
+    "add_export",
     "compare",
     "demo_shop",
     "evaluate",
     "explain",
     "fit",
     "import_log",
+    "list_datasets",
+    "load_dataset",
     "load_fm",
     "load_model",
     "load_recipe",

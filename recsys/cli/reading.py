@@ -26,7 +26,8 @@ lazy from recsys.data.log import EventLog
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.read import Imported, import_log, import_test, import_with_test
 lazy from recsys.ingest.receipt import mapping_of
-lazy from recsys.workspace.datasets import Dataset, add_dataset, open_dataset
+lazy from recsys.workspace.datasets import Dataset, add_dataset
+lazy from recsys.workspace.versions import load_dataset
 
 commands = typer.Typer()
 
@@ -59,7 +60,7 @@ class Inputs:
         is_bare = self.reading == (self.reading.for_test_file() if has_test else Reading())
         if not is_bare or self.products or self.users:
             raise RecsysError("A dataset has been read already, so leave out the reading options.")
-        return open_dataset(self.files[0].removeprefix(DATASET))
+        return load_dataset(self.files[0].removeprefix(DATASET))
 
     def imported(self, progress: Progress) -> Imported:
         imported = import_log(
@@ -116,7 +117,8 @@ def _told(imported: Imported, where: str = "") -> EventLog:
 @shared(given=options_for(Reading()))
 def inputs(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="The log, or dataset:ID or dataset:demo.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="The log, or dataset:NAME or dataset:demo."),
     ],
     given: Given,
     products: Annotated[Path | None, typer.Option(help="A table with a row for each item.")] = None,
@@ -183,10 +185,10 @@ def inspect(
 def import_dataset(
     source: Inputs,
     test: Annotated[list[Path] | None, typer.Option(help="The test sessions.")] = None,
-    name: Annotated[str | None, typer.Option(help="What the app calls it.")] = None,
+    name: Annotated[str | None, typer.Option(help="What the app and dataset:NAME call it.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Keep a log in the workspace, where the app and dataset:ID open it at once."""
+    """Keep a log in the workspace, where the app and dataset:NAME open it at once."""
     if source.is_dataset:
         raise RecsysError("That dataset is in the workspace already. Name files to import.")
     with progress_bar() as progress:

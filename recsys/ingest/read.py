@@ -25,7 +25,7 @@ from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
-from recsys.ingest.rows.repeats import REPEATED, repeated, returns_once, without
+from recsys.ingest.rows.repeats import REPEATED, repeated, without
 from recsys.ingest.rows.returns import with_returns
 from recsys.ingest.rows.sessions import (
     NO_SESSION,
@@ -46,6 +46,7 @@ class Imported:
     log: EventLog
     receipt: Receipt
     idle: Mapping[str, str] = field(default_factory=dict)  # Why some settings could not act.
+    counts: RowCounts = field(default_factory=RowCounts)  # With the returns, each once.
 
 
 def read_log(
@@ -130,23 +131,38 @@ def import_test(
 def _import(
     plans: list[Plan], tables: list[SideTable], notes: list[str], progress: Progress
 ) -> Imported:
-    collector, file_counts, first = Collector(), [], plans[0]
+    return finish_import(plans, *collect_rows(plans, progress), tables, notes, progress)
+
+
+def collect_rows(plans: list[Plan], progress: Progress) -> tuple[Collector, list[RowCounts]]:
+    collector, file_counts = Collector(), []
     for number, plan in enumerate(plans, 1):
         stage = f"Reading file {number} of {len(plans)}" if len(plans) > 1 else "Reading the log"
         file_counts.append(collector.read(plan, stage, progress))
-    counts = check_rows(plans, file_counts)
+    return collector, file_counts
 
+
+def finish_import(
+    plans: list[Plan],
+    collector: Collector,
+    file_counts: list[RowCounts],
+    tables: list[SideTable],
+    notes: list[str],
+    progress: Progress,
+) -> Imported:
+    """This empties the collector."""
+    counts, first = check_rows(plans, file_counts), plans[0]
     progress(Step("Putting the events in order"))
     log, bereft = collector.log(first)[0], collector.bereft()
-    del collector
+    collector.clear()
     has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
     log = _count_once(place_strays(log, first.reading.idle_gap), file_counts, counts)
     refuse_reused_numbers(log, first)
     if not first.splits_users:
         bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
         bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
-    log = _shape_sessions(log, first, counts)
-    log = with_returns(log, returns_once(file_counts), [plan.roles for plan in plans])
+    log = shape_sessions(log, first, counts)
+    log = with_returns(log, counts.returns[0], [plan.roles for plan in plans])
     notes = reading_notes(plans, log, has_strays) + notes
     for table in tables:
         log = _join(log, table, notes)
@@ -155,10 +171,7 @@ def _import(
     pa.default_memory_pool().release_unused()
 
     units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
-    files = [
-        {"name": plan.table.name, "rows": each.rows, "columns": plan.roles.columns}
-        for plan, each in zip(plans, file_counts, strict=True)
-    ]
+    files = [plan.account(each.rows) for plan, each in zip(plans, file_counts, strict=True)]
     receipt = make_receipt(
         log,
         counts,
@@ -176,7 +189,7 @@ def _import(
         mapping=mapping_of(first.reading, receipt.summary).to_toml(),
     )
     vars(log).update(counted)  # They take a pass over the events.
-    return Imported(log, receipt, idle_settings(plans, counts, has_strays))
+    return Imported(log, receipt, idle_settings(plans, counts, has_strays), counts)
 
 
 def _count_once(log: EventLog, file_counts: list[RowCounts], counts: RowCounts) -> EventLog:
@@ -190,7 +203,7 @@ def _count_once(log: EventLog, file_counts: list[RowCounts], counts: RowCounts) 
     return without(log, repeats)
 
 
-def _shape_sessions(log: EventLog, plan: Plan, counts: RowCounts) -> EventLog:
+def shape_sessions(log: EventLog, plan: Plan, counts: RowCounts) -> EventLog:
     if plan.splits_users:
         log = split_at_pauses(log, plan.reading.idle_gap)
     if longest := plan.reading.longest_session:

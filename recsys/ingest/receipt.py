@@ -23,6 +23,7 @@ REJECTS = pa.schema(
 RETURNS = pa.schema(
     {"user": "string", "order": "string", "item": "string", "quantity": "string", "time": "int64"}
 )
+VOID = pa.schema({"session": "string", "item": "string", "time": "int64"})
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class RowCounts:
     event_keys: set[str] = field(default_factory=set)
     filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.
     time_grain: int = 0  # The most microseconds that its times are all a multiple of.
-    void: list[tuple[str, str, int]] = field(default_factory=list)  # Session, item and time.
+    void: list[tuple[str, str, int]] = field(default_factory=list)  # In the columns of VOID.
     returns: list[pa.Table] = field(default_factory=list)  # In the columns of RETURNS.
 
     def add(self, later: RowCounts) -> None:

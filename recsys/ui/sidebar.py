@@ -1,5 +1,6 @@
 """The dataset and the recipe's main controls."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ from recsys.ui.common.text import plain, show_errors
 from recsys.ui.common.widgets import held
 from recsys.ui.common.work import is_asked
 from recsys.workspace.datasets import DEMO, Dataset, list_datasets
+from recsys.workspace.listings import earlier_versions
 
 
 def draw() -> Callable[[], None]:
@@ -60,11 +62,10 @@ def _choose_dataset() -> Dataset:
     if state.dataset_id() not in [listing.id for listing in listings]:
         st.warning("The link's dataset is not in this workspace, so this is the demo shop.")
         state.use_dataset(DEMO)
-    names = [listing.name for listing in listings]
-    labels = {
-        each.id: f"{each.name} · {each.id[:6]}" if names.count(each.name) > 1 else each.name
-        for each in listings
-    }
+    earlier = earlier_versions(listings)
+    names = {each.id: each.name + " (earlier)" * (each.id in earlier) for each in listings}
+    counts = Counter(names.values())
+    labels = {id_: f"{n} · {id_[:6]}" if counts[n] > 1 else n for id_, n in names.items()}
     st.selectbox(
         "Dataset",
         labels,

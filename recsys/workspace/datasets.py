@@ -3,12 +3,15 @@
 import hashlib
 import json
 import shutil
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from cachetools import LRUCache
 lazy import pyarrow.parquet as pq
 
@@ -18,7 +21,7 @@ from recsys.data.log import EventLog
 from recsys.data.store import open_log, save_log
 from recsys.data.synthetic import demo_shop
 from recsys.ingest.read import Imported
-from recsys.ingest.receipt import REJECTS, Receipt, make_receipt
+from recsys.ingest.receipt import REJECTS, RETURNS, VOID, Receipt, RowCounts, make_receipt
 from recsys.ingest.settings import Reading
 from recsys.workspace.home import folder
 from recsys.workspace.listings import DATASETS, add_listed, listings_in
@@ -56,22 +59,44 @@ class Dataset:
         """The receipt of the import of "log" or "test"."""
         if self.id == DEMO:
             return make_receipt(self.log)
+        return Receipt(self.listing.receipts[part], self._table(f"{part}-rejects", REJECTS))
+
+    def imported(self, part: str = "log") -> Imported:
+        """The import of "log" or "test", with all that a later export must be held against."""
+        log = self.test if part == "test" and self.test is not None else self.log
+        receipt, void = self.receipt(part), self._table(f"{part}-void", VOID, may_lack=True)
+        counts = RowCounts(
+            receipt.summary["rows"],
+            Counter(receipt.summary["ignored_by_reason"]),
+            Counter(receipt.summary["rejected_by_reason"]),
+            receipt.rejects,
+            time_grain=int(np.gcd.reduce(log.time)),
+            void=list(zip(*void.to_pydict().values(), strict=True)),
+            returns=[self._table(f"{part}-returns", RETURNS, may_lack=True)],
+        )
+        return Imported(log, receipt, counts=counts)
+
+    def _table(self, name: str, schema: pa.Schema, *, may_lack: bool = False) -> pa.Table:
+        path = dataset_folder(self.id) / f"{name}.parquet"
+        if may_lack and not path.exists():
+            return schema.empty_table()
         with damage_as(_damaged(self.name)):
-            rejects = pq.read_table(dataset_folder(self.id) / f"{part}-rejects.parquet")
-            rejects.validate(full=True)
-            expect(rejects.schema == REJECTS)
-        return Receipt(self.listing.receipts[part], rejects)
+            table = pq.read_table(path)
+            table.validate(full=True)
+            expect(table.schema == schema)
+        return table
 
 
-def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | None = None) -> str:
+def add_dataset(
+    name: str, reading: Reading, log: Imported, test: Imported | None = None, origin: str = ""
+) -> str:
     """Store an import, whole or not at all, and mend its damaged copies. Return its id."""
     parts = {"log": log} | ({"test": test} if test else {})
     staged = unfinished(folder("datasets") / "import")
     try:
         with writing(staged.parent):
             for part, imported in parts.items():
-                save_log(imported.log, staged / part)
-                pq.write_table(imported.receipt.rejects, staged / f"{part}-rejects.parquet")
+                _save(imported, staged / part)
             listing = Listing.new(
                 name,
                 len(log.log),
@@ -83,7 +108,9 @@ def add_dataset(name: str, reading: Reading, log: Imported, test: Imported | Non
             for old in listings_in(DATASETS):
                 if (mended := _mended(old, listing)) and not _is_sound(old):
                     DATASETS.put(mended, lambda draft: shutil.copytree(staged, draft))
-            dataset_id, is_new = add_listed(DATASETS, listing, staged.rename)
+            dataset_id, is_new = add_listed(
+                DATASETS, replace(listing, origin=origin), staged.rename
+            )
             if is_new:
                 _seal(dataset_folder(dataset_id))
     finally:
@@ -116,17 +143,19 @@ def open_dataset(dataset_id: str) -> Dataset:
 
 
 def rename_dataset(dataset_id: str, name: str) -> None:
-    """Its id stays, and so do its links and runs."""
+    """With its other versions. Their ids stay, and so do their links and runs."""
     if not name.strip():
         raise RecsysError("A dataset needs a name. Type one.")
     with lock:
         if not dataset_folder(dataset_id).is_dir():
             raise RecsysError("That dataset is no longer in the workspace.")
         with damage_as(_damaged(dataset_id)):
-            listing = DATASETS.read(dataset_id)
-        DATASETS.update(replace(listing, name=name.strip()))
-        for run in list_runs(dataset=dataset_id):
-            update_run(run, dataset_name=name.strip())
+            first_id = DATASETS.read(dataset_id).first_id
+        for listing in listings_in(DATASETS):
+            if listing.first_id == first_id and listing.created:
+                DATASETS.update(replace(listing, name=name.strip()))
+                for run in list_runs(dataset=listing.id):
+                    update_run(run, dataset_name=name.strip())
 
 
 def delete_dataset(dataset_id: str) -> None:
@@ -144,6 +173,15 @@ def dataset_folder(dataset_id: str) -> Path:
 def _demo() -> Dataset:
     log = demo_shop()
     return Dataset(Listing(DEMO, "Demo shop (synthetic)", "", len(log), {}, {}), log)
+
+
+def _save(imported: Imported, path: Path) -> None:
+    save_log(imported.log, path)
+    pq.write_table(imported.receipt.rejects, f"{path}-rejects.parquet")
+    if any(map(len, returns := imported.counts.returns)):
+        pq.write_table(pa.concat_tables(returns), f"{path}-returns.parquet")
+    if void := imported.counts.void:
+        pq.write_table(pa.table(list(zip(*void, strict=True)), schema=VOID), f"{path}-void.parquet")
 
 
 def _damaged(name: str) -> str:

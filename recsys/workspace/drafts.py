@@ -22,6 +22,7 @@ from recsys.ingest.rows.interpret import interpret
 from recsys.ingest.settings import Reading
 from recsys.workspace.datasets import add_dataset
 from recsys.workspace.home import ID, SCRATCH, data_folder, folder, tie
+from recsys.workspace.versions import add_export
 
 DATA = "data/"
 """How the names of the data folder's files start."""
@@ -45,6 +46,7 @@ class Choices(Settings):
         None, title="User table", description="Gives users their age, gender and so on."
     )
     name: str = Field("", description="What the list of datasets calls it.")
+    add_to: str = ""  # The id of the dataset that the files extend, if they are no new one.
     reading: Reading = Reading()
     unknown_events: tuple[str, ...] = ()  # Names that an import found beyond the first rows.
 
@@ -144,6 +146,13 @@ class Draft:
         products, users = (
             self.paths((name,))[0] if name else None for name in (choices.products, choices.users)
         )
+        if choices.add_to:
+            added = add_export(
+                choices.add_to, self.paths(choices.log), choices.reading,
+                products=products, users=users, progress=progress,
+            )  # fmt: skip
+            tie(self.path, added.dataset.id)
+            return added.dataset.id
         files = self.paths(choices.log), self.paths(choices.test)
         log, test = import_with_test(*files, choices.reading, products, users, progress)
         progress(Step("Saving the dataset", 1))

@@ -5,10 +5,12 @@ import re
 import time
 import uuid
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+lazy from filelock import FileLock
 
 from recsys.core.errors import RecsysError
 from recsys.core.files import UNFINISHED, remove, unfinished, writing
@@ -47,6 +49,15 @@ def folder(name: str) -> Path:
             f"Cannot use the workspace {home()}: {error.strerror}. Set RECSYS_HOME elsewhere."
         ) from None
     return path
+
+
+@contextmanager
+def exclusive() -> Iterator[None]:
+    """Wait for any other program or thread that adds to a dataset. A killed one holds no lock."""
+    with ExitStack() as held:
+        with writing(path := folder("datasets") / ".lock"):
+            held.enter_context(FileLock(path, is_singleton=True))
+        yield
 
 
 def data_folder() -> Path:

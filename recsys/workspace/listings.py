@@ -25,6 +25,7 @@ class Listing:
     reading: dict[str, Any]
     receipts: dict[str, dict[str, Any]]  # for "log", and for "test" if there is a test file
     checksum: str = ""  # of the files beside the listing
+    origin: str = ""  # the first version's id, if an export was added to make this one
 
     @classmethod
     def new(
@@ -34,6 +35,11 @@ class Listing:
         reading_values, summaries = json.loads(json.dumps([reading or {}, receipts or {}]))
         now = datetime.now(UTC).isoformat()
         return cls("", name, now, events, reading_values, summaries, checksum)
+
+    @property
+    def first_id(self) -> str:
+        """What all versions of a dataset share."""
+        return self.origin or self.id
 
     @property
     def identity(self) -> list[object]:
@@ -88,6 +94,12 @@ def listings_in(store: Store[Listing]) -> list[Listing]:
     return sorted(listings, key=lambda listing: listing.created, reverse=True)
 
 
+def earlier_versions(listings: list[Listing]) -> set[str]:
+    """The ids of those that have a later version. `listings` are the newest first."""
+    latest = {each.first_id: each.id for each in reversed(listings)}
+    return {each.id for each in listings} - set(latest.values())
+
+
 def add_listed(
     store: Store[Listing], listing: Listing, fill: Callable[[Path], object]
 ) -> tuple[str, bool]:
@@ -96,8 +108,9 @@ def add_listed(
     if same := [each for each in stored if each.identity == listing.identity]:
         return same[0].id, False
     taken = [each.id for each in stored if each.name != f"Damaged {store.kind}" or each.created]
+    taken += [each.origin for each in stored]
     data_id = store.new_id(listing.identity)
-    while data_id in taken:  # By one that has since been renamed.
+    while data_id in taken:  # By one that has since been renamed, or added to.
         data_id = store.new_id(data_id)
     store.put(replace(listing, id=data_id), fill)
     return data_id, True

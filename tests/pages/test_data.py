@@ -189,3 +189,19 @@ def test_a_file_uploaded_again_is_listed_once(open_page):
     assert labelled(app.multiselect, "Event log").value == ["a.csv"]
     upload(app, {"a.csv": LOG.replace("a,", "c,")})
     assert labelled(app.multiselect, "Event log").value == ["a.csv", "(2) a.csv"]
+
+
+def test_an_export_is_added_to_a_dataset_once(open_page):
+    def add(dataset):
+        app = open_page("data", data="Datasets", dataset=dataset.id)
+        app.button(f"add to {dataset.id}").click().run()
+        assert "Adding to **monday.csv**" in said(app.info)
+        return press(upload(app, {"tuesday.csv": LOG + "3,c,1659400000,clicks\n"}), "Add")
+
+    app = add(loaded(press(upload(open_page("data"), {"monday.csv": LOG}), "Import")))
+    assert "added 1 events, and repeated 3" in said(app.markdown)
+    assert labelled(app.sidebar.selectbox, "Dataset").options[1:] == [
+        "monday.csv", "monday.csv (earlier)",
+    ]  # fmt: skip
+    assert len((longer := loaded(app)).log) == 4
+    assert loaded(add(longer)).id == longer.id

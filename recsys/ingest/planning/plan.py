@@ -51,6 +51,10 @@ class Plan:
         used = {name for role, name in self.roles if role not in _ALSO_COLUMNS}
         return [name for name in self.table.columns if name not in (*used, *INDEX_COLUMNS)]
 
+    def account(self, rows: int) -> dict[str, object]:
+        """The table's entry among a receipt's files."""
+        return {"name": self.table.name, "rows": rows, "columns": self.roles.columns}
+
 
 @dataclass(frozen=True)
 class Plans:

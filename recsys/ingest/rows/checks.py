@@ -11,14 +11,18 @@ from recsys.ingest.planning.meanings import REFUNDS, event_key
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.questions import WhichColumn, WhichEvents
 from recsys.ingest.receipt import RowCounts
+from recsys.ingest.rows.repeats import returns_once
 
 
-def check_rows(plans: list[Plan], file_counts: list[RowCounts]) -> RowCounts:
+def check_rows(
+    plans: list[Plan], file_counts: list[RowCounts], *, may_only_undo: bool = False
+) -> RowCounts:
     """The sum of the files' counts, if they leave no question open and hold an event."""
     total = RowCounts()
     for plan, counts in zip(plans, file_counts, strict=True):
         counts.refuse_if_mostly_broken(plan.table.name)
         total.add(counts)
+    total.returns = [returns_once(file_counts)]
     if not total.rows:
         raise RecsysError(f"{plans[0].table.name} is empty: it has a header and no rows.")
     for plan, counts in zip(plans, file_counts, strict=True):
@@ -26,7 +30,8 @@ def check_rows(plans: list[Plan], file_counts: list[RowCounts]) -> RowCounts:
             raise WhichEvents(str(plan.roles.type), total.unknown_names)
     for row_filter in plans[0].filters:
         row_filter.require_match(total.filter_values, plans[0].table)
-    if (left_out := total.ignored + total.rejected).total() == total.rows:
+    is_undoing = may_only_undo and (len(total.returns[0]) or total.void)
+    if (left_out := total.ignored + total.rejected).total() == total.rows and not is_undoing:
         listed = "; ".join(f"{count:,}: {reason}" for reason, count in left_out.most_common(5))
         raise RecsysError(f"No event is left. Rows left out: {listed}. Check those settings.")
     return total

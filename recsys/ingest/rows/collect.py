@@ -33,6 +33,9 @@ _MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
 
 class Collector:
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._session, self._item = IdColumn(), IdColumn()
         self._time, self._type = Growing(np.int64), Growing(np.int8)
         self._user, self._item_name = TextColumn(), TextColumn()

@@ -39,7 +39,8 @@ def choose_files() -> None:
         )
     with test:
         shown = [name for name in choices.test if name in names]
-        multiselect(options=names, placeholder="Optional", **bound(CHOICES, "test", shown))
+        offer = bound(CHOICES, "test", shown) | {"disabled": bool(choices.add_to)}
+        multiselect(options=names, placeholder="Optional", **offer)
     for column, path in ((products, "products"), (users, "users")):
         chosen = choices.at(path) if choices.at(path) in names else None
         column.selectbox(

@@ -18,7 +18,7 @@ from recsys.ingest.questions import (
 from recsys.ingest.settings import DATE_ORDER_NAMES
 from recsys.ui.common import links, state
 from recsys.ui.common.fields import bound
-from recsys.ui.common.text import plain
+from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import PATIENCE, follow_job
 from recsys.ui.data import draft, files, mapping, options
 from recsys.ui.data.draft import CHOICES
@@ -33,6 +33,8 @@ def take_result() -> None:
     if not job or not job.wait(PATIENCE):
         return
     if not job.error:
+        if job.result() == CHOICES.get().add_to:
+            st.toast("The dataset holds all of that export already.", duration="long")
         state.use_dataset(job.result())
         links.put(draft=None, data="Receipt")
         forget_job(draft.job_key())  # Last, since a click may cut this run short at any line.
@@ -47,6 +49,10 @@ def form() -> None:
         follow_job(job, "import")
         st.caption("You can use the other pages meanwhile.")
         return
+    if (choices := CHOICES.get()).add_to:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(markup(t"Adding to **{choices.name}**. What it holds already counts once."))
+            st.button("Cancel", on_click=files.start_over)
     files.choose_files()
     if CHOICES.get().log:
         _mapping(job.error if job else None)
@@ -84,8 +90,9 @@ def _mapping(failure: Exception | None) -> None:
     _actions(is_ready=is_answered and not lacking)
     with st.expander("Times, sessions and other columns"):
         options.more_settings(shown, roles, known)
-    with st.expander("Filters"):
-        options.filters(shown, roles)
+    if not choices.add_to:  # The dataset's own apply.
+        with st.expander("Filters"):
+            options.filters(shown, roles)
 
 
 def _actions(is_ready: bool) -> None:
@@ -93,10 +100,12 @@ def _actions(is_ready: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=170):
             mapping.encoding()
-        st.text_input(
-            placeholder=choices.title, max_chars=80, **bound(CHOICES, "name", choices.name)
-        )
-        st.button("Import", type="primary", on_click=_start, disabled=not is_ready, width=120)
+        if not choices.add_to:
+            st.text_input(
+                placeholder=choices.title, max_chars=80, **bound(CHOICES, "name", choices.name)
+            )
+        label = "Add" if choices.add_to else "Import"
+        st.button(label, type="primary", on_click=_start, disabled=not is_ready, width=120)
         st.button("Start over", on_click=files.start_over)
 
 

@@ -5,24 +5,31 @@ from functools import partial
 import streamlit as st
 
 from recsys.core.memory import format_bytes
-from recsys.ui.common import state
+from recsys.ingest.receipt import mapping_of
+from recsys.ui.common import links, state
 from recsys.ui.common.text import markup, toast_errors
 from recsys.ui.common.widgets import confirm_delete, held
+from recsys.ui.data import draft
 from recsys.workspace.datasets import (
     DEMO,
     Listing,
     dataset_folder,
     delete_dataset,
     list_datasets,
+    open_dataset,
     rename_dataset,
 )
+from recsys.workspace.drafts import Choices
 from recsys.workspace.home import size_of
+from recsys.workspace.listings import earlier_versions
 
 
 def show_datasets() -> None:
-    for listing in list_datasets():
+    earlier = earlier_versions(listings := list_datasets())
+    for listing in listings:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
-            about = t"**{listing.name}**  \n:small[{_facts(listing)} · dataset\\:{listing.id}]"
+            facts = _facts(listing) + " · an earlier version" * (listing.id in earlier)
+            about = t"**{listing.name}**  \n:small[{facts} · dataset\\:{listing.id}]"
             st.markdown(markup(about), width="stretch")
             is_loaded = listing.id == state.dataset_id()
             st.button(
@@ -32,6 +39,14 @@ def show_datasets() -> None:
                 args=[listing.id],
                 disabled=is_loaded,
                 width=90,
+            )
+            st.button(
+                "Add an export",
+                f"add to {listing.id}",
+                help="Add next week's file, by this dataset's mapping. Any overlap counts once.",
+                on_click=toast_errors()(_start_adding),
+                args=[listing.id],
+                disabled=listing.id == DEMO or listing.id in earlier,
             )
             with st.popover("Rename", disabled=listing.id == DEMO, key=f"rename {listing.id}"):
                 rename = toast_errors()(partial(rename_dataset, listing.id))
@@ -52,6 +67,14 @@ def _facts(listing: Listing) -> str:
     if listing.id != DEMO:
         facts += [format_bytes(size_of(dataset_folder(listing.id))), listing.created[:10]]
     return " · ".join(facts)
+
+
+def _start_adding(dataset_id: str) -> None:
+    dataset = open_dataset(dataset_id)
+    mapping = mapping_of(dataset.reading, dataset.receipt().summary).replace(until=None)
+    draft.start_afresh()
+    draft.CHOICES.set(Choices(add_to=dataset_id, name=dataset.name, reading=mapping))
+    links.put(data="Import")
 
 
 def _delete(dataset_id: str) -> None:

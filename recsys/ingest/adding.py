@@ -1,0 +1,159 @@
+"""Add a later export to a log that was read before, as if both had been read together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step
+from recsys.data.assemble import concat, with_items
+from recsys.data.catalogue import Catalogue, merged_users
+from recsys.data.cells import as_ids
+from recsys.data.log import EventLog
+from recsys.ingest.formats.nested.open_ended import with_late_columns
+from recsys.ingest.inputs import TableLike, TablesLike
+from recsys.ingest.planning.mapping import Roles, find_column
+from recsys.ingest.planning.plan import Plan, make_plans
+from recsys.ingest.read import Imported, collect_rows, finish_import, shape_sessions
+from recsys.ingest.receipt import RowCounts, make_receipt, mapping_of
+from recsys.ingest.rows.checks import check_rows, refuse_reused_numbers
+from recsys.ingest.rows.repeats import REPEATED, repeated, returns_once, without
+from recsys.ingest.rows.returns import with_returns
+from recsys.ingest.settings import Reading
+
+_IS_NEW = ""  # The extra column that marks the export's events. No column of a table is so named.
+
+
+@dataclass(frozen=True)
+class Extended:
+    """A log with one more export."""
+
+    whole: Imported
+    rows: RowCounts  # Of the export alone.
+    is_changed: bool
+
+
+@with_late_columns
+def extend_log(
+    earlier: Imported,
+    sources: TablesLike,
+    reading: Reading,
+    products: TableLike | None,
+    users: TableLike | None,
+    progress: Progress,
+) -> Extended:
+    """`reading` is the earlier log's, and what the reader then found out is added to it."""
+    summary = earlier.receipt.summary
+    mapping = mapping_of(reading, summary)
+    if mapping.sessions_per_user is None and "sessions_per_user" in summary:
+        mapping = mapping.replace(sessions_per_user=False)  # Or its ids might be spelled anew.
+    plans = make_plans(sources, mapping, (), products, users, progress)
+    first, old_roles = plans.log[0], [Roles(**file["columns"]) for file in summary["files"]]
+    _check_alike(earlier.log, old_roles[0], first)
+
+    collector, file_counts = collect_rows(plans.log, progress)
+    # A filter's value need not occur every week.
+    file_counts[0].filter_values |= {(f, value) for f in mapping.filters for value in f.values}
+    logs, notes = [_respelled(earlier.log)], plans.notes
+    if len(collector):
+        added = finish_import(plans.log, collector, file_counts, plans.side_tables, [], progress)
+        logs.append(added.log)
+        rows, notes = added.counts, added.receipt.summary["notes"] + notes
+    else:
+        rows = check_rows(plans.log, file_counts, may_only_undo=True)
+
+    progress(Step("Adding the events"))
+    both = [earlier.counts, rows]
+    log, n_repeats, n_void = _joined(logs, first, both)
+    rows.ignored += Counter({REPEATED: n_repeats})
+    total = RowCounts(ignored=Counter({REPEATED: n_void}))
+    for each in both:
+        total.add(each)
+    total.returns, total.void = [returns_once(both)], list(dict.fromkeys(total.void))
+    log = shape_sessions(log, first, total)
+    log = _described(log, logs, {table.role for table in plans.side_tables})
+    log = with_returns(log, total.returns[0], [*old_roles, *(plan.roles for plan in plans.log)])
+
+    files = [plan.account(each.rows) for plan, each in zip(plans.log, file_counts, strict=True)]
+    found = ("time_unit", "date_order", "sessions_per_user")
+    facts = {name: summary[name] for name in found if name in summary}
+    facts["date_order"] = summary.get("date_order") or first.style.date_order
+    n_new = sum(map(len, logs[1:])) - n_repeats
+    notes = [f"The latest export added {n_new:,} events, and repeated {n_repeats:,}.", *notes]
+    receipt = make_receipt(log, total, files=summary["files"] + files, notes=notes, **facts)
+    is_changed = (
+        n_new > 0
+        or len(total.returns[0]) > sum(map(len, earlier.counts.returns))
+        or len(total.void) > len(set(earlier.counts.void))
+        or _texts(log) != _texts(logs[0])
+    )
+    return Extended(Imported(log, receipt, counts=total), rows, is_changed)
+
+
+def _check_alike(log: EventLog, roles: Roles, plan: Plan) -> None:
+    if not log.has_time:
+        raise RecsysError(
+            "The dataset has no times, so its overlap with an export cannot be told. "
+            "Import all the files together."
+        )
+    for role in ("session", "time"):
+        if bool(getattr(roles, role)) != bool(getattr(plan.roles, role)):
+            has = "has a" if getattr(plan.roles, role) else "has no"
+            raise RecsysError(
+                f"{plan.table.name} {has} {role} column, unlike the dataset's files. "
+                f"Name it (--column {role}=NAME), or use none (--column {role}=)."
+            )
+
+
+def _respelled(log: EventLog) -> EventLog:
+    """Stored format 1 may spell 17850 as 17850.0."""
+    users = log.users and replace(log.users, ids=as_ids(log.users.ids))
+    ids = {name: as_ids(getattr(log, name)) for name in ("session_ids", "item_ids")}
+    return replace(log, users=users, **ids)
+
+
+def _joined(
+    logs: Sequence[EventLog], plan: Plan, counts: list[RowCounts]
+) -> tuple[EventLog, int, int]:
+    """All the events, each once; and how many of the later and of the earlier log's were not kept.
+
+    Where sessions come from pauses, each user is one, since a session may span both logs.
+    """
+    names = list(logs[0].event_columns)
+    renamed = [{find_column(names, n) or n: c for n, c in g.event_columns.items()} for g in logs]
+    names = list(dict.fromkeys(chain(*renamed)))
+    parts = []
+    for number, (log, columns) in enumerate(zip(logs, renamed, strict=True)):
+        blank = dict.fromkeys(names, partial(pa.nulls, len(log), pa.string()))
+        marks = {_IS_NEW: partial(pa.repeat, str(number), len(log))}
+        part = replace(log, event_columns=blank | columns | marks, returned=None)
+        parts.append(part.by_user() if plan.splits_users else part)
+    log = concat(parts, [*names, _IS_NEW])
+    file = np.asarray(log.column(_IS_NEW).cast(pa.int32()))
+    repeats = repeated(log, file.take, counts)
+    log = replace(log, event_columns={name: partial(log.column, name) for name in names})
+    if len(repeats) == len(log):
+        raise RecsysError("The export calls off every order, so no event would be left.")
+    refuse_reused_numbers(log := without(log, repeats), plan)
+    return log, (n_later := int(file[repeats].sum())), len(repeats) - n_later
+
+
+def _described(log: EventLog, logs: Sequence[EventLog], tables: set[str]) -> EventLog:
+    """A new product table has the last word. Without one, names stay, and later prices win."""
+    latest_first = sorted(logs, key=lambda each: each.time_range[1])[::-1]
+    known = logs[::-1] if "item" in tables else logs
+    items = Catalogue.described(log.item_ids, [each.catalogue for each in known])
+    prices = Catalogue.described(log.item_ids, [each.catalogue for each in latest_first]).prices
+    newest = merged_users(each.users for each in logs[::-1])
+    users = log.users and newest and Catalogue.described(log.users.ids, [newest])
+    return replace(with_items(log, replace(items, prices=prices)), users=users)
+
+
+def _texts(log: EventLog) -> list[dict[str, pa.Array]]:
+    catalogues = [each for each in (log.catalogue, log.users) if each]
+    return [{n: t.cast(pa.string()) for n, t in each.to_texts().items()} for each in catalogues]
