@@ -12,7 +12,7 @@ from recsys.data.types import ORDER
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("n_sessions", [1, 19, 20, 300])
+@pytest.mark.parametrize("n_sessions", [1, 34, 35, 300])
 def test_a_shop_of_any_size_is_a_sound_log(n_sessions, tmp_path):
     save_log(recsys.demo_shop(n_sessions), tmp_path)
     assert open_log(tmp_path).n_sessions == n_sessions

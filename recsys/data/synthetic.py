@@ -41,9 +41,9 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
 
     Shoppers compare the lines of one product, move on to products that go with it, and at times
     return much later for something else. Whether they buy depends on age × kit, gender × line
-    and platform × price, which a linear model cannot see. Each has two favourite kits, and a
-    quarter restock some consumables at intervals of their own. Some visit as guests, and a few
-    purchases are sent back.
+    and platform × price, which a linear model cannot see. Each has two favourite kits, and one
+    in seven restocks some consumables at intervals of their own. Some visit as guests, and a
+    few purchases are sent back.
 
     Args:
         n_sessions: How many sessions it has. They come from a fifth as many users.
@@ -60,7 +60,7 @@ def demo_shop(n_sessions: int = 20_000, seed: int = 0) -> EventLog:
     is_restock, user = session >= len(browser), np.append(browser, regular)[session]
     is_guest = (random.random(n_sessions) < _GUESTS)[session] & ~is_restock
 
-    appeal = _appeal(users, products, user, item)
+    appeal = _appeal(users, products, user, item) - 2 * products["is_consumable"][item]
     draws = random.random((4, len(item)))
     carted = is_restock | (draws[0] < 0.6 / (1 + np.exp(1.6 - appeal)))
     ordered = is_restock | (carted & (draws[1] < 0.9 / (1 + np.exp(-appeal))))
@@ -143,9 +143,9 @@ def _users(random: np.random.Generator, count: int) -> dict[str, Array]:
 
 def _appeal(users: dict[str, Array], products: dict[str, Array], user: Ints, item: Ints) -> Floats:
     appeal: Floats = (
-        1.6 * np.tanh((users["age"][user] - 38) / 8) * products["age_lean"][item]
-        + 0.8 * users["gender_lean"][user] * np.where(item % 2, 1, -1)
-        + 0.7 * np.where(users["platform"][user] == "Web", 1, -1) * products["dearness"][item]
+        3.2 * np.tanh((users["age"][user] - 38) / 8) * products["age_lean"][item]
+        + 1.6 * users["gender_lean"][user] * np.where(item % 2, 1, -1)
+        + 1.4 * np.where(users["platform"][user] == "Web", 1, -1) * products["dearness"][item]
     )
     return appeal
 
@@ -159,7 +159,7 @@ def _restock(
     random: np.random.Generator, users: dict[str, Array], products: dict[str, Array]
 ) -> tuple[Ints, Ints, _Views]:
     """Each restocking session's user and day, and the views of what it buys."""
-    regulars = np.arange(len(users["age"]) // 4)
+    regulars = np.arange(len(users["age"]) // 7)
     offered = np.flatnonzero(products["is_consumable"]).reshape(-1, len(LINES))
     is_favourite = (users["kits"][regulars, :, None] == products["kit"][offered[:, 0]]).any(axis=1)
     liking = _appeal(users, products, regulars[:, None, None], offered)

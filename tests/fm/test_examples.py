@@ -140,7 +140,7 @@ def test_drawn_negatives_are_untouched_items_with_their_own_attributes(shop):
     assert (~is_real).mean() == pytest.approx(2 / 3, abs=0.01)
     assert table[is_real].merge(table[~is_real], on=["session", "item"]).empty
     assert table.groupby("item")[["shelf", "price"]].nunique().eq(1).all(axis=None)
-    assert table.groupby("session")["user"].nunique().eq(1).all()
+    assert table.groupby("session")["user"].nunique(dropna=False).eq(1).all()
 
 
 def test_drawn_negatives_cannot_be_told_by_what_only_an_event_has(shop):

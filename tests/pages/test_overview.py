@@ -33,6 +33,7 @@ def test_the_demo_shows_every_chart_from_few_points(open_page):
         "36-44",
         "45-54",
         "55 up",
+        "(missing)",
     ]
 
 
@@ -40,6 +41,7 @@ def test_conversion_has_one_bar_for_each_value(open_page):
     assert charts(open_page("overview", conversion="gender"))[-1]["label"].tolist() == [
         "F",
         "M",
+        "(missing)",
         "un_gender",
     ]
 
