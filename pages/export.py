@@ -6,6 +6,7 @@ dataset, recipe = state.dataset(), state.RECIPE.get()
 views = {
     "Submission": export.submission,
     "Recommendations": export.recommendations,
+    "Model": export.saved_model,
     "Neighbour table": export.neighbour_table,
     "Report": export.html_report,
 }

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.recipes import fitted, idle_options, recipe_options
+from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
 from recsys.cli.rules import RULE_OPTIONS
 from recsys.cli.terminal import (
     AsJson,
@@ -22,14 +22,36 @@ from recsys.cli.terminal import (
 )
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
-from recsys.data.types import TARGETS, position_in
+from recsys.export.choice import LIST_NAMES, ListChoice, Whom, is_feed
 from recsys.recommend.settings import Recipe
 lazy from recsys.data.log import EventLog
-lazy from recsys.export.lists import LIST_FORMATS, count_rows, write_lists
+lazy from recsys.export.lists import LIST_FORMATS
 lazy from recsys.export.tables import format_of
 lazy from recsys.recommend.model import Model, load_model
 
 commands = typer.Typer()
+
+_OF_SESSIONS = "test", "learn_from_test", "hide_seen"
+_OF_MATRICES = "window", "last_events", "type_weights", "neighbours", "sample", "seed"
+_IDLE_FOR = {
+    "sessions": FOR_ITEMS_ALONE,
+    "items": dict.fromkeys((*_OF_SESSIONS, *_OF_MATRICES), "it has no part in items' lists"),
+}
+
+
+def list_options(
+    whom: Annotated[Whom, typer.Option("--for", help="Who or what each list is for.")] = "sessions",
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--list",
+            metavar="NAME",
+            help=" ".join(f"For {who}: {', '.join(names)}." for who, names in LIST_NAMES.items()),
+        ),
+    ] = None,
+    k: Annotated[int, typer.Option("-k", min=1, max=10_000, help="Each list's length.")] = 20,
+) -> ListChoice:
+    return ListChoice(whom, name, k)
 
 
 @commands.command("fit")
@@ -45,32 +67,25 @@ def save_model(
     as_json: AsJson = False,
 ) -> None:
     """Save a model with its items and rules, for `recommend --model` and `serve`."""
-    unused = {} if chosen.learn_from_test else {"test": "there is no --learn-from-test"}
-    refuse_idle(context, idle_options(source, chosen, has_names=True) | unused)
+    refuse_idle(
+        context, {} if chosen.learn_from_test else {"test": "there is no --learn-from-test"}
+    )
     with progress_bar() as progress:
-        log, sessions = source.log_and_test(test or [], progress)
-        refuse_idle(context, {} if sessions else {"learn_from_test": "there is no test file"})
-        model = fitted(log, chosen, sessions, progress)
+        model = _fitted(context, source, chosen, test or [], progress)[0]
+        model.item_lister(progress=progress)  # Saving would learn these without a word.
         model.save(output)
     summary = {"output": str(output), "recipe": chosen.name, "items": len(model.catalogue)}
     report(summary | {"users": len(model.users or ())}, as_json)
 
 
 @commands.command()
-@shared(chosen=recipe_options, source=partial(inputs, files=None))
+@shared(choice=list_options, chosen=recipe_options, source=partial(inputs, files=None))
 def recommend(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
+    choice: ListChoice,
     output: Output,
-    whom: Annotated[
-        Literal["sessions"], typer.Option("--for", help="Who or what each list is for.")
-    ] = "sessions",
-    name: Annotated[
-        str | None,
-        typer.Option("--list", metavar="NAME", help="For sessions: clicks, carts or orders."),
-    ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, help="The length of each list.")] = 20,
     model_file: Annotated[
         Path | None, typer.Option("--model", help="What `fit` saved. FILE is then the sessions.")
     ] = None,
@@ -81,24 +96,30 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Write lists as .csv, .xlsx, .parquet, or a .json feed from each id to its ranked ids."""
-    is_feed = format_of(output, LIST_FORMATS) == "json"
-    position_in(TARGETS, name or TARGETS[0])
+    format_of(output, LIST_FORMATS)
+    refuse_idle(context, _IDLE_FOR[choice.whom])
     with progress_bar() as progress:
         if model_file:
             model = _saved(context, model_file, chosen)
-            sessions = _sessions(source, test or [], progress)
+            sessions = _sessions(context, source, test or [], choice, progress)
         elif source.files:
-            refuse_idle(context, idle_options(source, chosen, has_names=True))
-            log, given = source.log_and_test(test or [], progress)
-            refuse_idle(context, {} if given else {"learn_from_test": "there is no test file"})
-            model, sessions = fitted(log, chosen, given, progress), given or log
+            model, sessions = _fitted(context, source, chosen, test or [], progress)
         else:
             raise RecsysError("Name a log to learn from, or a saved model with --model.")
-        lists = model.recommend(sessions, k, reasons=not is_feed, progress=progress)
-        write_lists(lists, output, name, progress=progress)
+        lists = choice.lists(model, sessions, not is_feed(output), progress)
+        places = choice.write(lists, output, progress)
     note(*lists.notes())
-    places = count_rows(lists, name or (TARGETS[0] if is_feed else None))
-    report({"output": str(output), whom: len(lists), "places": places}, as_json)
+    report({"output": str(output), choice.whom: len(lists), "places": places}, as_json)
+
+
+def _fitted(
+    context: typer.Context, source: Inputs, chosen: Recipe, test: list[Path], progress: Progress
+) -> tuple[Model, EventLog]:
+    """The model, and the test sessions or else the log's own."""
+    refuse_idle(context, idle_options(source, chosen, has_names=True))
+    log, sessions = source.log_and_test(test, progress)
+    refuse_idle(context, {} if sessions else {"learn_from_test": "there is no test file"})
+    return fitted(log, chosen, sessions, progress), sessions or log
 
 
 def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
@@ -108,8 +129,15 @@ def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
     return load_model(path).with_list_rules(chosen.list_rules, context.params["hide_seen"])
 
 
-def _sessions(source: Inputs, test: list[Path], progress: Progress) -> EventLog:
+def _sessions(
+    context: typer.Context, source: Inputs, test: list[Path], choice: ListChoice, progress: Progress
+) -> EventLog | None:
     """Those that a saved model recommends for."""
+    if choice.whom != "sessions":
+        if source.files:
+            raise RecsysError(f"A saved model knows its {choice.whom}. Leave out the log.")
+        refuse_idle(context, dict.fromkeys(signature(inputs).parameters, "no log is read"))
+        return None
     if bool(source.files) == bool(test):
         raise RecsysError("Name the sessions to recommend for once: as FILE, or with --test.")
     named = replace(source, files=source.files or list(map(str, test)))

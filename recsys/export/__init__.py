@@ -1,1 +1,1 @@
-"""What users take away. Others use `lists`, `submission`, `tables` and `report`."""
+"""What users take away. Others use `choice`, `lists`, `submission`, `tables` and `report`."""

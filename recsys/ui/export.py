@@ -1,26 +1,29 @@
 """Files to take away. Each is written once in the background, and a download only reads it."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import streamlit as st
 
 from recsys.core.files import atomic
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
-from recsys.data.types import TARGETS
+from recsys.data.lists import LIST_SIZE
+from recsys.export.choice import LIST_NAMES, ListChoice
+from recsys.export.lists import count_rows, positions_of
 from recsys.export.report import report_html
 from recsys.export.submission import Submission, submit
 from recsys.export.tables import XLSX_ROWS, write_table
+from recsys.recommend.model import Model
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
 from recsys.ui.common import links, pickers, score
 from recsys.ui.common.text import markup, plain
-from recsys.ui.common.widgets import segments
+from recsys.ui.common.widgets import held, segments
 from recsys.ui.common.work import ask, computed
 from recsys.ui.neighbours.views import built_matrix
 from recsys.ui.recommendations.recipe_editor import show_list_rules
@@ -31,7 +34,7 @@ from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import forget_job
 from recsys.workspace.runs import list_runs
 
-_PREVIEW_ROWS = 8
+_PREVIEW_ROWS, _LONGEST = 8, 200
 _UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
 
 type Inputs = tuple[str, *tuple[Hashable, ...]]
@@ -53,14 +56,35 @@ def submission(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def recommendations(dataset: Dataset, recipe: Recipe) -> None:
-    lists = _submission(dataset, recipe).unrestricted
-    options = ["all", *TARGETS]
-    chosen = segments("lists", options, "Lists")
-    targets = [at for at, name in enumerate(TARGETS) if chosen in ("all", name)]
-    st.dataframe(next(lists.tables(1, targets))[:_PREVIEW_ROWS], row_height=28)
-    rows = sum(int(np.count_nonzero(lists.item[at] >= 0)) for at in targets)
-    tables = partial(lists.tables, recipe.chunk_size, targets)
-    _offer_table("recommendations", (dataset.id, recipe, chosen), rows, tables)
+    choice, sessions = _list_choice(dataset), dataset.test or dataset.log
+    # One job makes all three of a session's lists.
+    inputs = (dataset.id, recipe, replace(choice, name=None) if choice.target else choice)
+    if choice.whom == "sessions":
+        _say_which_sessions(dataset, recipe)
+    model = _model(dataset, recipe, "exported lists", inputs)
+    lists = computed("exported lists", inputs, partial(choice.lists, model, sessions, True))
+    first = next(lists.tables(_PREVIEW_ROWS, positions_of(lists, choice.target)))
+    st.dataframe(first[:_PREVIEW_ROWS], row_height=28)
+    rows = count_rows(lists, choice.target)
+    formats = [*_table_formats(rows), "json"]
+    _offer("recommendations", formats, (*inputs, choice), rows, partial(choice.write, lists))
+    has_three = choice.whom == "sessions" and not choice.target
+    st.caption(
+        "The json file is a feed for a site: one object, from each id to its ranked ids"
+        + (" for clicks." if has_three else ".")
+    )
+
+
+def saved_model(dataset: Dataset, recipe: Recipe) -> None:
+    st.write("The fitted recipe with its items and rules, for lists without the log:")
+    st.code("recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json")
+    model = _model(dataset, recipe, "file", ("model.npz", (dataset.id, recipe)))
+
+    def write(path: Path, progress: Progress) -> None:
+        model.item_lister(progress=progress)
+        model.save(path)
+
+    _offer("model", ["npz"], (dataset.id, recipe), 0, write)
 
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
@@ -68,8 +92,20 @@ def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
     matrix, catalogue = built_matrix(dataset, recipe, source), dataset.log.catalogue
     parts = neighbour_tables(matrix, catalogue, 1000)
     st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)
-    inputs, rows = (dataset.id, recipe, source), len(matrix.neighbour)
-    _offer_table("neighbours", inputs, rows, lambda: neighbour_tables(matrix, catalogue))
+    rows = len(matrix.neighbour)
+
+    def reported(step: int, progress: Progress) -> Iterator[pa.Table]:
+        done = 0
+        for table in neighbour_tables(matrix, catalogue):
+            for first in range(0, max(1, len(table)), step):
+                progress(Step("Writing rows", done + first, rows))
+                yield table.slice(first, step)
+            done += len(table)
+
+    def write(path: Path, progress: Progress) -> None:
+        write_table(reported(20_000 if path.suffix == ".xlsx" else 1_000_000, progress), path)
+
+    _offer("neighbours", _table_formats(rows), (dataset.id, recipe, source), rows, write)
 
 
 def html_report(dataset: Dataset, recipe: Recipe) -> None:
@@ -102,7 +138,25 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
     _offer("report", ["html"], inputs, 0, write)
 
 
+def _list_choice(dataset: Dataset) -> ListChoice:
+    with st.container(horizontal=True, gap="medium"):
+        whom = segments("lists_for", list(LIST_NAMES), "For")
+        name = segments("lists", ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]], "Lists")
+        length = links.get("length")
+        k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE
+        state = held("length", k, lambda new: links.put(length=str(new)))
+        st.number_input("Items in a list", 1, _LONGEST, width=160, **state)
+    return ListChoice(whom, None if name == "all" else name, k)
+
+
 def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
+    sessions, inputs = dataset.test or dataset.log, (dataset.id, recipe)
+    _say_which_sessions(dataset, recipe)
+    model = _model(dataset, recipe, "submission", inputs)
+    return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
+
+
+def _say_which_sessions(dataset: Dataset, recipe: Recipe) -> None:
     sessions = dataset.test or dataset.log
     if dataset.test:
         st.write(markup(t"For the **{sessions.n_sessions:,} sessions of the uploaded test file**."))
@@ -118,28 +172,20 @@ def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
                 t"file. For Kaggle, add the competition's test file on the Data page."
             )
         )
-    inputs = (dataset.id, recipe)
+
+
+def _model(dataset: Dataset, recipe: Recipe, purpose: str, inputs: Hashable) -> Model:
+    """On a large log, it waits until the job of that purpose is asked for."""
+    sessions = dataset.test or dataset.log
     if sessions.n_sessions > _UNASKED_SESSIONS or len(dataset.log) > score.LARGE_LOG:
-        ask("Make the lists", "submission", inputs)
+        ask("Fit the model" if purpose == "file" else "Make the lists", purpose, inputs)
     model = fitted(dataset, recipe)
     show_list_rules(recipe, model.item_facts())
-    return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
+    return model
 
 
-def _offer_table(
-    name: str, inputs: Inputs, rows: int, tables: Callable[[], Iterable[pa.Table]]
-) -> None:
-    def write(path: Path, progress: Progress) -> None:
-        def reported() -> Iterator[pa.Table]:
-            done, step = 0, 20_000 if path.suffix == ".xlsx" else 1_000_000
-            for table in tables():
-                for first in range(0, max(1, len(table)), step):
-                    progress(Step("Writing rows", done + first, rows))
-                    yield table.slice(first, step)
-                done += len(table)
-
-        write_table(reported(), path)
-
+def _table_formats(rows: int) -> list[str]:
+    """Those that can hold so many rows, with a word on Excel."""
     if rows <= XLSX_ROWS:
         formats = ["csv", "parquet", "xlsx"]
         note = t"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
@@ -147,7 +193,7 @@ def _offer_table(
         formats = ["csv", "parquet"]
         note = t"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}."
     st.caption(markup(note))
-    _offer(name, formats, inputs, rows, write)
+    return formats
 
 
 def _offer(
@@ -155,7 +201,7 @@ def _offer(
     formats: list[str],
     inputs: Inputs,
     rows: int,
-    write: Callable[[Path, Progress], None],
+    write: Callable[[Path, Progress], object],
 ) -> None:
     """Write a file in the chosen format, and offer its download."""
     chosen = segments("as", formats, "Format") if len(formats) > 1 else formats[0]

@@ -16,6 +16,7 @@ READERS = {
     "xlsx": lambda path: pd.read_excel(path, dtype=str),
     "parquet": pd.read_parquet,
 }
+COLUMNS = {"items": ["item", "rank", "neighbour"]}
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +65,27 @@ def test_a_saved_model_gives_the_logs_bytes(cli, ending):
         assert Path(f"a.{ending}").read_bytes() == Path(f"b.{ending}").read_bytes()
 
 
+@pytest.mark.parametrize(("whom", "name"), [("items", None), ("items", "similar")])
+def test_other_lists_are_pythons_from_a_log_or_a_model_with_rules(cli, whom, name):
+    rule, chosen = ("--exclude", "a/b 2"), ["--for", whom, "-k", 6, *["--list", name] * bool(name)]
+    cli("recommend", "log.csv", *rule, *chosen, "-o", "a.csv")
+    cli("fit", "log.csv", *rule, "-o", "ruled.npz")
+    cli("recommend", "--model", "ruled.npz", *chosen, "-o", "b.csv")
+    cli("fit", "log.csv", "-o", "plain.npz")
+    cli("recommend", "--model", "plain.npz", *rule, *chosen, "-o", "c.csv")
+    assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes() == Path("c.csv").read_bytes()
+
+    recommend = getattr(recsys.fit("log.csv"), f"recommend_for_{whom}")
+    expected = recommend(k=6, exclude=["a/b 2"], **{"kind": name} if name else {}).to_dict()
+    assert expected != recommend(k=6, **{"kind": name} if name else {}).to_dict()
+    table = READERS["csv"]("a.csv")
+    query, listed = COLUMNS[whom][0], COLUMNS[whom][2]
+    assert list(table)[:6] == [*COLUMNS[whom], f"{listed}_name", "score", "reason"]
+    assert table.groupby(query)[listed].agg(list).to_dict() == expected
+    cli("recommend", "--model", "ruled.npz", *chosen, "-o", "feed.json")
+    assert json.loads(Path("feed.json").read_bytes()) == expected
+
+
 def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
     lists = recsys.fit("log.csv").recommend("log.csv", 3, reasons=True)
     monkeypatch.setattr(writing, "_ROWS_AT_ONCE", 100)
@@ -80,6 +102,11 @@ def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
         ("-o out.csv", "Name a log"),
         ("log.csv -o out.txt", ".parquet, .json"),
         ("absent.csv --list likes -o out.csv", "'likes' is not one of"),
+        ("absent.csv --for items --list carts -o out.csv", "not one of: together"),
+        ("log.csv --for items --test later.csv -o out.csv", "--test would do nothing"),
+        ("log.csv --least-shared 2 -o out.csv", "for items alone"),
+        ("--model model.npz log.csv --for items -o out.csv", "Leave out the log"),
+        ("--model model.npz --for items --since 2020-01-01 -o out.csv", "no log is read"),
         ("--model log.csv later.csv -o out.csv", "not a saved recipe model"),
         ("--model model.npz -o out.csv", "Name the sessions"),
         ("--model model.npz log.csv --test later.csv -o out.csv", "Name the sessions"),

@@ -15,7 +15,7 @@ VIEWS = {
     "neighbours": ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"],
     "recommendations": ["Lists", "Reasons", "Reranker", "Edit the recipe"],
     "experiments": ["Scores", "Runs", "Compare", "Sweep", "Tune"],
-    "export": ["Submission", "Recommendations", "Neighbour table", "Report"],
+    "export": ["Submission", "Recommendations", "Model", "Neighbour table", "Report"],
 }
 CAUSES = ("has no neighbours", "nothing to score on", "nothing to count", "too few for a score")
 LOGS = {

@@ -21,7 +21,7 @@ _KEYS = {
     *("recommendations", "from", "list", "for", "source", "list_rule"),
     *("fm", "fm_table", "fm_view", "fm_weights", "fm_study", "fm_field", "fm_item", "fm_user"),
     *("experiments", "run", "run_a", "run_b", "of", "side", "the", "sweep", "tuning"),
-    *("export", "lists", "as"),
+    *("export", "lists_for", "lists", "length", "as"),
 }
 """Every name in the address, page by page. Users keep links, so none may change its meaning."""
 

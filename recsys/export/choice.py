@@ -1,0 +1,58 @@
+"""Which lists to take away. The command line and the Export page both go through this."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
+
+from recsys.core.progress import Progress
+from recsys.data.types import TARGETS, position_in
+from recsys.recommend.items.settings import ITEM_LISTS, ItemList
+lazy from recsys.data.lists import Lists
+lazy from recsys.data.log import EventLog
+lazy from recsys.export.lists import count_rows, write_lists
+lazy from recsys.recommend.model import Model
+
+Whom = Literal["sessions", "items"]
+
+LIST_NAMES: frozendict[Whom, tuple[str, ...]] = frozendict(
+    {"sessions": TARGETS, "items": ITEM_LISTS}
+)
+
+
+@dataclass(frozen=True)
+class ListChoice:
+    whom: Whom
+    name: str | None  # by default the first; but a table of sessions then has all three
+    k: int
+
+    def __post_init__(self) -> None:
+        self._kind()
+
+    def lists(
+        self, model: Model, sessions: EventLog | None, reasons: bool, progress: Progress
+    ) -> Lists:
+        """`sessions` are needed for their own lists alone."""
+        if self.whom == "items":
+            kind = cast(ItemList, self._kind())
+            return model.recommend_for_items(k=self.k, kind=kind, progress=progress)
+        assert sessions is not None
+        return model.recommend(sessions, self.k, reasons=reasons, progress=progress)
+
+    @property
+    def target(self) -> str | None:
+        """Which of a session's lists to write."""
+        return self.name if self.whom == "sessions" else None
+
+    def write(self, lists: Lists, path: Path, progress: Progress) -> int:
+        """Returns how many places the file holds."""
+        write_lists(lists, path, self.target, progress=progress)
+        return count_rows(lists, self.target or (TARGETS[0] if is_feed(path) else None))
+
+    def _kind(self) -> str:
+        names = LIST_NAMES[self.whom]
+        return names[position_in(names, self.name or names[0])]
+
+
+def is_feed(path: Path) -> bool:
+    """A feed holds ids alone, so its lists need no reasons."""
+    return path.suffix.lower() == ".json"

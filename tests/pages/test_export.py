@@ -1,0 +1,51 @@
+"""The Export page's lists and model are the command line's, byte for byte."""
+
+import json
+
+import pytest
+
+from recsys.workspace.home import SCRATCH, folder
+from tests.logs import awkward_shop
+from tests.pages.widgets import labelled
+
+RULE = json.dumps({"list_rules": [{"kind": "exclude", "items": ["a/b 2"]}]})
+
+
+@pytest.fixture
+def both(cli, open_page, tmp_path):
+    """The page at an address, after checking its download against a command's file."""
+    awkward_shop().to_csv(log := tmp_path / "log.csv", index=False)
+    dataset = json.loads(cli("import", log, "--json").out)["dataset"].removeprefix("dataset:")
+
+    def run(command, name, **address):
+        verb, *options = command.split()
+        cli(verb, log, "--exclude", "a/b 2", *options, "-o", tmp_path / name)
+        app = open_page("export", dataset=dataset, settings=RULE, **address)
+        [download] = folder(SCRATCH).glob(f"*/{name}")
+        assert download.read_bytes() == (tmp_path / name).read_bytes()
+        return app
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("whom", "name", "ending"),
+    [
+        ("sessions", "", "csv"),
+        ("sessions", "", "json"),
+        ("sessions", "carts", "parquet"),
+        ("items", "", "json"),
+        ("items", "similar", "xlsx"),
+    ],
+)
+def test_lists(both, whom, name, ending):
+    command = f"recommend --for {whom} -k 8" + f" --list {name}" * bool(name)
+    address = {"lists_for": whom, "lists": name, "length": "8", "as": ending}
+    app = both(command, f"recommendations.{ending}", export="Recommendations", **address)
+    assert "reason" in app.main.dataframe[0].value
+    assert not labelled(app.number_input, "Items in a list").set_value(3).run().exception
+    assert app.main.dataframe[0].value["rank"].max() == 3
+
+
+def test_the_model(both):
+    both("fit", "model.npz", export="Model")
