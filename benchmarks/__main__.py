@@ -13,6 +13,7 @@ SECTIONS = [
     "fm_accuracy",
     "matrices",
     "lists",
+    "service",
     "fm",
     "reading",
     "pages",

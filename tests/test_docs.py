@@ -13,7 +13,7 @@ from tools import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SERVERS = ("recsys app", "--scheduler")  # The browser's and the cluster's tests start those.
+SERVERS = ("recsys app", "recsys serve", "--scheduler")  # Their own tests start those.
 
 
 def blocks_of(page):

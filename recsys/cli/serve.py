@@ -1,23 +1,25 @@
-"""Start the app."""
+"""Start the app, or the service."""
 
 import os
 import sys
 from pathlib import Path
 from typing import Annotated
+lazy import logging
 lazy import socket
 
 import typer
 lazy from streamlit.web.cli import main as streamlit
 
+from recsys.core.access import is_loopback
 from recsys.core.errors import RecsysError
-lazy from recsys.ui.server.gate import is_loopback
+lazy from recsys.serving.server import serve
 lazy from recsys.ui.server.password import LEAST_LENGTH
 
 commands = typer.Typer()
 
 
 @commands.command("app")
-def serve(
+def open_app(
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but this machine's needs a password.")
     ] = "127.0.0.1",
@@ -38,6 +40,20 @@ def serve(
         # keeps Streamlit from asking a public service for its address.
         flags += ["--server.allowedHosts", "*", "--browser.serverAddress", _shown(host)]
     streamlit(["run", str(_script()), *flags])
+
+
+@commands.command("serve")
+def serve_model(
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="What `fit` saved.")],
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs RECSYS_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+) -> None:
+    """Answer requests for lists over HTTP. A replaced model file is taken up while it runs."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("recsys").setLevel(logging.INFO)
+    serve(model_file, host, port, os.environ.get("RECSYS_TOKEN", ""))
 
 
 def _script() -> Path:

@@ -110,9 +110,11 @@ class Catalogue:
 
     def labels(self, codes: Array) -> list[str]:
         """What to call some items: distinct, and by name where there is one."""
-        ids = self.ids.take(codes).to_pylist()
-        names = [None] * len(ids) if self.names is None else self.names.take(codes).to_pylist()
-        return [f"{name} · {id_}" if name else id_ for id_, name in zip(ids, names, strict=True)]
+        return list(map(self.label, codes.tolist()))
+
+    def label(self, code: int) -> str:
+        id_, name = self.ids[code].as_py(), None if self.names is None else self.names[code].as_py()
+        return f"{name} · {id_}" if name else str(id_)
 
     def labelled(self, role: str, codes: Array) -> dict[str, pa.Array]:
         """A table's columns for some items: `role`, and `role`_name if items have names."""
@@ -176,4 +178,4 @@ def _floats(cells: pa.Array) -> Floats:
 
 
 def _as_id(text: str) -> str:
-    return str(as_ids(pa.array([text]))[0].as_py())
+    return str(as_ids(pa.array([text]))[0].as_py()) if ".0" in text else text.strip()

@@ -106,6 +106,8 @@ def id_texts(items: Items) -> tuple[str, ...]:
         raise RecsysError(f"Give item ids as a list or one column, not a {type(items).__name__}.")
     listed = [items] if is_single(items) else list(items)  # type: ignore[arg-type]
     for item in listed:
+        if type(item) is str and item:  # The usual case, which a service must pass quickly.
+            continue
         is_id = isinstance(item, str | Real | Decimal) and not isinstance(item, bool)
         if not is_id or item != item or item == "":
             raise RecsysError(f"{item!r:.60} is not an item id. Give ids as text or numbers.")

@@ -19,6 +19,8 @@ MICROSECONDS = 1_000_000
 
 def position_in(names: Sequence[str], name: object) -> int:
     """Of a type or target, in the singular or the plural."""
+    if isinstance(name, str) and name in names:
+        return names.index(name)
     wanted = str(name).strip().lower().removesuffix("s")
     for position, known in enumerate(names):
         if wanted == known.removesuffix("s"):

@@ -20,6 +20,7 @@ from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
 from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
 from recsys.recommend.scorers.parts import PINNED, Wording, main_parts
+from recsys.recommend.scorers.parts_kernel import POPULAR
 from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of
 
 LONGEST_LIST = 10_000
@@ -59,6 +60,14 @@ class ListMaker:
         score, offsets = 1 / (np.arange(item.size)[None] + 2), np.zeros(2, np.int64)
         listed = self.selection.apply(item, score, offsets, item[0, :0], self._fillers, k).item
         return listed[listed >= 0]
+
+    def fallback_places(self, k: int) -> list[tuple[str, float, str]]:
+        """That list as ids, scores and reasons."""
+        nothing = np.zeros(2, np.int64), np.zeros(0, np.int32)
+        listed, is_pinned = self.fallback(k), self.selection.pinned(*nothing, k)[0]
+        reasons = self.wording.texts(np.where(is_pinned, PINNED, POPULAR).tolist())
+        ids = self.catalogue.id_list
+        return [(ids[code], 1 / (at + 2), reasons[at]) for at, code in enumerate(listed.tolist())]
 
     @cached_property
     def _fillers(self) -> Ints:

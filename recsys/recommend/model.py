@@ -20,7 +20,7 @@ from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
 from recsys.recommend.items.lister import ItemLister
 from recsys.recommend.items.settings import ITEM_LISTS, ItemList
 from recsys.recommend.learning import learning_log, sampled, scorer_of
-from recsys.recommend.list_maker import ListMaker
+from recsys.recommend.list_maker import ListMaker, checked_length
 from recsys.recommend.list_rules.base import ListRule, selection_of
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.recipes import RecipeLike, load_recipe
@@ -138,6 +138,14 @@ class Model:
             progress: Is called with each step, and may raise to stop.
         """
         return self.with_rules(exclude, items).item_lister(kind, progress).lists(of, k, progress)
+
+    def fallback(self, k: int = LIST_SIZE) -> list[tuple[str, float, str]]:
+        """The popular items under the list rules, as (id, score, reason), for a new visitor.
+
+        Args:
+            k: The length of the list.
+        """
+        return self._for_typed_sessions.fallback_places(checked_length(k))
 
     def similar_items(
         self,

@@ -3,7 +3,6 @@
 import os
 import secrets
 from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import parse_qs, quote
 
 import streamlit as st
@@ -12,7 +11,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from recsys.ui.server.password import LEAST_LENGTH, Guesses, same
+from recsys.core.access import host_in, is_loopback, same
+from recsys.ui.server.password import LEAST_LENGTH, Guesses
 
 _COOKIE = "recsys_pass"
 _LONGEST_FORM = 4096
@@ -89,17 +89,8 @@ def ask_again_after_restart() -> None:
     st.html(_WATCH, unsafe_allow_javascript=True)
 
 
-def is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
-
-
 def _is_local(connection: HTTPConnection) -> bool:
-    """A proxy, or a site that points its own name at this machine, shows in the Host header."""
-    host = connection.headers.get("host", "").lower()
-    named = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    named = host_in(connection.headers.get("host", ""))
     reached_at = (connection.scope.get("server") or [""])[0]
     return all(map(is_loopback, (named, reached_at, st.get_option("server.address"))))
 

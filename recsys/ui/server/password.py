@@ -1,7 +1,8 @@
 """The password's rule, and the slow checking of guesses."""
 
 import asyncio
-import hmac
+
+from recsys.core.access import same
 
 LEAST_LENGTH = 8
 _PAUSE_SECONDS = 1.0
@@ -41,8 +42,3 @@ class Guesses:
                 return True
             self._next_check = now() + _PAUSE_SECONDS
             return False
-
-
-def same(given: str, expected: str) -> bool:
-    """Compares in a time that gives nothing away."""
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))

@@ -1,0 +1,84 @@
+"""What the service takes and gives. Its checks and its OpenAPI description both come from here."""
+
+from typing import Annotated, Literal, TypedDict
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from recsys.data.lists import LIST_SIZE
+from recsys.data.types import EventType, Target
+
+MOST_BYTES, MOST_EVENTS, MOST_PLACES = 65_536, 500, 200
+
+Id = Annotated[str, Field(min_length=1, max_length=1000, coerce_numbers_to_str=True)]
+_LENGTH = Field(ge=1, le=MOST_PLACES, description="The length of the list.")
+
+
+class Asking(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ForItem(Asking):
+    """What to show beside an item."""
+
+    id: Id = Field(description="The item's id, percent-encoded.")
+    name: Literal["together", "similar"] = Field(
+        "together", alias="list", description="What is bought with it, or its alternatives."
+    )
+    k: Annotated[int, _LENGTH] = LIST_SIZE
+
+
+class ForSession(Asking):
+    """What to show after some events."""
+
+    items: list[Id] = Field(max_length=MOST_EVENTS, description="The events' items, oldest first.")
+    types: list[EventType] = Field(
+        [], max_length=MOST_EVENTS, description="A type for each event, or none."
+    )
+    name: Target = Field("clicks", alias="list", description="What the list predicts.")
+    k: Annotated[StrictInt, _LENGTH] = LIST_SIZE
+    hide_seen: StrictBool = Field(False, description="Leave the session's own items out.")
+
+    @field_validator("types")
+    @classmethod
+    def _one_each(cls, types: list[EventType], known: ValidationInfo) -> list[EventType]:
+        if len(types) not in (0, len(known.data.get("items", types))):
+            raise PydanticCustomError("lengths", "Give a type for each item, or none")
+        return types
+
+
+class Place(TypedDict):
+    item: str
+    score: float
+    reason: str
+
+
+class Answer(TypedDict):
+    """A list, best first."""
+
+    items: list[Place]
+    fallback: Annotated[bool, Field(description="Whether the model knows none of the given ids.")]
+
+
+class Health(TypedDict):
+    """Which model answers."""
+
+    status: Literal["ok", "stale"]
+    problem: Annotated[str | None, Field(description="Why the model's file is not in use.")]
+    recipe: str
+    items: int
+    saved: Annotated[str, Field(description="When the model in use was written, in ISO 8601.")]
+
+
+class Refusal(TypedDict):
+    """Why there is no answer."""
+
+    error: str

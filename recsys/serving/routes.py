@@ -1,0 +1,108 @@
+"""The service's routes, behind its guard. Every answer is JSON."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from recsys.core.access import host_in, is_loopback, same
+from recsys.core.errors import RecsysError
+from recsys.serving.messages import MOST_BYTES, Asking, ForItem, ForSession
+from recsys.serving.model_file import ModelFile
+from recsys.serving.openapi import description
+
+_HEADERS = frozendict({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+
+
+def service(file: ModelFile, token: str) -> ASGIApp:
+    """A list takes less time than a hand-over to a thread would, so the routes never wait."""
+
+    async def for_item(request: Request) -> Response:
+        return _json(file.answering.for_item(_asked(ForItem, request)))
+
+    async def for_session(request: Request) -> Response:
+        if request.scope["query_string"]:
+            raise RecsysError("Give the options in the body, not in the address.")
+        asked = ForSession.model_validate_json(await _body(request))
+        return _json(file.answering.for_session(asked))
+
+    async def health(request: Request) -> Response:
+        return _json(file.health())
+
+    async def openapi(request: Request) -> Response:
+        return _json(described)
+
+    described = description(has_token=bool(token))
+    routes = [
+        Route("/recommend", for_session, methods=["POST"]),
+        Route("/items/{id:path}", for_item),
+        Route("/health", health),
+        Route("/openapi.json", openapi),
+    ]
+    errors = HTTPException, ValidationError, RecsysError, ClientDisconnect, Exception
+    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))
+    app.router.redirect_slashes = False
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        await (_turned_away(Headers(scope=scope), token) or app)(scope, receive, send)
+
+    return guarded
+
+
+def _turned_away(headers: Headers, token: str) -> Response | None:
+    if token:
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and same(given.strip(), token):
+            return None
+        cause = "Send the service's token in the header 'Authorization: Bearer TOKEN'."
+        return _json({"error": cause}, 401, {"WWW-Authenticate": "Bearer"})
+    if _names_loopback(headers.get("host", "")):
+        return None
+    cause = "Address the service as localhost or 127.0.0.1. For other names, set RECSYS_TOKEN."
+    return _json({"error": cause}, 403)
+
+
+@lru_cache(8)
+def _names_loopback(header: str) -> bool:
+    return is_loopback(host_in(header))
+
+
+def _asked[Kind: Asking](kind: type[Kind], request: Request) -> Kind:
+    return kind.model_validate({**request.query_params, **request.path_params})
+
+
+async def _body(request: Request) -> bytes:
+    """Refused as soon as it is known to be too long."""
+    body, size = b"", int(request.headers.get("content-length", 0))
+    if size <= MOST_BYTES:
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MOST_BYTES:
+                break
+    if max(size, len(body)) > MOST_BYTES:
+        raise HTTPException(413, f"A request may hold {MOST_BYTES:,} bytes")
+    return body
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException(status_code=status, detail=detail, headers=headers):
+            return _json({"error": f"{detail}. See /openapi.json."}, status, headers)
+        case ValidationError():
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "the body"
+            return _json({"error": f"Cannot use {place:.60}: {first['msg']}."}, 400)
+        case RecsysError() | ClientDisconnect():
+            return _json({"error": str(error)}, 400)
+    return _json({"error": "The service failed. Its log has the cause."}, 500)
+
+
+def _json(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(content), status, {**_HEADERS, **(headers or {})}, "application/json")
