@@ -26,14 +26,14 @@ class Mapped(NamedTuple):
 
 
 @dataclass
-class Parts:
+class LogParts:
     log: list[Mapped] = field(default_factory=list)
     test: list[Mapped] = field(default_factory=list)
     side_tables: dict[Kind, list[RawTable]] = field(default_factory=dict)  # Products and users.
     notes: list[str] = field(default_factory=list)
 
 
-def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> Parts:
+def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> LogParts:
     """A zip, folder or workbook may hold any part. A file that is named itself must be usable."""
     of_log, of_test = (
         [open_tables(source, reading) for source in listed(each)] for each in (sources, test)
@@ -41,7 +41,7 @@ def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> Parts
     if not of_log:
         raise RecsysError("There is no file to read. Give at least one.")
     mapped = _map([table for tables in (*of_log, *of_test) for table in tables], reading)
-    parts = Parts()
+    parts = LogParts()
     for tables in of_test:
         logs = _logs(tables, mapped)
         parts.test += [each for each in logs if _is_test_member(each.table)] or logs
@@ -106,7 +106,7 @@ def _sort_out(
     tables: list[RawTable],
     mapped: dict[int, Mapped | Question],
     taken: set[object],
-    parts: Parts,
+    parts: LogParts,
     reading: Reading,
 ) -> None:
     """Add one source's tables to the parts. `taken` are the origins of a chosen test file."""

@@ -15,7 +15,7 @@ from recsys.ingest.planning.conventions import Conventions, conventions_of
 from recsys.ingest.planning.filters import RowFilter, filtered, locate
 from recsys.ingest.planning.joins import SideTable, read_side_table
 from recsys.ingest.planning.mapping import Roles, find_column
-from recsys.ingest.planning.parts import Kind, Mapped, Parts, find_parts
+from recsys.ingest.planning.parts import Kind, LogParts, Mapped, find_parts
 from recsys.ingest.planning.time_style import (
     find_date_order,
     needs_date_order,
@@ -99,7 +99,7 @@ def make_plans(
 
 
 def _side_tables(
-    parts: Parts, plan: Plan, products: TableLike | None, users: TableLike | None
+    parts: LogParts, plan: Plan, products: TableLike | None, users: TableLike | None
 ) -> list[SideTable]:
     """The tables that were given, or else those that came with the log."""
     side_tables = []
