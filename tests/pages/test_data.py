@@ -205,3 +205,9 @@ def test_an_export_is_added_to_a_dataset_once(open_page):
     ]  # fmt: skip
     assert len((longer := loaded(app)).log) == 4
     assert loaded(add(longer)).id == longer.id
+
+
+def test_a_log_without_types_can_be_read_as_orders(open_page):
+    app = upload(open_page("data"), {"sales.csv": "t_dat,customer_id,article_id\n2024-05-01,u,a\n"})
+    labelled(app.toggle, "Every row is an order").set_value(True).run()
+    assert loaded(press(app, "Import")).receipt().summary["types"] == {"order": 1}

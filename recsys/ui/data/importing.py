@@ -79,6 +79,8 @@ def _mapping(failure: Exception | None) -> None:
         for column, name in zip(controls.columns(2), pair, strict=True):
             with column:
                 mapping.role(shown, roles, name)
+    with controls:
+        mapping.rows_as_orders(roles)
     rows.dataframe(shown.rows[:_SHOWN_ROWS], height=236, placeholder="")
 
     if lacking := mapping.lacking(shown, roles):

@@ -106,6 +106,17 @@ def ask_about(names: list[str], roles: Roles) -> bool:
     return not unanswered
 
 
+def rows_as_orders(roles: Roles) -> None:
+    """For a log of purchases that does not say so. Once on, it stays in sight."""
+    is_on = meanings_of(vars(roles), CHOICES.get().reading)["click"] == "order"
+    if is_on or not (roles.type or roles.order or roles.quantity):
+        st.toggle(
+            "Clicks are orders" if roles.type else "Every row is an order",
+            help="Without an event type, rows are clicks. Switch this on for a log of purchases.",
+            **held("as orders", is_on, lambda on: _answer(["click"], "order" if on else None)),
+        )
+
+
 def meanings(names: list[str], roles: Roles) -> None:
     answers = meanings_of(vars(roles), CHOICES.get().reading)
     with st.container(horizontal=True):

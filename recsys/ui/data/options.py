@@ -40,7 +40,8 @@ def more_settings(shown: Preview, roles: Roles, known_events: list[str]) -> None
     with per_user:
         control(CHOICES, "reading.sessions_per_user")
     with returns:
-        why_not = "" if roles.quantity or roles.status else "The log has no quantity or status."
+        can_undo = roles.quantity or roles.status or roles.type
+        why_not = "" if can_undo else "The log has no quantity, status or event type."
         control(CHOICES, "reading.keep_returns", disabled=why_not)
     if known_events:
         st.caption("Event names that are known")
