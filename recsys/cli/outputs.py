@@ -12,7 +12,7 @@ from recsys.core.errors import RecsysError
 lazy from recsys.core.files import UNFINISHED
 lazy from recsys.workspace.home import home
 
-OUTPUTS = frozenset({"output", "table", "rejects", "save_mapping"})
+OUTPUTS = frozenset({"output", "model_output", "table", "rejects", "save_mapping"})
 """The parameters that name a file to write. Any other path is an input."""
 
 _UPDATES = frozenset(

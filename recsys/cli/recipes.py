@@ -55,10 +55,14 @@ def recipe_options(
         str, typer.Option(metavar="NAME|FILE", help=f"{', '.join(DESCRIPTIONS)}, or a TOML file.")
     ] = "blend",
 ) -> Recipe:
+    return with_options(load_recipe(recipe), given, rules)
+
+
+def with_options(recipe: Recipe, given: Given, rules: list[Rule]) -> Recipe:
     texts = [text for each in given.pop("type_weights", ()) if each for text in each.split(",")]
     for name, weight in pairs(texts, "click=1,cart=6,order=3").items():
         given[f"type_weights.{name.lower().removesuffix('s')}"] = weight
-    chosen = load_recipe(recipe).replace_each(given)
+    chosen = recipe.replace_each(given)
     return chosen.replace(list_rules=(*chosen.list_rules, *rules))
 
 

@@ -15,6 +15,7 @@ from recsys.ingest.planning.mapping import by_alias, find_column
 from recsys.ingest.planning.plan import Plan
 
 _AMOUNT = r"^[^\d.,(−-]{0,4}(?P<amount>[\d.,][\d.,' \x{a0}\x{202f}]*)[^\d-]{0,4}$"
+_EXPONENT = r"^\d([.,]\d+)?[eE][-+]?0*\d$"
 _DECIMAL_COMMA = r"(^0,\d+|,\d\d?|,\d{4,})$"
 
 
@@ -35,14 +36,16 @@ def amounts(cells: pa.Array) -> Floats:
 
     >>> amounts(pa.array(["$1,299.50", "12", "-3", "free", None, "12,000원"])).tolist()
     [1299.5, 12.0, nan, nan, nan, 12000.0]
-    >>> amounts(pa.array(["1.299,50 €", "2,5", "1 000"])).tolist()
-    [1299.5, 2.5, 1000.0]
+    >>> amounts(pa.array(["1.299,50 €", "2,5", "1 000", "1,2E+03", "\\uff17"])).tolist()
+    [1299.5, 2.5, 1000.0, 1200.0, 7.0]
     """
-    found = pc.struct_field(pc.extract_regex(text(cells), _AMOUNT), "amount")
+    cells = pc.utf8_normalize(text(cells), "NFKC")
+    found = pc.struct_field(pc.extract_regex(cells, _AMOUNT), "amount")
     digits = pc.replace_substring_regex(found, r"[^\d.,]", "")
     if matches(digits, _DECIMAL_COMMA).sum() > matches(digits, r"\.\d\d?$").sum():
         digits = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
     else:
         digits = pc.replace_substring_regex(digits, r",(\d{3})\b", r"\1")
     numbers = pc.if_else(matches(digits, r"^(\d{1,15}\.?|\d{0,15}\.\d+)$"), digits, None)
+    numbers = pc.if_else(matches(cells, _EXPONENT), pc.replace_substring(cells, ",", "."), numbers)
     return np.asarray(numbers.cast(pa.float64()).fill_null(np.nan))

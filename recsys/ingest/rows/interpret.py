@@ -27,7 +27,8 @@ _CODES = {"ignored": _IGNORED} | {str(name): code for code, name in enumerate(EV
 _NO_ITEM = pa.array(["(not set)", "null", "(null)", "undefined", "\\n", "nan", "<na>"])
 _ROUNDED = r"^-?\d(?:[.,]\d+)?[eE]\+\d+$"
 _DAMAGED = rf"{_ROUNDED}|^#(?:N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|##+)$"
-_NEGATIVE = r"^[-−(].*[1-9]|[1-9].*-$"
+_NOT_ZERO = r"[1-9\x{ff11}-\x{ff19}]"
+_NEGATIVE = rf"^[-−\x{{ff0d}}(].*{_NOT_ZERO}|{_NOT_ZERO}.*-$"
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
         if roles.order:
             kind[~missing(row_ids(cells, plan, "order"))] = ORDER
         elif roles.quantity:
-            kind[matches(text(cells[roles.quantity]), "[1-9]")] = ORDER
+            kind[matches(text(cells[roles.quantity]), _NOT_ZERO)] = ORDER
         return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), ["click"])
     coded = cells[roles.type].dictionary_encode(null_encoding="encode")
     names, meanings = as_ids(coded.dictionary).fill_null(""), plan.conventions.meanings

@@ -88,7 +88,7 @@ def _cells(log: EventLog, events: Ints, names: Sequence[str | None]) -> pa.Array
 def _quantities(cells: pa.Array) -> Ints:
     """Without their signs. What is blank, unreadable or 0 counts as one."""
     distinct = cells.dictionary_encode(null_encoding="encode")
-    numbers = amounts(pc.utf8_trim(distinct.dictionary, "-−() "))
+    numbers = amounts(pc.utf8_trim(distinct.dictionary, "-−\uff0d() "))
     parts = np.ceil(np.round(np.where(numbers > 0, numbers, 1) * _PARTS, 3)).astype(np.int64)
     return parts[np.asarray(distinct.indices)]
 
