@@ -20,7 +20,7 @@ lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
 lazy from recsys.recommend.learning import neighbours
 lazy from recsys.recommend.model import Model, fit, load_model
-lazy from recsys.recommend.reasons import explain
+lazy from recsys.recommend.reasons import explain, explain_user
 lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.recommend.settings import Recipe
 lazy from recsys.scoring.settings import Goal, Holdout
@@ -45,6 +45,7 @@ __all__ = [
     "demo_shop",
     "evaluate",
     "explain",
+    "explain_user",
     "fit",
     "import_log",
     "list_datasets",

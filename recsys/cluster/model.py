@@ -11,12 +11,15 @@ import pyarrow as pa
 
 from recsys.cluster.client import Cluster, Future
 from recsys.cluster.reading import SpreadLog, joined
+from recsys.core.arrays import Floats
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
+from recsys.data.assemble import concat
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import LogStats, events_of, recent_counts
+from recsys.recommend.fitting import latest, weights_for
 from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
 from recsys.recommend.scorers.priors import ItemPriors, priors_of
@@ -26,12 +29,15 @@ from recsys.recommend.scorers.shortfalls import (
     require_neighbours,
     why_no_neighbours,
 )
+from recsys.recommend.scorers.weights import UNFITTED
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.kernel import MatrixRows, merge_rows, sum_rows
 from recsys.sources.covisit.matrix import index_items, join_rows, ready_to_pair
 from recsys.sources.covisit.settings import Matrix
 from recsys.sources.covisit.source import Covisitation
+from recsys.sources.customers.histories import histories_of
 from recsys.sources.neighbours import NeighbourMatrix
 
 
@@ -59,6 +65,7 @@ def fit(
     cluster: Cluster, log: SpreadLog, recipe: Recipe, test: SpreadLog | None = None
 ) -> SpreadModel:
     check_recipe(recipe)
+    weights = _weights(cluster, log, recipe)
     log = joined(cluster, log, test) if test and recipe.learn_from_test else log
     recipe = recipe.for_types(log.stats.type_counts)
 
@@ -67,11 +74,12 @@ def fit(
         counts = [cluster.task(recent_counts, part, half_life, newest) for part in log.parts]
         return cluster.wait("Counting items", [cluster.reduce(operator.add, counts)])[0]
 
-    priors = priors_of(log.stats, recipe, recent)
+    priors = priors_of(log.stats, recipe, recent, weights)
     needed = sources_needed(recipe, priors)
     matrices = {at: _matrix(cluster, log, recipe, recipe.matrices[at]) for at in needed}
     facts = map(cluster.share, (priors, log.catalogue, log.stats))
-    model = cluster.task(_model, recipe, matrices, *facts)
+    parts = log.parts if log.users and recipe.uses_customers else None
+    model = cluster.task(_model, recipe, matrices, *facts, parts)
     return SpreadModel(cluster, recipe, model)
 
 
@@ -91,6 +99,16 @@ def check_recipe(recipe: Recipe) -> None:
         raise RecsysError("A cluster runs recipes without a reranker or a sample, such as blend.")
     if recipe.sources:
         raise RecsysError(f"A cluster builds matrices only, and not {recipe.sources[0].name}.")
+
+
+def _weights(cluster: Cluster, log: SpreadLog, recipe: Recipe) -> Floats:
+    """The latest sessions of the whole log are among the latest of its parts."""
+    if not recipe.is_fitted:
+        return UNFITTED
+    parts = [cluster.task(latest, part) for part in log.parts]
+    task = cluster.task(lambda logs: weights_for(concat(logs), recipe, Goal(), silent), parts)
+    weights: Floats = cluster.wait("Learning blend's weights", [task])[0]
+    return weights
 
 
 def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, source: Covisitation) -> Future:
@@ -141,11 +159,14 @@ def _model(
     priors: ItemPriors,
     catalogue: Catalogue,
     stats: LogStats,
+    parts: list[EventLog] | None,
 ) -> Model:
-    scorer = Scorer(recipe, matrices, priors)
+    """Customers' histories need all the `parts` on one worker."""
+    whole = concat(parts) if parts else None
+    scorer = Scorer(recipe, matrices, priors, histories_of(whole) if whole else None)
     if cause := why_no_neighbours(scorer, stats):
         raise NothingToCount(cause)
-    return Model(scorer, catalogue)
+    return Model(scorer, catalogue, users=whole.users if whole else None)
 
 
 def _lists(maker: ListMaker, part: EventLog) -> tuple[Any, ...]:

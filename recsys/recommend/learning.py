@@ -1,10 +1,12 @@
 """Fit a recipe's sources, reusing those that a change of settings leaves alone."""
 
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 lazy import pandas as pd
 
+from recsys.core.arrays import Floats
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
 from recsys.data.log import EventLog
@@ -14,8 +16,10 @@ from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.scorers.priors import priors_of
 from recsys.recommend.scorers.scorer import Scorer, sources_needed
 from recsys.recommend.scorers.shortfalls import require_neighbours
+from recsys.recommend.scorers.weights import UNFITTED
 from recsys.recommend.settings import Recipe
 from recsys.sources.covisit.tables import neighbour_tables
+from recsys.sources.customers.histories import histories_of
 from recsys.sources.neighbours import NeighbourMatrix
 
 
@@ -35,12 +39,15 @@ def learning_log(log: EventLog, recipe: Recipe, test: EventLog | None = None) ->
     return train.memo.get(("with", test), lambda: concat([train, test]))
 
 
-def scorer_of(log: EventLog, recipe: Recipe, progress: Progress = silent) -> Scorer:
+def scorer_of(
+    log: EventLog, recipe: Recipe, progress: Progress = silent, weights: Floats = UNFITTED
+) -> Scorer:
     """The recipe's scorer with its sources, on a log that is already sampled."""
     recipe, newest = recipe.for_types(log.type_counts), log.time_range[1]
-    priors = priors_of(stats_of(log), recipe, lambda life: recent_counts(log, life, newest))
+    priors = priors_of(stats_of(log), recipe, partial(recent_counts, log, newest=newest), weights)
     sources, needed = recipe.all_sources, sources_needed(recipe, priors)
-    return Scorer(recipe, {at: sources[at].fit(log, recipe, progress) for at in needed}, priors)
+    learned = {at: sources[at].fit(log, recipe, progress) for at in needed}
+    return Scorer(recipe, learned, priors, histories_of(log) if recipe.scorer == "sum" else None)
 
 
 def matrix_of(

@@ -1,10 +1,12 @@
 """The one path from sessions to lists: sources, scorer, list rules, reranker."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
@@ -14,14 +16,17 @@ from recsys.core.threads import chunks_of, in_threads
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
-from recsys.data.types import TARGETS
+from recsys.data.types import ORDER, TARGETS
 from recsys.recommend.list_rules.selection import ListSelection
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
 from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
 from recsys.recommend.scorers.parts import PINNED, Wording, main_parts
 from recsys.recommend.scorers.parts_kernel import POPULAR
-from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of
+from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of, user_queries
+from recsys.recommend.scorers.weights import NEXT_ORDER
+from recsys.sources.base import Queries
+from recsys.sources.customers.histories import BOUGHT_TYPE
 
 LONGEST_LIST = 10_000
 
@@ -37,9 +42,8 @@ class ListMaker:
     item_codes: Ints | None = None  # in that, of the sessions' own items, unless they are equal
     user_codes: Ints | None = None  # the model's, of the sessions' users, if any source asks
 
-    def batch(self, sessions: EventLog) -> Batch:
-        queries = queries_of(sessions, self.scorer.recipe, self.item_codes, self.user_codes)
-        return self.scorer.batch(queries)
+    def queries(self, sessions: EventLog) -> Queries:
+        return queries_of(sessions, self.scorer.recipe, self.item_codes, self.user_codes)
 
     def top(self, batch: Batch, target: int, k: int, out: TopItems | None = None) -> TopItems:
         """One target's lists."""
@@ -80,32 +84,50 @@ class ListMaker:
             self.scorer.run(batch, target, out)
         return out
 
-    def lists(
+    def lists(self, sessions: EventLog, k: int, progress: Progress, reasons: bool = False) -> Lists:
+        """Every target's lists."""
+
+        def batch_of(chunk: slice) -> Batch:
+            return self.scorer.batch(self.queries(sessions.session_range(chunk.start, chunk.stop)))
+
+        return self._lists("session", sessions.session_ids, batch_of, k, progress, reasons)
+
+    def user_lists(
+        self, ids: pa.Array, codes: Ints, k: int, progress: Progress, reasons: bool
+    ) -> Lists:
+        """A list for each user. One with the code -1 gets what anyone would."""
+
+        def batch_of(chunk: slice) -> Batch:
+            return self.scorer.batch(user_queries(codes[chunk]))
+
+        return self._lists("user", ids, batch_of, k, progress, reasons)
+
+    def _lists(
         self,
-        sessions: EventLog,
+        query: Query,
+        ids: pa.Array,
+        batch_of: Callable[[slice], Batch],
         k: int,
         progress: Progress,
-        query: Query = "session",
-        reasons: bool = False,
+        reasons: bool,
     ) -> Lists:
-        """Every target's lists."""
-        first_alike = self._first_alike
+        first_alike, first = ([0], NEXT_ORDER) if query == "user" else (self._first_alike, 0)
         # Where the three lists are alike, one array serves them all.
-        shape = (len(TARGETS) if any(first_alike) else 1, sessions.n_sessions, checked_length(k))
+        shape = (len(TARGETS) if any(first_alike) else 1, len(ids), checked_length(k))
         needed = (16 if reasons else 8) * math.prod(shape)
         require_memory(needed, "These lists", "Recommend for fewer sessions.")
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
         why = np.empty(shape if reasons else (*shape[:2], 0), np.int64)
 
         def run(chunk: slice) -> tuple[int, int]:
-            batch = self.batch(sessions.session_range(chunk.start, chunk.stop))
+            batch = batch_of(chunk)
             item[:, chunk] = -1
             for target, alike in enumerate(first_alike[: len(item)]):
                 out = TopItems(item[target, chunk], score[target, chunk])
                 if alike == target:
-                    self.top(batch, target, k, out)
+                    self.top(batch, first + target, k, out)
                     if reasons:
-                        why[target, chunk] = self.main_reasons(batch, target, out)
+                        why[target, chunk] = self.main_reasons(batch, first + target, out)
                 else:
                     out.item[:], out.score[:] = item[alike, chunk], score[alike, chunk]
                     why[target, chunk] = why[alike, chunk]
@@ -113,13 +135,13 @@ class ListMaker:
             return count_shortfalls(*batch, self._has_neighbours, made)
 
         size = self.scorer.recipe.chunk_size
-        if self.reranker or self.scorer.recipe.sources or self.selection:
+        if self.reranker or self.scorer.recipe.sources or self.selection or self.scorer.histories:
             size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
         chunks = chunks_of(shape[1], size)
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
         whole = (len(first_alike), *shape[1:])
         arrays = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
-        made = Lists(query, sessions.session_ids, self.catalogue, *arrays, *counts.tolist())
+        made = Lists(query, ids, self.catalogue, *arrays, *counts.tolist())
         if not reasons:
             return made
         detail = Detail(np.broadcast_to(why, whole), self.wording.cells)
@@ -134,7 +156,9 @@ class ListMaker:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.scorer.recipe.all_sources, self.catalogue)
+        histories = self.scorer.histories
+        bought = int(histories.facts[BOUGHT_TYPE]) if histories else ORDER
+        return Wording(self.scorer.recipe.all_sources, self.catalogue, bought)
 
     @property
     def _first_alike(self) -> list[int]:

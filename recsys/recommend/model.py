@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from recsys.core.progress import Progress, silent
 from recsys.data.catalogue import Catalogue
@@ -16,9 +17,11 @@ from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import TARGETS, position_in
 from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.fitting import weights_for
 from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
 from recsys.recommend.items.lister import ItemLister
 from recsys.recommend.items.settings import ITEM_LISTS, ItemList
+from recsys.recommend.learned import weights_table
 from recsys.recommend.learning import learning_log, sampled, scorer_of
 from recsys.recommend.list_maker import ListMaker, checked_length
 from recsys.recommend.list_rules.base import ListRule, selection_of
@@ -28,8 +31,15 @@ from recsys.recommend.reranking.reranker import Reranker, learn_reranker
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import Recipe
-from recsys.recommend.store import load_parts, save_parts, without_addresses
+from recsys.recommend.store import load_parts, save_parts
 from recsys.recommend.typed import Types, typed_queries
+from recsys.recommend.users import (
+    USER_LISTS,
+    UserFinder,
+    UserList,
+    require_histories,
+    without_addresses,
+)
 from recsys.scoring.settings import Goal
 
 
@@ -56,7 +66,6 @@ class Model:
         sessions: LogLike,
         k: int = LIST_SIZE,
         *,
-        per: Literal["session", "user"] = "session",
         exclude: Items = (),
         items: Items | None = None,
         hide_seen: bool | None = None,
@@ -68,17 +77,15 @@ class Model:
         Args:
             sessions: An event log, a DataFrame, or the paths of files.
             k: The length of each list.
-            per: "user" takes all the events of each known user as one session.
             exclude: Ids that no list may hold, beside those of the recipe's list rules.
             items: The only ids that a list may hold.
             hide_seen: Whether to leave a session's own items out; by default as the recipe says.
             reasons: Whether the table of the lists gives each place's main reason.
             progress: Is called with each step, and may raise to stop.
         """
-        is_per_user = position_in(("session", "user"), per)
-        sessions = as_log(sessions).by_user() if is_per_user else as_log(sessions)
+        sessions = as_log(sessions)
         maker = self.with_rules(exclude, items, hide_seen).list_maker(sessions)
-        lists = maker.lists(sessions, k, progress, "user" if is_per_user else "session", reasons)
+        lists = maker.lists(sessions, k, progress, reasons)
         return with_empty_sessions(lists, sessions.empty_sessions, maker.fallback(k))
 
     def recommend_one(
@@ -88,6 +95,7 @@ class Model:
         target: str = "clicks",
         k: int = LIST_SIZE,
         *,
+        user: str | int | None = None,
         exclude: Items = (),
         items: Items | None = None,
         hide_seen: bool | None = None,
@@ -101,6 +109,7 @@ class Model:
             types: "click", "like", "cart" or "order": one for each item, or one for all.
             target: Which list: "clicks", "carts" or "orders".
             k: The length of the list.
+            user: The customer's id. One that the model lacks counts as a guest.
             exclude: Ids that it may not hold.
             items: The only ids that it may hold.
             hide_seen: Whether to leave the session's own items out.
@@ -108,14 +117,70 @@ class Model:
             reasons: Whether to give (id, score, main reason) instead.
         """
         maker = self.with_rules(exclude, items, hide_seen)._for_typed_sessions
-        batch = maker.scorer.batch(typed_queries(self.scorer, self.catalogue, session, types))
-        at = position_in(TARGETS, target)
+        queries = typed_queries(self.scorer, self.catalogue, session, types, self.user_code(user))
+        batch, at = maker.scorer.batch(queries), position_in(TARGETS, target)
         top, ids = maker.top(batch, at, k), self.catalogue.id_list
         listed = [ids[code] for code in top.item[0].tolist() if code >= 0]
         if reasons:
             texts = maker.wording.texts(maker.main_reasons(batch, at, top)[0].tolist())
             return list(zip(listed, top.score[0].tolist(), texts, strict=False))
         return list(zip(listed, top.score[0].tolist(), strict=False)) if scores else listed
+
+    def recommend_for_users(
+        self,
+        users: Items | None = None,
+        k: int = LIST_SIZE,
+        *,
+        kind: UserList = "next",
+        exclude: Items = (),
+        items: Items | None = None,
+        reasons: bool = False,
+        progress: Progress = silent,
+    ) -> Lists:
+        """A list for each of some users, as of the log's end. An unknown one gets popular items.
+
+        Args:
+            users: One user id or several; by default every user who has events.
+            k: The length of each list.
+            kind: "next" for the likeliest items of the next order, "again" for those among
+                them that the user has bought, or "new" for the others.
+            exclude: Ids that no list may hold.
+            items: The only ids that a list may hold.
+            reasons: Whether the table of the lists gives each place's main reason.
+            progress: Is called with each step, and may raise to stop.
+        """
+        maker = self.with_rules(exclude, items).user_list_maker(kind)
+        ids, codes = self._user_finder.chosen(users)
+        lists = maker.user_lists(ids, codes, k, progress, reasons)
+        return replace(lists, without_events=int((codes < 0).sum()))
+
+    def user_code(self, user: str | int | None) -> int:
+        """A user's position in `users`, or -1 if the model has none of their events.
+
+        Args:
+            user: The id; None for a guest.
+        """
+        return -1 if user is None else int(self._user_finder.codes(id_texts([user]))[0])
+
+    def user_list_maker(self, kind: UserList) -> ListMaker:
+        """What makes one kind of users' lists. It is set up once.
+
+        Args:
+            kind: "next", "again" or "new".
+        """
+        require_histories(self.scorer, self.users)
+        if (allowed := position_in(USER_LISTS, kind)) not in self._user_list_makers:
+            maker = self._for_typed_sessions
+            scorer = replace(maker.scorer, allowed=allowed)
+            self._user_list_makers[allowed] = replace(maker, scorer=scorer)
+        return self._user_list_makers[allowed]
+
+    def learned_weights(self) -> pd.DataFrame:
+        """What a fitted recipe learned: list, part, term, weight and factor; else no rows.
+
+        A part of the score is multiplied by `factor` for each unit of the term.
+        """
+        return weights_table(self.scorer)
 
     def recommend_for_items(
         self,
@@ -233,7 +298,7 @@ class Model:
         catalogue, items = self.catalogue.joined(log.catalogue)
         selection = selection_of(self.recipe.list_rules, self.item_facts(catalogue))
         scorer, users = self.scorer.limited(selection.excluded), None
-        if scorer.query_sources and self.users and log.users:
+        if (scorer.query_sources or scorer.knows_customers) and self.users and log.users:
             users = codes_in(without_addresses(self.users.ids), without_addresses(log.users.ids))
         codes = items if (items != np.arange(len(items))).any() else None
         return ListMaker(scorer, self.reranker, catalogue, selection, codes, users)
@@ -245,6 +310,14 @@ class Model:
         selection = replace(selection, excluded=np.append(selection.excluded, True))
         scorer = self.scorer.limited(selection.excluded)
         return ListMaker(scorer, self.reranker, self.catalogue, selection)
+
+    @cached_property
+    def _user_finder(self) -> UserFinder:
+        return UserFinder(self.users, self.scorer.histories)
+
+    @cached_property
+    def _user_list_makers(self) -> dict[int, ListMaker]:
+        return {}
 
     @cached_property
     def _item_listers(self) -> dict[str, ItemLister]:
@@ -285,7 +358,8 @@ def fit_regardless(
     if goal.unseen_only:
         recipe = recipe.replace(hide_seen=True)
     learned = learning_log(log, recipe, test)
-    scorer, reranker = scorer_of(learned, recipe, progress), None
+    weights = weights_for(log, recipe, goal, progress)
+    scorer, reranker = scorer_of(learned, recipe, progress, weights), None
     shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranker:
         reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)

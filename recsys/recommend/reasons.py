@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from recsys.data.ids import Items
 from recsys.data.lists import LIST_SIZE
 from recsys.data.log import EventLog
@@ -14,8 +16,10 @@ from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
 from recsys.recommend.reranking.features import candidates_of, feature_names
 from recsys.recommend.scorers.parts import Reason, reasons_by_place
-from recsys.recommend.scorers.scorer import Batch
+from recsys.recommend.scorers.scorer import Batch, user_queries
+from recsys.recommend.scorers.weights import NEXT_ORDER
 from recsys.recommend.typed import typed_session
+from recsys.recommend.users import UserList
 
 _ROUNDING = 2e-7  # Scores are kept as float32.
 _LEAST_SHARE = 1e-4  # Of a score: more than rounding explains.
@@ -36,6 +40,7 @@ def explain(
     target: str = "clicks",
     k: int = LIST_SIZE,
     *,
+    user: str | int | None = None,
     exclude: Items = (),
     items: Items | None = None,
     hide_seen: bool | None = None,
@@ -47,13 +52,36 @@ def explain(
         session: Item ids, oldest first; or a log, DataFrame or path, whose first session is taken.
         target: Which list: "clicks", "carts" or "orders".
         k: The length of the list.
+        user: The customer's id; by default the session's own, if it has one.
         exclude: Ids that it may not hold.
         items: The only ids that it may hold.
         hide_seen: Whether to leave the session's own items out.
     """
     log, at = _as_session(model, session), position_in(TARGETS, target)
     maker = model.with_rules(exclude, items, hide_seen).list_maker(log)
-    batch = maker.batch(log)
+    queries = maker.queries(log)
+    if user is not None:
+        queries = queries._replace(user=np.array([model.user_code(user)]))
+    return _explained(maker, maker.scorer.batch(queries), at, k)
+
+
+def explain_user(
+    model: Model, user: str | int, kind: UserList = "next", k: int = LIST_SIZE
+) -> list[Recommendation]:
+    """One user's list, with reasons.
+
+    Args:
+        model: A fitted recipe.
+        user: The customer's id. One that the model lacks gets popular items.
+        kind: "next", "again" or "new", as in `Model.recommend_for_users`.
+        k: The length of the list.
+    """
+    maker = model.user_list_maker(kind)
+    batch = maker.scorer.batch(user_queries(np.array([model.user_code(user)])))
+    return _explained(maker, batch, NEXT_ORDER, k)
+
+
+def _explained(maker: ListMaker, batch: Batch, at: int, k: int) -> list[Recommendation]:
     final = maker.top(batch, at, k)
     listed = final.item[0][final.item[0] >= 0]
     by_feature = _by_feature(maker, batch, at, maker.selection.depth(k))

@@ -18,6 +18,7 @@ _NOTEBOOK = {"rule": "votes", "window": _DAY, "last_events": 30, "neighbours": 2
 _ALONE = {"window": "unlimited", "blending": {"two_hop": 0, "trend": 0, "popularity": 0}}
 _BLEND = {
     "window": "unlimited",
+    "blending": {"fitted": True, "customer_strength": 1},
     "matrices": [
         {
             "name": "interest",
@@ -68,7 +69,7 @@ _DOCUMENTS: dict[str, dict[str, Any]] = {
 }
 
 DESCRIPTIONS = {
-    "blend": "Several matrices, summed over the session's history. It adapts to the log.",
+    "blend": "Several matrices and the customer's history, summed with weights that it learns.",
     "classic": "The well-known Kaggle notebook: one matrix of counts, and votes.",
     "otto": "The OTTO competition's three-matrix baseline.",
     "ranked": "Blend's candidates, reranked by LightGBM. Often more accurate, and slower.",

@@ -20,6 +20,12 @@ MOST_SOURCES = 8
 class Blending(Settings):
     """How the rule 'sum' weighs history, neighbours and popularity."""
 
+    fitted: bool = Field(
+        False,
+        title="Learn the weights",
+        description="Learn from the end of the log what each part of a score is worth. "
+        "The other settings then act on top of that.",
+    )
     history_decay: Annotated[float, Searched(between=(0, 3))] = Field(
         1.3,
         ge=0,
@@ -32,6 +38,13 @@ class Blending(Settings):
         le=20,
         title="Seen items",
         description="How much to favour a session's own items, times how often items recur.",
+    )
+    customer_strength: Annotated[float, Searched((0, 0.2, 0.5, 1, 2, 5))] = Field(
+        0,
+        ge=0,
+        le=20,
+        title="Customer's history",
+        description="How much to favour what a known user bought or looked at before.",
     )
     two_hop: Annotated[float, Searched(between=(0, 3))] = Field(
         1.5,
@@ -148,6 +161,14 @@ class Recipe(Controls):
     @property
     def reranker(self) -> str | None:
         return None if self.rule == self.scorer else self.rule
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.scorer == "sum" and self.blending.fitted
+
+    @property
+    def uses_customers(self) -> bool:
+        return self.scorer == "sum" and self.blending.customer_strength > 0
 
     @property
     def all_sources(self) -> tuple[Source, ...]:

@@ -6,43 +6,35 @@ The kernels check no bounds, so all that they rely on is checked when it is load
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import TypeAdapter
 
 from recsys.core.arrays import Array
 from recsys.core.files import StoredFormat, damage_as, expect
 from recsys.data.catalogue import Catalogue
-from recsys.data.cells import matches
 from recsys.data.ids import pack
-from recsys.data.types import TARGETS
 from recsys.recommend.items.evidence import ItemEvidence
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.features import Indexes, feature_names
 from recsys.recommend.reranking.rankers import RANKERS
 from recsys.recommend.reranking.reranker import Reranker, RerankReport
-from recsys.recommend.scorers.priors import ItemPriors
+from recsys.recommend.scorers.priors import NO_ITEM_TERMS, ItemPriors
 from recsys.recommend.scorers.scorer import Scorer, sources_needed
+from recsys.recommend.scorers.weights import LISTS, UNFITTED
 from recsys.recommend.settings import Recipe
+from recsys.recommend.users import without_addresses
 from recsys.sources.base import QuerySource, Source
+from recsys.sources.customers.histories import Histories
 from recsys.sources.neighbours import NeighbourMatrix
 from recsys.sources.session_index import SessionIndex
 
 type Groups = dict[str, Mapping[str, Array]]
 
 _MATRIX_ARRAYS = ("starts", "neighbour", "weight")
-
-
-def without_addresses(ids: pa.Array) -> pa.Array:
-    """A saved model travels, so it knows an e-mail address by a digest alone."""
-    is_address = matches(ids, "@")
-    digests = [sha256(each.encode()).hexdigest() for each in ids.filter(is_address).to_pylist()]
-    return pc.replace_with_mask(ids, is_address, pa.array(digests, ids.type))
 
 
 def save_parts(
@@ -53,11 +45,13 @@ def save_parts(
     users: Catalogue | None,
     evidence: ItemEvidence | None,
 ) -> None:
-    """Of the users, only the ids are saved. Their table's columns may tell who they are."""
-    groups: Groups = {"catalogue": items.to_arrays(), "priors": vars(scorer.priors)}
+    """Of the users, the ids and events are saved, but no columns, which may tell who they are."""
+    groups: Groups = {"catalogue": items.to_arrays(), "priors": scorer.priors.arrays()}
     groups |= evidence.to_groups() if evidence else {}
-    if users:
+    if users is not None:
         groups["users"] = Catalogue(without_addresses(users.ids)).to_arrays()
+    if scorer.histories:
+        groups["histories"] = scorer.histories._asdict()
     groups |= {f"source {at}": learned for at, learned in scorer.learned.items()}
     for at, matrix in scorer.neighbours.items():
         groups[f"source {at}"] = {name: getattr(matrix, name) for name in _MATRIX_ARRAYS}
@@ -88,9 +82,12 @@ def load_parts(
             at: _learned(recipe.all_sources[at], groups[f"source {at}"], n_items)
             for at in sources_needed(recipe, priors)
         }
-        scorer = Scorer(recipe, learned, priors)
-        reranker = _reranker(scorer, groups, header) if recipe.reranker else None
         users = Catalogue.from_arrays(groups["users"]) if "users" in groups else None
+        histories = None
+        if users is not None and recipe.scorer == "sum":
+            histories = Histories(**groups["histories"]).checked(len(users), n_items)
+        scorer = Scorer(recipe, learned, priors, histories)
+        reranker = _reranker(scorer, groups, header) if recipe.reranker else None
         evidence = ItemEvidence.from_groups(groups, catalogue) if "items" in groups else None
         return scorer, catalogue, reranker, users, evidence
 
@@ -107,7 +104,7 @@ def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, An
     index = Indexes(FeatureIndex(**groups["features"]), SessionIndex(**groups["peers"]))
     rankers = {
         at: RANKERS[scorer.recipe.rule].from_arrays(groups[f"ranker {at}"])
-        for at in range(len(TARGETS))
+        for at in range(len(LISTS))
         if f"ranker {at}" in groups
     }
     expect(*(ranker.n_features == len(feature_names(scorer)) for ranker in rankers.values()))
@@ -129,6 +126,7 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
         name = next((key.replace(a, b) for a, b in renamed.items() if key.startswith(a)), key)
         arrays[name] = arrays.pop(key)
     arrays["catalogue/column_names"] = pack(pa.array([], pa.string()))
+    arrays |= {"priors/item_terms": NO_ITEM_TERMS, "priors/weights": UNFITTED}
     if len(popular := arrays["priors/popular"]) == 2000:
         every = arrays["priors/by_popularity"]
         arrays["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])

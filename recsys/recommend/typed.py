@@ -9,7 +9,7 @@ from recsys.core.arrays import frozen
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Items, id_texts, is_single
-from recsys.data.log import EventArrays, EventLog
+from recsys.data.log import NEVER, EventArrays, EventLog
 from recsys.data.types import EVENT_TYPES, MICROSECONDS, position_in
 from recsys.recommend.scorers.scorer import Scorer, queries_of
 from recsys.sources.base import Queries
@@ -17,22 +17,24 @@ from recsys.sources.base import Queries
 type Types = Iterable[str] | str
 """An event type for each item; or one for all; or none."""
 
-_GUEST = np.array([-1], np.int32)
+_NOW = frozen(np.array([NEVER]))
 
 
-def typed_queries(scorer: Scorer, catalogue: Catalogue, items: Items, types: Types) -> Queries:
+def typed_queries(
+    scorer: Scorer, catalogue: Catalogue, items: Items, types: Types, user: int = -1
+) -> Queries:
     """One session. Its unknown items all get the one code after the catalogue's."""
     ids, unknown = id_texts(items), len(catalogue)
     # Text that is no id may be several, which only the caller can tell apart.
     codes = known_codes(catalogue, ids) if is_single(items) else catalogue.codes(ids, unknown)
     if not scorer.priors.is_baskets:  # Nothing is tied, so no log is needed, which saves time.
-        return Queries(_events(scorer, codes, types), _GUEST)
+        return Queries(_events(scorer, codes, types), np.array([user]), _NOW)
     spelled = [
         id_ if c == unknown else catalogue.id_list[c] for id_, c in zip(ids, codes, strict=True)
     ]
     session = _session(scorer, spelled, types)
     own = catalogue.codes(session.item_ids.to_pylist(), unknown)
-    return queries_of(session, scorer.recipe, np.array(own))
+    return queries_of(session, scorer.recipe, np.array(own))._replace(user=np.array([user]))
 
 
 def typed_session(

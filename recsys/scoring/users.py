@@ -3,7 +3,7 @@
 import numpy as np
 
 from recsys.core.errors import RecsysError
-from recsys.data.log import EventLog
+from recsys.data.log import NEVER, EventLog
 from recsys.data.types import bought_type
 from recsys.scoring.labels import Labels
 from recsys.scoring.split import TooFewSessions, until
@@ -15,10 +15,10 @@ def split_users(log: EventLog, cutoff: int) -> tuple[EventLog, Labels]:
         raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
     train, starts = until(log, cutoff), log.time[log.offsets[:-1]]
     is_known = np.isin(log.session_users, train.session_users) & (log.session_users >= 0)
-    session = log.session
-    is_bought = (log.type == bought_type(train.type_counts)) & (is_known & (starts > cutoff))[
-        session
-    ]
+    session, is_later = log.session, is_known & (starts > cutoff)
+    is_bought = (log.type == bought_type(train.type_counts)) & is_later[session]
+    if log.returned is not None:
+        is_bought &= log.returned == NEVER
     orders = np.unique(session[is_bought])
     if not len(orders):
         raise TooFewSessions(

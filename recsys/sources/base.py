@@ -20,10 +20,14 @@ type Learned = Mapping[str, Array]
 
 
 class Queries(NamedTuple):
-    """A batch of sessions, in the model's codes. An item that the model lacks has a higher code."""
+    """A batch of sessions, in the model's codes. An item that the model lacks has a higher code.
+
+    A query for a user's list is a session without events.
+    """
 
     events: EventArrays
     user: Ints  # per session; -1 for a guest, or a user that the model lacks
+    start: Ints  # per session, its first time; NEVER for one that follows the whole log
 
 
 class Source(Settings):

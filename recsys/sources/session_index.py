@@ -39,12 +39,10 @@ def new_peer_buffers(index: SessionIndex, n_nearest: int) -> PeerBuffers:
     return PeerBuffers(np.zeros(size), *(np.empty(n, np.int64) for n in (size, size, n_nearest)))
 
 
-def latest_sessions(log: EventLog) -> Ints:
-    """Those that are indexed, newest first."""
+def latest_sessions(log: EventLog, events: int = _INDEXED_EVENTS) -> Ints:
+    """Those that hold about so many events, newest first."""
     newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
-    return newest_first[
-        : 1 + np.searchsorted(np.cumsum(log.lengths[newest_first]), _INDEXED_EVENTS)
-    ]
+    return newest_first[: 1 + np.searchsorted(np.cumsum(log.lengths[newest_first]), events)]
 
 
 def index_sessions(log: EventLog) -> SessionIndex:

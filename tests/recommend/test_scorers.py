@@ -23,7 +23,8 @@ def random_log(n_items, n_sessions=300):
 def test_a_source_that_no_list_uses_is_never_read_by_session():
     log = random_log(5)
     model = recsys.fit(log, "session-knn", sources=[{"kind": "session-knn", "strength": 0}])
-    matrices = model.list_maker(log).batch(log).matrices
+    maker = model.list_maker(log)
+    matrices = maker.scorer.batch(maker.queries(log)).matrices
     for starts, types in zip(matrices.starts, matrices.source_types, strict=False):
         assert len(starts) == 1 + (log.n_sessions if types == PER_QUERY else log.n_items)
     assert model.recommend(log).without_candidates == log.n_sessions

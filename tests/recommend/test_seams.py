@@ -88,14 +88,6 @@ def test_users_and_item_columns_reach_a_saved_models_sources_and_rules(tmp_path)
     assert b"ann@" not in path.read_bytes()
 
 
-def test_a_users_lists_are_those_of_all_their_events_as_one_session():
-    log = events("1 ann a", "2 bo b", "2 bo c", "3 ann d", "3 ann b")
-    model = recsys.fit(log)
-    per_user = model.recommend(log, per="user").to_frame()
-    expected = model.recommend(log.assign(session=log.user)).to_frame()
-    assert per_user.equals(expected.rename(columns={"session": "user"}))
-
-
 def test_a_source_cannot_lead_a_kernel_astray():
     log = log_of([(0, "a", 0, 0)])
     with pytest.raises(ValueError, match="Condition"):

@@ -49,7 +49,7 @@ def test_each_items_share_of_the_votes_is_as_defined(rows):
     rows = [(s, item, time + at / 1000, kind) for at, (s, item, time, kind) in enumerate(rows)]
     train, sessions = log_of(rows), list(sessions_of(rows).values())
     source = SessionKnn(kind="session-knn", half_life=20)
-    queries = Queries(events_of(train), np.full(train.n_sessions, -1))
+    queries = Queries(events_of(train), np.full(train.n_sessions, -1), None)
     matrix = source.candidates(source.learn(train, silent), queries)
     for at, query in enumerate(sessions):
         items, weights = matrix.row(at)
@@ -60,5 +60,5 @@ def test_each_items_share_of_the_votes_is_as_defined(rows):
 def test_only_the_nearest_sessions_vote():
     train = log_of([(0, "a", 0, 0), (0, "b", 1, 0), *((1, item, 1, 0) for item in "acde")])
     source = SessionKnn(kind="session-knn", nearest=1)
-    queries = Queries(events_of(train.keep_first(np.array([1, 0]))), np.array([-1]))
+    queries = Queries(events_of(train.keep_first(np.array([1, 0]))), np.array([-1]), None)
     assert source.candidates(source.learn(train, silent), queries).neighbour.tolist() == [0, 1]

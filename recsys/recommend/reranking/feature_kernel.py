@@ -11,6 +11,7 @@ from recsys.core.vectors import LANES, prefetch
 from recsys.data.log import EventArrays
 from recsys.data.types import CART, MICROSECONDS, ORDER
 from recsys.recommend.reranking.embeddings import DEPTHS
+from recsys.recommend.scorers.amounts_kernel import Summing
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
     PER_QUERY,
@@ -18,7 +19,7 @@ from recsys.recommend.scorers.history_kernel import (
     Matrices,
     TopItems,
 )
-from recsys.recommend.scorers.sum_kernel import Summing, weigh_history
+from recsys.recommend.scorers.sum_kernel import weigh_history
 from recsys.sources.session_index import PeerBuffers, SessionIndex, nearest_sessions
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
@@ -77,7 +78,7 @@ def describe(
     """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
     offsets, item, time, kind = events
     list_buffers, peer_buffers, history_vector = buffers
-    score, place, touched, _, _, history_weight, types, _ = list_buffers
+    score, place, touched, _, _, history_weight, types = list_buffers[:7]
     n_items, first_item_feature = len(known.id_rank), _MATRIX + _PER_MATRIX * len(used)
     for session in range(len(offsets) - 1):
         own, recent = weigh_history(events, session, summing, list_buffers)

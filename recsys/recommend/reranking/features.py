@@ -77,7 +77,7 @@ def candidates_of(
     vector = np.empty(index.features.vectors.shape[2], np.float32)
     buffers = scorer.run(batch, target, found), new_peer_buffers(index.peers, _PEERS), vector
     features = np.zeros((*found.item.shape, len(feature_names(scorer))), np.float32)
-    kernel.describe(*batch, used, scorer.by_target[target], *index, buffers, found, features)
+    kernel.describe(*batch, used, scorer.scoring(target), *index, buffers, found, features)
     return found, features
 
 

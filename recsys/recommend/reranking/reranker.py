@@ -39,7 +39,7 @@ class Reranker:
     reports: list[RerankReport]
 
     def ranker_for(self, scorer: Scorer, target: int) -> Ranker | None:
-        return self.rankers.get(int(scorer.priors.fallback_targets[target]))
+        return self.rankers.get(scorer.priors.served_by(target))
 
     def rerank(self, scorer: Scorer, batch: Batch, target: int, out: TopItems) -> None:
         """Fill `out` with the candidates that the target's ranker scores highest."""

@@ -7,6 +7,7 @@ import numpy as np
 from recsys.core.arrays import Array
 from recsys.core.compiled import inline, lean_kernel
 from recsys.data.log import EventArrays
+from recsys.sources.customers.habits import Habits
 
 HISTORY = 200
 """Only this many of a session's last events look up neighbours."""
@@ -22,10 +23,11 @@ class Matrices(NamedTuple):
     neighbour: tuple[Array, ...]
     weight: tuple[Array, ...]
     source_types: Array  # one bit per type code
+    habits: Habits
 
 
 class ListBuffers(NamedTuple):
-    """One thread's working memory. `score` and `place` are all zero between lists."""
+    """One thread's working memory. The arrays by item are all zero between lists."""
 
     score: Array  # per item
     place: Array  # per item: its place among the session's own items, from 1
@@ -35,6 +37,11 @@ class ListBuffers(NamedTuple):
     history_weight: Array  # by place among the session's own items
     types: Array  # likewise: one bit per type code
     best: Array
+    agreement: Array  # per item: how many rows of the session's items hold it
+    habit: Array  # per item: its entry in the habits, from 1
+    back: Array  # by place among the session's own items: how many came later
+    times: Array  # likewise: its events
+    terms: Array
 
 
 class TopItems(NamedTuple):
@@ -62,11 +69,11 @@ def count_shortfalls(
 
     `lists` are targets × sessions × places. The last of `has_neighbours` is for unknown items.
     """
-    offsets, item = events.offsets, events.item
+    offsets, item, habits = events.offsets, events.item, matrices.habits
     without_candidates = without_new = len(offsets) - 1
     for session in range(len(offsets) - 1):
         own = item[offsets[session] : offsets[session + 1]]
-        is_proposed = False
+        is_proposed = len(habits.item) > 0 and habits.starts[session + 1] > habits.starts[session]
         for matrix, types in enumerate(matrices.source_types):
             starts = matrices.starts[matrix]
             is_proposed |= types == PER_QUERY and starts[session + 1] > starts[session]

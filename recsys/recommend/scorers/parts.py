@@ -8,8 +8,11 @@ import pyarrow as pa
 
 from recsys.core.arrays import Array, Ints
 from recsys.data.catalogue import Catalogue
+from recsys.data.types import CART, CLICK, LIKE, ORDER
 from recsys.recommend.scorers.history_kernel import TopItems
 from recsys.recommend.scorers.parts_kernel import (
+    BY_HABIT,
+    HABIT,
     KIND_BITS,
     NEIGHBOUR,
     POPULAR,
@@ -23,8 +26,20 @@ from recsys.recommend.scorers.parts_kernel import (
 )
 from recsys.recommend.scorers.scorer import Batch, Scorer
 from recsys.sources.base import QuerySource, Source
+from recsys.sources.customers.habits import in_words
 
-type Kind = Literal["seen", "neighbour", "two hops", "session", "popular", "feature", "pin", "rule"]
+type Kind = Literal[
+    "seen",
+    "neighbour",
+    "two hops",
+    "session",
+    "popular",
+    "feature",
+    "pin",
+    "rule",
+    "customer",
+    "customer's item",
+]
 
 PINNED = (1 << KIND_BITS) - 1
 
@@ -34,6 +49,8 @@ _KINDS: dict[int, Kind] = {
     NEIGHBOUR: "neighbour",
     TWO_HOPS: "two hops",
     SESSION: "session",
+    HABIT: "customer",
+    BY_HABIT: "customer's item",
     PINNED: "pin",
 }
 _WORDS = {
@@ -41,11 +58,14 @@ _WORDS = {
     "neighbour": "Neighbour of {0} ({1})",
     "two hops": "Two hops, by way of {0} ({1})",
     "session": "{0} ({1})",
+    "customer": "{0}",
+    "customer's item": "Goes with the customer's {0}",
     "popular": "Popular",
     "feature": "Reranker: {0}",
     "pin": "Pinned",
     "rule": "List rules",
 }
+_VERBS = {CLICK: "Viewed", CART: "Carted", ORDER: "Bought", LIKE: "Liked"}
 _NO_ROOM = np.empty((0, 3))
 
 
@@ -53,7 +73,7 @@ _NO_ROOM = np.empty((0, 3))
 class Reason:
     kind: Kind
     amount: float
-    source: str = ""  # the item whose neighbour it is, a query source's words, or a feature
+    source: str = ""  # the item whose neighbour it is, a habit or source in words, or a feature
     matrix: str = ""  # the name of the recipe's source
 
     def __str__(self) -> str:
@@ -66,9 +86,11 @@ class Wording:
 
     sources: tuple[Source, ...]
     catalogue: Catalogue
+    bought_type: int = ORDER
 
     def reasons(self, codes: list[int], amounts: list[float]) -> list[Reason]:
-        labels = self.catalogue.labels(np.array(codes, int) >> KIND_BITS + SOURCE_BITS)
+        items = [0 if _kind(code) == "customer" else _origin(code) for code in codes]
+        labels = self.catalogue.labels(np.array(items, int))
         return list(map(self._reason, codes, amounts, labels, strict=True))
 
     def texts(self, codes: list[int]) -> list[str]:
@@ -82,12 +104,21 @@ class Wording:
         return pa.array(self.texts(coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 
     def _reason(self, code: int, amount: float, label: str) -> Reason:
-        kind = _KINDS[code % (1 << KIND_BITS)]
+        if (kind := _kind(code)) == "customer":
+            return Reason(kind, amount, in_words(_origin(code), _VERBS[self.bought_type]))
         if kind in ("popular", "seen", "pin"):
             return Reason(kind, amount)
         source = self.sources[(code >> KIND_BITS) % (1 << SOURCE_BITS)]
         words = source.reason if isinstance(source, QuerySource) else label
         return Reason(kind, amount, words, source.name)
+
+
+def _kind(code: int) -> Kind:
+    return _KINDS[code % (1 << KIND_BITS)]
+
+
+def _origin(code: int) -> int:
+    return code >> KIND_BITS + SOURCE_BITS
 
 
 def main_parts(scorer: Scorer, batch: Batch, target: int, listed: TopItems) -> Ints:
@@ -115,4 +146,4 @@ def _take_apart(
     size = listed.item.shape[1]
     parts = Parts(np.empty(listed.item.shape, np.int64), np.empty(size), np.empty(size), room)
     kernel = parts_of_votes if scorer.recipe.scorer == "votes" else parts_of_sums
-    return parts, kernel(*batch, scorer.by_target[target], scorer.buffers(), listed, parts)
+    return parts, kernel(*batch, scorer.scoring(target), scorer.buffers(), listed, parts)

@@ -1,6 +1,7 @@
 """Take listed items' scores apart, by repeating the scorer's steps.
 
-A part's code holds its kind, the position of its source, and the item that it came from.
+A part's code holds its kind, the position of its source, and the item that it came from, or
+the summary of a habit.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from recsys.core.arrays import Array
 from recsys.core.compiled import lean_kernel
 from recsys.data.log import EventArrays
+from recsys.recommend.scorers.amounts_kernel import Summing, amounts_of
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
     PER_QUERY,
@@ -18,10 +20,10 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
     note_contribution,
 )
-from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, propose, share_of
+from recsys.recommend.scorers.sum_kernel import HABIT_ROW, entries_of, forget, propose
 from recsys.recommend.scorers.votes_kernel import Voting, note_own
 
-POPULAR, SEEN, NEIGHBOUR, TWO_HOPS, SESSION = range(5)
+POPULAR, SEEN, NEIGHBOUR, TWO_HOPS, SESSION, HABIT, BY_HABIT = range(7)
 KIND_BITS, SOURCE_BITS = 4, 6
 
 
@@ -42,21 +44,24 @@ def parts_of_sums(
     parts: Parts,
 ) -> int:
     """Fill `parts`, and return how many there are."""
-    score, place, touched, _, _, history_weight, _, _ = buffers
-    found = 0
+    habits, found = matrices.habits, 0
     for session in range(len(events.offsets) - 1):
-        own, recent, count = propose(events, matrices, summing, buffers, session)
+        counts = propose(events, matrices, summing, buffers, session)
         items = listed.item[session]
-        _forget(score, touched, count)
-        for at in range(_start(buffers, items, parts, session)):
-            step = place[items[at]]
-            parts.scale[at], popularity = share_of(summing, items[at], step > 0)
-            if 0 < step <= recent:
-                seen = summing.seen * history_weight[step - 1]
-                found = _give(parts, found, session, at, SEEN, seen)
-            found = _give(parts, found, session, at, POPULAR, popularity)
+        for at in range(_start(items, parts, session)):
+            item = items[at]
+            slot = buffers.place[item] - 1 if buffers.place[item] else counts.touched
+            parts.scale[at], popular, seen, customer = amounts_of(
+                summing, habits, buffers, counts, item, slot
+            )
+            found = _give(parts, found, session, at, SEEN, seen)
+            found = _give(parts, found, session, at, POPULAR, popular)
+            if customer:
+                summary = habits.summary[buffers.habit[item] - 1]
+                code = summary << SOURCE_BITS + KIND_BITS | HABIT
+                found = _give(parts, found, session, at, code, customer)
+        forget(habits, buffers, counts)
         found = _give_rows(matrices, buffers, items, parts, found, session, True)
-        _forget(place, touched, own)
     return found
 
 
@@ -70,7 +75,7 @@ def parts_of_votes(
     parts: Parts,
 ) -> int:
     """The same. An own item's score is all for having been seen, and a filler's for popularity."""
-    _, votes, touched, _, contributions, _, types, _ = buffers
+    _, votes, touched, _, contributions, _, types = buffers[:7]
     found, n_items = 0, len(matrices.starts[0]) - 1
     for session in range(len(events.offsets) - 1):
         own, n_noted = note_own(events, session, voting.type_weights, buffers), 0
@@ -82,8 +87,9 @@ def parts_of_votes(
         items = listed.item[session]
         for at in range(len(items)):
             parts.scale[at] = items[at] >= 0 and not votes[items[at]]
-        _forget(votes, touched, own)
-        length = _start(buffers, items, parts, session)
+        for at in range(own):
+            votes[touched[at]] = 0
+        length = _start(items, parts, session)
         found = _give_rows(matrices, buffers, items, parts, found, session, False)
         for at in range(length):
             if parts.largest[at] < 1:
@@ -93,17 +99,11 @@ def parts_of_votes(
 
 
 @lean_kernel
-def _forget(by_item: Array, touched: Array, count: int) -> None:
-    for at in range(count):
-        by_item[np.uint32(touched[at])] = 0
-
-
-@lean_kernel
-def _start(buffers: ListBuffers, items: Array, parts: Parts, session: int) -> int:
-    """Put each listed item's place, from 1, where its score was. Return how many are listed."""
+def _start(items: Array, parts: Parts, session: int) -> int:
+    """Return how many items are listed."""
     parts.main[session], parts.largest[:], length = POPULAR, -np.inf, 0
     while length < len(items) and items[length] >= 0:
-        buffers.score[items[length]], length = length + 1, length + 1
+        length += 1
     return length
 
 
@@ -117,19 +117,22 @@ def _give_rows(
     session: int,
     is_weighted: bool,
 ) -> int:
-    """Give the listed items what the noted rows hold for them, and clear their places."""
+    """Give the listed items what the noted rows hold for them."""
     place_of, noted = buffers.score, buffers.contributions
+    for at in range(len(items)):
+        if items[at] >= 0:
+            place_of[items[at]] = at + 1
     for row in range(len(noted)):
-        matrix, source, hop = int(noted[row, 0]), int(noted[row, 1]), noted[row, 3]
-        if matrix < 0:
+        if noted[row, 0] < 0:
             break
-        kind, origin = TWO_HOPS if hop else NEIGHBOUR, source
+        matrix, start, end = entries_of(matrices, noted, row)
+        hop, origin = noted[row, 3], int(noted[row, 1])
+        kind = BY_HABIT if hop == HABIT_ROW else TWO_HOPS if hop else NEIGHBOUR
         if matrices.source_types[matrix] == PER_QUERY:
             kind, origin = SESSION, 0
         code = (origin << SOURCE_BITS | matrix) << KIND_BITS | kind
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
-        start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
-        for entry in range(start, min(end, start + HOP_WIDTH) if hop else end):
+        for entry in range(start, end):
             at = int(place_of[np.uint32(neighbour[np.uint64(entry)])]) - 1
             if at >= 0:
                 amount = noted[row, 2] * (weight[entry] if is_weighted else 1.0) * parts.scale[at]

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recsys.core.arrays import Flags, Floats, Ints, frozen
-from recsys.data.log import EventArrays, EventLog
+from recsys.data.log import NEVER, EventArrays, EventLog
 from recsys.data.stats import events_of
 from recsys.data.ties import in_tie_order
-from recsys.data.types import EVENT_TYPES, TARGETS
+from recsys.data.types import EVENT_TYPES, ORDER, TARGETS
+from recsys.recommend.scorers.amounts_kernel import ANY, BOUGHT, MOST_AGREEING, Summing
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
     PER_QUERY,
@@ -20,12 +21,24 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
 )
 from recsys.recommend.scorers.priors import ItemPriors
-from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, Summing, sum_up
+from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, sum_up
 from recsys.recommend.scorers.votes_kernel import Voting, vote
+from recsys.recommend.scorers.weights import (
+    AGREEMENT,
+    BY_HABITS,
+    IS_SEEN,
+    N_WEIGHTS,
+    NEXT_ORDER,
+    SOURCES,
+    STEPS_BACK,
+    TWO_HOPS,
+)
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.sources.base import ItemSource, Queries, QuerySource, Source
 from recsys.sources.covisit.plan import type_bits
 from recsys.sources.covisit.source import Covisitation
+from recsys.sources.customers.habits import NO_HABITS, SESSION_EVENTS, Habits, recall
+from recsys.sources.customers.histories import Histories
 from recsys.sources.neighbours import NeighbourMatrix
 
 NO_RETURNS = 0.04
@@ -48,25 +61,26 @@ class Scorer:
     recipe: Recipe
     learned: dict[int, Any]  # by position in `all_sources`; one that no list uses may be absent
     priors: ItemPriors
+    histories: Histories | None = None
+    allowed: int = ANY  # of the items that the user has bought, or has not
     n_unknown: int = 0  # items beyond the model's, which the sessions may hold
     excluded: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))  # per item, or none
 
     @cached_property
     def popular(self) -> Ints:
         """The items that may fill a list, best first."""
-        popular = self.priors.popular
-        return popular[~self.excluded[popular]] if len(self.excluded) else popular
+        return self._without_excluded(self.priors.popular)
 
-    @cached_property
-    def by_target(self) -> list[Any]:
-        popular = self.popular[: None if self.recipe.fill else 0]
-        make = _voting if self.recipe.scorer == "votes" else _summing
-        return [make(self.recipe, self.priors, at, popular) for at in range(len(TARGETS))]
+    def scoring(self, target: int) -> Any:
+        """What a kernel needs for one of the LISTS."""
+        if target not in self._scorings:
+            self._scorings[target] = self._scoring(target)
+        return self._scorings[target]
 
     @cached_property
     def first_alike(self) -> list[int]:
         """For each target, the first that has the same lists."""
-        keys = [_identity(each) for each in self.by_target]
+        keys = [_identity(self.scoring(at)) for at in range(len(TARGETS))]
         return [keys.index(key) for key in keys]
 
     @property
@@ -90,13 +104,16 @@ class Scorer:
             )
             for at, source in self.query_sources.items()
         }
-        return Batch(queries.events, self._pack(proposed) if proposed else self._packed)
+        matrices = self._pack(proposed) if proposed else self._packed
+        if (habits := self._habits(queries)) is not NO_HABITS:
+            matrices = matrices._replace(habits=habits)
+        return Batch(queries.events, matrices)
 
     def run(self, batch: Batch, target: int, out: TopItems) -> ListBuffers:
         """Fill `out`, whose items start at -1."""
         buffers = self.buffers()
         kernel = vote if self.recipe.scorer == "votes" else sum_up
-        kernel(*batch, self.by_target[target], self.excluded, buffers, out)
+        kernel(*batch, self.scoring(target), self.excluded, buffers, out)
         return buffers
 
     def buffers(self) -> ListBuffers:
@@ -106,6 +123,35 @@ class Scorer:
         """For lists without the flagged items. The flags cover the sessions' unknown items too."""
         flags = excluded if excluded.any() else excluded[:0]  # Kernels are quicker without any.
         return replace(self, n_unknown=len(excluded) - self.n_items, excluded=flags)
+
+    @property
+    def knows_customers(self) -> bool:
+        """Whether a user's history acts on the lists."""
+        return self.histories is not None and self.recipe.uses_customers
+
+    def _habits(self, queries: Queries) -> Habits:
+        is_wanted = self.knows_customers or self.allowed != ANY
+        if self.histories is None or not is_wanted or queries.user.max() < 0:
+            return NO_HABITS
+        most = SESSION_EVENTS if len(queries.events.item) else len(self.histories.item)
+        users, starts = queries.user.astype(np.int64), np.array(queries.start)
+        return recall(self.histories, users, starts, most, self.buffers().place)
+
+    @cached_property
+    def _scorings(self) -> dict[int, Voting | Summing]:
+        return {}
+
+    def _scoring(self, target: int) -> Voting | Summing:
+        wanted = None if self.recipe.fill else 0
+        if self.recipe.scorer == "votes":
+            return _voting(self.recipe, self.priors, target, self.popular[:wanted])
+        at = self.priors.served_by(target)
+        by_item, popular = self.priors.weighted(at)
+        popular = self._without_excluded(popular[: 0 if self.allowed == BOUGHT else wanted])
+        return _summing(self.recipe, self.priors, at, by_item, popular, self.allowed)
+
+    def _without_excluded(self, items: Ints) -> Ints:
+        return items[~self.excluded[items]] if len(self.excluded) else items
 
     @cached_property
     def _packed(self) -> Matrices:
@@ -121,6 +167,7 @@ class Scorer:
             neighbour=tuple(matrix.neighbour for matrix in padded),
             weight=tuple(matrix.weight for matrix in padded),
             source_types=np.array(types, np.int64),
+            habits=NO_HABITS,
         )
 
 
@@ -134,9 +181,18 @@ def queries_of(
     events = events_of(sessions if recipe.follows_rows else in_tie_order(sessions))
     if items is not None:
         events = events._replace(item=frozen(items.astype(np.int32, copy=False).take(events.item)))
+    start = sessions.time[sessions.offsets[:-1]]
+    start = start if sessions.has_time else np.full_like(start, NEVER)
     if users is None:
-        return Queries(events, np.full(sessions.n_sessions, -1))
-    return Queries(events, np.append(users, -1)[sessions.session_users])
+        return Queries(events, np.full(sessions.n_sessions, -1), start)
+    return Queries(events, np.append(users, -1)[sessions.session_users], start)
+
+
+def user_queries(users: Ints) -> Queries:
+    """For each user, a session that has yet to begin, after the whole log."""
+    nothing = (np.empty(0, kind) for kind in (np.int32, np.int64, np.int8))
+    events = EventArrays(*map(frozen, (np.zeros(len(users) + 1, np.int64), *nothing)))
+    return Queries(events, users, np.full(len(users), NEVER))
 
 
 def new_top_items(n_sessions: int, size: int) -> TopItems:
@@ -160,10 +216,15 @@ def _buffers_for(n_items: int) -> ListBuffers:
             place=np.zeros(room, np.int32),
             touched=np.empty(room + 1, np.int32),
             keys=np.empty(room + 1, np.int64),
-            contributions=np.empty((HISTORY * MOST_SOURCES + 2 * HOP_WIDTH + 1, 4)),
+            contributions=np.empty((HISTORY * MOST_SOURCES + 3 * HOP_WIDTH + 1, 4)),
             history_weight=np.empty(room + 1),
             types=np.empty(room + 1, np.uint8),
             best=np.empty(room, np.int64),
+            agreement=np.zeros(room, np.uint16),
+            habit=np.zeros(room, np.int32),
+            back=np.empty(HISTORY, np.int32),
+            times=np.empty(HISTORY, np.int32),
+            terms=np.empty(N_WEIGHTS),
         )
     buffers: ListBuffers = _local.buffers
     return buffers
@@ -191,7 +252,7 @@ def _identity(scoring: Voting | Summing) -> tuple[object, ...]:
     if isinstance(scoring, Voting):
         return tuple(scoring.strengths)
     returns = scoring.seen, scoring.return_rate, scoring.hide_seen
-    return *scoring.strengths, scoring.by_step[1], *returns
+    return *scoring.strengths, scoring.by_step[1], *returns, *scoring.weights
 
 
 def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Voting:
@@ -199,23 +260,36 @@ def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> V
     return Voting(_strengths(recipe, priors, target), type_weights, popular, recipe.hide_seen)
 
 
-def _summing(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Summing:
-    strengths = _strengths(recipe, priors, target)
+def _summing(
+    recipe: Recipe, priors: ItemPriors, at: int, by_item: Floats, popular: Ints, allowed: int
+) -> Summing:
+    """For the list at a position in LISTS."""
+    target = priors.fallback_targets[ORDER] if at == NEXT_ORDER else at
+    strengths, blending = _strengths(recipe, priors, target), recipe.blending
     can_hop = strengths * [isinstance(source, ItemSource) for source in recipe.all_sources]
-    target, blending = priors.fallback_targets[target], recipe.blending
-    rate = float(priors.return_rates[target])
+    rate, weights = float(priors.return_rates[target]), np.array(priors.weights[at])
+    factors = np.exp(weights)
     # A click follows from the last few events; a purchase from the whole visit.
     decay = blending.history_decay * (1 if TARGETS[target] == "clicks" else 0.5)
+    two_hop = blending.two_hop * (0.2 if priors.is_baskets else 1) * can_hop.any()
+    customer = blending.customer_strength * (1 if at == NEXT_ORDER else 0.1)
     return Summing(
-        strengths=strengths,
+        strengths=strengths * factors[SOURCES:][: len(strengths)],
         type_weights=np.array(recipe.type_weights.by_code()),
         by_step=(1.0 + np.arange(HISTORY)) ** -decay,
         seen=blending.seen_strength * rate,
-        return_rate=min(1.0, 10 * rate),
+        return_rate=min(1.0, 10 * rate) * float(factors[IS_SEEN]),
         hide_seen=recipe.hide_seen or rate < NO_RETURNS,
         hop_matrix=int(can_hop.argmax()) if can_hop.any() else 0,
-        two_hop=float(blending.two_hop * (0.2 if priors.is_baskets else 1) * can_hop.any()),
-        priors=priors.by_item,
+        two_hop=float(two_hop * factors[TWO_HOPS]),
+        priors=by_item,
         by_popularity=priors.by_popularity,
         popular=popular,
+        customer=float(customer),
+        by_habits=float(0.3 * customer * factors[BY_HABITS] * can_hop.any()),
+        allowed=allowed,
+        weights=weights,
+        item_terms=priors.item_terms,
+        by_back=(1.0 + np.arange(HISTORY)) ** weights[STEPS_BACK],
+        by_agreement=(1.0 + np.arange(MOST_AGREEING + 1)) ** weights[AGREEMENT],
     )

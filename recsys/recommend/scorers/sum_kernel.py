@@ -1,7 +1,5 @@
 """The scorer 'sum': neighbours' weights, summed over a history weighted by recency and type."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from recsys.core.arrays import Array
@@ -9,6 +7,14 @@ from recsys.core.compiled import inline, lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import prefetch
 from recsys.data.log import EventArrays
+from recsys.recommend.scorers.amounts_kernel import (
+    LOW_SUPPORT,
+    RANK,
+    Counts,
+    Summing,
+    amounts_of,
+    is_allowed,
+)
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
     PER_QUERY,
@@ -17,27 +23,16 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
     note_contribution,
 )
+from recsys.sources.customers.habits import Habits
 
 HOP_WIDTH = 20
 """A hop starts from this many of the best candidates, and reaches this many neighbours of each."""
 
-BOOST, FILL, LOW_SUPPORT, RANK = range(4)
+HABIT_ROW = -1
+"""The hop of a row of one of the user's items. The first HOP_WIDTH of those have such a row."""
+
 _TOUCHED = 1e-30
 _ENOUGH_CANDIDATES = 100
-
-
-class Summing(NamedTuple):
-    strengths: Array  # per source
-    type_weights: Array
-    by_step: Array  # the weight of an event so many steps back
-    seen: float  # what the session's own items share between them
-    return_rate: float  # scales what neighbours add to the session's own items
-    hide_seen: bool
-    hop_matrix: int
-    two_hop: float
-    priors: Array  # items × (BOOST, FILL, LOW_SUPPORT, RANK)
-    by_popularity: Array
-    popular: Array  # items that fill a list, best first; or none
 
 
 @lean_kernel
@@ -51,29 +46,57 @@ def sum_up(
 ) -> None:
     """Fill `out` with each session's list."""
     for session in range(len(events.offsets) - 1):
-        own, recent, count = propose(events, matrices, summing, buffers, session)
-        count = _fill(summing.popular, buffers, out.item.shape[1], count)
-        _cut(summing, excluded, buffers, own, recent, count, out, session)
+        counts = propose(events, matrices, summing, buffers, session)
+        counts = _fill(summing, matrices.habits, buffers, out.item.shape[1], counts)
+        _cut(summing, matrices.habits, excluded, buffers, counts, out, session)
+        forget(matrices.habits, buffers, counts)
 
 
 @lean_kernel
 def propose(
     events: EventArrays, matrices: Matrices, summing: Summing, buffers: ListBuffers, session: int
-) -> tuple[int, int, int]:
-    """Add up a session's candidates. Return how many items are its own, recent, and touched."""
+) -> Counts:
+    """Add up a session's candidates in the buffers."""
     own, recent = weigh_history(events, session, summing, buffers)
     n_noted, low_support = _gather(matrices, summing, buffers, session, recent)
+    habits = matrices.habits
+    if len(habits.item):
+        n_noted = _gather_habits(habits, summing, buffers, session, n_noted)
     count = _add_rows(matrices, summing.priors, buffers, 0, n_noted, own)
-    return own, recent, _hop(matrices, summing, buffers, low_support, n_noted, own, count)
+    count = _hop(matrices, summing, buffers, low_support, n_noted, own, count)
+    if len(habits.item):
+        for entry in range(habits.starts[session], habits.starts[session + 1]):
+            buffers.habit[habits.item[entry]] = entry + 1
+            count = _touch(buffers, habits.item[entry], count)
+    return Counts(events.offsets[session + 1] - events.offsets[session], own, recent, count)
 
 
 @inline
-def share_of(summing: Summing, item: int | np.uint32, is_own: bool) -> tuple[float, float]:
-    """What the sources' sum for an item is multiplied by, and what its popularity adds."""
-    if item >= len(summing.priors):
-        return 0.0, 0.0
-    scale = summing.priors[item, BOOST] * (summing.return_rate if is_own else 1)
-    return scale, summing.priors[item, FILL]
+def forget(habits: Habits, buffers: ListBuffers, counts: Counts) -> None:
+    """Clear what `propose` left."""
+    for at in range(counts.touched):
+        item = np.uint32(buffers.touched[at])
+        buffers.score[item], buffers.agreement[item] = 0, 0
+        if len(habits.item):
+            buffers.habit[item] = 0
+    for at in range(counts.own):
+        buffers.place[buffers.touched[at]] = 0
+
+
+@inline
+def entries_of(matrices: Matrices, noted: Array, row: int) -> tuple[int, int, int]:
+    """The matrix of a noted row, and where the entries that count start and end."""
+    matrix, source = int(noted[row, 0]), int(noted[row, 1])
+    start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
+    return matrix, start, min(end, start + HOP_WIDTH) if noted[row, 3] else end
+
+
+@inline
+def _touch(buffers: ListBuffers, item: int, count: int) -> int:
+    """Make an item a candidate. Return the new count."""
+    buffers.touched[count], is_new = item, buffers.score[item] == 0
+    buffers.score[item] = buffers.score[item] + _TOUCHED or _TOUCHED
+    return int(count + is_new)
 
 
 @lean_kernel
@@ -81,7 +104,7 @@ def _gather(
     matrices: Matrices, summing: Summing, buffers: ListBuffers, session: int, recent: int
 ) -> tuple[int, float]:
     """Note the rows to add up. Return how many, and how little evidence their items have."""
-    _, _, touched, _, contributions, history_weight, types, _ = buffers
+    _, _, touched, _, contributions, history_weight, types = buffers[:7]
     n_noted, low_support = 0, 0.0
     contributions[0, 0] = -1
     for at in range(recent):
@@ -92,11 +115,29 @@ def _gather(
         for matrix in range(len(summing.strengths)):
             if summing.strengths[matrix] and types[at] & matrices.source_types[matrix]:
                 weight = history_weight[at] * summing.strengths[matrix]
+                weight *= summing.by_back[buffers.back[at]]
                 n_noted = note_contribution(contributions, n_noted, matrix, item, weight, 0)
     for matrix, strength in enumerate(summing.strengths):
         if strength and matrices.source_types[matrix] == PER_QUERY:
             n_noted = note_contribution(contributions, n_noted, matrix, session, strength, 0)
     return n_noted, low_support
+
+
+@lean_kernel
+def _gather_habits(
+    habits: Habits, summing: Summing, buffers: ListBuffers, session: int, n_noted: int
+) -> int:
+    """Note the rows of the user's weightiest items too. Return how many rows there are now."""
+    first, total = habits.starts[session], 0.0
+    stop = min(habits.starts[session + 1], first + HOP_WIDTH) if summing.by_habits else first
+    for entry in range(first, stop):
+        total += habits.weight[entry]
+    for entry in range(first, stop):
+        item, weight = habits.item[entry], summing.by_habits * habits.weight[entry] / total
+        n_noted = note_contribution(
+            buffers.contributions, n_noted, summing.hop_matrix, item, weight, HABIT_ROW
+        )
+    return n_noted
 
 
 @lean_kernel
@@ -110,9 +151,9 @@ def _hop(
     count: int,
 ) -> int:
     """Add the neighbours of the best candidates from `fresh` on. Return the new count."""
-    score, _, touched, keys, contributions, _, _, best = buffers
+    score, _, touched, keys, contributions, _, _, best = buffers[:8]
     matrix = summing.hop_matrix
-    for hop in range(1, 3 if summing.two_hop else 0):
+    for hop in range(1, 3 if summing.two_hop and low_support else 0):
         if hop == 2 and count >= _ENOUGH_CANDIDATES:
             break
         for at in range(fresh, count):
@@ -128,43 +169,43 @@ def _hop(
 
 
 @lean_kernel
-def _fill(popular: Array, buffers: ListBuffers, wanted: int, count: int) -> int:
-    """Add enough popular items for a whole list. Return the new count."""
-    for filler in popular:
+def _fill(
+    summing: Summing, habits: Habits, buffers: ListBuffers, wanted: int, counts: Counts
+) -> Counts:
+    """Add enough popular items for a whole list."""
+    count = counts.touched
+    for filler in summing.popular:
         if not wanted:
             break
         # One that the sources count against may lose its place to a less popular one.
-        wanted -= not buffers.place[filler] and buffers.score[filler] >= 0
-        buffers.touched[count] = filler
-        count += buffers.score[filler] == 0
-        buffers.score[filler] = buffers.score[filler] + _TOUCHED or _TOUCHED
-    return count
+        is_safe = not buffers.place[filler] and buffers.score[filler] >= 0
+        wanted -= is_safe and is_allowed(summing, habits, buffers, filler)
+        count = _touch(buffers, filler, count)
+    return Counts(counts.events, counts.own, counts.recent, count)
 
 
 @lean_kernel
 def _cut(
     summing: Summing,
+    habits: Habits,
     excluded: Array,
     buffers: ListBuffers,
-    own: int,
-    recent: int,
-    count: int,
+    counts: Counts,
     out: TopItems,
     session: int,
 ) -> None:
-    """List the best of the touched items, and clear the buffers."""
-    score, place, touched, keys, _, history_weight, _, best = buffers
+    """List the best of the touched items."""
+    score, _, touched, keys, _, _, _, best = buffers[:8]
     n_items, n_keys = len(summing.priors), 0
-    for at in range(count):
+    for at in range(counts.touched):
         item = np.uint32(touched[at])
-        scale, popularity = share_of(summing, item, at < own)
-        total = score[item] * scale + (summing.seen * history_weight[at] if at < recent else 0)
+        scale, popular, seen, customer = amounts_of(
+            summing, habits, buffers, counts, touched[at], at
+        )
         tie = int(summing.priors[item, RANK]) if item < n_items else int(item)
-        keys[n_keys] = rank_key(total + popularity, tie)
-        n_keys += not ((at < own and summing.hide_seen) or (len(excluded) and excluded[item]))
-        score[item] = 0
-    for at in range(own):
-        place[touched[at]] = 0
+        keys[n_keys] = rank_key(score[item] * scale + seen + popular + customer, tie)
+        is_barred = (at < counts.own and summing.hide_seen) or (len(excluded) and excluded[item])
+        n_keys += not is_barred and is_allowed(summing, habits, buffers, touched[at])
     for at in range(select_top(keys, n_keys, best[: out.item.shape[1]])):
         tie = key_tie(best[at])
         out.item[session, at] = summing.by_popularity[tie] if tie < n_items else tie
@@ -180,9 +221,9 @@ def weigh_history(
     Each recent one gets its `history_weight` (they sum to 1) and the bits of its event `types`.
     """
     offsets, item, time, kind = events
-    score, place, touched, _, _, history_weight, types, _ = buffers
+    score, place, touched, _, _, history_weight, types = buffers[:7]
     end = offsets[session + 1]
-    own = recent = step = 0
+    own = recent = step = later = 0
     total = 0.0
     for at in range(end - 1, offsets[session] - 1, -1):
         is_new = not place[item[at]]
@@ -191,9 +232,12 @@ def weigh_history(
             place[item[at]], score[item[at]] = own, _TOUCHED
         if end - at <= HISTORY:
             slot, recent = place[item[at]] - 1, own
+            if at + 1 < end and time[at] != time[at + 1]:
+                step, later = step + 1, own - is_new
             if is_new:
                 history_weight[slot], types[slot] = 0.0, 0
-            step += at + 1 < end and time[at] != time[at + 1]
+                buffers.back[slot], buffers.times[slot] = later, 0
+            buffers.times[slot] += 1
             weight = summing.by_step[step] * summing.type_weights[kind[at]]
             weight *= 0.5 if types[slot] >> kind[at] & 1 else 1  # A repeat counts less.
             history_weight[slot] += weight
@@ -218,15 +262,15 @@ def _add_rows(
             prefetch(neighbour, ahead)
             prefetch(weight, ahead)
     for noted in range(first, stop):
-        matrix, source = int(contributions[noted, 0]), int(contributions[noted, 1])
-        row_weight = contributions[noted, 2]
+        matrix, start, end = entries_of(matrices, contributions, noted)
+        row_weight, agrees = contributions[noted, 2], contributions[noted, 3] == 0
         neighbour, weight = matrices.neighbour[matrix], matrices.weight[matrix]
-        start, end = matrices.starts[matrix][source], matrices.starts[matrix][source + 1]
-        for at in range(start, min(end, start + HOP_WIDTH) if contributions[noted, 3] else end):
+        for at in range(start, end):
             target = np.uint32(neighbour[np.uint64(at)])
             prefetch(priors, 4 * target)
             touched[np.uint64(count)] = target
             count += score[target] == 0
+            buffers.agreement[target] += agrees
             total = score[target] + (row_weight * weight[np.uint64(at)] + _TOUCHED)
             score[target] = total or _TOUCHED  # Weights of either sign may cancel out.
     return count

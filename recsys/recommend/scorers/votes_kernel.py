@@ -38,7 +38,7 @@ def vote(
 ) -> None:
     """Fill `out` with each session's list."""
     offsets, item, _, _ = events
-    _, votes, touched, keys, _, history_weight, types, best = buffers
+    _, votes, touched, keys, _, history_weight, types, best = buffers[:8]
     strengths, type_weights, popular, hide_seen = voting
     lists, scores = out
     size, has_excluded, source_types = lists.shape[1], len(excluded) > 0, matrices.source_types
@@ -106,7 +106,7 @@ def vote(
 def note_own(events: EventArrays, session: int, type_weights: Array, buffers: ListBuffers) -> int:
     """List a session's items in `touched`: newest first, or if it is long, weighed and in order."""
     offsets, item, _, kind = events
-    _, votes, touched, _, _, history_weight, types, _ = buffers
+    _, votes, touched, _, _, history_weight, types = buffers[:7]
     start, end, own = offsets[session], offsets[session + 1], 0
     is_long = end - start >= LONG_SESSION
     for back in range(end - start):
