@@ -6,10 +6,13 @@ lazy from recsys.data.lists import Lists
 lazy from recsys.data.log import EventLog
 lazy from recsys.data.synthetic import demo_shop
 lazy from recsys.experiments.comparison import compare
-lazy from recsys.experiments.evaluation import evaluate
+lazy from recsys.experiments.evaluation import evaluate, evaluate_lists
+lazy from recsys.experiments.folds import evaluate_folds
+lazy from recsys.experiments.scoreboard import scoreboard
 lazy from recsys.experiments.settings import Tuning
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
 lazy from recsys.export.lists import write_lists
+lazy from recsys.export.splits import write_split
 lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
 lazy from recsys.fm.api import train_fm
@@ -23,6 +26,7 @@ lazy from recsys.recommend.model import Model, fit, load_model
 lazy from recsys.recommend.reasons import explain, explain_user
 lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.recommend.settings import Recipe
+lazy from recsys.scoring.holdout import hold_out
 lazy from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.scoring.submissions import score_submission
 lazy from recsys.workspace.datasets import list_datasets
@@ -44,9 +48,12 @@ __all__ = [
     "compare",
     "demo_shop",
     "evaluate",
+    "evaluate_folds",
+    "evaluate_lists",
     "explain",
     "explain_user",
     "fit",
+    "hold_out",
     "import_log",
     "list_datasets",
     "load_dataset",
@@ -56,11 +63,13 @@ __all__ = [
     "neighbours",
     "read_log",
     "score_submission",
+    "scoreboard",
     "submit",
     "train_fm",
     "tune_fm",
     "tune_recipe",
     "write_lists",
+    "write_split",
     "write_table",
 ]
 

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from recsys.cli import datasets, fm, lists, reading, recipes, refresh, scores, serve
+from recsys.cli import datasets, evaluation, fm, lists, reading, recipes, refresh, scores, serve
 from recsys.cli.outputs import check_outputs, named_paths
 from recsys.core.threads import thread_count
 
@@ -28,10 +28,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, reading, recipes, lists, refresh, scores):
+for module in (serve, reading, recipes, lists, refresh, evaluation, scores):
     app.add_typer(module.commands)
 app.add_typer(datasets.commands, name="dataset")
 app.add_typer(fm.commands, name="fm")
-for module in (serve, reading, recipes, lists, refresh, scores, datasets, fm):
+for module in (serve, reading, recipes, lists, refresh, evaluation, scores, datasets, fm):
     for command in module.commands.registered_commands:
         command.cls = CheckedCommand

@@ -1,4 +1,4 @@
-"""The commands that score and tune."""
+"""The commands that score a file, and tune."""
 
 from inspect import signature
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from recsys.cli.evaluation import goal_options, holdout_options, idle_in_scoring
 from recsys.cli.fm import FmFlags, to_learn_from
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
@@ -26,10 +27,9 @@ from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning
 from recsys.fm.settings import FmSettings
 from recsys.recommend.settings import Recipe
-from recsys.scoring.settings import Holdout
+from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.core.files import write_text
-lazy from recsys.experiments import evaluation
-lazy from recsys.experiments.comparison import compare, interval
+lazy from recsys.experiments.comparison import interval
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
 lazy from recsys.export.tables import format_of
 lazy from recsys.scoring.submissions import score_submission
@@ -40,47 +40,25 @@ lazy from recsys.workspace.tunings import TuningRecord, candidate_file
 commands = typer.Typer()
 
 
-@shared(given=options_for(Holdout(), show_defaults=True))
-def holdout_options(given: Given) -> Holdout:
-    return Holdout(**given)
-
-
 @commands.command()
+@shared(given=options_for(Goal(), "target", "metric", "k", show_defaults=True))
 def score(
-    submission: Path,
-    labels: Annotated[Path, typer.Option(help="The truth, as OTTO's JSON Lines.")],
+    submission: Annotated[Path, typer.Argument(help="A submission, a long table or JSON.")],
+    labels: Annotated[
+        Path, typer.Option(help="The truth for sessions or users, as OTTO's JSON Lines.")
+    ],
+    given: Given,
     as_json: AsJson = False,
 ) -> None:
-    """Score a submission against labels."""
-    report(score_submission(submission, labels).summary, as_json)
-
-
-@commands.command()
-@shared(holdout=holdout_options, chosen=recipe_options, source=inputs)
-def evaluate(
-    context: typer.Context,
-    source: Inputs,
-    chosen: Recipe,
-    holdout: Holdout,
-    as_json: AsJson = False,
-) -> None:
-    """Score a recipe on the log's latest sessions, beside the baselines."""
-    refuse_idle(context, idle_options(source, chosen, has_names=False))
-    with progress_bar() as progress:
-        log = source.log(progress)
-        result = evaluation.evaluate(log, chosen, holdout=holdout, progress=progress)
-        others = evaluation.baselines(log, holdout, progress)
-    baselines = {
-        name: {"score": other.score, "verdict": compare(result, other).verdict}
-        for name, other in others.items()
-    }
-    spread = interval(result.hits)
-    extra = {"interval": {"low": spread.low, "high": spread.high}, "baselines": baselines}
-    report(result.summary() | extra, as_json)
+    """Score a file of lists against labels."""
+    scored = score_submission(submission, labels, Goal(**given))
+    spread = interval(scored.hits)
+    report(scored.summary | {"interval": {"low": spread.low, "high": spread.high}}, as_json)
 
 
 @commands.command()
 @shared(
+    goal=goal_options,
     holdout=holdout_options,
     chosen=recipe_options,
     source=inputs,
@@ -92,6 +70,7 @@ def tune(
     source: Inputs,
     chosen: Recipe,
     holdout: Holdout,
+    goal: Goal,
     output: Output,
     limits: Given,
     task: Given,
@@ -111,13 +90,15 @@ def tune(
     format_of(output, ("toml",))
     is_fm = fm or label is not None or settings is not None
     if is_fm:
-        unused = {*signature(recipe_options).parameters, *signature(holdout_options).parameters}
+        groups = recipe_options, holdout_options, goal_options
+        unused = {name for group in groups for name in signature(group).parameters}
         refuse_given(context, unused - {"seed"}, "is for recipes. Leave it out to tune the FM.")
     else:
         refuse_given(
             context, {"positive", "drawn_negatives"}, "is for the FM. Add --fm or --label."
         )
-        idle = idle_options(source, chosen, has_names=False)
+        idle = idle_options(source, chosen, has_names=goal.metric == "value")
+        idle |= idle_in_scoring(holdout, goal)
         refuse_idle(context, {name: why for name, why in idle.items() if name != "seed"})
     tuning = Tuning(**limits, seed=chosen.seed)
     record = TuningRecord(_listing_of(source))
@@ -130,7 +111,8 @@ def tune(
                 start = FmFlags(settings, given).applied_to(FmSettings())
                 tune_fm(*to_learn_from(source, start, progress), tuning, progress, record.keep)
             else:
-                tune_recipe(source.log(progress), chosen, tuning, holdout, progress, record.keep)
+                log = source.log(progress)
+                tune_recipe(log, chosen, tuning, holdout, progress, record.keep, goal=goal)
     except Cancelled:
         note("Stopped before the first trial ended.")
         raise typer.Exit(INTERRUPTED) from None

@@ -50,6 +50,7 @@ def options_for(
         field, mark = defaults.field_at(path), marks[path]
         default = defaults.at(path) if show_defaults else None
         option = typer.Option(
+            *mark.spellings,
             metavar=mark.metavar or "|".join(choices_of(field)) or None,
             help=mark.help or field.description,
         )

@@ -70,6 +70,7 @@ class CliFlag:
     metavar: str | None = None
     name: str | None = None
     help: str | None = None
+    spellings: tuple[str, ...] = ()  # where its name cannot give them, as for -k
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 """Find out which settings are better.
 
-Others use `evaluation`, `comparison`, `sweeps`, and `tuning` with its result in `tuned`.
+Others use `evaluation`, `comparison`, the `scoreboard` with its `baselines`, `folds`, `sweeps`,
+and `tuning` with its result in `tuned`.
 """

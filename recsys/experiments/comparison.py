@@ -13,6 +13,7 @@ from recsys.core.errors import RecsysError
 from recsys.scoring.metrics import Hits, weighted_score
 
 _RESAMPLES = 1000
+_MOST_KINDS = 2000  # With more kinds of outcome, their sums are normal, and far quicker to draw.
 _HEADINGS = {"matrices": "matrix", "sources": "source", "list_rules": "list rule"}
 
 
@@ -57,7 +58,10 @@ def compare(hits: HasHits | Hits, other: HasHits | Hits) -> Interval:
 @lru_cache(32)
 def _difference(hits: Hits, other: Hits) -> Interval:
     if hits.goal != other.goal:
-        raise RecsysError("These runs differ in their metric or k, so they do not compare.")
+        raise RecsysError(
+            f"These runs have different goals, {hits.goal.title} and {other.goal.title}, "
+            "so they do not compare."
+        )
     fingerprints = {hits.fingerprint, other.fingerprint} - {None}
     if len(fingerprints) > 1 or not np.array_equal(hits.possible, other.possible):
         raise RecsysError("These runs were scored on different sessions, so they do not compare.")
@@ -109,7 +113,12 @@ def _resampled(*runs: Hits) -> list[Floats]:
     firsts = np.flatnonzero(np.diff(outcomes, axis=0, prepend=-1).any(axis=1))
     kinds, shares = outcomes[firsts].astype(float), np.diff(firsts, append=count) / count
     random = np.random.default_rng(0)
-    sums = np.array([random.multinomial(count, shares) @ kinds for _ in range(_RESAMPLES)])
+    if len(kinds) > _MOST_KINDS:
+        mean, spread = shares @ kinds, np.cov(kinds.T, aweights=shares, ddof=0)
+        sums = random.multivariate_normal(count * mean, count * spread, _RESAMPLES, "ignore")
+        sums *= mean > 0  # Rounding must not give labels to a target that has none.
+    else:
+        sums = random.multinomial(count, shares, _RESAMPLES) @ kinds
     possible, *found = np.hsplit(sums, len(runs) + 1)
     return [weighted_score(each, possible) for each in found]
 

@@ -1,25 +1,29 @@
-"""Score a recipe on a log's held-out sessions."""
+"""Score a recipe, anyone's model or finished lists on what a log holds out."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from recsys.core.arrays import Flags
-from recsys.core.progress import Progress, silent
+from recsys.core.arrays import Ints
+from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step, silent
 from recsys.data.ids import codes_in
-from recsys.data.lists import LIST_SIZE
+from recsys.data.lists import LIST_SIZE, Lists
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
-from recsys.experiments.comparison import compare
-from recsys.ingest.read import LogLike, as_log
+from recsys.ingest.read import LogLike
 from recsys.recommend.model import fit_regardless
-from recsys.recommend.recipes import BASELINES, RecipeLike, load_recipe
+from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.settings import Recipe
-from recsys.scoring.metrics import Hits, score
-from recsys.scoring.settings import Goal, Holdout
-from recsys.scoring.split import Split, TooFewSessions, split_log
+from recsys.scoring import metrics
+from recsys.scoring.holdout import hold_out
+from recsys.scoring.list_files import ListRows, ListsLike, read_list_rows
+from recsys.scoring.metrics import Hits
+from recsys.scoring.outside import lined_up
+from recsys.scoring.settings import METRIC_NAMES, Goal, Holdout
+from recsys.scoring.split import Split, TooFewSessions
 
 LEAST_SESSIONS = 10
 """With fewer, a 95% interval spans most of the scale, and a score says nothing."""
@@ -29,59 +33,92 @@ METRIC_TITLES = {
     "clicks": "Clicks",
     "carts": "Carts",
     "orders": "Orders",
-    "mrr": "MRR",
-    "ndcg": "NDCG",
+    **{name.replace("-", "_"): title for name, title in METRIC_NAMES.items()},
+    "hit_value": "Value of hits",
     "coverage": "Coverage",
     "best_sellers": "Best sellers",
 }
-_LENGTHS = {"1": (1, 1), "2": (2, 2), "3–5": (3, 5), "6–10": (6, 10), "11–19": (11, 19)}
-_LENGTHS["20+"] = (20, 2**62)
+_MOST_SPARE_PLACES = 200
+
+
+@runtime_checkable
+class AnyModel(Protocol):
+    """What `evaluate` needs of a model from another library."""
+
+    def fit(self, train: EventLog, /) -> Any: ...
+
+    def recommend(self, sessions: EventLog, k: int, /) -> ListsLike: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    recipe: Recipe
+    name: str
     hits: Hits
+    ranks: Ints  # each label's place in its list, from 1; or 0
     metrics: dict[str, float | None]  # by the names in `METRIC_TITLES`
-    by_length: list[dict[str, Any]]  # the score by the number of visible events
-    by_novelty: list[dict[str, Any]]  # the score on items that the session had seen, and new ones
-    sessions: int
+    holdout: Holdout
+    split_date: str | None
+    labels: dict[str, int]  # by target
+    sessions: int  # or users
     held_out: int
     unknown_share: float
-    shortfall: str = ""  # why the settings leave nothing to count, if they do
+    recipe: Recipe | None = None  # unless the lists were made elsewhere
+    flaws: Mapping[str, int] = frozendict()  # of lists that were made elsewhere
+    remarks: tuple[str, ...] = ()  # on the lists
 
     @property
     def score(self) -> float:
         return self.hits.score
 
+    @property
+    def goal(self) -> Goal:
+        return self.hits.goal
+
+    @property
+    def basis(self) -> str:
+        """What the score rests on, as in "5,230 labels from 2011-10-20 on"."""
+        when = f"from {self.split_date[:16]} on" if self.split_date else "at the log's end"
+        return f"{sum(self.labels.values()):,} labels {when}"
+
     def notes(self) -> list[str]:
         """How to read the score."""
-        sample = (
-            f"a seeded sample of {self.sessions:,} of " if self.sessions < self.held_out else ""
-        )
-        return [
-            f"Scored on {sample}the {self.held_out:,} latest sessions, learning only from before.",
-            f"{self.unknown_share:.1%} of their events were dropped: training lacks the item.",
-            *self.hits.notes(),
-            *filter(None, [self.shortfall]),
-        ]
+        whole = f"the {self.held_out:,} latest sessions"
+        if self.goal.lists_for == "users":
+            whole = f"the next orders of {self.held_out:,} known users"
+        if self.sessions < self.held_out:
+            whole = f"a seeded sample of {self.sessions:,} of {whole}"
+        counts = ", ".join(f"{target} {count:,}" for target, count in self.labels.items())
+        notes = [f"Scored on {whole}, learning only from before: {self.basis} ({counts})."]
+        notes += metrics.thin_evidence(self.labels)
+        if self.unknown_share:
+            share = f"{self.unknown_share:.1%}"
+            notes.append(f"{share} of their events were dropped: training lacks the item.")
+        if "hit_value" in self.metrics:
+            notes.append(
+                f"The value of the hits sums the prices of the {[*self.labels][-1]} that the lists "
+                "held, one unit each. It is an offline figure, and no forecast of revenue."
+            )
+        return [*notes, *self.hits.notes(), *self.remarks]
 
     def summary(self) -> dict[str, Any]:
         return {
-            "recipe": self.recipe.name,
+            "recipe" if self.recipe else "outside": self.name,
+            "goal": self.goal.model_dump(),
             **self.metrics,
-            "sessions": self.sessions,
+            "split_date": self.split_date,
+            "labels": sum(self.labels.values()),
+            "labels_by_target": self.labels,
+            self.goal.lists_for: self.sessions,
             "held_out": self.held_out,
             "unknown_share": self.unknown_share,
-            "by_length": self.by_length,
-            "by_novelty": self.by_novelty,
+            **self.flaws,
             "notes": self.notes(),
         }
 
 
 def evaluate(
     log: LogLike,
-    recipe: RecipeLike = "blend",
+    recipe: RecipeLike | AnyModel = "blend",
     *,
     holdout: Holdout = Holdout(),
     goal: Goal = Goal(),
@@ -93,81 +130,99 @@ def evaluate(
     Args:
         log: An event log, a DataFrame, or the paths of files.
         recipe: A recipe, its name, its TOML file, or a fitted model. A model may have seen the
-            held-out sessions, so its recipe is fitted again on the earlier ones alone.
+            held-out sessions, so its recipe is fitted again on the earlier ones alone. Or any
+            object with `fit(train)` and `recommend(sessions, k)`, which are given event logs;
+            the second returns what `evaluate_lists` takes.
         holdout: Which sessions are held out.
-        goal: The metric, and how many places count.
+        goal: What the score measures.
         progress: Is called with each step, and may raise to stop.
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
-    recipe, goal = load_recipe(recipe, **controls), Goal.model_validate(goal)
-    split = split_log(as_log(log), Holdout.model_validate(holdout), goal)
-    return evaluate_on(split, recipe, progress, goal)
+    goal = Goal.model_validate(goal)
+    if not isinstance(recipe, AnyModel):
+        recipe = load_recipe(recipe, **controls)
+        return evaluate_on(hold_out(log, holdout, goal), recipe, progress, goal)
+    if controls or isinstance(recipe, type):
+        raise RecsysError("Give your model as an object that has its settings, such as Mine(k=5).")
+    split, name = _scorable(hold_out(log, holdout, goal), goal), type(recipe).__name__
+    progress(Step(f"Fitting {name}"))
+    fitted = recipe.fit(split.train)
+    # Seen items are taken out afterwards, which must not leave the lists short.
+    spare = min(int(split.visible.lengths.max()), _MOST_SPARE_PLACES) * goal.unseen_only
+    made = (fitted if hasattr(fitted, "recommend") else recipe).recommend(
+        split.visible, goal.k + spare
+    )
+    return evaluate_rows(split, read_list_rows(made, goal.query, name), goal)
 
 
-def baselines(
-    log: EventLog, holdout: Holdout = Holdout(), progress: Progress = silent
-) -> dict[str, Evaluation]:
-    """What simpler recipes score on the same sessions."""
+def evaluate_lists(
+    log: LogLike, lists: ListsLike, *, holdout: Holdout = Holdout(), goal: Goal = Goal()
+) -> Evaluation:
+    """Score lists that were made elsewhere, for what `hold_out` gives with the same arguments.
 
-    def score_all() -> dict[str, Evaluation]:
-        return {name: evaluate(log, name, holdout=holdout, progress=progress) for name in BASELINES}
+    Args:
+        log: An event log, a DataFrame, or the paths of files.
+        lists: A long table or a submission, as a DataFrame or a file; or each session's or user's
+            id with its ranked item ids, as a dict or a JSON file; or `Lists`.
+        holdout: Which sessions are held out.
+        goal: What the score measures.
+    """
+    goal = Goal.model_validate(goal)
+    return evaluate_rows(hold_out(log, holdout, goal), read_list_rows(lists, goal.query), goal)
 
-    return log.memo.get(("baselines", holdout), score_all)
 
-
-def scoreboard(ours: Evaluation, others: Mapping[str, Evaluation]) -> list[dict[str, Any]]:
-    """A row of metrics for a recipe, and for each other one with the verdict on ours against it."""
-
-    def row(name: str, each: Evaluation, verdict: str) -> dict[str, Any]:
-        metrics = {metric: value for metric, value in each.metrics.items() if value is not None}
-        return {"recipe": name, **metrics, "verdict": verdict}
-
-    rows = [row(name, each, compare(ours, each).verdict) for name, each in others.items()]
-    return [row(f"{ours.recipe.name} (yours)", ours, ""), *rows]
+def evaluate_rows(split: Split, rows: ListRows, goal: Goal) -> Evaluation:
+    given = lined_up(rows, _scorable(split, goal).labels, goal, split)
+    scored = _scored(rows.name, given.lists, split, goal)
+    return replace(scored, flaws=given.counts, remarks=tuple(given.notes))
 
 
 def evaluate_on(
     split: Split, recipe: Recipe, progress: Progress, goal: Goal = Goal()
 ) -> Evaluation:
-    train, visible, labels = split.train, split.visible, split.labels
-    if (scored := len(np.unique(labels.query))) < LEAST_SESSIONS:
-        count = "One session is" if scored == 1 else f"{scored} sessions are"
-        raise TooFewSessions(
-            f"{count} too few for a score, which needs {LEAST_SESSIONS} held-out sessions of two "
-            "or more events on items that earlier sessions hold. Use a longer log."
-        )
+    train, visible = _scorable(split, goal).train, split.visible
+    is_users = goal.lists_for == "users"
     # A sweep or a search must be able to score settings that count nothing.
-    model, shortfall = fit_regardless(train, recipe, visible, progress, goal)
+    model, shortfall = fit_regardless(train, recipe, None if is_users else visible, progress, goal)
     lists = model.recommend(visible, goal.k, progress=progress)
-    scores = score(lists, labels, goal)
-    hits, metrics = scores.hits, scores.summary()
+    if is_users:
+        lists = replace(lists, item=lists.item[-1:], score=lists.score[-1:])
+    scored = _scored(recipe.name, lists, split, goal)
+    return replace(scored, recipe=recipe, remarks=(shortfall,) if shortfall else ())
+
+
+def _scorable(split: Split, goal: Goal) -> Split:
+    metrics.require_prices(split.labels, goal)
+    if (scored := len(np.unique(split.labels.query))) < LEAST_SESSIONS:
+        count = f"One {goal.query} is" if scored == 1 else f"{scored} {goal.lists_for} are"
+        raise TooFewSessions(
+            f"{count} too few for a score, which needs {LEAST_SESSIONS} held-out "
+            f"{goal.lists_for} with labels that count for the goal. Use a longer log."
+        )
+    return split
+
+
+def _scored(name: str, lists: Lists, split: Split, goal: Goal) -> Evaluation:
+    train, labels = split.train, split.labels
+    ranks = metrics.ranks_in(lists, labels, goal.k)
+    scores = metrics.score_ranks(ranks, labels, len(lists.item), goal)
 
     listings = np.bincount(lists.item[lists.item >= 0], minlength=len(lists.catalogue))
     best_ids = train.item_ids.take(stats_of(train).by_popularity[:LIST_SIZE])
-    best_sellers = codes_in(lists.catalogue.ids, best_ids)
-    metrics["coverage"] = float((listings > 0).sum() / (train.item_counts > 0).sum())
-    metrics["best_sellers"] = float(listings[best_sellers].sum() / max(1, int(listings.sum())))
-
-    def by_novelty(name: str, kept: Flags) -> dict[str, Any]:
-        part = score(lists, labels.only(kept), goal).hits
-        return {"items": name, "labels": int(kept.sum()), "score": part.score}
-
-    def by_length(name: str, kept: Flags) -> dict[str, Any]:
-        part = Hits(hits.found[kept], hits.possible[kept])
-        return {"events": name, "sessions": int(kept.sum()), "score": part.score}
-
-    is_seen = visible.memo.get(("seen", labels), lambda: labels.among(visible))
-    lengths = {
-        name: (visible.lengths >= a) & (visible.lengths <= b) for name, (a, b) in _LENGTHS.items()
+    best_sellers = listings[codes_in(lists.catalogue.ids, best_ids)].sum()
+    spread = {
+        "coverage": float((listings > 0).sum() / (train.item_counts > 0).sum()),
+        "best_sellers": float(best_sellers / max(1, int(listings.sum()))),
     }
     return Evaluation(
-        recipe,
-        hits,
-        metrics,
-        [by_length(name, kept) for name, kept in lengths.items() if kept.any()],
-        [by_novelty(*part) for part in (("seen", is_seen), ("new", ~is_seen)) if part[1].any()],
-        visible.n_sessions,
-        split.held_out,
-        split.unknown_share,
-        shortfall,
+        name=name,
+        hits=scores.hits,
+        ranks=ranks,
+        metrics=scores.summary() | spread,
+        holdout=split.holdout,
+        split_date=split.date,
+        labels=metrics.label_counts(labels, goal),
+        sessions=len(labels.query_ids),
+        held_out=split.held_out,
+        unknown_share=split.unknown_share,
     )

@@ -16,7 +16,7 @@ from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.base import Diverged
 from recsys.recommend.model import fit as fit_recipe
 from recsys.recommend.settings import Recipe
-from recsys.scoring.settings import Holdout
+from recsys.scoring.settings import Goal, Holdout
 
 Point = dict[str, Any]
 
@@ -28,8 +28,9 @@ def sweep_recipe(
     values: Sequence[Any],
     holdout: Holdout = Holdout(),
     progress: Progress = silent,
+    goal: Goal = Goal(),
 ) -> list[Point]:
-    """The score (value, low, high) for each setting of a dotted path.
+    """The score (value, low, high, basis) for each setting of a dotted path.
 
     Chunk size cannot change the score, so its points are the seconds and peak bytes of building
     the matrices and recommending for the log's own sessions.
@@ -37,7 +38,8 @@ def sweep_recipe(
 
     def score(setting: Any, watch: Progress) -> Point:
         changed = recipe.replace_at(path, setting)
-        return vars(interval(evaluate(log, changed, holdout=holdout, progress=watch).hits))
+        scored = evaluate(log, changed, holdout=holdout, goal=goal, progress=watch)
+        return vars(interval(scored.hits)) | {"basis": scored.basis}
 
     def cost(setting: Any, watch: Progress) -> Point:
         gc.collect()

@@ -5,6 +5,7 @@ from typing import Any
 
 from recsys.core.settings import Settings
 from recsys.experiments.comparison import Interval, differences
+from recsys.scoring.settings import Goal
 
 Trial = dict[str, float]
 Changes = dict[str, tuple[Any, Any]]
@@ -17,6 +18,7 @@ class Check:
     start: float
     candidate: float
     gain: Interval  # above 0 is better, whichever way the measure runs
+    basis: str = ""  # for a recipe: the labels behind it, and their date
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Tuned[Tunable: Settings]:
     trials: list[Trial]
     is_stopped: bool = False
     check: Check | None = None
+    goal: Goal | None = None  # of a recipe's search
 
     @property
     def gain(self) -> Interval | None:
@@ -69,6 +72,8 @@ class Tuned[Tunable: Settings]:
     def summary(self) -> dict[str, Any]:
         return {
             "measure": self.measure,
+            **({"goal": self.goal.model_dump()} if self.goal else {}),
+            **({"checked_on": self.check.basis} if self.check and self.check.basis else {}),
             "before": self.before,
             "after": self.after,
             "gain": vars(self.gain) if self.gain else None,

@@ -22,13 +22,13 @@ from recsys.fm.inputs.tables import FmData
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.base import Diverged
-from recsys.ingest.read import LogLike, as_log
+from recsys.ingest.read import LogLike
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.scorers.priors import priors_of
 from recsys.recommend.scorers.scorer import NO_RETURNS
 from recsys.recommend.settings import Recipe
-from recsys.scoring.settings import Holdout
-from recsys.scoring.split import split_log
+from recsys.scoring.holdout import hold_out
+from recsys.scoring.settings import Goal, Holdout
 
 Space = Mapping[str, Searched]
 """What to try, by dotted path."""
@@ -47,6 +47,8 @@ def tune_recipe(
     holdout: Holdout = Holdout(),
     progress: Progress = silent,
     keep: Callable[[Tuned[Recipe]], None] = _keep_nothing,
+    *,
+    goal: Goal = Goal(),
 ) -> Tuned[Recipe]:
     """Search for a better recipe, and check the best trial on sessions that the search never saw.
 
@@ -59,21 +61,25 @@ def tune_recipe(
         holdout: Which sessions are held out for the check.
         progress: Is called with each step, and may raise `Cancelled` to end the search.
         keep: Is given the result so far whenever it changes.
+        goal: What the search and the check measure.
     """
-    start, holdout = load_recipe(recipe), Holdout.model_validate(holdout)
-    outer = split_log(as_log(log), holdout)
-    inner = split_log(outer.train, holdout.replace(most_sessions=holdout.most_sessions or 20_000))
+    start, goal = load_recipe(recipe), Goal.model_validate(goal)
+    outer = hold_out(log, holdout, goal)
+    most = outer.holdout.most_sessions or 20_000
+    inner = hold_out(outer.train, outer.holdout.replace(most_sessions=most, split_date=None), goal)
 
     def score(candidate: Recipe, watch: Progress) -> float:
         candidate = candidate.replace(rule="sum") if candidate.reranker else candidate
-        return evaluate_on(inner, candidate, watch).score
+        return evaluate_on(inner, candidate, watch, goal).score
 
     def check(candidate: Recipe, watch: Progress) -> Check:
-        before, after = (evaluate_on(outer, each, watch).hits for each in (start, candidate))
-        return Check(before.score, after.score, compare(after, before))
+        before, after = (evaluate_on(outer, each, watch, goal) for each in (start, candidate))
+        return Check(before.score, after.score, compare(after, before), after.basis)
 
-    space = recipe_space(outer.train, start)
-    found = _search(start, space, "score", score, tuning, progress, keep)
+    space = recipe_space(outer.train, start.replace(hide_seen=True) if goal.unseen_only else start)
+    found = _search(
+        Tuned(start, start, "score", [], goal=goal), space, score, tuning, progress, keep
+    )
     return _checked(found, check, progress, keep)
 
 
@@ -109,7 +115,9 @@ def tune_fm(
         return Check(float(before.mean()), float(after.mean()), mean_interval(before - after))
 
     space, measure_name = settings.marked(Searched), examples.objective.loss_in_words
-    found = _search(settings, space, measure_name, loss, tuning, progress, keep)
+    found = _search(
+        Tuned(settings, settings, measure_name, []), space, loss, tuning, progress, keep
+    )
     return _checked(found, check, progress, keep)
 
 
@@ -132,22 +140,22 @@ def recipe_space(log: EventLog, recipe: Recipe) -> Space:
 
 
 def _search[Tunable: Settings](
-    start: Tunable,
+    found: Tuned[Tunable],
     space: Space,
-    measure_name: str,
     measure: Callable[[Tunable, Progress], float],
     tuning: Tuning,
     progress: Progress,
     keep: Callable[[Tuned[Tunable]], None],
 ) -> Tuned[Tunable]:
     """The best trial, not yet checked. Stop or Ctrl-C ends the search with the best so far."""
-    sign = 1 if measure_name == "score" else -1  # Any other measure is a loss.
+    start, trials = found.start, found.trials
+    sign = 1 if found.measure == "score" else -1  # Any other measure is a loss.
     tuning = Tuning.model_validate(tuning)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=tuning.seed)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial({path: _nearest(start, path, span) for path, span in space.items()})
-    began, trials = time.monotonic(), list[Trial]()
+    began = time.monotonic()
 
     def report(point: Trial | None = None) -> None:
         progress(Step(f"Trial {len(trials) + 1}", time.monotonic() - began, tuning.budget, point))
@@ -158,7 +166,6 @@ def _search[Tunable: Settings](
             raise TimeoutError
 
     top = value = measure(start, lambda step: report())
-    found = Tuned(start, start, measure_name, trials)
     try:
         with suppress(TimeoutError):
             while True:

@@ -9,7 +9,8 @@ lazy import jinja2
 lazy from plotly.subplots import make_subplots
 
 from recsys.data.log import EventLog
-from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
+from recsys.experiments.evaluation import METRIC_TITLES
+from recsys.experiments.scoreboard import Scoreboard
 from recsys.fm.objectives.base import Objective
 from recsys.ingest.receipt import make_receipt
 from recsys.recommend.settings import Recipe
@@ -24,10 +25,10 @@ def report_html(
     recipe: Recipe,
     matrix: NeighbourMatrix | None,
     items: Sequence[int],
-    scores: tuple[Evaluation, Mapping[str, Evaluation]] | None = None,
+    board: Scoreboard | None = None,
     fm: tuple[Objective, Sequence[Mapping[str, Any]]] | None = None,
 ) -> str:
-    """`matrix` is the recipe's main one, if it has any. `scores` are its own and its baselines'."""
+    """`matrix` is the recipe's main one, if it has any. `board` has its scores."""
     source = files(__package__).joinpath("report.html").read_text(encoding="utf-8")
     return (
         jinja2.Environment(autoescape=True)
@@ -38,8 +39,8 @@ def report_html(
             recipe=recipe,
             settings=recipe.model_dump(mode="json"),
             titles=METRIC_TITLES,
-            scores=scoreboard(*scores) if scores else [],
-            notes=scores[0].notes() if scores else [],
+            board=board,
+            scores=board.rows() if board else [],
             neighbours=_neighbours(log, matrix, items) if matrix is not None else {},
             fm_chart=_curves(*fm) if fm else "",
             fm_measures=fm[0].curves.values() if fm else (),

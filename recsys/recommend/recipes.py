@@ -79,7 +79,6 @@ DESCRIPTIONS = {
     "history": "A baseline: the session's own items, then popular ones.",
     "popular": "A baseline: the most popular items.",
 }
-BASELINES = ("popular", "history", "classic")
 
 
 class Fitted(Protocol):

@@ -1,4 +1,5 @@
-"""Hold sessions out, and score lists against what was hidden.
+"""Hold sessions or users' next orders out, and score lists against what was hidden.
 
-Others use `split.split_log`, `metrics.score`, `submissions.score_submission` and the `settings`.
+Others use the `settings`, `holdout.hold_out` and `split.split_log`, the `metrics` and `slices`,
+and for lists from elsewhere `list_files`, `outside` and `submissions.score_submission`.
 """

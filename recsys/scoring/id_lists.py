@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Ints, joined_ranges
+from recsys.core.arrays import Flags, Ints, joined_ranges
 from recsys.data.cells import as_ids, bytes_of, flags, matches
 from recsys.data.ids import codes_in
 
@@ -20,13 +21,25 @@ class IdLists:
     """One entry for each id in some cells."""
 
     row: Ints
-    place: Ints
     spelling: pa.DictionaryArray
     code: Ints  # among the known ids, or -1
 
+    @cached_property
+    def place(self) -> Ints:
+        """In its cell, from 0."""
+        return joined_ranges(0, np.bincount(self.row))
+
+    def only(self, kept: Flags) -> IdLists:
+        return IdLists(self.row[kept], self.spelling.filter(kept), self.code[kept])
+
 
 def read_id_lists(cells: pa.Array, known: pa.Array) -> IdLists:
-    """Split the cells at white space, or at the separator that brings out more `known` ids."""
+    """Split the cells at white space, or at the separator that brings out more `known` ids.
+
+    Cells that hold lists are split already.
+    """
+    if pa.types.is_list(cells.type):
+        return _read(cells, known)
     letters = bytes_of(cells)[1]
     splits = [pc.utf8_split_whitespace(cells)]
     splits += [pc.split_pattern(cells, mark) for mark in _SEPARATORS if ord(mark) in letters]
@@ -69,7 +82,5 @@ def _read(split: pa.ListArray, known: pa.Array) -> IdLists:
     ids = split.flatten().dictionary_encode()
     codes = codes_of(ids.dictionary, known)
     is_id = (codes >= 0) | flags(unwrapped(ids.dictionary).is_valid())  # A lone bracket is none.
-    kept = is_id[ids.indices]
-    row, ids = np.asarray(split.value_parent_indices())[kept], ids.filter(kept)
-    place = joined_ranges(0, np.bincount(row))
-    return IdLists(row, place, ids, codes[ids.indices])
+    row = np.asarray(split.value_parent_indices())
+    return IdLists(row, ids, codes[ids.indices]).only(is_id[ids.indices])

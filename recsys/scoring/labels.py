@@ -43,9 +43,20 @@ class Labels:
     def only(self, kept: Flags) -> Labels:
         return replace(self, query=self.query[kept], target=self.target[kept], item=self.item[kept])
 
+    def of_queries(self, kept: Flags) -> Labels:
+        """For some of the queries alone."""
+        part = self.only(kept[self.query])
+        query = (np.cumsum(kept) - 1)[part.query]
+        return replace(part, query_ids=self.query_ids.filter(kept), query=query)
+
     def among(self, log: EventLog) -> Flags:
         """Whether each label's item is in its session of `log`."""
-        return np.isin(self.query << 31 | self.item, log.session.astype(np.int64) << 31 | log.item)
+        return np.isin(pair_keys(self.query, self.item), pair_keys(log.session, log.item))
+
+
+def pair_keys(owner: Ints, item: Ints) -> Ints:
+    """One number for each pair of codes."""
+    return owner.astype(np.int64) << 31 | item
 
 
 def labels_after(log: EventLog, visible: Ints) -> Labels:

@@ -15,6 +15,7 @@ from recsys.scoring.labels import Labels
 from recsys.scoring.settings import Goal
 
 TARGET_WEIGHTS = np.array([0.1, 0.3, 0.6])
+_FEW_LABELS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Hits:
     found: Array
     possible: Array
     goal: Goal = Goal()
-    fingerprint: bytes | None = None  # of the labels; a stored run has none
+    fingerprint: bytes | None = None  # of the labels; a run of release 0.1.0 has none
 
     @property
     def score(self) -> float:
@@ -60,13 +61,22 @@ class Scores:
         return self.by_metric[self.goal.metric]
 
     def summary(self) -> dict[str, float | None]:
-        by_rank = {name: self.by_metric[name].score for name in ("mrr", "ndcg")}
-        return {"score": self.hits.score, **self.hits.by_target, **by_rank}
+        """The goal's figure and its parts, every metric, and what the hits are worth."""
+        every = {name.replace("-", "_"): hits.score for name, hits in self.by_metric.items()}
+        if value := self.by_metric.get("value"):
+            deepest = np.flatnonzero(value.possible.any(axis=0))[-1:]  # Orders, if there are any.
+            every["hit_value"] = float(value.found[:, deepest].sum())
+        return {"score": self.hits.score, **self.hits.by_target, **every}
 
 
 def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
     """A value for each query of `truth`, matched by id. One without lists finds nothing."""
-    ranks, shape = _ranks(lists, truth, goal.k), (len(truth.query_ids), len(lists.item))
+    return score_ranks(ranks_in(lists, truth, goal.k), truth, len(lists.item), goal)
+
+
+def score_ranks(ranks: Ints, truth: Labels, n_lists: int, goal: Goal) -> Scores:
+    """From the place of each label in its list, where each query has `n_lists`."""
+    shape = len(truth.query_ids), n_lists
     labelled_lists = np.ravel_multi_index((truth.query, truth.target), shape)
     is_hit = ranks > 0
     hit_lists, ranks = labelled_lists[is_hit], ranks[is_hit]
@@ -90,16 +100,40 @@ def score(lists: Lists, truth: Labels, goal: Goal = Goal()) -> Scores:
         dearest = dearest[joined_ranges(0, np.bincount(labelled_lists)) < goal.k]
         most = per_list(labelled_lists[dearest], prices[dearest])
         earned["value"] = per_list(hit_lists, prices[is_hit]), most
-    elif goal.metric == "value":
-        raise RecsysError(
-            "The metric 'value' needs prices. Give a product table that has them (--products), "
-            "or name the log's column (--column price=NAME)."
-        )
+    require_prices(truth, goal)
     by_metric = {
         name: Hits(found, most, goal.replace(metric=name), truth.fingerprint)
         for name, (found, most) in earned.items()
     }
     return Scores(goal, by_metric)
+
+
+def require_prices(truth: Labels, goal: Goal) -> None:
+    if goal.metric == "value" and truth.item_prices is None:
+        raise RecsysError(
+            "The metric 'value' needs a log with prices. Give a product table that has them "
+            "(--products), or choose the log's price column (--column price=NAME)."
+        )
+
+
+def label_counts(truth: Labels, goal: Goal) -> dict[str, int]:
+    """By target, for those that have any."""
+    counts = zip(goal.targets, np.bincount(truth.target).tolist(), strict=False)
+    return {name: count for name, count in counts if count}
+
+
+def thin_evidence(counts: Mapping[str, int]) -> list[str]:
+    """
+    >>> thin_evidence({"clicks": 800, "carts": 10, "orders": 15})
+    ['90% of the score rests on only 25 labels (carts and orders).']
+    """
+    weights = {name: TARGET_WEIGHTS[TARGETS.index(name)] for name in counts}
+    if not (thin := [name for name, count in counts.items() if count < _FEW_LABELS]):
+        return []
+    share = sum(weights[name] for name in thin) / sum(weights.values())
+    total = sum(counts[name] for name in thin)
+    labels = "1 label" if total == 1 else f"{total} labels"
+    return [f"{share:.0%} of the score rests on only {labels} ({' and '.join(thin)})."]
 
 
 def weighted_score(found: Array, possible: Array) -> Floats:
@@ -109,7 +143,7 @@ def weighted_score(found: Array, possible: Array) -> Floats:
     return np.asarray(total / np.maximum(weights.sum(axis=-1), 1e-9))
 
 
-def _ranks(lists: Lists, truth: Labels, k: int) -> Ints:
+def ranks_in(lists: Lists, truth: Labels, k: int) -> Ints:
     """Each label's place among the first `k` of its list, from 1; or 0."""
     query, item = codes_in(lists.query_ids, truth.query_ids)[truth.query], truth.item
     if not (query >= 0).any() or truth.target.max() >= len(lists.item):

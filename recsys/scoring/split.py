@@ -1,6 +1,8 @@
 """A leak-free split by time, after OTTO's."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from recsys.data.ties import tie_order
 from recsys.data.types import TARGETS
 from recsys.scoring.labels import Labels, labels_after
 from recsys.scoring.settings import Goal, Holdout
+
+_EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
 
 class TooFewSessions(RecsysError):
@@ -26,6 +30,12 @@ class Split:
     cutoff: int
     held_out: int  # sessions that could be scored, before any sampling
     unknown_share: float  # of the held-out events: dropped, since training lacks their item
+    holdout: Holdout
+
+    @property
+    def date(self) -> str | None:
+        """When the held-out period starts, in the log's zone. None if the log has no times."""
+        return _date_of(self.train, self.cutoff + 1) if self.train.has_time else None
 
 
 def split_log(log: EventLog, holdout: Holdout = Holdout(), goal: Goal = Goal()) -> Split:
@@ -41,6 +51,22 @@ def split_log(log: EventLog, holdout: Holdout = Holdout(), goal: Goal = Goal()) 
     return replace(whole, labels=labels)
 
 
+def cutoff_of(log: EventLog, holdout: Holdout) -> int:
+    """The last time that training may see."""
+    if not (date := holdout.split_date):
+        return cutoff_for(log, holdout.share)
+    if not log.has_time:
+        raise TooFewSessions("The log has no times, so it cannot be split at a date.")
+    start = (date.replace(tzinfo=date.tzinfo or ZoneInfo(log.time_zone)) - _EPOCH) // _TICK
+    first, last = log.time_range[0], int(log.time[log.offsets[:-1]].max())
+    if not first < start <= last:
+        raise TooFewSessions(
+            f"The log's sessions start from {_date_of(log, first)} to {_date_of(log, last)}. "
+            "Choose a split date between those."
+        )
+    return start - 1
+
+
 def cutoff_for(log: EventLog, share: float) -> int:
     """The time after which about `share` of the sessions start."""
     starts = log.time[log.offsets[:-1]]
@@ -53,6 +79,10 @@ def cutoff_for(log: EventLog, share: float) -> int:
 def until(log: EventLog, cutoff: int) -> EventLog:
     """Every session, trimmed at the cut-off. Later returns are forgotten."""
     return log.memo.get(("until", cutoff), lambda: log.as_of(cutoff))
+
+
+def _date_of(log: EventLog, time: int) -> str:
+    return (_EPOCH + time * _TICK).astimezone(ZoneInfo(log.time_zone)).isoformat(" ", "seconds")
 
 
 def _counted(split: Split, goal: Goal) -> Labels:
@@ -71,7 +101,7 @@ def _counted(split: Split, goal: Goal) -> Labels:
 
 
 def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
-    cutoff = cutoff_for(log, holdout.share)
+    cutoff = cutoff_of(log, holdout)
     train, is_later = until(log, cutoff), log.time[log.offsets[:-1]] > cutoff
     test = replace(log, returned=None).keep_sessions(is_later & (log.lengths >= 2))
     is_known = (train.item_counts[test.item] > 0) | keeps_unknown
@@ -94,4 +124,5 @@ def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     is_visible = np.empty(len(test), bool)  # What is visible stays in row order, for `classic`.
     is_visible[order] = np.arange(len(test)) < np.repeat(test.offsets[:-1] + lengths, test.lengths)
     unknown_share = float(1 - is_known.mean())
-    return Split(train, test.keep_events(is_visible), labels, cutoff, held_out, unknown_share)
+    visible = test.keep_events(is_visible)
+    return Split(train, visible, labels, cutoff, held_out, unknown_share, holdout)

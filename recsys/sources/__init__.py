@@ -6,6 +6,7 @@ each gives its proposals.
 
 SOURCES = {
     "ease": "recsys.sources.ease:Ease",
+    "most-frequent": "recsys.sources.most_frequent:MostFrequent",
     "session-knn": "recsys.sources.session_knn:SessionKnn",
 }
 """What a recipe can name as a source's `kind`. Each is imported when it is first asked for."""

@@ -27,7 +27,7 @@ from recsys.ui.common.widgets import held, segments
 from recsys.ui.common.work import ask, computed
 from recsys.ui.neighbours.views import built_matrix
 from recsys.ui.recommendations.recipe_editor import show_list_rules
-from recsys.ui.recommendations.reranking import fitted
+from recsys.ui.recommendations.reranking import fitted, model_key
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.fm_runs import objective_of
 from recsys.workspace.home import ScratchFile, tidy
@@ -52,13 +52,13 @@ def submission(dataset: Dataset, recipe: Recipe) -> None:
     st.dataframe(made.preview(_PREVIEW_ROWS), row_height=28)
     for note in made.notes():
         st.caption(plain(note))
-    _offer("submission", ["csv", "csv.gz"], (dataset.id, recipe), made.rows, made.write)
+    _offer("submission", ["csv", "csv.gz"], model_key(dataset, recipe), made.rows, made.write)
 
 
 def recommendations(dataset: Dataset, recipe: Recipe) -> None:
     choice, sessions = _list_choice(dataset), dataset.test or dataset.log
     # One job makes all three of a session's lists.
-    inputs = (dataset.id, recipe, replace(choice, name=None) if choice.target else choice)
+    inputs = (*model_key(dataset, recipe), replace(choice, name=None) if choice.target else choice)
     if choice.whom == "sessions":
         _say_which_sessions(dataset, recipe)
     model = _model(dataset, recipe, "exported lists", inputs)
@@ -78,13 +78,13 @@ def recommendations(dataset: Dataset, recipe: Recipe) -> None:
 def saved_model(dataset: Dataset, recipe: Recipe) -> None:
     st.write("The fitted recipe with its items and rules, for lists without the log:")
     st.code("recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json")
-    model = _model(dataset, recipe, "file", ("model.npz", (dataset.id, recipe)))
+    model = _model(dataset, recipe, "file", ("model.npz", model_key(dataset, recipe)))
 
     def write(path: Path, progress: Progress) -> None:
         model.item_lister(progress=progress)
         model.save(path)
 
-    _offer("model", ["npz"], (dataset.id, recipe), 0, write)
+    _offer("model", ["npz"], model_key(dataset, recipe), 0, write)
 
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
@@ -120,11 +120,11 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
     if not fm_runs:
         st.caption("Train a factorization machine first to have its curves in the report.")
     if len(log) > score.LARGE_LOG:
-        ask("Make the report", "report", (dataset.id, recipe))
+        ask("Make the report", "report", score.inputs_of(dataset, recipe))
     matrix = built_matrix(dataset, recipe, recipe.item_source()) if recipe.item_sources else None
     scores = None
     try:
-        scores = score.beside_baselines(dataset, recipe)
+        scores = score.beside_baselines(dataset, score.scored(dataset, recipe))
     except TooFewSessions as error:
         st.caption(plain(error))
 
@@ -134,7 +134,8 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
         with atomic(path) as draft:
             draft.write_text(text, encoding="utf-8")
 
-    inputs = (dataset.id, dataset.name, recipe, tuple(items), fm_runs[0].id if fm_runs else None)
+    fm_id = fm_runs[0].id if fm_runs else None
+    inputs = (*score.inputs_of(dataset, recipe), dataset.name, tuple(items), fm_id)
     _offer("report", ["html"], inputs, 0, write)
 
 
@@ -150,7 +151,7 @@ def _list_choice(dataset: Dataset) -> ListChoice:
 
 
 def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
-    sessions, inputs = dataset.test or dataset.log, (dataset.id, recipe)
+    sessions, inputs = dataset.test or dataset.log, model_key(dataset, recipe)
     _say_which_sessions(dataset, recipe)
     model = _model(dataset, recipe, "submission", inputs)
     return computed("submission", inputs, lambda progress: submit(model, sessions, progress))

@@ -15,6 +15,7 @@ from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.ui.common import score, state
 from recsys.ui.common.fields import control
+from recsys.ui.common.goal import goal_controls
 from recsys.ui.common.state import RECIPE
 from recsys.ui.common.text import plain, show_errors
 from recsys.ui.common.widgets import held
@@ -35,11 +36,14 @@ def draw() -> Callable[[], None]:
     choosing = held("recipe", name, state.switch_recipe)
     st.selectbox("Recipe", DESCRIPTIONS, help=DESCRIPTIONS[name], **choosing)
     place = st.container()
+    goal_controls(dataset.log)
     _controls(dataset.log, recipe)
 
     if len(dataset.log) > score.LARGE_LOG:
         with place:
-            if not is_asked("Score these settings", score.PURPOSE, (dataset.id, recipe)):
+            if not is_asked(
+                "Score these settings", score.PURPOSE, score.inputs_of(dataset, recipe)
+            ):
                 return lambda: None
 
     def draw_score() -> None:

@@ -12,8 +12,8 @@ import tomli_w
 from recsys.core.errors import RecsysError
 from recsys.core.files import NewerFormat, StoredFormat, damage_as, expect
 from recsys.core.settings import Settings
-from recsys.data.types import TARGETS
 from recsys.scoring.metrics import Hits
+from recsys.scoring.settings import Goal
 from recsys.workspace.home import discard, entries
 from recsys.workspace.listings import Listing, is_deleted
 from recsys.workspace.store import Store, lock
@@ -135,13 +135,24 @@ def delete_runs_of(data_id: str) -> None:
                     discard(path)
 
 
+def goal_of(run: Run) -> Goal:
+    """Of a recipe's run. Release 0.1.0 had only the default."""
+    return Goal.model_validate(run.metrics.get("goal", {}))
+
+
+def save_hits(hits: Hits, path: Path) -> None:
+    header = {"labels": hits.fingerprint.hex()} if hits.fingerprint else {}
+    HITS.save(path, header, {"found": hits.found, "possible": hits.possible})
+
+
 def read_hits(run: Run) -> Hits:
-    """What a recipe's run found in each held-out session."""
+    """What a recipe's run found for each held-out session or user."""
     with damage_as(f"The run '{run.name}' is damaged. Delete it, and score its settings again."):
-        arrays = HITS.load(run.file("hits.npz"))[1]
-        hits = Hits(arrays["found"], arrays["possible"])
+        (header, arrays), goal = HITS.load(run.file("hits.npz")), goal_of(run)
+        labels = bytes.fromhex(header.get("labels", "")) or None
+        hits = Hits(arrays["found"], arrays["possible"], goal, labels)
         for counts in (hits.found, hits.possible):
-            expect(counts.dtype.kind == "i", counts.shape == (len(hits.found), len(TARGETS)))
-        expect((hits.found >= 0).all(), (hits.found <= hits.possible).all())
+            expect(counts.dtype.kind in "if", counts.shape == (len(hits.found), len(goal.targets)))
+        expect((hits.found >= 0).all(), (hits.found <= hits.possible * (1 + 1e-9)).all())
         expect(abs(hits.score - run.metrics["score"]) < 1e-9)
     return hits

@@ -74,8 +74,8 @@ def latest_tuning(data_id: str, wanted: str) -> Run | None:
 
 def _write_result(tuned: Tuned[Any], path: Path) -> None:
     result = asdict(tuned)
-    for name in ("start", "candidate"):
-        result[name] = result[name].model_dump(mode="json")
+    for name in ("start", "candidate", "goal"):
+        result[name] = result[name] and result[name].model_dump(mode="json")
     _FORMAT.write(path, result)
 
 

@@ -60,11 +60,24 @@ VALUES = {
     "--held-out": "0.4",
     "--most-sessions": "30",
     "--split-seed": "1",
+    "--split-date": "2024-01-18",
+    "--for": "users",
+    "--target": "carts",
+    "--metric": "mrr",
+    "--k": "5",
+    "--unseen-only": "",
+    "--no-unseen-only": None,
+    "--count-unknown": "",
+    "--no-count-unknown": None,
+    "--by": "length",
+    "--folds": "2",
+    "--outside": "lists.json",
     "--json": "",
 }
 """None marks the default's own flag, which is there to overrule a file."""
 
 NEEDS = {
+    "--products": "unpriced.csv",
     "--encoding": "latin.csv",
     "--time-unit": "counted.csv",
     "--date-order": "dotted.csv",
@@ -103,10 +116,14 @@ def shop(tmp_path, monkeypatch):
     frame.to_csv("latin.csv", encoding="latin-1")
     frame.assign(time=1_704_067_200 + seconds).to_csv("counted.csv")
     frame[:700].to_csv("dotted.csv", date_format="%d.%m.%Y %H:%M")
+    frame.drop(columns="price").to_csv("unpriced.csv", index=False)
     frame[1700:].to_csv("test.csv", index=False)
-    pd.DataFrame({"item_id": ["é1"], "name": ["Tent"]}).to_csv("products.csv", index=False)
+    pd.DataFrame({"item_id": ["é1"], "name": ["Tent"], "price": [9]}).to_csv(
+        "products.csv", index=False
+    )
     pd.DataFrame({"user_id": [101], "age": [30]}).to_csv("users.csv", index=False)
     (tmp_path / "files" / "mapping.toml").write_text('since = "2024-01-09"')
+    (tmp_path / "files" / "lists.json").write_text('{"370": ["é1"]}')
     return tmp_path / "files"
 
 

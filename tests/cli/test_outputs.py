@@ -13,7 +13,8 @@ from recsys.cli import app
 LOG = Path(__file__).parents[2] / "data" / "synthetic_otto_test.csv"
 WRITTEN = {"output", "table", "rejects", "save_mapping"}
 READ = {"files", "products", "users", "mapping", "test", "recipe", "settings", "start"}
-READ |= {"model_file", "submission", "labels", "data"}
+READ |= {"model_file", "submission", "labels", "data", "outside"}
+FOLDERS = {"folder"}  # The command checks each file that it writes there.
 UPDATES = {
     ("fm train", "start", "output"),
     ("tune", "recipe", "output"),
@@ -69,7 +70,7 @@ def test_every_path_parameter_is_known_to_be_read_or_written():
     for command, parameters in COMMANDS.items():
         for name, each in parameters.items():
             if "Path" in str(each.type_descriptor.annotation) or "FILE" in (each.metavar or ""):
-                assert name in READ | WRITTEN, f"{command}: does it read or write {name}?"
+                assert name in READ | WRITTEN | FOLDERS, f"{command}: does it read or write {name}?"
     assert len({command for command, _ in OUTPUTS}) >= 7
 
 

@@ -37,7 +37,7 @@ def test_a_tuned_recipe_file_gives_the_score_that_was_reported(cli, tmp_path):
     tuned = json.loads(cli("tune", "dataset:demo", "--most-trials", "3", "-o", path, "--json").out)
     scored = json.loads(cli("evaluate", "dataset:demo", "--recipe", path, "--json").out)
     assert scored["score"] == tuned["after"]
-    assert list(scored["baselines"]) == ["popular", "history", "classic"]
+    assert {"popular", "history", "classic"} < scored["baselines"].keys()
     assert cli("recipe", "--recipe", path).out == path.read_text()
 
 

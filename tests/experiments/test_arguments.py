@@ -98,7 +98,10 @@ def test_the_report_shows_any_source(shop):
     text = report_html("Shop", shop, ease, matrix_of(shop, ease), [0])
     assert "its weight in “ease”" in text
     assert text.count('class="bar"') == 10
-    text = report_html("Shop", shop, knn, None, [], (recsys.evaluate(shop, knn), {}))
+    text = report_html(
+        "Shop", shop, knn, None, [], recsys.scoreboard(shop, recsys.evaluate(shop, knn))
+    )
     assert "session-knn (yours)" in text
+    assert "the strongest baseline" in text
     assert "source session-knn" in text
     assert "40 neighbours" not in text

@@ -44,7 +44,7 @@ def test_intervals_match_the_normal_approximation():
         assert found.high - found.low == pytest.approx(3.92 * values.std() / 4000**0.5, rel=0.1)
 
 
-def test_coverage_overlap_and_breakdowns(shop):
+def test_coverage_and_overlap(shop):
     result, split = recsys.evaluate(shop, "history"), split_log(shop)
     made = recsys.fit(split.train, "history").recommend(split.visible)
     listed = [
@@ -53,10 +53,6 @@ def test_coverage_overlap_and_breakdowns(shop):
     top = shop.item_ids.take(np.argsort(-split.train.item_counts, kind="stable")[:20]).to_pylist()
     assert result.metrics["coverage"] == len(set(listed)) / len(set(split.train.item))
     assert result.metrics["best_sellers"] == pytest.approx(np.isin(listed, top).mean())
-    seen, new = result.by_novelty
-    assert seen["score"] > 0.99 > 0.3 > new["score"]
-    assert seen["labels"] + new["labels"] == len(split.labels)
-    assert sum(row["sessions"] for row in result.by_length) == result.sessions
 
 
 def test_a_sample_is_declared(shop):

@@ -180,9 +180,10 @@ def test_the_seed_decides_the_fms_split_and_training(cli, table, tmp_path):
     assert written.task.seed == written.training.seed == 2
 
 
-@pytest.mark.parametrize("command", ["evaluate", "tune"])
-@pytest.mark.parametrize("option", ["--products", "--users"])
-def test_a_recipes_score_refuses_side_tables(cli, table, tmp_path, command, option):
+@pytest.mark.parametrize(
+    ("command", "option"), [("evaluate", "--users"), ("tune", "--users"), ("tune", "--products")]
+)
+def test_a_recipes_score_refuses_side_tables_that_cannot_act(cli, table, tmp_path, command, option):
     output = ["-o", tmp_path / "b.toml"] if command == "tune" else []
     printed = cli(command, table, option, table, *output, code=2)
     assert f"{option} would do nothing" in printed.err

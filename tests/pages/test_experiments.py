@@ -11,6 +11,7 @@ import recsys
 from recsys.experiments.comparison import Interval
 from recsys.experiments.tuned import Check, Tuned
 from recsys.ui.common import score
+from recsys.ui.common.goal import HOLDOUT
 from recsys.workspace import jobs
 from recsys.workspace.datasets import Listing, add_dataset, open_dataset
 from recsys.workspace.runs import HITS, list_runs, record_run
@@ -133,7 +134,7 @@ def test_a_tuning_outlasts_many_other_jobs_and_their_runs(open_page):
 
 def test_compare_refuses_a_run_that_hid_other_events(open_page):
     demo = open_dataset("demo")
-    old = recsys.evaluate(demo.log, "classic", holdout=score.HOLDOUT)
+    old = recsys.evaluate(demo.log, "classic", holdout=HOLDOUT)
     counts = {"found": old.hits.found, "possible": old.hits.possible}
     hits = {"hits.npz": lambda path: HITS.save(path, {}, counts)}
     score.record(demo, old)

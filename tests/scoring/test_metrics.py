@@ -69,7 +69,7 @@ def test_lists_meet_labels_by_their_ids():
     scores = score(lists_of(np.array([[[2, 7, -1], [5, 7, -1]]]), "item"), truth)
     assert scores.hits.found.tolist() == [[0], [1], [1]]
     assert scores.by_metric["mrr"].found.tolist() == [[0], [0.5], [1]]
-    assert list(scores.summary()) == ["score", "mrr", "ndcg"]
+    assert list(scores.summary()) == ["score", "recall", "hit_rate", "mrr", "ndcg"]
 
 
 def test_labels_for_other_queries_or_targets_are_refused():
@@ -105,7 +105,7 @@ def test_only_equal_goals_and_labels_compare():
     truth = Labels.distinct(lists.query_ids, ITEMS, queries, zeros, zeros)
     ours = score(lists, truth)
     assert compare(ours, score(lists, replace(truth))).value == 0
-    with pytest.raises(RecsysError, match="metric or k"):
+    with pytest.raises(RecsysError, match="different goals, Recall@20 and Recall@5"):
         compare(ours, score(lists, truth, Goal(k=5)))
     # With one label each, only the ids tell these apart.
     for changes in ({"query_ids": lists.query_ids[::-1]}, {"item": zeros + 1}):

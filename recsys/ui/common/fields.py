@@ -28,7 +28,7 @@ from recsys.ui.common.widgets import held, multiselect
 _DURATIONS = "10s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 24h 2d 3d 7d 14d 30d 90d unlimited"
 DURATION_STOPS = [parse_duration(text) for text in _DURATIONS.split()]
 _FINE, _COARSE = (1, 1.5, 2, 3, 4, 5, 6, 7, 8, 9), (1, 2, 3, 5, 7)
-_FIRST_DAY, _LAST_DAY = date(1970, 1, 1), date(2199, 12, 31)
+FIRST_DAY, LAST_DAY = date(1970, 1, 1), date(2199, 12, 31)
 
 type Holder = UrlSettings[Any]
 
@@ -58,7 +58,7 @@ def control(
     elif kind is str:
         st.text_input(**showing(value or "", lambda text: text or (None if is_optional else "")))
     elif kind is date:
-        st.date_input(value=None, min_value=_FIRST_DAY, max_value=_LAST_DAY, **showing(value))
+        st.date_input(value=None, min_value=FIRST_DAY, max_value=LAST_DAY, **showing(value))
     elif choices_of(field):
         st.selectbox(options=choices_of(field), **showing(value))
     elif get_origin(kind) is tuple and (options := get_args(get_args(kind)[0])):

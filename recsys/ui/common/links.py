@@ -12,15 +12,16 @@ from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
 from recsys.ui.common.text import markup, toast_errors
 
-CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support")
+CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support", "split")
 _KEYS = {
     *CHOSEN_IN_A_DATASET,
-    *("dataset", "recipe", "settings", "waiting"),
+    *("dataset", "recipe", "settings", "waiting", "goal"),
     *("data", "draft", "zone", "conversion"),
     *("neighbours", "matrix", "sort", "by"),
     *("recommendations", "from", "list", "for", "source", "list_rule"),
     *("fm", "fm_table", "fm_view", "fm_weights", "fm_study", "fm_field", "fm_item", "fm_user"),
     *("experiments", "run", "run_a", "run_b", "of", "side", "the", "sweep", "tuning"),
+    *("closer", "slice", "folds"),
     *("export", "lists_for", "lists", "length", "as"),
 }
 """Every name in the address, page by page. Users keep links, so none may change its meaning."""

@@ -56,6 +56,15 @@ def computed[Result](
     return outcome(job, purpose, inputs)
 
 
+def followed[Result](purpose: str, inputs: Hashable, work: Callable[[Progress], Result]) -> Result:
+    """As `computed`, but longer work ends the page here, so that the sidebar need not wait."""
+    job = watch(purpose, inputs, work)
+    if not job.wait(PATIENCE):
+        follow_job(job, purpose)
+        raise Halt
+    return outcome(job, purpose, inputs)
+
+
 def watch[Result](
     purpose: str, inputs: Hashable, work: Callable[[Progress], Result]
 ) -> Job[Result]:

@@ -69,7 +69,8 @@ def show_differences(changes: dict[str, tuple[Any, Any]], titles: tuple[str, str
 
 
 def _numbers(run: Run) -> dict[str, float]:
-    numbers = {name: value for name, value in flattened(run.metrics) if isinstance(value, float)}
+    figures = flattened({name: each for name, each in run.metrics.items() if name != "holdout"})
+    numbers = {name: value for name, value in figures if isinstance(value, float)}
     return {
         METRIC_TITLES.get(name, name.replace("_", " ")): value for name, value in numbers.items()
     }

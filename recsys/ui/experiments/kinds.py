@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from recsys.core.errors import RecsysError
@@ -15,12 +14,13 @@ from recsys.fm.objectives.base import objective_named
 from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import score, state
+from recsys.ui.common.goal import GOAL, SPLIT, as_flags
 from recsys.ui.common.links import UrlSettings
 from recsys.ui.common.widgets import segments
 from recsys.ui.fm import state as fm_state
 from recsys.workspace.datasets import Listing
 from recsys.workspace.fm_runs import command_for, objective_of
-from recsys.workspace.runs import Run, RunKind
+from recsys.workspace.runs import Run, RunKind, goal_of
 
 type Points = Sequence[Mapping[str, Any]]
 
@@ -35,13 +35,14 @@ class ModelKind:
 
     result: Callable[[Run], str]
     default: Callable[[Run], Settings]
-    commands: Callable[[str, str], list[str]]  # for a data id and a settings file
+    commands: Callable[[Run, str], list[str]]  # for a run and its settings file
     restore: Callable[[Run], None]
     gain: Callable[[Run, Run], Interval | None]  # raises unless the runs compare
 
     searched: str  # the dotted path of what sweeps and tunings vary
     measure: Callable[[Any], str]  # what judges a search from these settings
     is_loss: bool
+    scoring: Callable[[], frozendict[str, Any]]  # the current keywords of `sweep` and `tune`
     sweep: Callable[..., Points]
     tune: Callable[..., Tuned[Any]]
     applied: Callable[[Any, Any], Settings]  # the current settings, with what was tuned
@@ -49,17 +50,20 @@ class ModelKind:
     if_applied: str
 
 
-def _recipe_commands(dataset_id: str, file_name: str) -> list[str]:
-    given = f"dataset:{dataset_id} --recipe {file_name}"
+def _recipe_commands(run: Run, file_name: str) -> list[str]:
+    given, goal = f"dataset:{run.dataset} --recipe {file_name}", goal_of(run)
+    aims = " --hide-seen" if goal.unseen_only else ""
     return [
-        f"recsys submit {given} -o submission.csv",
-        f"recsys evaluate {given} --most-sessions {score.HOLDOUT.most_sessions}",
+        f"recsys submit {given}{aims} -o submission.csv",
+        f"recsys evaluate {given}{as_flags(score.holdout_of(run), goal)}",
     ]
 
 
 def _restore_recipe(run: Run) -> None:
     state.restore_recipe(Recipe.model_validate(run.settings))
     state.use_dataset(run.dataset)
+    GOAL.set(goal_of(run))
+    SPLIT.set(score.holdout_of(run))
 
 
 def _headline(run: Run) -> str:
@@ -83,7 +87,7 @@ RECIPES = ModelKind(
     holder=state.RECIPE,
     listing=lambda: state.dataset().listing,
     suit_to=lambda listing: None,
-    result=lambda run: f"score {run.metrics['score']:.4f}",
+    result=lambda run: f"{goal_of(run).title} {run.metrics['score']:.4f}",
     default=lambda run: state.built_in(run.settings.get("name", "")),
     commands=_recipe_commands,
     restore=_restore_recipe,
@@ -91,8 +95,9 @@ RECIPES = ModelKind(
     searched="",
     measure=lambda recipe: "score",
     is_loss=False,
-    sweep=partial(sweep_recipe, holdout=score.HOLDOUT),
-    tune=partial(tune_recipe, holdout=score.HOLDOUT),
+    scoring=lambda: frozendict(holdout=SPLIT.get(), goal=GOAL.get()),
+    sweep=sweep_recipe,
+    tune=tune_recipe,
     applied=lambda current, tuned: tuned,
     apply=state.restore_recipe,
     if_applied="Applying it replaces them.",
@@ -105,12 +110,13 @@ MACHINES = ModelKind(
     suit_to=fm_state.drop_absent_columns,
     result=_headline,
     default=lambda run: FmSettings(),
-    commands=lambda data_id, file_name: [command_for(data_id, file_name)],
+    commands=lambda run, file_name: [command_for(run.dataset, file_name)],
     restore=lambda run: fm_state.restore(run.dataset, FmSettings.model_validate(run.settings)),
     gain=_require_same_rows,
     searched="training",
     measure=lambda settings: objective_named(settings.task.objective).loss_in_words,
     is_loss=True,
+    scoring=frozendict,
     sweep=sweep_fm,
     tune=tune_fm,
     applied=lambda current, tuned: current.replace(training=tuned.training, earlier=()),

@@ -46,13 +46,14 @@ def history(dataset: Dataset, recipe: Recipe) -> None:
             "Saved": run.is_saved,
             "Name": run.name,
             "Result": result_of(run),
+            "Scored on": run.metrics.get("basis"),
             "Changed": changes_of(run),
             "Dataset": run.dataset_name,
             "When (UTC)": run.created[:16].replace("T", " "),
         }
         for run in runs
     ]
-    st.dataframe(rows, height=min(len(rows), 7) * 30 + 40, row_height=30)
+    st.dataframe(rows, height=min(len(rows), 7) * 30 + 40, row_height=30, placeholder="")
     _manage(pick("Run", "run", runs))
 
 
@@ -90,7 +91,7 @@ def _commands(run: Run) -> None:
         st.caption(markup(t"Its data, {run.dataset_name}, is not in the workspace."))
         return
     st.caption("With that file, these commands reproduce the run.")
-    st.code("\n".join(kind_of_run(run).commands(run.dataset, file_name)), "bash")
+    st.code("\n".join(kind_of_run(run).commands(run, file_name)), "bash")
 
 
 def _has_data(run: Run) -> bool:

@@ -1,72 +1,70 @@
 """The current recipe's scores, beside the baselines."""
 
-from collections.abc import Mapping
-
-import altair as alt
-import pandas as pd
 import pyarrow as pa
 import streamlit as st
 
-from recsys.experiments.comparison import interval
-from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, scoreboard
+from recsys.experiments.comparison import compare, interval
+from recsys.experiments.evaluation import METRIC_TITLES
+from recsys.experiments.scoreboard import Scoreboard
 from recsys.recommend.settings import Recipe
-from recsys.ui.common import charts, score
+from recsys.ui.common import score
 from recsys.ui.common.tables import Shown, download_table, show_table
-from recsys.ui.common.text import markup
+from recsys.ui.common.text import markup, plain
+from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import ask
+from recsys.ui.experiments import breakdowns, outside
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
 
-_COLUMNS = {name: Shown(title, ".4f") for name, title in METRIC_TITLES.items()}
-_COLUMNS |= {"recipe": Shown("Recipe"), "verdict": Shown("Yours is")}
+_HELP = {
+    "score": "The goal's metric. With all targets it is 0.1 × clicks + 0.3 × carts + 0.6 × orders.",
+    "recall": "The share of the labels that the lists hold.",
+    "hit_rate": "The share of lists that hold at least one label.",
+    "ndcg": "Like recall, but a hit counts more the higher it stands.",
+    "mrr": "The mean of 1 / the place of a list's first hit.",
+    "value": "Recall, with each item weighed by its price.",
+    "hit_value": "The prices of the hits, summed. An offline figure, and no forecast of revenue.",
+    "coverage": "The share of the catalogue that is ever listed.",
+    "best_sellers": "The share of places that go to the 20 most popular items.",
+}
+_COLUMNS = {
+    name: Shown(title, ",.0f" if name == "hit_value" else ".4f", _HELP.get(name))
+    for name, title in METRIC_TITLES.items()
+} | {"recipe": Shown("Recipe"), "verdict": Shown("Yours is")}
 
 
 def scores_view(dataset: Dataset, recipe: Recipe) -> None:
     if len(dataset.log) > score.LARGE_LOG:
-        ask("Score this large log", "scores", (dataset.id, recipe))
-    ours, others = score.beside_baselines(dataset, recipe)
+        ask("Score this large log", "scores", score.inputs_of(dataset, recipe))
+    ours = score.scored(dataset, recipe)
     spread = interval(ours.hits)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
             markup(
-                t"Your settings score **{spread.value:.4f}** "
-                t"(95% interval {spread.low:.4f} to {spread.high:.4f})."
+                t"Your settings score **{spread.value:.4f}** by {ours.goal.title} "
+                t"(95% interval {spread.low:.4f} to {spread.high:.4f}), on {ours.basis}."
             ),
             width="stretch",
         )
         if st.button("Save run", icon=":material/bookmark:", help="Keep this run for good."):
             update_run(score.record(dataset, ours), is_saved=True)
             st.toast("Saved. Find it under Runs.")
-    table = pa.Table.from_pylist(scoreboard(ours, others))
-    show_table(table, _COLUMNS, row_height=30)
+    board = score.beside_baselines(dataset, ours)
+    breakdowns.show_verdict(board.verdict, compare(board.compared, board.strongest).verdict)
+    _show_board(board)
+    looks = {
+        "Slices": breakdowns.slices_view,
+        "Over time": breakdowns.folds_view,
+        "Outside lists": outside.outside_view,
+    }
+    looks[segments("closer", list(looks), "Look closer", is_labelled=False)](dataset, board)
 
-    everyone = {"yours": ours, **others}
-    left, right = st.columns([3, 2], gap="medium")
-    left.altair_chart(_breakdown(everyone, "by_length", "events", "Events visible in the session"))
-    right.altair_chart(_breakdown(everyone, "by_novelty", "items", "The session had seen the item"))
-    st.caption(" ".join(ours.notes()))
-    st.caption(
-        "The score is 0.1 × clicks + 0.3 × carts + 0.6 × orders, each a recall in the first 20. "
-        "Coverage is the share of the catalogue that is ever listed, and Best sellers the share of "
-        "places that go to the 20 most popular items."
-    )
+
+def _show_board(board: Scoreboard) -> None:
+    table = pa.Table.from_pylist(board.rows())
+    first = ["recipe", "score", "verdict"]
+    again = board.ours.goal.metric.replace("-", "_")  # It is the score.
+    rest = [name for name in table.column_names if name not in (*first, again)]
+    show_table(table.select(first + rest), _COLUMNS, row_height=28, height="content")
+    st.caption(plain(" ".join(board.notes())))
     download_table("scores", lambda: table)
-
-
-def _breakdown(everyone: Mapping[str, Evaluation], part: str, group: str, title: str) -> alt.Chart:
-    rows = [
-        {"recipe": name, **row} for name, each in everyone.items() for row in getattr(each, part)
-    ]
-    colours = alt.Scale(
-        domain=list(everyone), range=[charts.BLUE, charts.GREY, charts.ORANGE, charts.GREEN]
-    )
-    order = charts.in_order(row[group] for row in rows)
-    legend = alt.Legend(title=None, orient="top", columns=4, columnPadding=4)
-    chart: alt.Chart = alt.Chart(pd.DataFrame(rows), mark="bar", height=290).encode(
-        alt.X(f"{group}:N", sort=order, title=title, axis=alt.Axis(labelAngle=0)),
-        alt.XOffset("recipe:N", sort=list(everyone)),
-        alt.Y("score:Q", title="Score", scale=alt.Scale(domain=[0, 1])),
-        alt.Color("recipe:N", scale=colours, legend=legend),
-        tooltip=["recipe", alt.Tooltip("score:Q", format=".4f"), list(rows[0])[2]],
-    )
-    return chart

@@ -38,6 +38,8 @@ def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
     if not (values := tuple(value for value in options if value in chosen)):
         halt("Choose the values to try.")
 
+    scoring = kind.scoring()
+
     def rows_of(points: Points) -> Points:
         return [{**point, "setting": spell(point["setting"])} for point in points]
 
@@ -48,11 +50,15 @@ def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
             st.warning(markup(t"Training diverged at {diverged}, so there is no loss. {advice}"))
         if drawn := [row for row in rows if not row.get("diverged")]:
             _sweep_chart(pd.DataFrame(drawn), paths[path], kind.measure(settings), kind.is_loss)
+        if drawn and "basis" in drawn[0]:
+            st.caption(markup(t"The score is {scoring['goal'].title}, on {drawn[0]['basis']}."))
 
     def run(progress: Progress) -> Points:
-        return kind.sweep(open_data(listing.id), settings, path, values, progress=progress)
+        return kind.sweep(
+            open_data(listing.id), settings, path, values, progress=progress, **scoring
+        )
 
-    inputs = (listing.id, settings.replace_at(path, values[0]), path, values)
+    inputs = (listing.id, settings.replace_at(path, values[0]), path, values, scoring)
     job = on_request("Sweep", inputs, run, draw)
     if job and (points := job.points if job.is_stopped else job.result()):
         if job.is_stopped:

@@ -14,6 +14,7 @@ from recsys.experiments.tuned import Tuned, changes_between
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import charts, links
 from recsys.ui.common.fields import DURATION_STOPS, control
+from recsys.ui.common.goal import GOAL
 from recsys.ui.common.text import markup, show_errors
 from recsys.ui.experiments.comparison import show_differences, show_gain
 from recsys.ui.experiments.kinds import ModelKind, Points
@@ -35,9 +36,11 @@ def tune_view(dataset: Dataset, recipe: Recipe) -> None:
         "period that the search never saw. The best so far is kept under Runs, even after Stop."
     )
 
+    tune = partial(kind.tune, **kind.scoring())
+
     def run(progress: Progress) -> TuningRecord:
         record = TuningRecord(data)
-        kind.tune(open_data(data.id), settings, tuning, progress=progress, keep=record.keep)
+        tune(open_data(data.id), settings, tuning, progress=progress, keep=record.keep)
         return record
 
     # The search outlives the controls, so that its result is still here after "Apply best".
@@ -68,6 +71,11 @@ def show_tuned(kind: ModelKind, tuned: Tuned[Any]) -> None:
             new = kind.applied(current, settings)
             st.button(label, on_click=kind.apply, args=[new], disabled=new == current)
     _warn_if_moved(kind, tuned, current)
+    if tuned.goal:
+        basis = f", and checked on {tuned.check.basis}" if tuned.check else ""
+        st.caption(markup(t"Tuned for {tuned.goal.title}{basis}."))
+        if tuned.goal != GOAL.get():
+            st.warning(markup(t"The goal is now {GOAL.get().title}, so the result may not hold."))
     left, right = st.columns(2, gap="medium")
     with left:
         _chart(tuned.trials, tuned.measure)

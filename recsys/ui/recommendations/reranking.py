@@ -8,7 +8,9 @@ import streamlit as st
 
 from recsys.recommend.model import Model, fit
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal
 from recsys.ui.common import charts, state
+from recsys.ui.common.goal import GOAL
 from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup
 from recsys.ui.common.widgets import segments
@@ -18,11 +20,17 @@ from recsys.workspace.datasets import Dataset
 _FEATURES_SHOWN = 15
 
 
+def model_key(dataset: Dataset, recipe: Recipe) -> tuple[str, Recipe, Goal]:
+    """All that decides the `fitted` model, for the inputs of work that uses it."""
+    return dataset.id, recipe, GOAL.get()
+
+
 def fitted(dataset: Dataset, recipe: Recipe, purpose: str = "model") -> Model:
+    goal = GOAL.get()
     return computed(
         purpose,
-        (dataset.id, recipe),
-        lambda progress: fit(dataset.log, recipe, test=dataset.test, progress=progress),
+        model_key(dataset, recipe),
+        lambda progress: fit(dataset.log, recipe, test=dataset.test, goal=goal, progress=progress),
         live=lambda job: _curves(job.points),
     )
 

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import recsys
+from recsys import Goal
+
+LOG = Path(__file__).parents[2] / "data" / "synthetic_events.csv"
+
+
+def test_json_gives_the_goals_figure_with_its_basis_slices_and_folds(cli):
+    flags = ["-k", 5, "--metric", "ndcg", "--target", "carts", "--unseen-only"]
+    found = json.loads(cli("evaluate", LOG, *flags, "--by=country", "--folds=2", "--json").out)
+    wanted = recsys.evaluate(LOG, goal=Goal(k=5, metric="ndcg", target="carts", unseen_only=True))
+    assert found["score"] == found["ndcg"] == found["folds"][1]["score"] == wanted.score
+    assert (found["split_date"], found["labels"]) == (wanted.split_date, wanted.labels["carts"])
+    assert sum(row["labels"] for row in found["slices"]["country"]) == found["labels"]
+    scores = {name: each["score"] for name, each in found["baselines"].items()}
+    assert scores[found["strongest_baseline"]] == max(scores.values())
+    assert cli("evaluate", LOG, *flags).out.startswith(found["verdict"])
+
+
+def test_a_split_comes_back_as_outside_lists(cli, tmp_path):
+    folder, lists = tmp_path / "split", tmp_path / "lists.parquet"
+    written = json.loads(cli("split", LOG, "-o", folder, "--held-out=0.3", "--json").out)
+    cli("recommend", folder / "train.parquet", "--test", folder / "test.parquet", "-o", lists)
+    found = json.loads(cli("evaluate", LOG, "--held-out=0.3", "--outside", lists, "--json").out)
+    own = json.loads(cli("evaluate", LOG, "--held-out=0.3", "--json").out)
+    for name in ("score", "mrr", "ndcg", "interval", "baselines", "labels", "split_date"):
+        assert found[name] == own[name]
+    assert (found["comparison"]["gain"]["value"], found["missing_sessions"]) == (0, 0)
+    scored = json.loads(cli("score", lists, "--labels", folder / "labels.jsonl", "--json").out)
+    assert (scored["score"], scored["labels"]) == (pytest.approx(own["score"]), written["labels"])
+    assert "which this command reads" in (
+        cli("split", folder / "train.parquet", "-o", folder, code=2).err
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--by", "mood"], "There is no slice 'mood'"),
+        (["--folds", "0"], "give 1 to 20"),
+        (["--folds", "2", "--outside", "lists.csv"], "--folds would do nothing"),
+        (["--split-date", "2026-10-20", "--held-out", "0.1"], "--held-out would do nothing"),
+        (["--split-date", "soon"], "Cannot use split_date"),
+        (["--for", "users", "--target", "clicks"], "scored on their next order"),
+        (["--metric", "auc"], "Cannot use metric"),
+        (["--metric", "value"], "needs a log with prices"),
+        (["--outside", "absent.json"], "absent.json"),
+    ],
+)
+def test_a_bad_option_exits_with_its_cause(cli, flags, message):
+    assert message in cli("evaluate", LOG, *flags, code=2).err

@@ -1,0 +1,140 @@
+"""Lists and models from elsewhere are scored as ours are."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import recsys
+from recsys import Goal, RecsysError
+
+GOALS = [
+    Goal(),
+    Goal(k=5, metric="ndcg", unseen_only=True, count_unknown=True),
+    Goal(target="orders", metric="value"),
+]
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return recsys.demo_shop(1500, seed=1)
+
+
+@pytest.fixture(scope="module")
+def lists(shop):
+    split = recsys.hold_out(shop)
+    return recsys.fit(split.train, "classic", fill=True).recommend(split.visible)
+
+
+def as_json(lists, path):
+    by_target = {target: lists.to_dict(target) for target in ("clicks", "carts", "orders")}
+    nested = {s: {t: each[s] for t, each in by_target.items()} for s in by_target["clicks"]}
+    path.write_text(json.dumps(nested))
+
+
+@pytest.mark.parametrize("goal", GOALS, ids=lambda goal: goal.title)
+def test_our_own_lists_written_out_give_the_same_figures(shop, goal, tmp_path):
+    ours = recsys.evaluate(shop, goal=goal)
+    recsys.write_split(shop, tmp_path, goal=goal)
+    train, test = (recsys.read_log(tmp_path / f"{part}.parquet") for part in ("train", "test"))
+    model = recsys.fit(train, goal=goal)
+    lists = model.recommend(test, goal.k)
+    recsys.write_table(lists.to_frame().sample(frac=1, random_state=0), tmp_path / "long.csv")
+    recsys.submit(model, test).write(tmp_path / "submission.csv")
+    as_json(lists, tmp_path / "lists.json")
+    for source in ("long.csv", "submission.csv", "lists.json"):
+        given = recsys.evaluate_lists(shop, tmp_path / source, goal=goal)
+        assert given.metrics == ours.metrics
+        assert np.array_equal(given.hits.found, ours.hits.found)
+        assert recsys.compare(given, ours).value == 0
+        assert not any(count for name, count in given.flaws.items() if name != "labelled_rows")
+    if goal.metric != "value":
+        files = tmp_path / "long.csv", tmp_path / "labels.jsonl"
+        scored = recsys.score_submission(*files, goal.replace(unseen_only=False))
+        assert scored.summary["score"] == pytest.approx(ours.score)
+
+
+def test_a_table_is_ranked_by_rank_or_score_or_its_rows(shop, lists):
+    frame = lists.to_frame().query("target == 'carts'")[["session", "rank", "item"]]
+    mixed, goal = frame.sample(frac=1, random_state=0), Goal(metric="mrr")
+    wanted = recsys.evaluate_lists(shop, lists.to_dict("carts"), goal=goal).score
+    numbers = mixed.astype({"session": float, "item": int})
+    for table in (
+        numbers.rename(columns={"session": "session_id", "item": "product_id"}),
+        mixed.assign(score=-mixed["rank"]).drop(columns="rank"),
+        frame.drop(columns="rank"),
+    ):
+        assert recsys.evaluate_lists(shop, table, goal=goal).score == wanted
+    assert recsys.evaluate_lists(shop, mixed.drop(columns="rank"), goal=goal).score < wanted
+
+
+def test_flaws_are_counted_and_earn_nothing(shop):
+    goal = Goal(target="clicks", metric="mrr")
+    split = recsys.hold_out(shop, goal=goal)
+    ids = split.labels.query_ids.take(split.labels.query), shop.item_ids.take(split.labels.item)
+    truth = dict(zip(*(each.to_pylist() for each in ids), strict=True))
+    flawed = {session: ["gone", "gone", item, item] for session, item in list(truth.items())[7:]}
+    scored = recsys.evaluate_lists(shop, flawed | {"stranger": ["1001"]}, goal=goal)
+    assert scored.score == pytest.approx(len(flawed) / 3 / len(truth))
+    assert scored.flaws == {
+        "missing_sessions": 7,
+        "labelled_rows": len(truth),
+        "missing_rows": 7,
+        "repeated_items": 2 * len(flawed),
+        "unknown_items": 2 * len(flawed),
+        "unknown_sessions": 1,
+    }
+    notes = " ".join(scored.notes())
+    assert all(words in notes for words in ("7 of", "repeat an item", "not in the log", "ignored"))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({}, "holds no lists"),
+        ({"nobody": ["1001"]}, "shares no session"),
+        ({"1": "1001"}, "where a list of ids belongs"),
+        ({"1": {"views": ["1001"]}}, "the target 'views'"),
+        (pd.DataFrame({"session": [1], "thing": [2]}), "needs the columns session and item"),
+        (pd.DataFrame({"session": [1], "item": [2], "rank": ["top"]}), "must hold numbers"),
+        (3, "DataFrame"),
+    ],
+)
+def test_unusable_lists_are_refused_with_the_cause(shop, given, message):
+    with pytest.raises(RecsysError, match=message):
+        recsys.evaluate_lists(shop, given)
+
+
+class Wrapped:
+    """A model of ours behind the two methods alone. It does not know to hide seen items."""
+
+    def fit(self, train):
+        self.model = recsys.fit(train.to_frame(), "popular")
+
+    def recommend(self, sessions, k):
+        return self.model.recommend(sessions, k).to_dict()
+
+
+@pytest.mark.parametrize("goal", GOALS[:2], ids=lambda goal: goal.title)
+def test_any_object_with_fit_and_recommend_is_evaluated(shop, goal):
+    given, ours = (recsys.evaluate(shop, each, goal=goal) for each in (Wrapped(), "popular"))
+    assert (given.name, given.metrics) == ("Wrapped", ours.metrics)
+    assert bool(given.flaws.get("seen_items")) == goal.unseen_only
+    assert recsys.scoreboard(shop, given).verdict.startswith("Wrapped loses to")
+    with pytest.raises(RecsysError, match="as an object"):
+        recsys.evaluate(shop, Wrapped)
+
+
+def test_users_lists_are_scored_on_the_log_or_against_a_file(shop, tmp_path, cli):
+    goal = Goal(lists_for="users", k=10)
+    split = recsys.write_split(shop, tmp_path, goal=goal)
+    truth = [json.loads(line) for line in (tmp_path / "labels.jsonl").read_text().splitlines()]
+    rows = [(each["user"], each["labels"]["orders"][0]) for each in truth]
+    pd.DataFrame(rows, columns=["user", "item"]).to_csv(path := tmp_path / "users.csv", index=False)
+    wanted = len(truth) / sum(min(10, len(each["labels"]["orders"])) for each in truth)
+    assert recsys.evaluate_lists(shop, path, goal=goal).score == pytest.approx(wanted)
+    printed = cli("score", path, "--labels", tmp_path / "labels.jsonl", "-k", 10, "--json").out
+    found = json.loads(printed)
+    assert (found["score"], found["labels"]) == (pytest.approx(wanted), len(split.labels))
+    assert (found["users"], found["missing_users"], found["mrr"]) == (len(truth), 0, 1)
