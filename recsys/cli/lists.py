@@ -35,6 +35,7 @@ _OF_SESSIONS = "test", "learn_from_test", "hide_seen"
 _OF_MATRICES = "window", "last_events", "type_weights", "neighbours", "sample", "seed"
 _IDLE_FOR = {
     "sessions": FOR_ITEMS_ALONE,
+    "users": FOR_ITEMS_ALONE | dict.fromkeys(_OF_SESSIONS, "users' lists are for no session"),
     "items": dict.fromkeys((*_OF_SESSIONS, *_OF_MATRICES), "it has no part in items' lists"),
 }
 
@@ -87,7 +88,8 @@ def recommend(
     choice: ListChoice,
     output: Output,
     model_file: Annotated[
-        Path | None, typer.Option("--model", help="What `fit` saved. FILE is then the sessions.")
+        Path | None,
+        typer.Option("--model", help="What `fit` saved. FILE then names the sessions or users."),
     ] = None,
     test: Annotated[
         list[Path] | None,
@@ -101,12 +103,13 @@ def recommend(
     with progress_bar() as progress:
         if model_file:
             model = _saved(context, model_file, chosen)
-            sessions = _sessions(context, source, test or [], choice, progress)
+            log = _asked_for(context, source, test or [], choice.whom, progress)
+            users = log.users.id_list if log and log.users and choice.whom == "users" else None
         elif source.files:
-            model, sessions = _fitted(context, source, chosen, test or [], progress)
+            (model, log), users = _fitted(context, source, chosen, test or [], progress), None
         else:
             raise RecsysError("Name a log to learn from, or a saved model with --model.")
-        lists = choice.lists(model, sessions, not is_feed(output), progress)
+        lists = choice.lists(model, log, not is_feed(output), progress, users)
         places = choice.write(lists, output, progress)
     note(*lists.notes())
     report({"output": str(output), choice.whom: len(lists), "places": places}, as_json)
@@ -129,15 +132,19 @@ def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
     return load_model(path).with_list_rules(chosen.list_rules, context.params["hide_seen"])
 
 
-def _sessions(
-    context: typer.Context, source: Inputs, test: list[Path], choice: ListChoice, progress: Progress
+def _asked_for(
+    context: typer.Context, source: Inputs, test: list[Path], whom: Whom, progress: Progress
 ) -> EventLog | None:
-    """Those that a saved model recommends for."""
-    if choice.whom != "sessions":
-        if source.files:
-            raise RecsysError(f"A saved model knows its {choice.whom}. Leave out the log.")
+    """The log that names whom a saved model recommends for, if that is not all whom it knows."""
+    if whom != "sessions" and not source.files:
         refuse_idle(context, dict.fromkeys(signature(inputs).parameters, "no log is read"))
         return None
+    if whom == "items":
+        raise RecsysError("A saved model knows its items. Leave out the log.")
+    if whom == "users":
+        if not (log := source.log(progress)).users:
+            raise RecsysError("That log names no users. Leave it out for all the model's.")
+        return log
     if bool(source.files) == bool(test):
         raise RecsysError("Name the sessions to recommend for once: as FILE, or with --test.")
     named = replace(source, files=source.files or list(map(str, test)))

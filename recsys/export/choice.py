@@ -7,15 +7,17 @@ from typing import Literal, cast
 from recsys.core.progress import Progress
 from recsys.data.types import TARGETS, position_in
 from recsys.recommend.items.settings import ITEM_LISTS, ItemList
+from recsys.recommend.settings import USER_LISTS, UserList
+lazy from recsys.data.ids import Items
 lazy from recsys.data.lists import Lists
 lazy from recsys.data.log import EventLog
 lazy from recsys.export.lists import count_rows, write_lists
 lazy from recsys.recommend.model import Model
 
-Whom = Literal["sessions", "items"]
+Whom = Literal["sessions", "users", "items"]
 
 LIST_NAMES: frozendict[Whom, tuple[str, ...]] = frozendict(
-    {"sessions": TARGETS, "items": ITEM_LISTS}
+    {"sessions": TARGETS, "users": USER_LISTS, "items": ITEM_LISTS}
 )
 
 
@@ -29,9 +31,19 @@ class ListChoice:
         self._kind()
 
     def lists(
-        self, model: Model, sessions: EventLog | None, reasons: bool, progress: Progress
+        self,
+        model: Model,
+        sessions: EventLog | None,
+        reasons: bool,
+        progress: Progress,
+        users: Items | None = None,
     ) -> Lists:
-        """`sessions` are needed for their own lists alone."""
+        """`sessions` are needed for their own lists alone. `users` are by default all."""
+        if self.whom == "users":
+            name = cast(UserList, self._kind())
+            return model.recommend_for_users(
+                users, self.k, kind=name, reasons=reasons, progress=progress
+            )
         if self.whom == "items":
             kind = cast(ItemList, self._kind())
             return model.recommend_for_items(k=self.k, kind=kind, progress=progress)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +55,18 @@ class ListMaker:
         deep = self._ranked(batch, target, new_top_items(len(offsets) - 1, self.selection.depth(k)))
         out.item[:], out.score[:], _ = self.selection.apply(*deep, offsets, own, self._fillers, k)
         return out
+
+    def places(self, queries: Queries, target: int, k: int, reasons: bool) -> list[Any]:
+        """One query's list as (id, score), or as (id, score, main reason)."""
+        batch, ids = self.scorer.batch(queries), self.catalogue.id_list
+        top = self.top(batch, target, k)
+        columns = [[ids[code] for code in top.item[0].tolist() if code >= 0], top.score[0].tolist()]
+        if reasons:
+            columns.append(self.wording.texts(self.main_reasons(batch, target, top)[0].tolist()))
+        return list(zip(*columns, strict=False))
+
+    def user_places(self, user: int, k: int) -> list[tuple[str, float, str]]:
+        return self.places(user_queries(np.array([user])), NEXT_ORDER, k, reasons=True)
 
     def fallback(self, k: int) -> Ints:
         """The popular items under the list rules, for a session without events."""

@@ -30,13 +30,11 @@ from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.reranking.reranker import Reranker, learn_reranker
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
-from recsys.recommend.settings import Recipe
+from recsys.recommend.settings import USER_LISTS, Recipe, UserList
 from recsys.recommend.store import load_parts, save_parts
 from recsys.recommend.typed import Types, typed_queries
 from recsys.recommend.users import (
-    USER_LISTS,
     UserFinder,
-    UserList,
     require_histories,
     without_addresses,
 )
@@ -118,13 +116,8 @@ class Model:
         """
         maker = self.with_rules(exclude, items, hide_seen)._for_typed_sessions
         queries = typed_queries(self.scorer, self.catalogue, session, types, self.user_code(user))
-        batch, at = maker.scorer.batch(queries), position_in(TARGETS, target)
-        top, ids = maker.top(batch, at, k), self.catalogue.id_list
-        listed = [ids[code] for code in top.item[0].tolist() if code >= 0]
-        if reasons:
-            texts = maker.wording.texts(maker.main_reasons(batch, at, top)[0].tolist())
-            return list(zip(listed, top.score[0].tolist(), texts, strict=False))
-        return list(zip(listed, top.score[0].tolist(), strict=False)) if scores else listed
+        places = maker.places(queries, position_in(TARGETS, target), k, reasons)
+        return places if scores or reasons else [item for item, _ in places]
 
     def recommend_for_users(
         self,

@@ -18,8 +18,8 @@ from recsys.recommend.reranking.features import candidates_of, feature_names
 from recsys.recommend.scorers.parts import Reason, reasons_by_place
 from recsys.recommend.scorers.scorer import Batch, user_queries
 from recsys.recommend.scorers.weights import NEXT_ORDER
+from recsys.recommend.settings import UserList
 from recsys.recommend.typed import typed_session
-from recsys.recommend.users import UserList
 
 _ROUNDING = 2e-7  # Scores are kept as float32.
 _LEAST_SHARE = 1e-4  # Of a score: more than rounding explains.

@@ -1,6 +1,6 @@
 """A recipe: sources, a scorer that adds them up, and perhaps a reranker and list rules."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, SerializeAsAny, model_validator
 
@@ -15,6 +15,10 @@ from recsys.sources.controls import Controls
 from recsys.sources.covisit.source import Covisitation
 
 MOST_SOURCES = 8
+
+UserList = Literal["next", "again", "new"]
+USER_LISTS: tuple[UserList, ...] = get_args(UserList)
+"""A list's position is what the scorer calls `allowed`."""
 
 
 class Blending(Settings):

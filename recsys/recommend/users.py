@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +16,6 @@ from recsys.data.cells import matches
 from recsys.data.ids import Items, id_texts
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.sources.customers.histories import Histories
-
-UserList = Literal["next", "again", "new"]
-USER_LISTS: tuple[UserList, ...] = get_args(UserList)
-"""A list's position is what the scorer calls `allowed`."""
 
 
 def without_address(user: str) -> str:

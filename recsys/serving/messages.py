@@ -15,6 +15,8 @@ from pydantic_core import PydanticCustomError
 
 from recsys.data.lists import LIST_SIZE
 from recsys.data.types import EventType, Target
+from recsys.recommend.items.settings import ItemList
+from recsys.recommend.settings import UserList
 
 MOST_BYTES, MOST_EVENTS, MOST_PLACES = 65_536, 500, 200
 
@@ -30,8 +32,20 @@ class ForItem(Asking):
     """What to show beside an item."""
 
     id: Id = Field(description="The item's id, percent-encoded.")
-    name: Literal["together", "similar"] = Field(
+    name: ItemList = Field(
         "together", alias="list", description="What is bought with it, or its alternatives."
+    )
+    k: Annotated[int, _LENGTH] = LIST_SIZE
+
+
+class ForUser(Asking):
+    """What to show a user."""
+
+    id: Id = Field(description="The user's id, percent-encoded.")
+    name: UserList = Field(
+        "next",
+        alias="list",
+        description="Their next order: from all items, those they have bought, or the others.",
     )
     k: Annotated[int, _LENGTH] = LIST_SIZE
 
@@ -43,6 +57,7 @@ class ForSession(Asking):
     types: list[EventType] = Field(
         [], max_length=MOST_EVENTS, description="A type for each event, or none."
     )
+    user: Id | None = Field(None, description="Whose session it is.")
     name: Target = Field("clicks", alias="list", description="What the list predicts.")
     k: Annotated[StrictInt, _LENGTH] = LIST_SIZE
     hide_seen: StrictBool = Field(False, description="Leave the session's own items out.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from recsys.serving.messages import Answer, Asking, ForItem, ForSession, Health, Refusal
+from recsys.serving.messages import Answer, Asking, ForItem, ForSession, ForUser, Health, Refusal
 
 _SCHEMAS = "#/components/schemas/{model}"
 
@@ -21,6 +21,7 @@ def description(has_token: bool) -> dict[str, Any]:
         "info": {"title": "Recsys Explorer", "version": version("recsys-explorer")},
         "paths": {
             "/items/{id}": {"get": _operation(ForItem, parameters=_parameters(ForItem))},
+            "/users/{id}": {"get": _operation(ForUser, parameters=_parameters(ForUser))},
             "/recommend": {"post": _operation(ForSession, requestBody=body)},
             "/health": {"get": _operation(Health, Health)},
         },

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recsys.core.access import host_in, is_loopback, same
 from recsys.core.errors import RecsysError
-from recsys.serving.messages import MOST_BYTES, Asking, ForItem, ForSession
+from recsys.serving.messages import MOST_BYTES, Asking, ForItem, ForSession, ForUser
 from recsys.serving.model_file import ModelFile
 from recsys.serving.openapi import description
 
@@ -27,6 +27,9 @@ def service(file: ModelFile, token: str) -> ASGIApp:
 
     async def for_item(request: Request) -> Response:
         return _json(file.answering.for_item(_asked(ForItem, request)))
+
+    async def for_user(request: Request) -> Response:
+        return _json(file.answering.for_user(_asked(ForUser, request)))
 
     async def for_session(request: Request) -> Response:
         if request.scope["query_string"]:
@@ -44,6 +47,7 @@ def service(file: ModelFile, token: str) -> ASGIApp:
     routes = [
         Route("/recommend", for_session, methods=["POST"]),
         Route("/items/{id:path}", for_item),
+        Route("/users/{id:path}", for_user),
         Route("/health", health),
         Route("/openapi.json", openapi),
     ]

@@ -141,7 +141,11 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
 
 def _list_choice(dataset: Dataset) -> ListChoice:
     with st.container(horizontal=True, gap="medium"):
-        whom = segments("lists_for", list(LIST_NAMES), "For")
+        whom = segments(
+            "lists_for",
+            [each for each in LIST_NAMES if each != "users" or dataset.log.users],
+            "For",
+        )
         name = segments("lists", ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]], "Lists")
         length = links.get("length")
         k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE

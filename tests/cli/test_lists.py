@@ -1,6 +1,7 @@
 """`fit` and `recommend`: what they write is what Python gives, in every format."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,7 @@ READERS = {
     "xlsx": lambda path: pd.read_excel(path, dtype=str),
     "parquet": pd.read_parquet,
 }
-COLUMNS = {"items": ["item", "rank", "neighbour"]}
+COLUMNS = {"items": ["item", "rank", "neighbour"], "users": ["user", "rank", "item"]}
 
 
 @pytest.fixture(autouse=True)
@@ -65,9 +66,11 @@ def test_a_saved_model_gives_the_logs_bytes(cli, ending):
         assert Path(f"a.{ending}").read_bytes() == Path(f"b.{ending}").read_bytes()
 
 
-@pytest.mark.parametrize(("whom", "name"), [("items", None), ("items", "similar")])
+@pytest.mark.parametrize(
+    ("whom", "name"), [("items", None), ("items", "similar"), ("users", None), ("users", "new")]
+)
 def test_other_lists_are_pythons_from_a_log_or_a_model_with_rules(cli, whom, name):
-    rule, chosen = ("--exclude", "a/b 2"), ["--for", whom, "-k", 6, *["--list", name] * bool(name)]
+    rule, chosen = ("--exclude", "a/b 37"), ["--for", whom, "-k", 6, *["--list", name] * bool(name)]
     cli("recommend", "log.csv", *rule, *chosen, "-o", "a.csv")
     cli("fit", "log.csv", *rule, "-o", "ruled.npz")
     cli("recommend", "--model", "ruled.npz", *chosen, "-o", "b.csv")
@@ -76,7 +79,7 @@ def test_other_lists_are_pythons_from_a_log_or_a_model_with_rules(cli, whom, nam
     assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes() == Path("c.csv").read_bytes()
 
     recommend = getattr(recsys.fit("log.csv"), f"recommend_for_{whom}")
-    expected = recommend(k=6, exclude=["a/b 2"], **{"kind": name} if name else {}).to_dict()
+    expected = recommend(k=6, exclude=["a/b 37"], **{"kind": name} if name else {}).to_dict()
     assert expected != recommend(k=6, **{"kind": name} if name else {}).to_dict()
     table = READERS["csv"]("a.csv")
     query, listed = COLUMNS[whom][0], COLUMNS[whom][2]
@@ -84,6 +87,21 @@ def test_other_lists_are_pythons_from_a_log_or_a_model_with_rules(cli, whom, nam
     assert table.groupby(query)[listed].agg(list).to_dict() == expected
     cli("recommend", "--model", "ruled.npz", *chosen, "-o", "feed.json")
     assert json.loads(Path("feed.json").read_bytes()) == expected
+
+
+def test_a_log_gives_a_saved_model_the_addresses_that_it_keeps_as_digests(cli):
+    frame = awkward_shop()
+    frame.assign(user_id=frame.user_id + "@example.com").to_csv("mail.csv", index=False)
+    cli("fit", "mail.csv", "-o", "model.npz")
+    for name, source in (
+        ("a", "mail.csv"),
+        ("b", "mail.csv --model model.npz"),
+        ("c", "--model model.npz"),
+    ):
+        cli("recommend", *source.split(), "--for", "users", "-o", f"{name}.json")
+    plain, named, digested = (json.loads(Path(f"{name}.json").read_bytes()) for name in "abc")
+    assert named == plain
+    assert digested == {sha256(user.encode()).hexdigest(): each for user, each in plain.items()}
 
 
 def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
@@ -107,6 +125,10 @@ def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
         ("log.csv --least-shared 2 -o out.csv", "for items alone"),
         ("--model model.npz log.csv --for items -o out.csv", "Leave out the log"),
         ("--model model.npz --for items --since 2020-01-01 -o out.csv", "no log is read"),
+        ("log.csv --for users --hide-seen -o out.csv", "for no session"),
+        ("log.csv --for users --column user= -o out.csv", "has no users"),
+        ("--model model.npz --for users -o out.csv", "no lists for users"),
+        ("--model model.npz log.csv --column user= --for users -o out.csv", "names no users"),
         ("--model log.csv later.csv -o out.csv", "not a saved recipe model"),
         ("--model model.npz -o out.csv", "Name the sessions"),
         ("--model model.npz log.csv --test later.csv -o out.csv", "Name the sessions"),

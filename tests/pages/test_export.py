@@ -34,6 +34,7 @@ def both(cli, open_page, tmp_path):
         ("sessions", "", "csv"),
         ("sessions", "", "json"),
         ("sessions", "carts", "parquet"),
+        ("users", "again", "csv"),
         ("items", "", "json"),
         ("items", "similar", "xlsx"),
     ],

@@ -45,7 +45,14 @@ def places(answer, fallback=False):
     return [(p["item"], np.float32(p["score"]), p["reason"]) for p in answer.json["items"]]
 
 
-@pytest.mark.parametrize(("whom", "name"), [("items", "together"), ("items", "similar")])
+@pytest.mark.parametrize(
+    ("whom", "name"),
+    [
+        ("items", "together"),
+        ("items", "similar"),
+        *(("users", name) for name in ("next", "again", "new")),
+    ],
+)
 def test_an_ids_list_is_the_command_lines(service, written, whom, name):
     expected = written("--for", whom, "--list", name)
     assert len(expected) >= 40
@@ -54,25 +61,49 @@ def test_an_ids_list_is_the_command_lines(service, written, whom, name):
         assert places(service.ask(f"/{whom}/{path}?list={name}&k=7")) == listed
 
 
-@pytest.mark.parametrize(("name", "hide_seen"), [("clicks", False), ("orders", True)])
-def test_a_sessions_list_is_the_command_lines(service, written, desk, name, hide_seen):
-    later = awkward_shop()[:200].drop(columns="user_id")
+@pytest.mark.parametrize(
+    ("name", "hide_seen", "has_users"),
+    [("clicks", False, False), ("orders", True, False), ("carts", False, True)],
+)
+def test_a_sessions_list_is_the_command_lines(service, written, desk, name, hide_seen, has_users):
+    """The sessions begin as the model's log ends, since a posted one has no time."""
+    log = awkward_shop()
+    later = log[:200].drop(columns=[] if has_users else "user_id")
+    later["timestamp"] = log.timestamp.max() + 1 + 30 * later.groupby("session_id").cumcount()
     later.to_csv(desk / "later.csv", index=False)
     expected = written(desk / "later.csv", "--list", name, *["--hide-seen"] * hide_seen)
     for session, rows in later.groupby("session_id"):
         body = {"items": list(rows.item_id), "types": list(rows.event.map(TYPES))}
+        body |= {"user": rows.user_id.iloc[0]} if has_users else {}
         answer = service.ask("/recommend", body | {"list": name, "k": 7, "hide_seen": hide_seen})
-        assert places(answer) == expected[session]
+        # A customer's habits have aged by a second.
+        close = [(i, pytest.approx(s, rel=1e-5 * has_users), r) for i, s, r in expected[session]]
+        assert places(answer) == close
 
 
 @pytest.mark.parametrize(
     ("path", "body"),
-    [("/items/nothing", None), ("/recommend", {"items": []}), ("/recommend", {"items": [7, "?"]})],
+    [
+        ("/items/nothing", None),
+        ("/users/nobody?list=again", None),
+        ("/recommend", {"items": [], "user": 7}),
+        ("/recommend", {"items": ["?"], "user": 7}),
+        ("/recommend", {"items": []}),
+        ("/recommend", {"items": [7, "?"]}),
+    ],
 )
 def test_unknown_ids_get_a_full_list_that_is_marked_and_obeys_the_rules(service, path, body):
     items, _, reasons = zip(*places(service.ask(path, body), fallback=True), strict=True)
     assert (items[0], reasons[0], len(set(items))) == ("<b>4", "Pinned", 20)
     assert set(items) <= set(awkward_shop().item_id) - {"a/b 2"}
+
+
+def test_a_known_user_is_served_without_a_known_item(service):
+    user = awkward_shop().user_id[0]
+    expected = places(service.ask(f"/users/{quote(user)}"))
+    assert places(service.ask("/recommend", {"items": [], "user": user})) == expected
+    listed = places(service.ask("/recommend", {"items": ["?"], "user": user}))
+    assert any(reason.startswith("Bought") for _, _, reason in listed)
 
 
 def test_an_unknown_id_among_known_ones_is_never_listed(service):
@@ -86,6 +117,7 @@ def test_an_unknown_id_among_known_ones_is_never_listed(service):
         ("/items/005?k=0", None, 400, "Cannot use k"),
         (f"/items/005?k={MOST_PLACES + 1}", None, 400, f"equal to {MOST_PLACES}"),
         ("/items/005?list=next", None, 400, "'together' or 'similar'"),
+        ("/users/7?list=similar", None, 400, "'next', 'again'"),
         ("/items/005?n=5", None, 400, "Cannot use n"),
         ("/items/", None, 400, "Cannot use id"),
         ("/recommend", b"", 400, "Invalid JSON"),
@@ -146,7 +178,7 @@ def test_the_description_fits_the_requests_and_answers(service):
         schema = part["content"]["application/json"]["schema"]
         jsonschema.validate(value, schema | {"components": described["components"]})
 
-    assert list(described["paths"]) == ["/items/{id}", "/recommend", "/health"]
+    assert list(described["paths"]) == ["/items/{id}", "/users/{id}", "/recommend", "/health"]
     for path, methods in described["paths"].items():
         [(method, operation)] = methods.items()
         body = {"items": ["005"], "list": "carts"} if method == "post" else None

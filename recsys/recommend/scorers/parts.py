@@ -1,7 +1,7 @@
 """The reasons behind a scorer's scores: every one for a session, or the main one in bulk."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pyarrow as pa
@@ -89,36 +89,32 @@ class Wording:
     bought_type: int = ORDER
 
     def reasons(self, codes: list[int], amounts: list[float]) -> list[Reason]:
-        items = [0 if _kind(code) == "customer" else _origin(code) for code in codes]
-        labels = self.catalogue.labels(np.array(items, int))
-        return list(map(self._reason, codes, amounts, labels, strict=True))
+        spelled = zip(map(self._spelled, codes), amounts, strict=True)
+        return [Reason(kind, amount, source, matrix) for (kind, source, matrix), amount in spelled]
 
     def texts(self, codes: list[int]) -> list[str]:
-        distinct = list(set(codes))
-        texts = map(str, self.reasons(distinct, [0] * len(distinct)))
-        return list(map(dict(zip(distinct, texts, strict=True)).__getitem__, codes))
+        text_of = {}
+        for code in set(codes):
+            kind, source, matrix = self._spelled(code)
+            text_of[code] = _WORDS[kind].format(source, matrix)
+        return [text_of[code] for code in codes]
 
     def cells(self, codes: Array) -> pa.Array:
         """For many places, of which most share a reason with others."""
         coded = pa.array(codes).dictionary_encode()
         return pa.array(self.texts(coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
 
-    def _reason(self, code: int, amount: float, label: str) -> Reason:
-        if (kind := _kind(code)) == "customer":
-            return Reason(kind, amount, in_words(_origin(code), _VERBS[self.bought_type]))
+    def _spelled(self, code: int) -> tuple[Kind, str, str]:
+        """A reason's kind, source and matrix."""
+        kind, origin = _KINDS[code % (1 << KIND_BITS)], code >> KIND_BITS + SOURCE_BITS
         if kind in ("popular", "seen", "pin"):
-            return Reason(kind, amount)
+            return kind, "", ""
+        if kind == "customer":
+            return kind, in_words(origin, _VERBS[self.bought_type]), ""
         source = self.sources[(code >> KIND_BITS) % (1 << SOURCE_BITS)]
-        words = source.reason if isinstance(source, QuerySource) else label
-        return Reason(kind, amount, words, source.name)
-
-
-def _kind(code: int) -> Kind:
-    return _KINDS[code % (1 << KIND_BITS)]
-
-
-def _origin(code: int) -> int:
-    return code >> KIND_BITS + SOURCE_BITS
+        if kind == "session":
+            return kind, cast(QuerySource, source).reason, source.name
+        return kind, self.catalogue.label(origin), source.name
 
 
 def main_parts(scorer: Scorer, batch: Batch, target: int, listed: TopItems) -> Ints:
