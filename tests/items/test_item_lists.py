@@ -1,6 +1,7 @@
 """Lists for items, against counts made by hand and scikit-learn's cosines."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -92,6 +93,13 @@ def test_a_new_product_gets_lists_and_is_in_others():
     assert model.similar_items().to_dict() == model.recommend_for_items(kind="similar").to_dict()
 
 
+def test_one_product_under_two_codes_is_listed_once_and_not_beside_itself():
+    names = PRODUCTS.name.replace({"Foam mat": "steel  PEGS"})
+    model = recsys.fit(log_of(PRODUCTS.assign(name=names), order=ORDERS))
+    for item, twin in (("t1", "mat"), ("peg", "mat"), ("mat", "peg")):
+        assert places(model, item)[-1][0] == twin
+
+
 def test_similar_follows_views_and_not_orders():
     log = log_of(PRODUCTS[["item", "price"]], order=ORDERS, click=["t1 t2"] * 3)
     listed = places(recsys.fit(log), "t1", "similar")
@@ -136,7 +144,7 @@ def test_two_bulk_orders_are_no_evidence():
 def test_the_nearest_texts_are_those_of_a_dense_cosine(budget, monkeypatch):
     monkeypatch.setattr(content, "_WORK", 0)
     monkeypatch.setattr(content, "_LEAST_BUDGET", budget)
-    items = ItemFacts.of(recsys.demo_shop(300))
+    items = ItemFacts(replace(recsys.demo_shop(300).catalogue, prices=None))
     vectors = content.tf_idf(items)
     dense = (vectors @ vectors.T).toarray()
     np.fill_diagonal(dense, 0)
@@ -197,3 +205,15 @@ def test_a_product_that_a_filter_drops_is_no_new_product():
     assert log.item_ids.to_pylist() == ["mat", "new", "odd", "t1", "t2"]
     assert log.catalogue.search("XL", log.item_counts, 5).tolist() == [1]
     assert log.item_prices.tolist() == [12, 120, 1, 90, 95]
+
+
+def test_a_new_products_list_shares_35_percent_with_its_true_neighbours(shared):
+    folder = shared / "cases" / "shop"
+    log = recsys.read_log(folder / "train.csv.gz", products=folder / "products.csv.gz")
+    holds, ids = (log.to_sparse() > 0).astype(float).T, np.array(log.catalogue.id_list)
+    is_new = np.char.endswith(ids, "0")
+    asked = np.flatnonzero(is_new & (holds.sum(axis=1) >= 30))
+    true = np.argsort(-cosine_similarity(holds[asked], holds) * ~is_new)[:, :10]
+    model = recsys.fit(log.keep_events(~is_new[log.item]), "popular")
+    [listed] = model.recommend_for_items(ids[asked], 10, exclude=ids[is_new]).item
+    assert np.mean([np.isin(a, b) for a, b in zip(listed, true, strict=True)]) >= 0.35

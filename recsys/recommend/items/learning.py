@@ -81,7 +81,7 @@ def _sharing(
     holds.data[:] = 1
     sizes = np.diff(holds.indptr)
     least = least or (2 if np.count_nonzero(sizes > 1) < _SMALL_LOG else 3)
-    weights = np.minimum(1, BULK / sizes) * (sizes <= LONGEST_SESSION)
+    weights = np.minimum(1, BULK / sizes) ** 2 * (sizes <= LONGEST_SESSION)
     held = (holds.T @ sparse.diags_array(weights.astype(np.float32))).tocsr()
     held.eliminate_zeros()
     scale = np.maximum(held.sum(axis=1), 1) ** np.float32(-0.5)

@@ -14,6 +14,7 @@ class Shelves(NamedTuple):
 
     sellers: ItemCandidates
     category: Array  # per item: its row
+    twin: Array  # per item: the first of the ids that are one and the same product
 
 
 class Places(NamedTuple):
@@ -29,28 +30,34 @@ class Places(NamedTuple):
 def fill_lists(
     items: Array, tiers: tuple[ItemCandidates, ...], shelves: Shelves, excluded: Array, out: Places
 ) -> None:
-    """An item of -1 is unknown. Each tier is scaled to score no higher than the one before."""
-    is_taken, size = np.zeros(len(excluded), np.bool_), out.item.shape[1]
-    shop = len(shelves.sellers.starts) - 2
+    """An item of -1 is unknown. Each tier is scaled to score no higher than the one before.
+
+    A listed item's twins, and those of the item itself, wait for a last pass over the shop.
+    """
+    (sellers, category, twin), size = shelves, out.item.shape[1]
+    is_taken, has_twin = np.zeros(len(excluded), np.bool_), np.zeros(len(excluded), np.bool_)
+    shop, last = len(sellers.starts) - 2, len(tiers) + 2
     for query, item in enumerate(items):
         count, scale = 0, 1.0
-        for tier in range(0 if item >= 0 else len(tiers) + 1, len(tiers) + 2):
+        own = twin[item] if item >= 0 else -1
+        for tier in range(0 if item >= 0 else len(tiers) + 1, last + 1):
             if tier < len(tiers):
                 table, row = tiers[tier], item
             else:
-                table, row = shelves.sellers, shelves.category[item] if tier == len(tiers) else shop
+                table, row = sellers, category[item] if tier == len(tiers) else shop
             start, end = table.starts[row], table.starts[row + 1]
             for at in range(start, end):
                 if count == size:
                     break
                 other = table.neighbour[at]
-                if other != item and not excluded[other] and not is_taken[other]:
-                    out.item[query, count], is_taken[other] = other, True
+                waits = tier < last and (has_twin[twin[other]] or twin[other] == own)
+                if not (other == item or excluded[other] or is_taken[other] or waits):
+                    is_taken[other] = has_twin[twin[other]] = True
+                    out.item[query, count], out.why[query, count] = other, table.why[at]
                     out.score[query, count] = scale * table.weight[at]
-                    out.why[query, count] = table.why[at]
                     out.evidence[query, count] = table.evidence[at]
                     count += 1
             if end > start:
                 scale *= table.weight[end - 1]
         for other in out.item[query, :count]:
-            is_taken[other] = False
+            is_taken[other] = has_twin[twin[other]] = False

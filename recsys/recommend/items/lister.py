@@ -15,6 +15,7 @@ from recsys.data.ids import Items, id_texts
 from recsys.data.lists import Detail, Lists
 from recsys.data.types import CART, ORDER
 from recsys.recommend.items.candidates import ItemCandidates, Why
+from recsys.recommend.items.content import twins
 from recsys.recommend.items.learning import ItemTables
 from recsys.recommend.items.list_kernel import Places, Shelves, fill_lists
 from recsys.recommend.items.settings import ItemList
@@ -100,7 +101,8 @@ class ItemLister:
         why = np.repeat(np.array([Why.CATEGORY, Why.SHOP], np.int8), [len(shelved), len(allowed)])
         weight, sales = (1 / (place + 2)).astype(np.float32), self.tables.sales[seller]
         sellers = ItemCandidates(starts, seller, weight, why, sales.astype(np.int32))
-        return Shelves(sellers, np.where(category < 0, count, category).astype(np.int32))
+        rows = np.where(category < 0, count, category).astype(np.int32)
+        return Shelves(sellers, rows, twins(items, self.tables.sales > 0))
 
     def _reason_codes(self, item: Ints, why: Ints, evidence: Ints) -> Ints:
         """A number for each wording, which `_reason` reads."""

@@ -97,6 +97,12 @@ def is_wordy(cells: pa.Array) -> bool:
     return bool(2 * matches(cells, r"\pL").sum() > len(cells) - cells.null_count)
 
 
+def plain_words(cells: pa.Array) -> pa.Array:
+    """In lower case, with one space between words and nothing else."""
+    lower = pc.utf8_lower(cells.cast(pa.string()))
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(lower, r"[^\pL\pN\pM]+", " "))
+
+
 def codes_of(cells: pa.Array) -> Ints:
     """A number for each distinct value, and -1 for an empty cell."""
     return np.asarray(cells.dictionary_encode().indices.fill_null(-1), np.int32)

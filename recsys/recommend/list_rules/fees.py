@@ -1,15 +1,13 @@
 """The lines of a shop's export that are no products: postage, fees, vouchers and bookkeeping."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import Field
 
 from recsys.core.arrays import Flags
 from recsys.data.catalogue import Catalogue
 from recsys.data.cells import matches
 from recsys.recommend.list_rules.base import ListRule
-from recsys.recommend.list_rules.facts import ItemFacts
+from recsys.recommend.list_rules.facts import ItemFacts, plain_words
 from recsys.recommend.list_rules.matching import Texts
 
 _CERTAIN = (
@@ -51,20 +49,16 @@ class Fees(ListRule):
 def fee_signs(catalogue: Catalogue) -> dict[str, Flags]:
     """For each sign of a line that is no product, the items that show it.
 
+    >>> import pyarrow as pa
     >>> names = ["Next Day Carriage", "FRENCH CARRIAGE LANTERN", "Gift Voucher £20.00", "배송비"]
     >>> fee_signs(Catalogue(pa.array(list("1234")), pa.array(names)))["its name"].tolist()
     [True, False, True, True]
     """
-    signs = {"its id": matches(_words(catalogue.ids), _FEE_NAME)}
+    signs = {"its id": matches(plain_words(catalogue.ids), _FEE_NAME)}
     if catalogue.names is not None:
-        signs = {"its name": matches(_words(catalogue.names), _FEE_NAME)} | signs
+        signs = {"its name": matches(plain_words(catalogue.names), _FEE_NAME)} | signs
     if (prices := catalogue.prices) is not None:
         is_free = prices < 0.01
         # Where many cost nothing, a zero stands for a price that is not known.
         signs["it costs nothing"] = is_free & (is_free.mean() < _RARE)
     return signs
-
-
-def _words(cells: pa.Array) -> pa.Array:
-    spaced = pc.replace_substring_regex(pc.utf8_lower(cells.cast(pa.string())), r"[^\pL\pN]+", " ")
-    return pc.utf8_trim_whitespace(spaced)
