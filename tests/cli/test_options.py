@@ -52,6 +52,15 @@ VALUES = {
     "--learn-from-test": "",
     "--no-learn-from-test": None,
     "--seed": "1",
+    "--least-shared": "9",
+    "--exclude": "é1*",
+    "--exclude-fees": "",
+    "--only": "stock.csv",
+    "--active-within": "1d",
+    "--price-range": "..1",
+    "--max-per": "name=1",
+    "--pin": "é1",
+    "--boost": "é1*:9",
     "--matrix": "next",
     "--test": "test.csv",
     "--name": "Mine",
@@ -110,6 +119,7 @@ def shop(tmp_path, monkeypatch):
             "price": random.choice([0, 1.5, 1.5, 1.5], size),
         }
     )
+    frame["item_id"] = frame.item_id.replace("é20", "postage")
     (tmp_path / "files").mkdir()
     monkeypatch.chdir(tmp_path / "files")
     frame[:1700].to_csv("log.csv", index=False)
@@ -122,6 +132,7 @@ def shop(tmp_path, monkeypatch):
         "products.csv", index=False
     )
     pd.DataFrame({"user_id": [101], "age": [30]}).to_csv("users.csv", index=False)
+    (tmp_path / "files" / "stock.csv").write_text("é1\né2", "utf-8")
     (tmp_path / "files" / "mapping.toml").write_text('since = "2024-01-09"')
     (tmp_path / "files" / "lists.json").write_text('{"370": ["é1"]}')
     return tmp_path / "files"
