@@ -13,6 +13,7 @@ def main() -> None:
     pages = [
         st.Page("pages/data.py", title="Data"),
         st.Page("pages/overview.py", title="Overview", default=True),
+        st.Page("pages/products.py", title="Products"),
         st.Page("pages/neighbours.py", title="Neighbours"),
         st.Page("pages/recommendations.py", title="Recommendations"),
         st.Page("pages/fm.py", title="Factorization machine"),

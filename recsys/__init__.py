@@ -8,6 +8,8 @@ lazy from recsys.data.synthetic import demo_shop
 lazy from recsys.experiments.comparison import compare
 lazy from recsys.experiments.evaluation import evaluate, evaluate_lists
 lazy from recsys.experiments.folds import evaluate_folds
+lazy from recsys.experiments.item_lists import evaluate_items
+lazy from recsys.experiments.rule_effects import likely_fees, rule_effects
 lazy from recsys.experiments.scoreboard import scoreboard
 lazy from recsys.experiments.settings import Tuning
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
@@ -21,6 +23,7 @@ lazy from recsys.fm.model import FmModel
 lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
+lazy from recsys.recommend.items.bundles import bundles
 lazy from recsys.recommend.learning import neighbours
 lazy from recsys.recommend.model import Model, fit, load_model
 lazy from recsys.recommend.reasons import explain, explain_user
@@ -45,16 +48,19 @@ __all__ = [
     "RecsysError",
     "Tuning",
     "add_export",
+    "bundles",
     "compare",
     "demo_shop",
     "evaluate",
     "evaluate_folds",
+    "evaluate_items",
     "evaluate_lists",
     "explain",
     "explain_user",
     "fit",
     "hold_out",
     "import_log",
+    "likely_fees",
     "list_datasets",
     "load_dataset",
     "load_fm",
@@ -62,6 +68,7 @@ __all__ = [
     "load_recipe",
     "neighbours",
     "read_log",
+    "rule_effects",
     "score_submission",
     "scoreboard",
     "submit",

@@ -20,7 +20,7 @@ from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.fitting import weights_for
 from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
 from recsys.recommend.items.lister import ItemLister
-from recsys.recommend.items.settings import ITEM_LISTS, ItemList
+from recsys.recommend.items.settings import ItemList
 from recsys.recommend.learned import weights_table
 from recsys.recommend.learning import learning_log, sampled, scorer_of
 from recsys.recommend.list_maker import ListMaker, checked_length
@@ -234,7 +234,7 @@ class Model:
             kind: "together" or "similar".
             progress: Is called with each step, and may raise to stop.
         """
-        if (kind := ITEM_LISTS[position_in(ITEM_LISTS, kind)]) not in self._item_listers:
+        if kind not in self._item_listers:
             evidence, rules = self.evidence, self.recipe.list_rules
             tables = evidence.tables(progress) if evidence else tables_of_scorer(self.scorer)
             self._item_listers[kind] = ItemLister(tables, self.item_facts(), rules, kind)

@@ -1,6 +1,7 @@
 """The one path from items to their lists: candidates, fallbacks, list rules, reasons."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -13,16 +14,19 @@ from recsys.core.progress import Progress
 from recsys.core.threads import chunks_of, in_threads
 from recsys.data.ids import Items, id_texts
 from recsys.data.lists import Detail, Lists
-from recsys.data.types import CART, ORDER
+from recsys.data.log import EventLog
+from recsys.data.types import CART, ORDER, position_in
 from recsys.recommend.items.candidates import ItemCandidates, Why
 from recsys.recommend.items.content import twins
+from recsys.recommend.items.evidence import ItemEvidence
 from recsys.recommend.items.learning import ItemTables
 from recsys.recommend.items.list_kernel import Places, Shelves, fill_lists
-from recsys.recommend.items.settings import ItemList
+from recsys.recommend.items.settings import ITEM_LISTS, ItemList
 from recsys.recommend.list_maker import checked_length
 from recsys.recommend.list_rules.base import ListRule, selection_of
 from recsys.recommend.list_rules.facts import ItemFacts, codes_of
 from recsys.recommend.list_rules.selection_kernel import FILLED
+from recsys.recommend.settings import Recipe
 from recsys.recommend.typed import known_codes
 
 _PLACES_AT_ONCE = 1_000_000
@@ -35,6 +39,7 @@ class ItemLister:
         self, tables: ItemTables, items: ItemFacts, rules: Sequence[ListRule], kind: ItemList
     ) -> None:
         self.tables, self.items = tables, items
+        self.kind = kind = ITEM_LISTS[position_in(ITEM_LISTS, kind)]
         self.selection = selection_of(rules, items)
         self.tiers = tables.bought, tables.borrowed, tables.alike
         if kind == "similar":
@@ -74,6 +79,14 @@ class ItemLister:
         reasons, ids = self._reason_codes(item, why, evidence), self.items.catalogue.id_list
         places = zip(item.tolist(), score.tolist(), reasons.tolist(), strict=True)
         return bool(codes[0] >= 0), [(ids[i], s, self._reason(r)) for i, s, r in places if i >= 0]
+
+    def of_best_sellers(self) -> ItemLister:
+        """The baseline: the shop's best sellers for every item, under the same rules."""
+        plain = copy(self)
+        plain.tiers = (ItemCandidates.none(len(self.items)),) * 3
+        no_category = np.full_like(self.shelves.category, len(self.shelves.sellers.starts) - 3)
+        plain.shelves = self.shelves._replace(category=no_category)
+        return plain
 
     def places(self, codes: Ints, k: int) -> Places:
         selection, shape = self.selection, (len(codes), self.selection.depth(k))
@@ -141,3 +154,9 @@ class ItemLister:
     def _categories(self) -> list[str]:
         cells = self.items.columns[str(self.items.category)]
         return list(cells.dictionary_encode().dictionary.to_pylist())
+
+
+def lister_of(log: EventLog, recipe: Recipe, kind: ItemList, progress: Progress) -> ItemLister:
+    """As a fitted model's, without the wait for the recipe's sources."""
+    tables = ItemEvidence(log, recipe.item_lists.least_shared).tables(progress)
+    return ItemLister(tables, ItemFacts.of(log), recipe.list_rules, kind)

@@ -12,11 +12,22 @@ from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
 from recsys.ui.common.text import markup, toast_errors
 
-CHOSEN_IN_A_DATASET = ("item", "items", "report", "session", "typed", "basket", "support", "split")
+CHOSEN_IN_A_DATASET = (
+    "item",
+    "items",
+    "report",
+    "session",
+    "typed",
+    "basket",
+    "support",
+    "split",
+    "sets",
+)
 _KEYS = {
     *CHOSEN_IN_A_DATASET,
     *("dataset", "recipe", "settings", "waiting", "goal"),
     *("data", "draft", "zone", "conversion"),
+    *("products", "shelf", "cost"),
     *("neighbours", "matrix", "sort", "by"),
     *("recommendations", "from", "list", "for", "source", "list_rule"),
     *("fm", "fm_table", "fm_view", "fm_weights", "fm_study", "fm_field", "fm_item", "fm_user"),

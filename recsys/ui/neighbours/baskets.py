@@ -33,16 +33,16 @@ _COUNTED = frozendict(
 )
 
 
-def min_sessions(default: int) -> int:
-    text = links.get("support")
+def min_sessions(default: int, name: str = "support") -> int:
+    text = links.get(name)
     value = max(1, int(text[:9])) if text.isdecimal() else default
-    state = held("support", value, lambda new: links.put(support=str(new)))
-    help_text = "Leave out pairs that fewer sessions than this hold."
+    state = held(name, value, lambda new: links.put(**{name: str(new)}))
+    help_text = "Leave out what fewer sessions than this hold."
     return int(st.number_input("Minimum support", min_value=1, help=help_text, width=160, **state))
 
 
 def rules(dataset: Dataset) -> None:
-    log, orders = _purchases(dataset), ["surprise", "lift", "confidence", "count"]
+    log, orders = told_purchases(dataset), ["surprise", "lift", "confidence", "count"]
     support = computed("support", dataset.id, partial(associations.default_support, log))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         order: Any = segments("by", orders, "Sort by")
@@ -73,7 +73,7 @@ def rules(dataset: Dataset) -> None:
 
 
 def builder(dataset: Dataset) -> None:
-    log, catalogue = _purchases(dataset), dataset.log.catalogue
+    log, catalogue = told_purchases(dataset), dataset.log.catalogue
     preferences = _preferences(log)
 
     def change(code: int, weight: float | None) -> None:
@@ -103,7 +103,7 @@ def builder(dataset: Dataset) -> None:
         _worked_out(associations.basket(log, preferences), catalogue)
 
 
-def _purchases(dataset: Dataset) -> EventLog:
+def told_purchases(dataset: Dataset) -> EventLog:
     """The events that stand for purchases. Says which they are."""
     purchases = associations.purchases_of(dataset.log)
     (st.caption if purchases.kind == "orders" else st.info)(_COUNTED[purchases.kind])

@@ -52,17 +52,25 @@ def edit(log: EventLog) -> None:
         _grid("reranking", {})
 
     st.subheader("List rules")
-    _entries("list_rules", "List rule", LIST_RULES, {})
+    edit_list_rules()
     with show_errors():
         show_list_rules(recipe, ItemFacts.of(log))
 
     st.subheader("The recipe file")
-    if len(quote(links.get(RECIPE.name))) > _LONGEST_LINK:
-        st.warning("This recipe may be too long for a link or a refresh. Download it to keep it.")
+    warn_if_too_long()
     download_current("Download recipe.toml", recipe.to_toml(), "recipe.toml")
     st.file_uploader(
         "Open a recipe file", "toml", max_upload_size=1, key="recipe file", on_change=_open
     )
+
+
+def edit_list_rules() -> None:
+    _entries("list_rules", "List rule", LIST_RULES, {"least": "none", "most": "none"})
+
+
+def warn_if_too_long() -> None:
+    if len(quote(links.get(RECIPE.name))) > _LONGEST_LINK:
+        st.warning("This recipe may be too long for a link or a refresh. Download it to keep it.")
 
 
 def show_list_rules(recipe: Recipe, items: ItemFacts) -> None:

@@ -1,0 +1,134 @@
+"""Score the lists for items: does one item of a held-out order lead to its others?"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from recsys.core.arrays import Ints
+from recsys.core.progress import Progress, silent
+from recsys.data.lists import Lists
+from recsys.data.log import EventLog
+from recsys.data.types import CART, CLICK, ORDER, bought_type
+from recsys.experiments.comparison import compare, interval
+from recsys.experiments.evaluation import LEAST_SESSIONS
+from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.items.lister import ItemLister, lister_of
+from recsys.recommend.items.settings import ItemList
+from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.scoring.labels import Labels
+from recsys.scoring.metrics import Hits, score
+from recsys.scoring.settings import Goal, Holdout
+from recsys.scoring.split import Split, TooFewSessions, split_log, until
+
+_HELD_OUT = {ORDER: "orders", CART: "carts"}
+
+
+@dataclass(frozen=True, eq=False)
+class ItemEvaluation:
+    """How one kind of items' lists does, and the recent best sellers under the same rules."""
+
+    kind: ItemList
+    hits: Hits
+    best_sellers: Hits
+    held_out: str  # what was held out: orders, carts or sessions' views
+    labels: int
+    split_date: str | None
+
+    @property
+    def score(self) -> float:
+        return self.hits.score
+
+    @property
+    def verdict(self) -> str:
+        """One sentence on the lists against the best sellers."""
+        claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
+        since = f" after {self.split_date}" if self.split_date else ""
+        return (
+            f"The '{self.kind}' lists {claim[compare(self, self.best_sellers).verdict]} the recent "
+            f"best sellers: {self.hits.goal.title} is {self.score:.3f} against "
+            f"{self.best_sellers.score:.3f}, from one item to the other {self.labels:,} of "
+            f"{len(self.hits.found):,} {self.held_out}{since}."
+        )
+
+    def summary(self) -> dict[str, Any]:
+        spread, gain = interval(self.hits), compare(self, self.best_sellers)
+        baseline = {"score": self.best_sellers.score, "gain": vars(gain), "verdict": gain.verdict}
+        return {
+            "verdict": self.verdict,
+            "list": self.kind,
+            "score": self.score,
+            "interval": {"low": spread.low, "high": spread.high},
+            "baselines": {"best_sellers": baseline},
+            "split_date": self.split_date,
+            "queries": len(self.hits.found),
+            "labels": self.labels,
+        }
+
+
+def evaluate_items(
+    log: LogLike,
+    recipe: RecipeLike = "blend",
+    *,
+    kind: ItemList = "together",
+    holdout: Holdout = Holdout(),
+    goal: Goal = Goal(),
+    progress: Progress = silent,
+    **controls: Any,
+) -> ItemEvaluation:
+    """Draw one item from each of the latest orders, and look for the others in its list.
+
+    Args:
+        log: An event log, a DataFrame, or the paths of files.
+        recipe: A recipe, its name, its TOML file or a model. Its `item_lists` and list rules count.
+        kind: "together", or "similar", which is scored on sessions' views where the log has some.
+        holdout: Which orders are held out.
+        goal: The metric, how many places count, and whether items that training lacks do.
+        progress: Is called with each step, and may raise to stop.
+        **controls: Settings that overrule the recipe's, such as `list_rules=[{"kind": "fees"}]`.
+    """
+    log, holdout, goal = as_log(log), Holdout.model_validate(holdout), Goal.model_validate(goal)
+    goal = Goal(metric=goal.metric, k=goal.k, count_unknown=goal.count_unknown)
+    code = CLICK if kind == "similar" and log.type_counts[CLICK] else bought_type(log.type_counts)
+    split = split_log(
+        log.memo.get(("as orders", code), lambda: _as_orders(log, code)), holdout, goal
+    )
+    drawn, labels = _one_and_the_others(split, holdout.seed)
+    held_out = _HELD_OUT.get(code, "sessions' views")
+    if len(drawn) < LEAST_SESSIONS:
+        raise TooFewSessions(
+            f"A score needs {LEAST_SESSIONS} held-out {held_out} of several items, and there are "
+            f"{len(drawn)}. Use a longer log."
+        )
+
+    def hits_of(lister: ItemLister) -> Hits:
+        item, scores = (each[None] for each in lister.places(drawn, goal.k)[:2])
+        lists = Lists("item", labels.query_ids, log.catalogue, item, scores)
+        return score(lists, labels, goal).hits
+
+    lister = lister_of(until(log, split.cutoff), load_recipe(recipe, **controls), kind, progress)
+    hits = hits_of(lister), hits_of(lister.of_best_sellers())
+    return ItemEvaluation(lister.kind, *hits, held_out, len(labels), split.date)
+
+
+def _as_orders(log: EventLog, code: int) -> EventLog:
+    """The events of one type, as orders: a split then keeps every hidden one as a label."""
+    part = replace(log, event_columns={}, rows=None).keep_events(log.type == code)
+    return replace(part, type=np.full(len(part), ORDER, np.int8))
+
+
+def _one_and_the_others(split: Split, seed: int) -> tuple[Ints, Labels]:
+    """Of each held-out order of several items: a random one, and the rest as labels."""
+    visible, hidden = split.visible, split.labels
+    query, item = np.append(visible.session, hidden.query), np.append(visible.item, hidden.item)
+    every = Labels.distinct(visible.session_ids, visible.item_ids, query, 0 * query, item)
+    sizes = np.bincount(every.query)
+    is_scored, is_drawn = sizes > 1, np.zeros(len(every), bool)
+    is_drawn[np.cumsum(sizes) - 1 - np.random.default_rng(seed).integers(sizes)] = True
+    others = every.only(~is_drawn)
+    return every.item[is_drawn][is_scored].astype(np.int32), replace(
+        others,
+        query_ids=others.query_ids.filter(is_scored),
+        query=(np.cumsum(is_scored) - 1)[others.query],
+        item_prices=hidden.item_prices,
+    )

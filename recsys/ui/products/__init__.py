@@ -1,0 +1,1 @@
+"""The Products page: each product's lists, the list rules, and bundles."""
