@@ -13,6 +13,8 @@ SECTIONS = [
     "fm_accuracy",
     "matrices",
     "lists",
+    "item_lists",
+    "bundles",
     "service",
     "fm",
     "reading",
