@@ -1,14 +1,18 @@
 """The commands that hold out a log's latest period, and score on it."""
 
+import json
 from collections.abc import Mapping, Sequence
+from functools import partial
+from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
 from recsys.cli.outputs import Named, check_outputs, named_paths
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.recipes import idle_options, recipe_options
+from recsys.cli.recipes import FOR_ITEMS_ALONE, idle_options, recipe_options
+from recsys.cli.rules import RULE_OPTIONS
 from recsys.cli.terminal import (
     AsJson,
     Given,
@@ -18,10 +22,12 @@ from recsys.cli.terminal import (
     report,
     shared,
 )
-from recsys.recommend.settings import Recipe
+from recsys.recommend.settings import ItemList, Recipe
 from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.experiments import evaluation
 lazy from recsys.experiments.folds import check_folds, evaluate_folds
+lazy from recsys.experiments.item_lists import evaluate_items
+lazy from recsys.experiments.rule_effects import likely_fees, rule_effects
 lazy from recsys.experiments.scoreboard import Scoreboard, beside, scoreboard, sentence
 lazy from recsys.export.splits import SPLIT_FILES, write_split
 lazy from recsys.scoring.metrics import label_counts
@@ -40,6 +46,40 @@ def goal_options(given: Given) -> Goal:
     return Goal(**given)
 
 
+class Scored(NamedTuple):
+    goal: Goal
+    kind: ItemList | None  # which lists for items, if they are what is scored
+
+
+@shared(given=options_for(Goal(), *set(Goal.model_fields) - {"lists_for"}, show_defaults=True))
+def scored_options(
+    given: Given,
+    lists_for: Annotated[
+        Literal["sessions", "users", "items"],
+        typer.Option(
+            "--for",
+            help="Predict the rest of each session, each known user's next order, or from one "
+            "item of an order its others.",
+        ),
+    ] = "sessions",
+    kind: Annotated[
+        ItemList | None, typer.Option("--list", help="For items; by default together.")
+    ] = None,
+) -> Scored:
+    if lists_for == "items":
+        return Scored(Goal(**given), kind or "together")
+    return Scored(Goal(**given, lists_for=lists_for), None)
+
+
+def _idle(source: Inputs, chosen: Recipe, holdout: Holdout, scored: Scored) -> dict[str, str]:
+    idle = idle_options(source, chosen, has_names=True) | idle_in_scoring(holdout, scored.goal)
+    if not scored.kind:
+        return idle | dict.fromkeys(("kind", "least_shared"), FOR_ITEMS_ALONE["least_shared"])
+    of_recipe = signature(recipe_options).parameters.keys() - {"recipe", "least_shared"}
+    unused = (of_recipe - RULE_OPTIONS) | {"target", "unseen_only", "by", "folds", "outside"}
+    return idle | dict.fromkeys(unused, "it is for the lists of sessions and users")
+
+
 def idle_in_scoring(holdout: Holdout, goal: Goal) -> dict[str, str]:
     """The options that cannot act on a hold-out, each with the reason."""
     idle: dict[str, str] = {}
@@ -50,13 +90,13 @@ def idle_in_scoring(holdout: Holdout, goal: Goal) -> dict[str, str]:
 
 
 @commands.command()
-@shared(goal=goal_options, holdout=holdout_options, chosen=recipe_options, source=inputs)
+@shared(scored=scored_options, holdout=holdout_options, chosen=recipe_options, source=inputs)
 def evaluate(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
     holdout: Holdout,
-    goal: Goal,
+    scored: Scored,
     by: Annotated[
         list[str] | None,
         typer.Option(
@@ -78,7 +118,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a recipe on the log's latest sessions, beside the baselines."""
-    idle = idle_options(source, chosen, has_names=True) | idle_in_scoring(holdout, goal)
+    (goal, kind), idle = scored, _idle(source, chosen, holdout, scored)
     if by:
         idle.pop("users", None)
     if outside:
@@ -90,6 +130,11 @@ def evaluate(
         check_folds(folds)
     with progress_bar() as progress:
         log = source.log(progress)
+        if kind:
+            of_items = evaluate_items(
+                log, chosen, kind=kind, holdout=holdout, goal=goal, progress=progress
+            )
+            return report(of_items.summary(), as_json)
         for name in by or ():
             slicer_named(log, goal, name)
         given = outside and evaluation.evaluate_lists(log, outside, holdout=holdout, goal=goal)
@@ -110,6 +155,43 @@ def evaluate(
         report(summary, as_json)
     else:
         _print(summary, board)
+    return None
+
+
+@commands.command()
+@shared(
+    scored=partial(scored_options, lists_for="items"),
+    holdout=holdout_options,
+    chosen=recipe_options,
+    source=inputs,
+)
+def rules(
+    context: typer.Context,
+    source: Inputs,
+    chosen: Recipe,
+    holdout: Holdout,
+    scored: Scored,
+    as_json: AsJson = False,
+) -> None:
+    """Show the lines that look like fees, and what each list rule removes and costs."""
+    refuse_idle(context, _idle(source, chosen, holdout, scored))
+    with progress_bar() as progress:
+        log, (goal, kind) = source.log(progress), scored
+        effects = rule_effects(
+            log, chosen, kind=kind, holdout=holdout, goal=goal, progress=progress
+        )
+    fees = json.loads(likely_fees(log).to_json(orient="records"))
+    if as_json:
+        report({"likely_fees": fees, "rules": effects}, as_json)
+        return
+    if fees:
+        print(f"{len(fees):,} lines look like fees or postage. --exclude-fees keeps them out.")
+        _print_table(fees)
+    else:
+        print("No line looks like a fee or postage.")
+    if effects:
+        print(f"\nEach rule's gain is {goal.title} with it less that without, from low to high.")
+        _print_table(effects)
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""The commands that save a model, and write lists from a log or a saved model."""
+"""The commands that save a model, write lists from a log or a saved model, and find bundles."""
 
 from dataclasses import replace
 from functools import partial
@@ -26,11 +26,13 @@ from recsys.export.choice import LIST_NAMES, ListChoice, Whom, is_feed
 from recsys.recommend.settings import Recipe
 lazy from recsys.data.log import EventLog
 lazy from recsys.export.lists import LIST_FORMATS
-lazy from recsys.export.tables import format_of
+lazy from recsys.export.tables import FORMATS, format_of, write_table
+lazy from recsys.recommend.items.bundles import find_bundles
 lazy from recsys.recommend.model import Model, load_model
 
 commands = typer.Typer()
 
+_SELECTORS = {"max_per", "pin", "boost"}
 _OF_SESSIONS = "test", "learn_from_test", "hide_seen"
 _OF_MATRICES = "window", "last_events", "type_weights", "neighbours", "sample", "seed"
 _IDLE_FOR = {
@@ -150,3 +152,34 @@ def _asked_for(
     named = replace(source, files=source.files or list(map(str, test)))
     log, sessions = named.log_and_test([], progress)
     return sessions or log
+
+
+@commands.command()
+@shared(chosen=recipe_options, source=inputs)
+def bundles(
+    context: typer.Context,
+    source: Inputs,
+    chosen: Recipe,
+    output: Output,
+    min_support: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N",
+            help="The orders that must hold a set or, below 1, their share. By default it is "
+            "lowered until there are a hundred sets.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the sets of three or more items that sell together, as .csv, .xlsx or .parquet."""
+    file_format = format_of(output, FORMATS)
+    unused = signature(recipe_options).parameters.keys() - {"recipe", *RULE_OPTIONS - _SELECTORS}
+    idle = idle_options(source, chosen, has_names=True)
+    refuse_idle(context, idle | dict.fromkeys(unused, "bundles are counted, and are no lists"))
+    with progress_bar() as progress:
+        found = find_bundles(source.log(progress), min_support, chosen.list_rules, progress)
+    write_table(found.table if file_format == "parquet" else found.as_text(), output)
+    if found.counted != "orders":
+        note(f"This log has no orders, so these count {found.counted}.")
+    summary = {"output": str(output), "bundles": len(found.table), "min_support": found.least}
+    report(summary, as_json)

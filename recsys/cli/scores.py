@@ -10,7 +10,7 @@ from recsys.cli.evaluation import goal_options, holdout_options, idle_in_scoring
 from recsys.cli.fm import FmFlags, to_learn_from
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.recipes import idle_options, recipe_options
+from recsys.cli.recipes import FOR_ITEMS_ALONE, idle_options, recipe_options
 from recsys.cli.terminal import (
     AsJson,
     Given,
@@ -98,7 +98,7 @@ def tune(
             context, {"positive", "drawn_negatives"}, "is for the FM. Add --fm or --label."
         )
         idle = idle_options(source, chosen, has_names=goal.metric == "value")
-        idle |= idle_in_scoring(holdout, goal)
+        idle |= idle_in_scoring(holdout, goal) | FOR_ITEMS_ALONE
         refuse_idle(context, {name: why for name, why in idle.items() if name != "seed"})
     tuning = Tuning(**limits, seed=chosen.seed)
     record = TuningRecord(_listing_of(source))

@@ -14,8 +14,8 @@ from recsys.experiments.comparison import compare, interval
 from recsys.experiments.evaluation import LEAST_SESSIONS
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.items.lister import ItemLister, lister_of
-from recsys.recommend.items.settings import ItemList
 from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.recommend.settings import ItemList
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, score
 from recsys.scoring.settings import Goal, Holdout

@@ -15,12 +15,10 @@ from recsys.experiments.evaluation import evaluate
 from recsys.experiments.item_lists import evaluate_items
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.items.lister import lister_of
-from recsys.recommend.items.settings import ItemList
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.list_rules.fees import fee_signs
-from recsys.recommend.list_rules.matching import in_short
 from recsys.recommend.recipes import RecipeLike, load_recipe
-from recsys.recommend.settings import Recipe
+from recsys.recommend.settings import ItemList, Recipe
 from recsys.scoring.metrics import Hits
 from recsys.scoring.settings import Goal, Holdout
 from recsys.scoring.split import TooFewSessions
@@ -79,13 +77,12 @@ def rule_effects(
         row = {
             "rule": rule.title,
             "removes": len(removed),
-            "such_as": in_short(log.catalogue.labels(removed[:3])),
             "changes": float(np.isin(before, pairs, invert=True).sum() / max(1, len(before))),
         }
         if hits and (other := hits_of(without)):
             gain = compare(hits, other)
             row |= {"gain": gain.value, "low": gain.low, "high": gain.high}
-        rows.append(row)
+        rows.append(row | {"such_as": ", ".join(log.catalogue.labels(removed[:3]))})
     return rows
 
 

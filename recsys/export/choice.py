@@ -6,8 +6,7 @@ from typing import Literal, cast
 
 from recsys.core.progress import Progress
 from recsys.data.types import TARGETS, position_in
-from recsys.recommend.items.settings import ITEM_LISTS, ItemList
-from recsys.recommend.settings import USER_LISTS, UserList
+from recsys.recommend.settings import ITEM_LISTS, USER_LISTS, ItemList, UserList
 lazy from recsys.data.ids import Items
 lazy from recsys.data.lists import Lists
 lazy from recsys.data.log import EventLog

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Flags, Ints
+from recsys.core.arrays import Flags, Ints, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress
@@ -19,8 +19,10 @@ from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
 from recsys.data.types import ORDER, TARGETS
 from recsys.recommend.list_rules.selection import ListSelection
+from recsys.recommend.list_rules.selection_kernel import BARRED, FREE, REQUIRED, OwnItems
 from recsys.recommend.reranking.features import MOST_DESCRIBED_AT_ONCE
 from recsys.recommend.reranking.reranker import Reranker
+from recsys.recommend.scorers.amounts_kernel import ANY, BOUGHT, NOT_BOUGHT
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
 from recsys.recommend.scorers.parts import PINNED, Wording, main_parts
 from recsys.recommend.scorers.parts_kernel import POPULAR
@@ -30,6 +32,9 @@ from recsys.sources.base import Queries
 from recsys.sources.customers.histories import BOUGHT_TYPE
 
 LONGEST_LIST = 10_000
+
+_USES = {ANY: FREE, BOUGHT: REQUIRED, NOT_BOUGHT: BARRED}
+_NOBODY = OwnItems(np.zeros(2, np.int64), np.zeros(0, np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +53,13 @@ class ListMaker:
 
     def top(self, batch: Batch, target: int, k: int, out: TopItems | None = None) -> TopItems:
         """One target's lists."""
-        offsets, own = batch.events.offsets, batch.events.item
-        out = out or new_top_items(len(offsets) - 1, checked_length(k))
+        n_queries = len(batch.events.offsets) - 1
+        out = out or new_top_items(n_queries, checked_length(k))
         if not self.selection:
             return self._ranked(batch, target, out)
-        deep = self._ranked(batch, target, new_top_items(len(offsets) - 1, self.selection.depth(k)))
-        out.item[:], out.score[:], _ = self.selection.apply(*deep, offsets, own, self._fillers, k)
+        deep = self._ranked(batch, target, new_top_items(n_queries, self.selection.depth(k)))
+        own = self._own_items(batch, target)
+        out.item[:], out.score[:], _ = self.selection.apply(*deep, own, self._fillers, k)
         return out
 
     def places(self, queries: Queries, target: int, k: int, reasons: bool) -> list[Any]:
@@ -68,20 +74,32 @@ class ListMaker:
     def user_places(self, user: int, k: int) -> list[tuple[str, float, str]]:
         return self.places(user_queries(np.array([user])), NEXT_ORDER, k, reasons=True)
 
+    def pinned(self, batch: Batch, target: int, k: int) -> Flags:
+        """Which places of those lists are pins."""
+        return self.selection.pinned(self._own_items(batch, target), k)
+
+    def _own_items(self, batch: Batch, target: int) -> OwnItems:
+        """A session's items, or what a user has bought."""
+        events, habits = batch.events, batch.matrices.habits
+        if target != NEXT_ORDER:
+            return OwnItems(events.offsets, events.item)
+        starts = habits.starts if len(habits.starts) else np.zeros_like(events.offsets)
+        bought = offsets_of(habits.is_bought)[starts], habits.item[habits.is_bought]
+        return OwnItems(*bought, _USES[self.scorer.allowed])
+
     def fallback(self, k: int) -> Ints:
         """The popular items under the list rules, for a session without events."""
         popular = self.scorer.popular[None, : self.selection.depth(k)]
         if not self.selection:
             return popular.ravel()
         item = np.append(popular, np.int32(-1))[None]  # Pins need no popular item to be left.
-        score, offsets = 1 / (np.arange(item.size)[None] + 2), np.zeros(2, np.int64)
-        listed = self.selection.apply(item, score, offsets, item[0, :0], self._fillers, k).item
+        score = 1 / (np.arange(item.size)[None] + 2)
+        listed = self.selection.apply(item, score, _NOBODY, self._fillers, k).item
         return listed[listed >= 0]
 
     def fallback_places(self, k: int) -> list[tuple[str, float, str]]:
         """That list as ids, scores and reasons."""
-        nothing = np.zeros(2, np.int64), np.zeros(0, np.int32)
-        listed, is_pinned = self.fallback(k), self.selection.pinned(*nothing, k)[0]
+        listed, is_pinned = self.fallback(k), self.selection.pinned(_NOBODY, k)[0]
         reasons = self.wording.texts(np.where(is_pinned, PINNED, POPULAR).tolist())
         ids = self.catalogue.id_list
         return [(ids[code], 1 / (at + 2), reasons[at]) for at, code in enumerate(listed.tolist())]
@@ -163,8 +181,8 @@ class ListMaker:
     def main_reasons(self, batch: Batch, target: int, listed: TopItems) -> Ints:
         """A code for each place, which `wording` spells."""
         codes = main_parts(self.scorer, batch, target, listed)
-        events = batch.events
-        codes[self.selection.pinned(events.offsets, events.item, codes.shape[1])] = PINNED
+        if self.selection:
+            codes[self.pinned(batch, target, codes.shape[1])] = PINNED
         return codes
 
     @cached_property

@@ -20,7 +20,6 @@ from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.fitting import weights_for
 from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
 from recsys.recommend.items.lister import ItemLister
-from recsys.recommend.items.settings import ItemList
 from recsys.recommend.learned import weights_table
 from recsys.recommend.learning import learning_log, sampled, scorer_of
 from recsys.recommend.list_maker import ListMaker, checked_length
@@ -30,7 +29,7 @@ from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.reranking.reranker import Reranker, learn_reranker
 from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
-from recsys.recommend.settings import USER_LISTS, Recipe, UserList
+from recsys.recommend.settings import USER_LISTS, ItemList, Recipe, UserList
 from recsys.recommend.store import load_parts, save_parts
 from recsys.recommend.typed import Types, typed_queries
 from recsys.recommend.users import (

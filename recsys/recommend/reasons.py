@@ -86,7 +86,7 @@ def _explained(maker: ListMaker, batch: Batch, at: int, k: int) -> list[Recommen
     listed = final.item[0][final.item[0] >= 0]
     by_feature = _by_feature(maker, batch, at, maker.selection.depth(k))
     by_place = reasons_by_place(maker.scorer, batch, at, final, maker.wording)
-    is_pinned = maker.selection.pinned(batch.events.offsets, batch.events.item, k)[0]
+    is_pinned = maker.pinned(batch, at, k)[0]
     explained = []
     for place, (item, label) in enumerate(zip(listed, maker.catalogue.labels(listed), strict=True)):
         (origin, reasons), score = by_place[place], float(final.score[0, place])

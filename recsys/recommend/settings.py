@@ -6,7 +6,6 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept, of_kind
-from recsys.recommend.items.settings import ItemListSettings
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
@@ -19,6 +18,9 @@ MOST_SOURCES = 8
 UserList = Literal["next", "again", "new"]
 USER_LISTS: tuple[UserList, ...] = get_args(UserList)
 """A list's position is what the scorer calls `allowed`."""
+
+ItemList = Literal["together", "similar"]
+ITEM_LISTS: tuple[ItemList, ...] = get_args(ItemList)
 
 
 class Blending(Settings):
@@ -93,6 +95,19 @@ class Reranking(Settings):
     )
     fall_back: bool = Field(
         True, description="Keep the candidates' own order where reranking loses on validation."
+    )
+
+
+class ItemListSettings(Settings):
+    """What counts as evidence in the lists for items."""
+
+    least_shared: Annotated[int | None, CliFlag(), Swept(())] = Field(
+        None,
+        ge=1,
+        le=1000,
+        title="Minimum support",
+        description="The orders, or sessions with views, that two items must share in the lists "
+        "for items. By default 3, and 2 in a small log.",
     )
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from itertools import product
 
-from recsys.recommend.items.settings import ITEM_LISTS
 from recsys.recommend.model import Model
-from recsys.recommend.settings import USER_LISTS
+from recsys.recommend.settings import ITEM_LISTS, USER_LISTS
 from recsys.serving.messages import Answer, ForItem, ForSession, ForUser
 
 

@@ -15,8 +15,7 @@ from pydantic_core import PydanticCustomError
 
 from recsys.data.lists import LIST_SIZE
 from recsys.data.types import EventType, Target
-from recsys.recommend.items.settings import ItemList
-from recsys.recommend.settings import UserList
+from recsys.recommend.settings import ItemList, UserList
 
 MOST_BYTES, MOST_EVENTS, MOST_PLACES = 65_536, 500, 200
 

@@ -52,6 +52,7 @@ VALUES = {
     "--learn-from-test": "",
     "--no-learn-from-test": None,
     "--seed": "1",
+    "--list": "similar",
     "--least-shared": "9",
     "--exclude": "é1*",
     "--exclude-fees": "",

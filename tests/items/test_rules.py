@@ -99,17 +99,18 @@ def checker(rules, k):
         counts = ((Counter(of[i] for i in listed if i in of), most) for of, most in caps)
         return all(max(count.values(), default=0) <= most for count, most in counts)
 
-    def check(listed, own, possible):
+    def check(listed, own, possible, barred=None):
         """`possible` is what the list could hold without rules, and `own` what it is for."""
+        barred = own if barred is None else barred
         assert len(set(listed)) == len(listed) <= k
-        assert set(listed) <= allowed - own
+        assert set(listed) <= allowed - barred
         assert fits(listed)
         if len(listed) < k:
-            assert not [i for i in allowed & possible - own - set(listed) if fits([*listed, i])]
+            assert not [i for i in allowed & possible - barred - set(listed) if fits([*listed, i])]
         pins = []
         for each in (r for r in rules if r["kind"] == "pin"):
             for item in each["items"] if not each["beside"] or own & set(each["beside"]) else ():
-                pins += [item] * (item in allowed - own - set(pins) and fits([*pins, item]))
+                pins += [item] * (item in allowed - barred - set(pins) and fits([*pins, item]))
         assert listed[: len(pins)] == pins[:k]
 
     return check
@@ -134,6 +135,16 @@ def test_sessions_lists_obey_any_rules(rules, k, recipe):
     check(model.recommend_one(["p1", "unknown"], k=k), {"p1"}, set(EVENTS.item))
     maker = model.list_maker(recsys.read_log(sessions))
     check([model.catalogue.id_list[code] for code in maker.fallback(k)], set(), set(EVENTS.item))
+
+
+@settings(max_examples=40)
+@given(RULES, st.sampled_from([1, 8, 20]), st.sampled_from(["next", "again", "new"]))
+def test_users_lists_obey_any_rules(rules, k, kind):
+    check, model = checker(rules, k), fitted().with_list_rules(rules)
+    for user, listed in model.recommend_for_users([0, 1, 99], k, kind=kind).to_dict().items():
+        bought = set(EVENTS.query(f"user == {user} and type == 'order'").item)
+        barred = {"next": set(), "again": set(IDS) - bought, "new": bought}[kind]
+        check(listed, bought, set(EVENTS.item), barred)
 
 
 def test_a_cap_keeps_the_order_and_a_boost_multiplies_the_score():

@@ -28,9 +28,12 @@ def close_and_branch(
     offsets[1:] = np.cumsum(counts[later])
     holding, cursor = np.empty(offsets[-1], np.int32), np.full(n_items, -1, np.int64)
     cursor[later] = offsets[:-1]
-    for order in orders[: len(orders) if len(later) else 0]:
+    if not len(later):
+        return closed, later, offsets, holding
+    for order in orders:
         for at in range(starts[order + 1] - 1, starts[order] - 1, -1):
-            if (code := item[np.uint64(at)]) <= added:
+            code = item[np.uint64(at)]
+            if code <= added:
                 break
             if cursor[code] >= 0:
                 holding[cursor[code]] = order

@@ -21,12 +21,11 @@ from recsys.recommend.items.content import twins
 from recsys.recommend.items.evidence import ItemEvidence
 from recsys.recommend.items.learning import ItemTables
 from recsys.recommend.items.list_kernel import Places, Shelves, fill_lists
-from recsys.recommend.items.settings import ITEM_LISTS, ItemList
 from recsys.recommend.list_maker import checked_length
 from recsys.recommend.list_rules.base import ListRule, selection_of
 from recsys.recommend.list_rules.facts import ItemFacts, codes_of
-from recsys.recommend.list_rules.selection_kernel import FILLED
-from recsys.recommend.settings import Recipe
+from recsys.recommend.list_rules.selection_kernel import FILLED, OwnItems
+from recsys.recommend.settings import ITEM_LISTS, ItemList, Recipe
 from recsys.recommend.typed import known_codes
 
 _PLACES_AT_ONCE = 1_000_000
@@ -95,8 +94,8 @@ class ItemLister:
         fill_lists(codes, self.tiers, self.shelves, selection.excluded, found)
         if not selection:
             return found
-        own = offsets_of(codes >= 0), codes[codes >= 0]
-        item, score, origin = selection.apply(found.item, found.score, *own, self.fillers, k)
+        own = OwnItems(offsets_of(codes >= 0), codes[codes >= 0])
+        item, score, origin = selection.apply(found.item, found.score, own, self.fillers, k)
         at, is_filled = (np.arange(len(codes))[:, None], origin.clip(0)), origin == FILLED
         why = np.where(origin >= 0, found.why[at], np.where(is_filled, Why.SHOP, Why.PINNED))
         evidence = np.where(origin >= 0, found.evidence[at], self.tables.sales[item] * is_filled)

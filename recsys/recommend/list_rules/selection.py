@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.core.arrays import Flags, Floats, Ints, frozen, last_flagged, offsets_of
-from recsys.recommend.list_rules.selection_kernel import PINNED, Limits, choose
+from recsys.recommend.list_rules.selection_kernel import PINNED, Limits, OwnItems, choose
 
 _LEAST_DEPTH = 100
 _SPARE_FILLERS = 1000
@@ -51,10 +51,8 @@ class ListSelection:
         place[order] = np.arange(len(popular)) - last_flagged(is_first)
         return popular[(place < _SPARE_FILLERS) | (groups < 0).all(axis=0)]
 
-    def apply(
-        self, item: Ints, score: Floats, offsets: Ints, own: Ints, fillers: Ints, k: int
-    ) -> Selected:
-        """Lists of `k` from ranked candidates. `offsets` divide `own` into each query's items.
+    def apply(self, item: Ints, score: Floats, own: OwnItems, fillers: Ints, k: int) -> Selected:
+        """Lists of `k` from each query's ranked candidates.
 
         A pin takes its list's highest score, and a filler the lowest.
         """
@@ -65,24 +63,22 @@ class ListSelection:
             factor = np.where(falling < 0, 1 / factor, factor)
             order = np.argsort(np.where(is_used, -falling * factor, np.inf), axis=1, kind="stable")
             item, score = item[rows, order], (score * factor)[rows, order]
-        chosen, origin = self._choose(item, offsets, own, fillers, k)
+        chosen, origin = self._choose(item, own, fillers, k)
         last = np.maximum(is_used.sum(axis=1, keepdims=True) - 1, 0)
         place = np.where(origin >= 0, origin, np.where(origin == PINNED, 0, last))
         origin = np.where(origin >= 0, order[rows, place], origin)
         return Selected(chosen, score[rows, place] * (chosen >= 0), origin)
 
-    def pinned(self, offsets: Ints, own: Ints, k: int) -> Flags:
+    def pinned(self, own: OwnItems, k: int) -> Flags:
         """Which places of those lists are pins."""
+        none = np.empty((len(own.offsets) - 1, 0), np.int32)
         if not self.pins:
-            return np.zeros((len(offsets) - 1, k), bool)
-        none = np.empty((len(offsets) - 1, 0), np.int32)
-        return np.asarray(self._choose(none, offsets, own, none.ravel(), k)[1] == PINNED)
+            return np.zeros((len(none), k), bool)
+        return np.asarray(self._choose(none, own, none.ravel(), k)[1] == PINNED)
 
-    def _choose(
-        self, item: Ints, offsets: Ints, own: Ints, fillers: Ints, k: int
-    ) -> tuple[Ints, Ints]:
-        candidates = frozen(np.ascontiguousarray(item))
-        return choose(candidates, frozen(offsets), frozen(own), frozen(fillers), self._limits, k)
+    def _choose(self, item: Ints, own: OwnItems, fillers: Ints, k: int) -> tuple[Ints, Ints]:
+        own = OwnItems(frozen(own.offsets), frozen(own.item), own.use)
+        return choose(frozen(np.ascontiguousarray(item)), own, frozen(fillers), self._limits, k)
 
     @cached_property
     def _limits(self) -> Limits:
@@ -91,6 +87,5 @@ class ListSelection:
         for row, (groups, _), first in zip(group, self.caps, offsets_of(sizes), strict=False):
             row[: len(groups)] = np.where(groups < 0, -1, groups + first)
         most = np.repeat(np.array([most for _, most in self.caps], np.int32), sizes)
-        pins = np.array([pin for pin in self.pins if not self.excluded[pin[0]]], np.int32)
-        pinned, beside = pins.reshape(-1, 2).T.copy()
-        return Limits(group, most, pinned, beside)
+        pinned, beside = np.array(self.pins, np.int32).reshape(-1, 2).T.copy()
+        return Limits(group, most, pinned, beside, self.excluded)

@@ -9,9 +9,8 @@ import streamlit as st
 from recsys.core.progress import silent
 from recsys.experiments.item_lists import evaluate_items
 from recsys.recommend.items.lister import lister_of
-from recsys.recommend.items.settings import ITEM_LISTS, ItemList
 from recsys.recommend.list_rules.facts import ItemFacts
-from recsys.recommend.settings import Recipe
+from recsys.recommend.settings import ITEM_LISTS, ItemList, Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.ui.common import links, pickers
 from recsys.ui.common.fields import control
