@@ -27,7 +27,7 @@ shown = segments("fm_view", ["Training", *VIEWS, "Predict"], "View", is_labelled
 current_model = partial(state.current_model, data, partial(curves.live, data))
 
 if data.log is None and data.settings.task.label is None:
-    st.info("Choose the label: the column of this table that says yes or no.")
+    st.info("Choose the label: the column of this table that says yes or no, or a number.")
     controls.label_choice(data, "fm first label")
 elif data.lacks_negatives and shown != "Predict":
     controls.offer_negatives()

@@ -18,6 +18,8 @@ lazy from recsys.export.splits import write_split
 lazy from recsys.export.submission import submit
 lazy from recsys.export.tables import write_table
 lazy from recsys.fm.api import train_fm
+lazy from recsys.fm.estimators import FMClassifier, FMRegressor
+lazy from recsys.fm.explanations.frames import explain_fm, fm_interactions, fm_weights, study_fm
 lazy from recsys.fm.loading import load_fm
 lazy from recsys.fm.model import FmModel
 lazy from recsys.fm.settings import FmSettings
@@ -37,6 +39,8 @@ lazy from recsys.workspace.versions import add_export, load_dataset
 
 __all__ = [
     "EventLog",
+    "FMClassifier",
+    "FMRegressor",
     "FmModel",
     "FmSettings",
     "Goal",
@@ -56,8 +60,11 @@ __all__ = [
     "evaluate_items",
     "evaluate_lists",
     "explain",
+    "explain_fm",
     "explain_user",
     "fit",
+    "fm_interactions",
+    "fm_weights",
     "hold_out",
     "import_log",
     "likely_fees",
@@ -71,6 +78,7 @@ __all__ = [
     "rule_effects",
     "score_submission",
     "scoreboard",
+    "study_fm",
     "submit",
     "train_fm",
     "tune_fm",

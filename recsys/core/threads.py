@@ -1,11 +1,13 @@
 """Run work on every core."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from typing import Any
 
-from recsys.core.errors import RecsysError
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step
 
 _MOST_THREADS = 1024
@@ -52,3 +54,25 @@ def in_threads[Task, Result](
         for done, result in enumerate(results, 1):
             progress(Step(stage, done, len(tasks)))
             yield result
+
+
+def side_by_side(
+    jobs: Mapping[str, Callable[[Progress], Any]], stage: str, progress: Progress
+) -> dict[str, Any]:
+    """Run some long jobs on every core. Each is cancelled at its next step if `progress` raises."""
+    is_over = threading.Event()
+
+    def watch(step: Step) -> None:
+        if is_over.is_set():
+            raise Cancelled
+
+    with ThreadPoolExecutor(thread_count()) as pool:
+        try:
+            futures = {name: pool.submit(job, watch) for name, job in jobs.items()}
+            running = set(futures.values())
+            while running:
+                progress(Step(stage, len(jobs) - len(running), len(jobs)))
+                running = wait(running, 0.1).not_done
+            return {name: future.result() for name, future in futures.items()}
+        finally:
+            is_over.set()

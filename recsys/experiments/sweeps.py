@@ -12,7 +12,7 @@ from recsys.experiments.comparison import interval, mean_interval
 from recsys.experiments.evaluation import evaluate
 from recsys.fm.inputs.tables import FmData
 from recsys.fm.preparing.examples import prepare
-from recsys.fm.settings import FmSettings
+from recsys.fm.settings import STEP_SETTINGS, FmSettings
 from recsys.fm.solvers.base import Diverged
 from recsys.recommend.model import fit as fit_recipe
 from recsys.recommend.settings import Recipe
@@ -63,6 +63,9 @@ def sweep_fm(
     """The validation loss for each setting under "training.", or else that it `diverged`."""
     examples = prepare(data, settings.task, settings.features, progress)
     rows = examples.validation
+    if path.removeprefix("training.") in STEP_SETTINGS:  # At its default, another method would run.
+        takes_steps = settings.training.optimiser not in (None, "gibbs")
+        settings = settings if takes_steps else settings.replace_at("training.optimiser", "adagrad")
 
     def loss(setting: Any, watch: Progress) -> Point:
         try:

@@ -114,7 +114,9 @@ def tune_fm(
         )
         return Check(float(before.mean()), float(after.mean()), mean_interval(before - after))
 
-    space, measure_name = settings.marked(Searched), examples.objective.loss_in_words
+    idle = {f"training.{name}" for name in settings.training.replace(factors=None).idle()}
+    space = {path: span for path, span in settings.marked(Searched).items() if path not in idle}
+    measure_name = examples.objective.loss_in_words
     found = _search(
         Tuned(settings, settings, measure_name, []), space, loss, tuning, progress, keep
     )

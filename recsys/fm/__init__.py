@@ -4,11 +4,15 @@ Others use `api`, `loading`, the `model` that they give, its `settings` and `rep
 folders name.
 """
 
-OBJECTIVES = {"logistic": "recsys.fm.objectives.logistic:Logistic"}
+OBJECTIVES = {
+    "classification": "recsys.fm.objectives.logistic:Logistic",
+    "regression": "recsys.fm.objectives.regression:Regression",
+}
 """What a task can name as its `objective`. Each is imported when it is first asked for."""
 
 SOLVERS = {
     "adagrad": "recsys.fm.solvers.descent:AdaGrad",
     "sgd": "recsys.fm.solvers.descent:Descent",
+    "gibbs": "recsys.fm.solvers.gibbs:Gibbs",
 }
 """What training can name as its `optimiser`."""

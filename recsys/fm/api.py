@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from recsys.core.errors import Cancelled, RecsysError
-from recsys.core.progress import Progress, Step, silent
+from recsys.core.errors import Cancelled
+from recsys.core.progress import Progress, silent
+from recsys.core.threads import side_by_side
+from recsys.fm.baselines import boosted_scores, linear_scores, main_column
+from recsys.fm.continuing import examples_for, first_fit, refit
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.inputs.tables import FmData, labelled
 from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
-from recsys.fm.preparing.examples import Examples, prepare
-from recsys.fm.report import FmReport, Quality
+from recsys.fm.preparing.examples import Examples
+from recsys.fm.report import FmReport
 from recsys.fm.settings import FmSettings, Training
 from recsys.fm.solvers.base import Fit
 from recsys.fm.solvers.fitting import fit_parameters
@@ -40,7 +43,7 @@ def train_fm(
     products: TableLike | None = None,
     users: TableLike | None = None,
 ) -> FmModel:
-    """Train a factorization machine, and judge it on held-out rows.
+    """Train a factorization machine, judge it on held-out rows, and then learn from those too.
 
     The same data and settings give the same bytes.
 
@@ -49,7 +52,7 @@ def train_fm(
         settings: The task, features and training; by default those of `start`, if it is given.
         progress: Is called with each step. If it raises `Cancelled` once there is a model, the
             error is a `Stopped`, whose `model` is the model so far.
-        start: A model of the same data, or its file, to train further.
+        start: A model, or its file, to train further: on the same rows, or on new ones.
         reading: How to read a table.
         products: A product table to join to a table: a DataFrame or a path.
         users: A user table to join to a table.
@@ -57,8 +60,7 @@ def train_fm(
     start = load_fm(start) if isinstance(start, str | Path) else start
     settings = FmSettings.model_validate(settings or (start.settings if start else {}))
     data, task = labelled(data, settings.task, reading, products, users)
-    seeks_copies = not start or start.report.preparation.keeps_copies_together
-    examples = prepare(data, task, settings.features, progress, seeks_copies=seeks_copies)
+    examples = examples_for(data, settings.replace(task=task), progress, start)
     if start:
         return train_on(examples, settings.training.replace(stopped_after=None), progress, start)
     for training in settings.earlier:
@@ -72,78 +74,64 @@ def train_on(
     progress: Progress = silent,
     start: FmModel | None = None,
 ) -> FmModel:
-    """Train on prepared examples, going on from `start` if it was trained on the same."""
-    objective, rows, validation = examples.objective, examples.training, examples.validation
-    if start and not _learned_from(start, examples):
-        raise RecsysError(
-            "Training can only continue on the same data, rows and features. Train a new model."
-        )
+    """Train on prepared examples, going on from `start` if they are its `examples_for`."""
+    objective, rows, encoder = examples.objective, examples.training, examples.encoder
+    first, may_have_seen = first_fit(start, examples) if start else (None, False)
     brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
-    result, quality = _trained(examples, training, brake, start.fit if start else None, brake.is_on)
-    linear = start.report.linear if start else None
-    if not training.factors:
-        linear = quality
-    elif not linear and not brake.is_on():
-        try:
-            linear = _linear_quality(examples, training, progress)
-        except Cancelled:
-            brake.is_cancelled = True
-    guesses = np.full(len(validation), objective.constant_score(rows.labels))
-    report = FmReport(
-        preparation=examples.preparation,
-        training=result.training,
-        curve=result.curve,
-        epoch=result.epoch,
+    fit = fit_parameters(objective, rows, examples.validation, training, brake, first, brake.is_on)
+    fit = replace(fit, parameters=with_gaps_filled(fit.parameters, encoder, rows.counts))
+
+    jobs = _comparisons(examples, fit) if training.baselines else {}
+    if training.refit:
+        jobs = {"whole": partial(refit, examples, fit, first.epoch if first else 0, start)} | jobs
+    done = {}
+    try:
+        if not brake.is_on():
+            done = side_by_side(jobs, "Training on every row, and the baselines", progress)
+    except Cancelled:
+        brake.is_cancelled = True
+
+    saved, checkpoint = fit, None
+    if whole := done.get("whole"):
+        encoder, rows = examples.whole
+        parameters = with_gaps_filled(whole.parameters, encoder, rows.counts)
+        saved = replace(whole, parameters=parameters, curve=fit.curve, epoch=fit.epoch)
+        checkpoint = replace(fit, draws=fit.draws[-1:])
+    scores = {"model": fit.parameters.score(examples.judged)}
+    scores |= {name: done[name] for name in ("linear", "lightgbm") if done.get(name) is not None}
+    guess = objective.constant_score(examples.training.labels, examples.training.weights)
+    report = FmReport.of(
+        examples.preparation,
+        examples.judged,
+        examples.groups,
+        scores,
+        guess,
+        guess=guess,
+        training=fit.training,
+        curve=fit.curve,
+        epoch=fit.epoch,
         stopped_at=brake.epoch if brake.is_on() else None,
-        model=quality,
-        linear=linear,
-        base_rate=Quality.of(objective, validation.labels, guesses),
+        learned_rows=len(rows),
+        main_column=done.get("main_column"),
+        may_have_seen=may_have_seen,
     )
+    is_next_round = start and first and first.epoch
     settings = FmSettings(
         task=examples.task,
         features=examples.features,
         training=training.replace(stopped_after=brake.n_points if brake.is_on() else None),
-        earlier=(*start.settings.earlier, start.settings.training) if start else (),
+        earlier=(*start.settings.earlier, start.settings.training)
+        if start and is_next_round
+        else (),
     )
-    learned = result.parameters, result.squares, rows.counts
-    model = FmModel(settings, examples.reading, examples.encoder, *learned, report)
+    reading, saved = examples.labelled.source.reading, replace(saved, training=fit.training)
+    model = FmModel(settings, reading, encoder, saved, checkpoint, rows.counts, report)
     if brake.is_cancelled:
         raise Stopped(model)
     return model
 
 
-def _learned_from(model: FmModel, examples: Examples) -> bool:
-    was, now = model.report.preparation, examples.preparation
-    same = ("label", "rows", "positive_rows", "time_zone", "fields")
-    return (
-        type(model.objective) is type(examples.objective)
-        and all(getattr(was, name) == getattr(now, name) for name in same)
-        and np.array_equal(model.counts, examples.training.counts)
-        and model.encoder.has_features_of(examples.encoder)
-    )
-
-
-def _linear_quality(examples: Examples, training: Training, progress: Progress) -> Quality:
-    """The baseline has its own default settings, so that it is fair whatever the model's are."""
-    linear = Training(
-        factors=0, factor_penalty=0, negative_share=training.negative_share, seed=training.seed
-    )
-
-    def as_baseline(step: Step) -> None:
-        progress(replace(step, stage="Training the linear baseline", point=None))
-
-    return _trained(examples, linear, as_baseline)[1]
-
-
-def _trained(
-    examples: Examples,
-    training: Training,
-    progress: Progress,
-    start: Fit | None = None,
-    is_over: Callable[[], bool] = lambda: False,
-) -> tuple[Fit, Quality]:
-    objective, rows, validation = examples.objective, examples.training, examples.validation
-    result = fit_parameters(objective, rows, validation, training, progress, start, is_over)
-    parameters = with_gaps_filled(result.parameters, examples.encoder, rows.counts)
-    quality = Quality.of(objective, validation.labels, parameters.score(validation))
-    return replace(result, parameters=parameters), quality
+def _comparisons(examples: Examples, fit: Fit) -> dict[str, Callable[[Progress], Any]]:
+    linear = {"linear": partial(linear_scores, examples, fit.training)} if fit.rank else {}
+    boosted, main = partial(boosted_scores, examples), partial(main_column, examples, fit)
+    return {"lightgbm": boosted, "main_column": main, **linear}

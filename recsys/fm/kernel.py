@@ -1,6 +1,6 @@
 """Score rows, and learn from them one at a time.
 
-A row holds one feature index per field, and one value per field unless all are 1. Each feature's
+A row holds a feature index in each of its places, and a value unless all are 1. Each feature's
 factors are contiguous, and padded with zeros to one or more whole vectors. The work per field is
 so small that loops cost as much as arithmetic, so the weights ride along with the first vector.
 """
@@ -85,6 +85,8 @@ def _learn_rows(
     features: Ints,
     values: Floats | None,
     labels: Array,
+    row_weights: Floats | None,
+    rivals: Ints | None,
     parameters: Triple,
     squares: Triple | None,
     rates: Floats,
@@ -93,7 +95,8 @@ def _learn_rows(
 ) -> None:
     """Take a gradient step for each row of `order`, and note its score before the step.
 
-    With `squares`, the sums of squared gradients, the steps are AdaGrad's.
+    With `squares`, the sums of squared gradients, the steps are AdaGrad's. With `rivals`, a row's
+    score is how far it lies above its rival's.
     """
     bias, weights, factors = parameters
     fields, width, last = features.shape[1], factors.shape[1], len(order) - 1
@@ -109,9 +112,15 @@ def _learn_rows(
 
         row, near = np.uint64(order[position]), order[min(position + _FEATURES_AHEAD, last)]
         coming = np.uint64(near)
-        score = bias[0] + _score(features, values, row, coming, weights, factors, sums, floor)
+        score = bias[0]
+        if rivals is not None:
+            rival = np.uint64(rivals[row])
+            score = -_score(features, values, rival, coming, weights, factors, sums, floor)
+        score += _score(features, values, row, coming, weights, factors, sums, floor)
         scores[position] = score
         slope = np.float32(_gradient(score, np.float32(labels[row])))
+        if row_weights is not None:
+            slope *= row_weights[row]
 
         if squares is not None:
             squares[0][0] += slope * slope
@@ -121,6 +130,8 @@ def _learn_rows(
             summed = load(sums, lane)
             for field in range(fields):
                 at, value = np.uint32(features[row, field]), _value(values, row, field)
+                if values is not None and value == 0:
+                    continue
                 if block == 0:
                     change = slope * value + weight_decay * weights[at]
                     if squares is not None:

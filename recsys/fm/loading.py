@@ -9,10 +9,12 @@ from recsys.core.arrays import Ints
 from recsys.core.files import damage_as, expect, expect_array
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.features.fields import AnyField, Bins, Categories
-from recsys.fm.model import FORMAT, SQUARED, FmModel
-from recsys.fm.parameters import Parameters
+from recsys.fm.features.lists import SEPARATORS, ValueLists
+from recsys.fm.model import CHECKPOINT, FORMAT, FmModel
 from recsys.fm.report import FmReport
 from recsys.fm.settings import FmSettings
+from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.fitting import solver_of
 from recsys.ingest.settings import Reading
 
 
@@ -30,16 +32,16 @@ def load_fm(path: str | Path) -> FmModel:
         reading = Reading.model_validate(known) if (known := header["reading"]) else None
         _check_fields(encoder, arrays["counts"], report)
         _check_report(report, settings)
-        parameters, squares = Parameters.from_stored(arrays, encoder.n_features), None
-        if f"{SQUARED}bias" in arrays:
-            squares = Parameters.from_stored(arrays, encoder.n_features, SQUARED, limit=1e37)
-            expect(squares.n_factors == parameters.n_factors)
-        expect(parameters.n_factors >= report.training.factors)
-    return FmModel(settings, reading, encoder, parameters, squares, arrays["counts"], report)
+        reached = {"epoch": report.epoch, "curve": report.curve}
+        fit, checkpoint = Fit.from_stored(arrays, report.training, "", **reached), None
+        if f"{CHECKPOINT}weights" in arrays:
+            checkpoint = Fit.from_stored(arrays, report.training, CHECKPOINT, **reached)
+        expect(len(fit.parameters.weights) == encoder.n_features)
+    return FmModel(settings, reading, encoder, fit, checkpoint, arrays["counts"], report)
 
 
 def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
-    """They are sound and are the report's, and every training row has one feature in each."""
+    """They are sound and are the report's, and every row that it learned has a feature in each."""
     preparation, names = report.preparation, encoder.names
     expect(
         0 < len(names) == len(set(names)),
@@ -49,16 +51,19 @@ def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
         {name for pair in preparation.nested for name in pair} <= set(names),
     )
     expect_array(counts, np.int64, [encoder.n_features], low=0)
-    expect((np.add.reduceat(counts, encoder.offsets[:-1]) == preparation.rows["training"]).all())
+    totals = np.add.reduceat(counts, encoder.offsets[:-1])
+    for field, total in zip(encoder.fields, totals, strict=True):
+        has_one_each = type(field) in (Categories, Bins)
+        expect(total == report.learned_rows if has_one_each else total > 0)
 
 
 def _check_report(report: FmReport, settings: FmSettings) -> None:
     preparation, used, objective = report.preparation, report.training, report.objective
     Reading(time_zone=preparation.time_zone)
     curves = {f"{part}_{name}" for part in ("training", "validation") for name in objective.curves}
-    for quality in filter(None, (report.model, report.linear, report.base_rate)):
+    for quality in filter(None, (report.model, report.linear, report.lightgbm, report.base_rate)):
         expect(quality.figures.keys() == objective.measures.keys())
-        expect(quality.charts.keys() == objective.charts.keys())
+        expect(quality.charts.keys() <= objective.charts.keys())
     expect(
         preparation.objective == settings.task.objective,
         {"training", "validation"} <= preparation.rows.keys(),
@@ -66,12 +71,18 @@ def _check_report(report: FmReport, settings: FmSettings) -> None:
         all(0 < n < preparation.rows[part] for part, n in preparation.positive_rows.items()),
         all(point.keys() >= curves for point in report.curve),
         0 < report.epoch < 1e9 and report.epoch in [point["epoch"] for point in report.curve],
-        None not in (used.learning_rate, used.factor_penalty),
-        used.factors == settings.training.factors,
+        None not in (used.learning_rate, used.factor_penalty) or not solver_of(used).trials,
+        None not in (used.factors, used.optimiser),
+        settings.training.factors in (None, used.factors),
+        all(getattr(report, rival) for rival in report.gains),
     )
 
 
 def _is_sound(field: AnyField) -> bool:
+    if isinstance(field, ValueLists) and not (
+        field.separator in SEPARATORS and 0 <= field.largest_amount < math.inf
+    ):
+        return False
     if isinstance(field, Categories):
         is_count = type(field.n_common) is int and 0 <= field.n_common <= len(field.seen)
         return is_count and not field.seen.null_count

@@ -1,12 +1,15 @@
 """A trained factorization machine, with its encoder and its report."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recsys.core.arrays import Array, Ints
+from recsys.core.errors import RecsysError
 from recsys.core.files import StoredFormat
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
@@ -14,20 +17,23 @@ from recsys.core.threads import in_threads
 from recsys.data.log import USER, EventLog
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.inputs.columns import Column
-from recsys.fm.inputs.lazy_table import ITEM, LazyTable, remembered
+from recsys.fm.inputs.lazy_table import ITEM, LazyTable, log_source, remembered
 from recsys.fm.inputs.options import refuse_rereading
-from recsys.fm.inputs.tables import FmData
+from recsys.fm.inputs.tables import FmData, session_codes
 from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import Parameters
-from recsys.fm.predictions import Prediction, ScoredRows, scored_events
-from recsys.fm.report import FmReport
+from recsys.fm.predictions import Prediction, ScoredRows, interval_columns, scored_events
+from recsys.fm.preparing.labelling import LabelledRows, labelled_rows
+from recsys.fm.report import FmReport, Judgement
 from recsys.fm.rereading import scored_rows
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.base import Fit
 from recsys.ingest.inputs import TableLike, TablesLike
+from recsys.ingest.read import read_log
 from recsys.ingest.settings import Reading
 
-SQUARED = "squared_"  # How the names of AdaGrad's arrays begin.
+CHECKPOINT = "checkpoint_"  # How the names of its arrays begin.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,9 +43,9 @@ class FmModel:
     settings: FmSettings
     reading: Reading | None  # How its training rows were read. Release 0.1.0 did not keep that.
     encoder: Encoder
-    parameters: Parameters
-    squares: Parameters | None  # AdaGrad's memory, so that training can continue
-    counts: Ints  # training rows per feature
+    fit: Fit
+    checkpoint: Fit | None  # The one that was judged, if `fit` learned from every row.
+    counts: Ints  # the rows of `fit`, per feature
     report: FmReport
 
     def __repr__(self) -> str:
@@ -50,9 +56,8 @@ class FmModel:
         return self.report.objective
 
     @property
-    def fit(self) -> Fit:
-        report = self.report
-        return Fit(self.parameters, report.training, self.squares, report.epoch, report.curve)
+    def parameters(self) -> Parameters:
+        return self.fit.parameters
 
     def source_of(self, data: FmData) -> LazyTable:
         """A log or table, with hours and weekdays in the zone that the model learned them in.
@@ -60,7 +65,7 @@ class FmModel:
         Args:
             data: An event log, a DataFrame, or the paths of files.
         """
-        source = data if isinstance(data, LazyTable) else self._scored(data).source
+        source = data if isinstance(data, LazyTable) else self.rows_to_score(data).source
         zone = self.report.preparation.time_zone
         return replace(source.spelled(self.encoder.names), time_zone=zone)
 
@@ -96,20 +101,112 @@ class FmModel:
             products: A product table to join to a table: a DataFrame or a path.
             users: A user table to join to a table.
         """
-        scored = self._scored(data, reading, products, users)
+        scored = self.rows_to_score(data, reading, products, users)
         columns = self.columns_of(scored.source, progress)
-        scores = self.parameters.score(self.encoder.encode(columns))
+        rows = self.encoder.encode(columns)
         values = np.full(scored.n_rows, np.nan)
-        values[scored.places] = self.objective.link(scores)
-        return Prediction(values, self.objective.column, self.encoder.gaps(columns), scored)
+        values[scored.places] = self.objective.link(self.parameters.score(rows))
+        intervals = partial(interval_columns, self.fit, self.objective, rows)
+        gaps = self.encoder.gaps(columns)
+        return Prediction(values, self.objective.column, gaps, scored, intervals)
 
-    def _scored(
+    def evaluate(
+        self,
+        data: EventLog | TablesLike,
+        progress: Progress = silent,
+        *,
+        reading: Reading | None = None,
+        products: TableLike | None = None,
+        users: TableLike | None = None,
+    ) -> Judgement:
+        """How good the model is on labelled rows, such as next week's, beside the base rate.
+
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+            progress: Is called with each step, and may raise to stop.
+            reading: The settings in which the files differ from the training rows.
+            products: A product table to join to the files: a DataFrame or a path.
+            users: A user table to join to the files.
+        """
+        chosen = self._labelled(data, reading, products, users)
+        if not self.objective.is_amount and chosen.labels.min() == chosen.labels.max():
+            raise RecsysError("These rows are all of one class. A score needs both.")
+        source, session = chosen.source, self.reading.columns.session if self.reading else None
+        groups = np.arange(source.size) if source.session is None else source.session
+        if source.session is None and session and session in source.readers:
+            groups = session_codes(source.column(session))
+        rows = chosen.encoded(self.encoder, self.columns_of(source, progress))
+        scores = {"model": self.parameters.score(rows)}
+        return Judgement.of(self.report.preparation, rows, groups, scores, self.report.guess)
+
+    def encoded(
+        self,
+        data: EventLog | TablesLike,
+        *,
+        reading: Reading | None = None,
+        products: TableLike | None = None,
+        users: TableLike | None = None,
+    ) -> EncodedRows:
+        """The rows as the model sees them, with any labels. Their `to_sparse` gives a matrix.
+
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+            reading: The settings in which the files differ from the training rows.
+            products: A product table to join to the files: a DataFrame or a path.
+            users: A user table to join to the files.
+        """
+        if label := self.settings.task.label:
+            source = self.rows_to_score(data, reading, products, users).source.spelled([label])
+            if label not in source.readers:
+                return self.encoder.encode(self.columns_of(source))
+        chosen = self._labelled(data, reading, products, users)
+        return chosen.encoded(self.encoder, self.columns_of(chosen.source))
+
+    def _labelled(
+        self,
+        data: EventLog | TablesLike,
+        reading: Reading | None,
+        products: TableLike | None,
+        users: TableLike | None,
+    ) -> LabelledRows:
+        task = self.settings.task.replace(filters=(), sample=1)
+        if task.label is None:
+            task = task.replace(positives=self.report.preparation.positives or None)
+            source = log_source(self._log(data, reading, products, users))
+        else:
+            source = self.rows_to_score(data, reading, products, users).source
+        return labelled_rows(
+            self.source_of(source).spelled(filter(None, (task.label, task.weight))), task
+        )
+
+    def _log(
+        self,
+        data: EventLog | TablesLike,
+        reading: Reading | None,
+        products: TableLike | None,
+        users: TableLike | None,
+    ) -> EventLog:
+        if isinstance(data, EventLog):
+            refuse_rereading(reading, products, users)
+            return data
+        usual = self.reading or self._likely_reading(reading or Reading())
+        return read_log(data, usual.amended(reading or Reading()), products=products, users=users)
+
+    def rows_to_score(
         self,
         data: EventLog | TablesLike,
         reading: Reading | None = None,
         products: TableLike | None = None,
         users: TableLike | None = None,
     ) -> ScoredRows:
+        """The rows that `predict` scores, and where in the data each belongs.
+
+        Args:
+            data: An event log, a DataFrame, or the paths of files.
+            reading: The settings in which a table differs from the training rows.
+            products: A product table to join to a table: a DataFrame or a path.
+            users: A user table to join to a table.
+        """
         if isinstance(data, EventLog):
             refuse_rereading(reading, products, users)
             return scored_events(data)
@@ -131,7 +228,9 @@ class FmModel:
             path: The file to write. One that exists is replaced.
         """
         fields, arrays = self.encoder.to_plain()
-        arrays |= self.parameters.stored() | (self.squares.stored(SQUARED) if self.squares else {})
+        arrays |= self.fit.stored("") | (
+            self.checkpoint.stored(CHECKPOINT) if self.checkpoint else {}
+        )
         header = {
             "settings": self.settings.model_dump(mode="json"),
             "reading": self.reading and self.reading.model_dump(mode="json", exclude_none=True),
@@ -142,11 +241,16 @@ class FmModel:
 
 
 def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
-    """It kept no reading, and only the words of a reason tell a leak."""
+    """It kept no reading, learned from its training rows alone, and told a leak only in words."""
     preparation = header["report"]["preparation"]
     leaks = [name for name, why in preparation["left_out"].items() if "label away" in why]
     preparation |= {"leaks": leaks, "private": [], "keeps_copies_together": False}
     header["reading"] = None
+    report, settings = header["report"], header["settings"]
+    for training in (report["training"], settings["training"], *settings["earlier"]):
+        training["refit"] = False
+    n_rows, n_positive = (preparation[name]["training"] for name in ("rows", "positive_rows"))
+    report |= {"learned_rows": n_rows, "guess": math.log(n_positive / (n_rows - n_positive))}
 
 
 FORMAT = StoredFormat("factorization machine", version=2, migrations={1: _from_version_1})

@@ -30,10 +30,7 @@ class Parameters:
         count, n_factors = factors.shape
         if weights.shape != (count,):
             raise RecsysError("Give one weight and one row of factors for each feature.")
-        width = padded_width(n_factors)
-        memory = np.zeros(count * width + LANES, np.float32)
-        start = -memory.ctypes.data // memory.itemsize % LANES
-        padded = memory[start : start + count * width].reshape(count, width)
+        padded = aligned_zeros(count, padded_width(n_factors))
         padded[:, :n_factors] = factors
         return cls(np.full(1, bias, np.float32), weights.astype(np.float32), padded, n_factors)
 
@@ -62,14 +59,18 @@ class Parameters:
     def copy(self, bias_shift: float = 0) -> Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 
+    def scaled(self, factor: float) -> Parameters:
+        """A copy whose scores are `factor` times as large."""
+        return self.of(self.bias[0] * factor, self.weights * factor, self.factors * factor**0.5)
+
     def score(self, rows: EncodedRows) -> Floats:
-        """Each row's score, before the objective's link."""
+        """Each row's score, before the objective's link; of a pair, less its rival's."""
         if rows.n_features != len(self.weights):
             raise RecsysError("These rows were encoded for another model.")
         scores = np.empty(len(rows), np.float32)
         fill_scores(rows.features, rows.values, self.weights, self.padded_factors, scores)
         scores += self.bias[0]
-        return scores
+        return less_rivals(scores) if rows.is_paired else scores
 
     def sums(self, rows: EncodedRows) -> Floats:
         """Each row's Σ vᵢxᵢ: all that its interactions with further fields depend on."""
@@ -77,6 +78,21 @@ class Parameters:
         for field, features in enumerate(rows.features.T):
             sums += self.factors[features] * (1 if rows.values is None else rows.values[:, [field]])
         return sums
+
+
+def less_rivals(scores: Floats) -> Floats:
+    """
+    >>> less_rivals(np.array([5.0, 2.0, 1.0, 1.5]))
+    array([ 3. , -3. , -0.5,  0.5])
+    """
+    return scores - scores.reshape(-1, 2)[:, ::-1].ravel()
+
+
+def aligned_zeros(count: int, width: int) -> Floats:
+    """A matrix whose vectors each lie on a cache line of their own."""
+    memory = np.zeros(count * width + LANES, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[start : start + count * width].reshape(count, width)
 
 
 def padded_width(n_factors: int) -> int:

@@ -2,16 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from scipy.special import stdtrit
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.lazy_table import LazyTable, log_source
+from recsys.fm.objectives.base import Objective
+from recsys.fm.rows import EncodedRows
+from recsys.fm.solvers.base import Fit
+
+_FEWEST_DRAWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,16 @@ class Prediction:
     column: str  # what the objective calls them
     gaps: dict[str, dict[str, int]]  # per field, the rows with an "unseen" and a "missing" value
     scored: ScoredRows
+    _intervals: Callable[[], dict[str, Floats]]
+
+    @cached_property
+    def intervals(self) -> dict[str, Floats]:
+        """A sampled model's `interval_columns`, laid out as `values` is."""
+        laid_out = {}
+        for name, own in self._intervals().items():
+            laid_out[name] = np.full(len(self.values), np.nan)
+            laid_out[name][self.scored.places] = own
+        return laid_out
 
     @property
     def probability(self) -> Floats:
@@ -47,9 +64,10 @@ class Prediction:
 
     def head(self, n_rows: int) -> pa.Table:
         rows = self.scored.shown[:n_rows]
-        keys, values = self.scored.keys(rows), pa.array(self.values[rows], from_pandas=True)
-        names = [f"{name} (input)" if name == self.column else name for name in keys.column_names]
-        return keys.rename_columns(names).append_column(self.column, values)
+        keys, own = self.scored.keys(rows), {self.column: self.values, **self.intervals}
+        names = [f"{name} (input)" if name in own else name for name in keys.column_names]
+        added = [pa.array(values[rows], from_pandas=True) for values in own.values()]
+        return pa.table([*keys.columns, *added], [*names, *own])
 
     @property
     def gap_counts(self) -> dict[str, dict[str, int]]:
@@ -58,6 +76,25 @@ class Prediction:
             kind: {name: gaps[kind] for name, gaps in self.gaps.items() if gaps[kind]}
             for kind in ("unseen", "missing")
         }
+
+
+def interval_columns(fit: Fit, objective: Objective, rows: EncodedRows) -> dict[str, Floats]:
+    """The ends of each prediction's 90% interval, from a sampler's draws; for others, nothing.
+
+    An amount has a second and wider one, for the label itself, which has noise on top.
+    """
+    if len(fit.draws) < _FEWEST_DRAWS:
+        return {}
+    scores, reach = fit.parameters.score(rows), stdtrit(len(fit.draws), 0.95)
+    doubt = sum(np.square(draw.score(rows) - scores, dtype=float) for draw in fit.draws)
+    widths = {objective.column: reach * np.sqrt(doubt / len(fit.draws))}
+    if objective.is_amount:
+        widths["label"] = np.hypot(widths[objective.column], stdtrit(np.inf, 0.95) * fit.noise)
+    return {
+        f"{name}_{end}": objective.link(scores + sign * width)
+        for name, width in widths.items()
+        for end, sign in (("low", -1), ("high", 1))
+    }
 
 
 def scored_events(log: EventLog) -> ScoredRows:

@@ -1,7 +1,6 @@
 """Rows to score, read as the model's training rows were."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +9,7 @@ from recsys.core.errors import RecsysError
 from recsys.data.log import USER
 from recsys.fm.inputs.choosing import passing_rows
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, TIME, LazyTable, readers_of
+from recsys.fm.inputs.libfm import as_trained
 from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings
 from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, times_of
 from recsys.fm.predictions import ScoredRows
@@ -83,7 +83,10 @@ def _source(
     joins: Mapping[str, TableLike],
 ) -> tuple[LazyTable, list[str]]:
     fields = {field.name: field.group for field in trained.fields}
-    own, times = readers_of(table), {usual.columns.at(role) for role in TIME_ROLES}
+    own, times = (
+        readers_of(as_trained(table, fields)),
+        {usual.columns.at(role) for role in TIME_ROLES},
+    )
     # A table may give the hour itself, in place of a time.
     derived = {n for n, group in fields.items() if group != n and (n not in own or n in times)}
     ids = [role for role in (ITEM, USER) if trained.label == EVENT_TYPE and role in fields]
@@ -97,7 +100,7 @@ def _source(
     readers = {name: read for name, read in own.items() if name not in derived}
     readers |= {role: own[getattr(roles, role)] for role in ids}
     if USER in ids and usual.columns.user:
-        readers[USER] = partial(ids_of_people, table[roles.user])
+        readers[USER] = lambda: ids_of_people(own[str(roles.user)]())
     for role, file in joins.items():
         side = side_columns(table, role, getattr(roles, role), file, reading)
         # Training gave a column its table's name only if the name was taken.

@@ -8,6 +8,15 @@ from recsys.core.settings import CliFlag, Searched, Settings, Swept
 from recsys.fm import OBJECTIVES, SOLVERS
 from recsys.ingest.settings import DateOrder, Filter, TimeUnit
 
+STEP_SETTINGS = (
+    "learning_rate",
+    "weight_penalty",
+    "factor_penalty",
+    "negative_share",
+    "early_stopping",
+    "patience",
+)
+
 _SEED_FLAG = CliFlag(help="Fixes the split and the training.")
 _LEARNING_RATES = (0.003, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2, 0.4)
 _SEARCHED_PENALTY = Searched((0.00001, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1))
@@ -23,10 +32,15 @@ class Task(Settings, coerce_numbers_to_str=True):
     label: Annotated[str | None, CliFlag("COLUMN")] = Field(
         None, title="Label column", description="The column of a table that is to be predicted."
     )
-    objective: Literal[*OBJECTIVES] | None = Field(  # type: ignore[valid-type]
+    objective: Annotated[Literal[*OBJECTIVES] | None, CliFlag(name="task")] = Field(  # type: ignore[valid-type]
         None,
-        title="Objective",
-        description="The kind of label, and its loss: by default yes or no, by logistic loss.",
+        title="Task",
+        description="Classification, the default, predicts yes or no, and regression a number.",
+    )
+    weight: Annotated[str | None, CliFlag("COLUMN")] = Field(
+        None,
+        title="Weight column",
+        description="A column of numbers that says how much each row counts, in figures too.",
     )
     positives: Annotated[tuple[str, ...] | None, CliFlag("VALUE", "positive")] = Field(
         None,
@@ -55,7 +69,9 @@ class Task(Settings, coerce_numbers_to_str=True):
         None,
         ge=0.05,
         le=0.5,
-        description="The latest rows, which judge the model: by default 20%, or 10% of large data.",
+        title="Held-out share",
+        description="The latest rows, of which half choose settings and half judge the model: by "
+        "default 20%, or 10% of large data.",
     )
     time_column: str | None = Field(
         None, description="The column that dates a table's rows; empty text for none."
@@ -105,6 +121,9 @@ class Features(Settings):
     as_numbers: Annotated[tuple[str, ...], CliFlag("COLUMN", "as_number")] = Field(
         (), title="Read as numbers", description="Columns whose numbers are amounts, not codes."
     )
+    as_lists: Annotated[tuple[str, ...], CliFlag("COLUMN", "as_list")] = Field(
+        (), title="Read as lists", description="Columns with several values a cell, such as tags."
+    )
     trusted: Annotated[tuple[str, ...], CliFlag("COLUMN", "trust")] = Field(
         (),
         title="Trusted columns",
@@ -120,13 +139,17 @@ class Training(Settings):
     """
 
     epochs: Annotated[int, CliFlag()] = Field(
-        50, ge=1, le=1000, description="The most passes over the training rows."
+        50,
+        ge=1,
+        le=1000,
+        description="The most passes over the rows; for sampling, three sweeps each.",
     )
-    factors: Annotated[int, CliFlag(), Searched((2, 4, 8, 16, 32, 64))] = Field(
-        32,
+    factors: Annotated[int | None, CliFlag(), Searched((2, 4, 8, 16, 32, 64))] = Field(
+        None,
         ge=0,
         le=256,
-        description="Numbers per feature that describe how it interacts; 0 is a linear model.",
+        description="Numbers per feature that describe how it interacts: by default 32, or 16 for "
+        "sampling. 0 is a linear model.",
     )
     learning_rate: Annotated[float | None, CliFlag(), Searched(_LEARNING_RATES)] = Field(
         None,
@@ -146,9 +169,11 @@ class Training(Settings):
         le=1,
         description="Pulls the factors towards zero, so that only strong interactions remain.",
     )
-    optimiser: Annotated[Literal[*SOLVERS], CliFlag()] = Field(  # type: ignore[valid-type]
-        "adagrad",
-        description="AdaGrad takes smaller steps for features it has seen often; SGD never adapts.",
+    optimiser: Annotated[Literal[*SOLVERS] | None, CliFlag()] = Field(  # type: ignore[valid-type]
+        None,
+        title="Method",
+        description="Gibbs sampling needs no rate or penalty, and gives intervals; AdaGrad is "
+        "faster. By default small data is sampled, unless a setting of the steps is changed.",
     )
     early_stopping: Annotated[bool, CliFlag()] = Field(
         True,
@@ -165,6 +190,16 @@ class Training(Settings):
         title="Share of negatives",
         description="Each epoch uses this share of the negatives; probabilities are corrected.",
     )
+    refit: Annotated[bool, CliFlag()] = Field(
+        True,
+        title="Learn from every row",
+        description="Once the model has been judged, trains it again with the held-out rows too.",
+    )
+    baselines: Annotated[bool, CliFlag()] = Field(
+        True,
+        title="Train baselines",
+        description="Also trains a linear model, LightGBM, and the model less its main column.",
+    )
     seed: Annotated[int, _SEED_FLAG] = Field(
         0, ge=0, description="Fixes the first factors and the order of the rows."
     )
@@ -173,6 +208,20 @@ class Training(Settings):
         ge=1,
         description="Set by Stop: how many points of the curve, over all trials, were reached.",
     )
+
+    @property
+    def sets_steps(self) -> bool:
+        """Whether a setting that only gradient steps have is not at its default."""
+        return any(self.at(name) != self.field_at(name).default for name in STEP_SETTINGS)
+
+    def idle(self) -> dict[str, str]:
+        """The settings that cannot act, each with the reason."""
+        reasons = {} if self.early_stopping else {"patience": "early stopping is off"}
+        if self.factors == 0:
+            reasons["factor_penalty"] = "a linear model has no factors"
+        if self.optimiser == "gibbs":
+            reasons |= dict.fromkeys(STEP_SETTINGS, "Gibbs sampling takes no steps")
+        return reasons
 
 
 class FmSettings(Settings):
@@ -189,8 +238,15 @@ class FmSettings(Settings):
     def named_columns(self) -> list[str]:
         """Every column that the data must have."""
         task, features = self.task, self.features
-        names = [task.label, task.time_column, task.session_column, *(features.columns or ())]
-        names += [*features.as_categories, *features.as_numbers, *features.trusted]
+        names = [
+            task.label,
+            task.weight,
+            task.time_column,
+            task.session_column,
+            *(features.columns or ()),
+        ]
+        names += [*features.as_categories, *features.as_numbers, *features.as_lists]
+        names += features.trusted
         return [name for name in (*names, *(rule.column for rule in task.filters)) if name]
 
 
@@ -204,4 +260,5 @@ def tutorial_training() -> Training:
         factor_penalty=0.01,
         optimiser="sgd",
         early_stopping=False,
+        refit=False,
     )

@@ -38,8 +38,14 @@ def objective_of(run: Run) -> Objective:
 
 
 def find_run(data_id: str, settings: FmSettings) -> Run | None:
-    values = settings.model_dump(mode="json", exclude_none=True)
-    return next((run for run in list_runs("fm", data_id) if run.settings == values), None)
+    return next((run for run in list_runs("fm", data_id) if settings_of(run) == settings), None)
+
+
+def settings_of(run: Run) -> FmSettings | None:
+    """With the defaults of settings that are newer than the run. None if they are damaged."""
+    with suppress(RecsysError):
+        return FmSettings.model_validate(run.settings)
+    return None
 
 
 def stored_model(data_id: str, settings: FmSettings) -> FmModel | None:
@@ -57,7 +63,8 @@ def record_model(data: Listing, model: FmModel) -> None:
 
 def run_name(model: FmModel) -> str:
     used, epoch = model.report.training, model.report.epoch
-    name = f"{used.factors} factors, rate {used.learning_rate:g}, epoch {epoch:.3g}"
+    method = f"rate {used.learning_rate:g}" if used.learning_rate else used.optimiser
+    name = f"{used.factors} factors, {method}, epoch {epoch:.3g}"
     return name if model.report.stopped_at is None else f"Stopped: {name}"
 
 

@@ -20,7 +20,7 @@ def shop():
 
 @pytest.fixture(scope="session")
 def shop_model(shop):
-    return train_fm(shop, FmSettings(training=Training(factors=8)))
+    return train_fm(shop, FmSettings(training=Training(factors=8, optimiser="adagrad")))
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ from recsys.fm.solvers.base import Solver
 from recsys.fm.solvers.descent import Descent
 
 
-def mean_squared_error(labels, scores):
-    return float(np.square(scores - labels).mean())
+def mean_squared_error(labels, scores, weights=None):
+    return float(np.average(np.square(scores - labels), weights=weights))
 
 
 class Squared(Objective):
@@ -47,4 +47,7 @@ class Twins(Solver):
             self.parameters = Parameters.of(
                 bias, weights, np.hstack([a.factors, b.factors]) / 2**0.5
             )
-            yield epoch, self.objective.curve_figures(self.rows.labels, self.score(self.rows))
+            yield (
+                epoch,
+                self.objective.curve_figures(self.rows.labels, self.parameters.score(self.rows)),
+            )

@@ -23,7 +23,7 @@ def test_a_labelled_table_is_trained_on_and_scored_in_order(run, interaction):
     assert scored["a"].equals(later["a"])
     assert ((scored["probability"] > 0.5) == (later["y"] > 0)).mean() > 0.99
     run("factors m -o factors.parquet")
-    assert pd.read_parquet("factors.parquet").shape == (3 * 32, 4 + 32)
+    assert pd.read_parquet("factors.parquet").shape == (96, 4 + load_fm("m").parameters.n_factors)
 
 
 def test_the_tutorials_three_files_score_as_their_log_does(run, shop):

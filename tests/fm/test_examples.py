@@ -61,7 +61,8 @@ def test_a_dated_table_is_split_by_time_with_whole_sessions(interaction, form):
     dates = (pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")).strftime(form)
     table = interaction.assign(timestamp=dates, session_id=day * 9 + interaction["a"] % 9)
     examples = prepare(table, BY_Y)
-    assert examples.preparation.rows["validation"] == (day >= 40).sum()
+    assert examples.preparation.rows["training"] == (day < 40).sum()
+    assert examples.preparation.rows["test"] == (day >= 45).sum()
     assert "sessions from" in examples.preparation.split
     assert examples.encoder.names == ["a", "b", "noise", "weekday"]
     assert "random" in prepare(table, BY_Y.replace(time_column="")).preparation.split
@@ -76,7 +77,7 @@ def test_a_duration_that_is_called_time_is_a_feature(interaction):
 def test_a_table_is_split_by_strata_and_seed(interaction):
     table = interaction.assign(y=np.arange(6000) % 60 == 0)
     first, again, other = (prepare(table, BY_Y.replace(seed=seed)) for seed in (1, 1, 2))
-    assert first.preparation.positive_rows == {"training": 80, "validation": 20}
+    assert first.preparation.positive_rows == {"training": 80, "validation": 10, "test": 10}
     assert np.array_equal(first.validation.features, again.validation.features)
     assert not np.array_equal(first.validation.features, other.validation.features)
 

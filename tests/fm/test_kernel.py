@@ -107,7 +107,7 @@ def test_steps_follow_finite_differences(factors, has_values, optimiser):
 def test_the_slope_is_the_logistic_one_at_any_score(bias):
     rows = EncodedRows(np.zeros((1, 1)), 1, [False])
     training = Training(optimiser="sgd", learning_rate=1, weight_penalty=0, factor_penalty=0)
-    first = Parameters.of(bias, np.zeros(1), np.zeros((1, training.factors)))
+    first = Parameters.of(bias, np.zeros(1), np.zeros((1, 0)))
     learner = learner_of(rows, training, first)
     learner.step_through(np.zeros(1, np.int32))
     assert -learner.so_far(1).parameters.weights[0] == pytest.approx(expit(bias), abs=1e-6)
@@ -158,9 +158,9 @@ def test_rows_that_the_kernel_would_misread_are_refused(arguments, message):
 
 def test_every_order_of_the_rows_is_as_likely():
     rows, parameters = problem(3, 1, 1, False, 0)
-    training = Training(factors=1, learning_rate=0.1, factor_penalty=0)
+    training = Training(optimiser="sgd", learning_rate=0.1, factor_penalty=0)
     learner = learner_of(rows, training, parameters)
-    orders = Counter(tuple(learner.shuffled(epoch)[0]) for epoch in range(3000))
+    orders = Counter(tuple(learner.shuffled(epoch)[1]) for epoch in range(3000))
     assert set(orders) == set(permutations(range(3)))
     assert all(430 < count < 570 for count in orders.values())
 

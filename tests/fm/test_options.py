@@ -43,6 +43,11 @@ TRAINING = {
     "--min-count": "40",
     "--as-category": "price",
     "--as-number": "size_code",
+    "--as-list": "words",
+    "--weight": "size_code",
+    "--task": "regression",
+    "--refit": "",
+    "--baselines": "",
     "--trust": "phone",
     "--epochs": "1",
     "--factors": "3",
@@ -62,7 +67,8 @@ FORMS = {
     "--date-order": ("{:%d/%m/%Y %H:%M}".format, "dmy", "mdy"),
 }
 IN_EVERY_TEST = {"--output", "--json"}
-QUICK = "--epochs 12 --factors 8 --learning-rate 0.4 --factor-penalty 0"  # Soon overfits.
+QUICK = "--no-baselines --no-refit "  # Which take most of the time.
+QUICK += "--epochs 12 --factors 8 --learning-rate 0.4 --factor-penalty 0"  # Soon overfits.
 
 ON_ANY_TABLE = "--products --users --mapping --column --time-zone --keep --drop"
 # The reading options that act on each input. It refuses the others.
@@ -89,6 +95,7 @@ def inputs(run, cli, events):
         device=events["device"].replace("app", "télé"),
         event=events["event"].mask(events.index % 7 == 0, "add_to_cart"),
         size_code=events.index % 30,
+        words=[f"w{row % 5} v{row % 3}" for row in events.index],
         phone=events["user_id"].map("555-{}".format),
         liked=events.index % 3 == 0,
         bought=(events["event"] == "purchase") ^ (events.index % 5 == 0),
@@ -135,9 +142,10 @@ def test_each_option_of_train_acts_or_is_refused(run, inputs, kind):
             return error if "diverged" in error else None  # Plain SGD does, at this rate.
         model = load_fm("m.npz")
         report = model.report
-        return report.curve, report.epoch, report.preparation.split, model.encoder.labels()
+        made = model.encoder.labels(), report.learned_rows, report.metrics
+        return report.curve, report.epoch, report.preparation.split, made
 
-    refused = {"--positive", "--drawn-negatives"} if "table" in kind else set()
+    refused = {"--task", *(("--positive", "--drawn-negatives") if "table" in kind else ())}
     assert acting(READING | TRAINING, learned) == {*TRAINS[kind].split(), *TRAINING} - refused
 
 

@@ -171,7 +171,7 @@ def test_a_tables_time_is_found_by_its_values(interaction, name, form):
     dates = (pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")).strftime(form)
     others = {"time": day % 7 / 2, "signup_date": "2020-01-01", "budget": 10**9 + interaction["a"]}
     preparation = prepare(interaction.assign(**others, **{name: dates}), BY_Y).preparation
-    assert preparation.rows["validation"] == (day >= 40).sum()
+    assert preparation.rows["training"] == (day < 40).sum()
 
 
 @pytest.mark.parametrize("name", ["time", "price", "last_order_date", "birth_date"])

@@ -35,7 +35,9 @@ def saved(model, path):
 def test_stop_keeps_the_model_of_that_epoch_and_it_can_go_on(interaction, tmp_path):
     stopped(interaction, SETTINGS, at(20)).save(tmp_path / "m")
     model = load_fm(tmp_path / "m")
-    shorter = train_fm(interaction, SETTINGS.replace_at("training.epochs", 20))
+    shorter = train_fm(
+        interaction, SETTINGS.replace_each({"training.epochs": 20, "training.refit": False})
+    )
     assert model.report.curve == shorter.report.curve
     assert np.array_equal(model.parameters.factors, shorter.parameters.factors)
     assert "stopped at epoch 20" in model.report.warnings[0]

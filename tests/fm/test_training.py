@@ -14,7 +14,7 @@ from recsys.fm.objectives.logistic import Logistic
 from recsys.fm.report import Quality
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.base import Diverged
+from recsys.fm.solvers.base import Diverged, base_rate
 from recsys.fm.solvers.fitting import fit_parameters
 
 STEADY = Training(learning_rate=0.1, factor_penalty=0.001, factors=5, early_stopping=False)
@@ -76,14 +76,12 @@ def test_rows_sorted_by_label_are_shuffled():
     rows = noisy_rows(5000)
     training = STEADY.replace(optimiser="sgd", learning_rate=0.02, epochs=2)
     result = fit_logistic(rows.take(np.argsort(rows.labels)), HELD_OUT, training)
-    assert (
-        result.point["validation_loss"] < Logistic().base_rate(rows.labels, HELD_OUT.labels)["loss"]
-    )
+    assert result.point["validation_loss"] < base_rate(Logistic(), rows, HELD_OUT)["loss"]
 
 
 def test_an_open_learning_rate_is_the_best_of_the_trials():
     steps = []
-    result = fit_logistic(ROWS, HELD_OUT, Training(), steps.append)
+    result = fit_logistic(ROWS, HELD_OUT, Training(optimiser="adagrad"), steps.append)
     assert {point["trial"] for point in points(steps)} == {1, 2, 3}
     assert result.point["validation_loss"] == min(p["validation_loss"] for p in points(steps))
     assert fit_logistic(ROWS, HELD_OUT, result.training).curve == result.curve
@@ -138,7 +136,7 @@ def test_training_that_cannot_fit_in_memory_is_refused(monkeypatch):
         learning_rate=st.sampled_from([None, 0.0001, 0.3, 1, 2]),
         weight_penalty=st.sampled_from([0, 0.1, 1]),
         factor_penalty=st.sampled_from([None, 0, 0.1, 1]),
-        optimiser=st.sampled_from(["sgd", "adagrad"]),
+        optimiser=st.sampled_from(["sgd", "adagrad", "gibbs"]),
         early_stopping=st.booleans(),
         negative_share=st.sampled_from([0.01, 1]),
     )

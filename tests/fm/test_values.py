@@ -115,7 +115,7 @@ def test_a_placeholder_is_no_session(table, nobody):
     visits = np.where(table.index < 1500, nobody, table.index // 3)
     by_visit = BY_Y.replace(session_column="visit")
     found = prepare(table.assign(visit=visits), by_visit).preparation.rows
-    assert found["validation"] == pytest.approx(600, abs=40)
+    assert found["validation"] + found["test"] == pytest.approx(600, abs=40)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,8 @@ COPIED = {
 @pytest.mark.parametrize("copied", COPIED)
 def test_copies_of_noise_teach_nothing(copied):
     report = train_fm(COPIED[copied](), FmSettings(task=BY_Y)).report
-    assert report.model.auc < 0.6
+    assert report.bounds["model"].low < 0.55
+    assert report.model.log_loss < 1.1 * report.base_rate.log_loss
     assert "equal rows kept together" in report.preparation.split
 
 

@@ -46,6 +46,7 @@ def ratings():
 
 def test_a_linear_model_is_least_squares(ratings):
     training = {"factors": 0, "weight_penalty": 0, "learning_rate": 0.1, "early_stopping": False}
+    training |= {"refit": False}
     values = recsys.train_fm(ratings, settings(**training)).predict(ratings).values
     one_hot = pd.get_dummies(ratings[["user", "item"]].astype(str))
     oracle = LinearRegression().fit(one_hot[:4000], ratings["stars"][:4000])
@@ -53,18 +54,18 @@ def test_a_linear_model_is_least_squares(ratings):
 
 
 def test_the_report_the_file_and_the_predictions(ratings, tmp_path):
-    recsys.train_fm(ratings, settings()).save(tmp_path / "m")
+    recsys.train_fm(ratings, settings(refit=False)).save(tmp_path / "m")
     model = recsys.load_fm(tmp_path / "m")
-    prediction, metrics = model.predict(ratings[4000:]), model.report.metrics
-    assert list(metrics) == ["mse", "linear_mse", "base_rate_mse"]
-    held_out = ratings["stars"][4000:]
+    prediction, metrics = model.predict(ratings[4500:]), model.report.metrics
+    assert list(metrics) == ["mse", "mse_low", "mse_high", "linear_mse", "base_rate_mse"]
+    held_out = ratings["stars"][4500:]
     assert metrics["mse"] == pytest.approx(mean_squared_error(held_out, prediction.values), 1e-4)
     assert metrics["mse"] < 1.15 * NOISE**2 < metrics["linear_mse"] / 1.5
-    guess = np.full(1000, ratings["stars"][:4000].mean())
+    guess = np.full(500, ratings["stars"][:4000].mean())
     assert metrics["base_rate_mse"] == pytest.approx(mean_squared_error(held_out, guess), 1e-4)
     assert not model.report.warnings
     assert prediction.table.column_names[-1] == "prediction"
-    row = {name: column.at(4000) for name, column in model.columns_of(ratings).items()}
+    row = {name: column.at(4500) for name, column in model.columns_of(ratings).items()}
     parts = contributions(model, row)["contribution"]
     assert sum(parts.to_pylist()) == pytest.approx(prediction.values[0], abs=1e-4)
     assert recsys.train_fm(ratings, start=tmp_path / "m").report.metrics["mse"] < 1.15 * NOISE**2

@@ -151,7 +151,8 @@ def test_libsvm_values_are_those_that_scikit_learn_reads(write, small_batches):
     assert [list(map(float, row)) for row in cells_in(path)] == expected
 
 
-def test_libfm_names_a_broken_line_and_too_many_numbers(write):
+def test_libfm_names_a_broken_line_and_lists_what_fits_no_columns(write):
     assert broken_in(write("1 0:1\n0 1:1\n1 2:x\n0 1:1 1:1\n")) == [(3, NOT_LIBFM), (4, NOT_LIBFM)]
-    with pytest.raises(RecsysError, match="values other than 1"):
-        rows_in(write("".join(f"1 {n}:0.5\n" for n in range(2_001))))
+    wide = rows_in(write("".join(f"1 {n}:0.5\n" for n in range(2_001))))
+    assert wide[7] == {"label": "1", "features": "7:0.5"}
+    assert rows_in(write("1 2:1 5:1\n0 5:1\n"))[0] == {"label": "1", "features": "2:1 5:1"}

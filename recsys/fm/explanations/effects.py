@@ -46,7 +46,7 @@ def interaction_strengths(model: FmModel) -> Floats:
     all of a pair in which one field decides the other, such as an item and its category: it is 0.
     """
     means, spreads = _mean_values(model), []
-    shares = model.counts / model.report.preparation.rows["training"]
+    shares = _shares(model)
     for span in map(model.encoder.span, model.encoder.names):
         factors = model.parameters.factors[span].astype(np.float64)
         mean = means[span] @ factors
@@ -59,15 +59,23 @@ def interaction_strengths(model: FmModel) -> Floats:
     return strengths
 
 
-def contributions(model: FmModel, row: Mapping[str, str | None]) -> pa.Table:
-    """The bias, each field's weight and each pair's interaction, which sum to the row's score."""
+def contributions(
+    model: FmModel, row: Mapping[str, str | None], named: Mapping[str, str] = frozendict()
+) -> pa.Table:
+    """The bias, each field's weight and each pair's interaction, which sum to the row's score.
+
+    `named` says what to call some of the row's values, by field.
+    """
     names = model.encoder.names
     encoded = model.encoder.encode_row({name: row.get(name) for name in names})
-    features, parameters = encoded.features[0], model.parameters
-    values = np.ones(len(names)) if encoded.values is None else encoded.values[0].astype(float)
-    weights = parameters.weights[features] * values
-    factors = parameters.factors[features] * values[:, None]
-    texts = [row.get(name) or "(missing)" for name in names]
+    features, parameters, owners = encoded.features[0], model.parameters, encoded.place_fields
+    values = np.ones(len(owners)) if encoded.values is None else encoded.values[0].astype(float)
+    weights = np.bincount(owners, parameters.weights[features] * values)
+    terms = parameters.factors[features] * values[:, None]
+    factors = np.add.reduceat(terms, owners.searchsorted(np.arange(len(names))))
+    # A list's own part includes the interactions among its values.
+    weights += (np.square(factors).sum(axis=1) - np.bincount(owners, np.square(terms).sum(1))) / 2
+    texts = [named.get(name) or row.get(name) or "(missing)" for name in names]
     parts = [(names[i], texts[i], weight) for i, weight in enumerate(weights)]
     parts += [
         (f"{names[i]} × {names[j]}", f"{texts[i]} × {texts[j]}", factors[i] @ factors[j])
@@ -78,9 +86,16 @@ def contributions(model: FmModel, row: Mapping[str, str | None]) -> pa.Table:
     return pa.table(list(map(list, columns)), ["part", "value", "contribution"])
 
 
+def _shares(model: FmModel) -> Floats:
+    """Each feature's share of its field."""
+    offsets = model.encoder.offsets
+    totals = np.repeat(np.add.reduceat(model.counts, offsets[:-1]), np.diff(offsets))
+    return np.asarray(model.counts / totals)
+
+
 def _mean_values(model: FmModel) -> Floats:
     """Each feature's mean over the training rows. A scaled number's is zero."""
-    means = model.counts / model.report.preparation.rows["training"]
+    means = _shares(model)
     for field in model.encoder.fields:
         if isinstance(field, Scale):
             means[model.encoder.span(field.name).start + FIRST] = 0

@@ -1,7 +1,7 @@
 """The feature study: train again with groups of features added or left out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,6 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
 from recsys.fm.preparing.examples import Examples
 from recsys.fm.settings import Training
-from recsys.fm.solvers.fitting import fit_parameters
 
 Method = Literal["add", "leave out"]
 FieldGroups = Mapping[str, Sequence[str]]
@@ -29,6 +28,8 @@ def study_features(
     "add" takes the groups in order, and `gain` is what each adds to the headline measure.
     "leave out" drops one at a time, and `gain` is what is lost without it.
     """
+    if method not in get_args(Method):
+        raise RecsysError(f"There is no method {method!r}. Choose 'add' or 'leave out'.")
     groups, names = groups or examples.preparation.groups, examples.encoder.names
     if unknown := {name for fields in groups.values() for name in fields} - set(names):
         raise RecsysError(f"The model has no field {min(unknown)!r}. It has: {', '.join(names)}.")
@@ -42,13 +43,9 @@ def study_features(
 
     def measured(done: int, chosen: list[str]) -> dict[str, float]:
         fields = sorted({names.index(name) for group in chosen for name in groups[group]})
-        rows, validation = (r.keep_fields(fields) for r in (examples.training, examples.validation))
-        scores = np.full(len(validation), objective.constant_score(rows.labels))
-        if fields:
-            step = Step("Studying features", done, len(choices))
-            result = fit_parameters(objective, rows, validation, training, lambda _: progress(step))
-            scores = result.parameters.score(validation)
-        return {name: objective.measures[name].of(validation.labels, scores) for name in shown}
+        step, judged = Step("Studying features", done, len(choices)), examples.judged
+        scores = examples.scores_with(fields, training, lambda _: progress(step))
+        return {n: objective.measures[n].of(judged.labels, scores, judged.weights) for n in shown}
 
     reference, *results = (measured(*choice) for choice in enumerate(choices))
     figures = np.array([each[objective.headline] for each in (reference, *results)])

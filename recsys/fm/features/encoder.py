@@ -1,4 +1,4 @@
-"""Columns become sparse rows, with one active feature per field."""
+"""Columns become sparse rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -9,8 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Array, Ints, offsets_of
+from recsys.core.memory import require_memory
+from recsys.core.threads import mapped_ahead
 from recsys.data.ids import pack, unpack
 from recsys.fm.features.fields import MISSING, AnyField, Bins, Categories, Scale
+from recsys.fm.features.lists import ValueLists
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.spelling import spelled
 from recsys.fm.rows import EncodedRows
@@ -54,20 +57,23 @@ class Encoder:
     def encode(self, columns: Mapping[str, Column]) -> EncodedRows:
         """Rows of the fields that `columns` has, in the encoder's order."""
         used = [field for field in self.fields if field.name in columns]
-        codes = [columns[field.name].codes for field in used]
-        parts = [field.encode(columns[field.name].values) for field in used]
-        starts = [self.span(field.name).start for field in used]
-        features = [
-            (part.slots + s).astype(np.int32) for part, s in zip(parts, starts, strict=True)
-        ]
-        values = None
-        if any(part.values is not None for part in parts):
-            lookups = [
-                np.ones(len(part.slots), np.float32) if part.values is None else part.values
-                for part in parts
-            ]
-            values = _looked_up(lookups, codes)
-        return EncodedRows(_looked_up(features, codes), self.n_features, values=values)
+        parts = list(mapped_ahead(lambda field: field.encode(columns[field.name].values), used))
+        has_values = any(part.values is not None for part in parts)
+        codes, features, values = [], list[Array](), list[Array]()
+        for field, part in zip(used, parts, strict=True):
+            slots = part.slots.reshape(len(part.slots), -1) + self.span(field.name).start
+            codes += [columns[field.name].codes] * slots.shape[1]
+            features += list(np.array(slots.T, np.int32, order="C"))
+            own = np.ones(slots.shape, np.float32) if part.values is None else part.values
+            values += list(np.array(own.reshape(slots.shape).T, order="C"))
+        work = f"Encoding {len(codes[0]):,} rows of {len(codes):,} values"
+        require_memory(8 * len(codes[0]) * len(codes), work, "Use fewer rows, or shorter lists.")
+        return EncodedRows(
+            _looked_up(features, codes),
+            self.n_features,
+            values=_looked_up(values, codes) if has_values else None,
+            field_starts=self.offsets[:-1],
+        )
 
     def encode_row(self, row: Mapping[str, str | None]) -> EncodedRows:
         return self.encode({name: Column.of_text([text]) for name, text in row.items()})
@@ -80,7 +86,9 @@ class Encoder:
             encoded, counts = field.encode(column.values), column.counts()
             gaps[field.name] = {
                 "unseen": 0 if encoded.unseen is None else int(counts[encoded.unseen].sum()),
-                "missing": int(counts[encoded.slots == MISSING].sum()),
+                "missing": int(
+                    counts[encoded.slots.reshape(len(counts), -1)[:, 0] == MISSING].sum()
+                ),
             }
         return gaps
 
@@ -95,7 +103,7 @@ class Encoder:
 
     @classmethod
     def from_plain(cls, described: list[dict[str, Any]], arrays: Mapping[str, Array]) -> Encoder:
-        kinds: dict[str, Any] = {kind.kind: kind for kind in (Categories, Bins, Scale)}
+        kinds: dict[str, Any] = {kind.kind: kind for kind in (Categories, ValueLists, Bins, Scale)}
         loaded = []
         for position, entry in enumerate(map(dict, described)):
             if (packed := arrays.get(f"seen_{position}")) is not None:

@@ -1,9 +1,9 @@
 """How one column becomes features. Each kind of field maps distinct texts to its slots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ _WIDEST_SCORE = 5.0  # In standard deviations, so that one outlier cannot wreck 
 
 @dataclass(frozen=True)
 class Encoded:
-    """What a field makes of each of some texts."""
+    """What a field makes of each of some texts: a slot, or for a list a row of slots."""
 
     slots: Ints
     unseen: Flags | None = None
@@ -52,7 +52,21 @@ class Categories:
     def _spellings(self) -> pa.Array:
         return spelled(self.seen)
 
+    def joined(self, later: Categories) -> Self:
+        """With the values of a field that was fitted on other rows. Every slot stays as it is."""
+        known = self.encode_values(later.seen)
+        is_unseen = np.asarray(known.unseen)
+        is_common = np.arange(len(later.seen)) < later.n_common
+        added = later.seen.filter(is_common & (known.slots == OTHER))
+        rare = self.seen[self.n_common :]
+        rare = [rare.filter(codes_in(added, rare) < 0), later.seen.filter(~is_common & is_unseen)]
+        seen = pa.concat_arrays([self.seen[: self.n_common], added, *rare])
+        return replace(self, seen=seen, n_common=self.n_common + len(added))
+
     def encode(self, text: pa.Array) -> Encoded:
+        return self.encode_values(text)
+
+    def encode_values(self, text: pa.Array) -> Encoded:
         """A text that training saw is itself; any other may be another spelling of one."""
         codes, is_missing = codes_in(self.seen, text).copy(), missing(text).copy()
         if len(new := np.flatnonzero((codes < 0) & ~is_missing)):

@@ -8,6 +8,7 @@ import numpy as np
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
 from recsys.fm.features.fields import AnyField, Bins, Categories, Scale
+from recsys.fm.features.lists import ValueLists, holds_lists
 from recsys.fm.inputs.columns import Column, decimal_mark, is_code, parse_numbers, words_of
 from recsys.fm.settings import Features
 
@@ -20,6 +21,9 @@ _FEW_VALUES = 12  # Up to this many whole numbers each keep a feature of their o
 
 def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> AnyField:
     """The field for a column of training rows."""
+    is_told = name in (*features.as_categories, *features.as_numbers)
+    if name in features.as_lists or (not is_told and holds_lists(column)):
+        return ValueLists.of(name, column, features.min_count, None)
     counts = column.counts()
     if name not in features.as_categories and (name in features.as_numbers or not is_code(name)):
         mark = decimal_mark(column.values)
@@ -31,6 +35,19 @@ def fit_field(name: str, column: Column, session: Ints | None, features: Feature
                 return replace(Scale.fit(name, numbers, counts), mark=mark)
             bins = features.bins or bins_for(len(column.codes))
             return replace(Bins.fit(name, numbers, counts, bins), mark=mark)
+    return _categories(name, column, session, features)
+
+
+def grown(field: AnyField, column: Column, session: Ints | None, features: Features) -> AnyField:
+    """The field, with a feature for each further value that is common in some rows."""
+    if isinstance(field, ValueLists):
+        return field.joined(ValueLists.of(field.name, column, features.min_count, field))
+    if isinstance(field, Categories):
+        return field.joined(_categories(field.name, column, session, features))
+    return field
+
+
+def _categories(name: str, column: Column, session: Ints | None, features: Features) -> Categories:
     column = column.spelled(as_ids=is_code(name))
     counts = column.counts()
     if session is not None and features.min_count > 1:

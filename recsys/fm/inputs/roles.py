@@ -65,9 +65,9 @@ def _dates_the_rows(column: Sample) -> bool:
     return bool(best_fit >= USUAL or is_likely) and (column.is_time or column.may_count_days)
 
 
-def ids_of_people(cells: pa.ChunkedArray) -> Column:
+def ids_of_people(cells: Column) -> Column:
     """Users or sessions, blank where an id such as "guest" stands for nobody."""
-    column = Column.of(cells).spelled(as_ids=True)
+    column = cells.spelled(as_ids=True)
     zero = ["0"] if is_zero_nobody(column.text().drop_null()) else []
     return column.relabelled(without_placeholders(column.values, zero))
 

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.data.log import USER, EventLog
+from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.lazy_table import (
     ITEM,
     LazyTable,
@@ -46,7 +46,7 @@ def labelled(
     reading = reading or Reading()
     table = read_table(data, reading)
     task = _with_reading(task, reading, table.column_names)
-    named = filter(None, (task.label, task.time_column, task.session_column))
+    named = filter(None, (task.label, task.weight, task.time_column, task.session_column))
     table = table.rename_columns(respelled(table.column_names, named))
     readers, raw = readers_of(table), frame_table(table)
     source = LazyTable(len(table), readers, time_zone=reading.time_zone)
@@ -83,7 +83,7 @@ def labelled(
     return replace(
         source,
         time=time,
-        session=_sessions(table[roles.session]) if roles.session else None,
+        session=session_codes(Column.of(table[roles.session])) if roles.session else None,
         keys=tuple(roles.columns.values()),
         reading=remembered(reading.replace(date_order=order), roles.columns | ids),
     ), task
@@ -105,7 +105,7 @@ def _with_reading(task: Task, reading: Reading, names: list[str]) -> Task:
     return task.replace(**{name: found for name, found in by_position.items() if found})
 
 
-def _sessions(cells: pa.ChunkedArray) -> Ints:
+def session_codes(cells: Column) -> Ints:
     """A row without a session is one of its own."""
     column = ids_of_people(cells)
     lone_sessions = len(column.values) + np.arange(len(column.codes))

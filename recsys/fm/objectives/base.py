@@ -1,9 +1,9 @@
 """All that depends on the kind of label. A subclass is registered in `recsys.fm.OBJECTIVES`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,11 +16,17 @@ from recsys.fm.settings import Task
 type ChartPoints = list[tuple[float, float]]
 
 
+class _Measure(Protocol):
+    def __call__(
+        self, labels: Array, scores: Floats, weights: Floats | None = None, /
+    ) -> float: ...
+
+
 class QualityMeasure(NamedTuple):
     title: str
     meaning: str
-    of: Callable[[Array, Floats], float]  # Takes labels and scores.
-    is_better_high: bool = False
+    of: _Measure
+    is_better_high: bool = False  # Such a measure is a share. Any other is an error.
 
 
 class QualityChart(NamedTuple):
@@ -30,6 +36,7 @@ class QualityChart(NamedTuple):
     number_format: str = ".4~g"
     is_diagonal_ideal: bool = False
     note: str = ""
+    y_format: str = ""  # If it differs from the other axis's.
 
 
 class Objective(ABC):
@@ -45,6 +52,10 @@ class Objective(ABC):
     score_unit: ClassVar[str] = "score"
     # Rows above and below the mean label, which a random split keeps in proportion.
     sides: ClassVar[tuple[str, str]] = ("high label", "low label")
+    is_amount: ClassVar[bool] = True  # Whether a label is a number, and not one of two classes.
+    is_pairwise: ClassVar[bool] = False  # Whether it learns from `EncodedRows` in pairs.
+    boosting: ClassVar[str | None] = None  # LightGBM's name for it, if that is to be a baseline.
+    can_be_sampled: ClassVar[bool] = False  # Whether it has `as_gaussian`.
 
     @abstractmethod
     def labels(self, column: Column, task: Task) -> tuple[Array, tuple[str, ...]]:
@@ -61,13 +72,26 @@ class Objective(ABC):
     def link(self, scores: Floats) -> Floats:
         return scores
 
-    def constant_score(self, labels: Array) -> float:
+    def constant_score(self, labels: Array, weights: Floats | None = None) -> float:
         """The best score for a model that knows nothing of a row: the base rate."""
-        return float(labels.mean())
+        return float(np.average(labels.astype(float), weights=weights))
+
+    def unit(self, labels: Array, weights: Floats | None) -> float:
+        """What solvers divide labels and scores by, so that their settings suit any scale."""
+        return 1
+
+    def as_gaussian(
+        self, labels: Array, scores: Floats, weights: Floats, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """For Gibbs sampling: draw what makes each row's likelihood a normal one in its score.
+
+        Gives how far that normal's mean lies above the score, and its precision, as float32.
+        """
+        raise NotImplementedError
 
     def diverged_loss(self, labels: Array) -> float:
         """A training loss that only too large steps can cause."""
-        return 7 * self.base_rate(labels, labels)["loss"]
+        return 7 * self.measures[self.loss].of(labels, np.array(self.constant_score(labels)))
 
     def check(self, labels: Array, task: Task) -> None:
         """Raise if there is nothing to learn from these labels."""
@@ -75,10 +99,12 @@ class Objective(ABC):
             raise RecsysError("Every row has the same label, so there is nothing to learn.")
 
     def doubts(self, figures: Mapping[str, float], n_rows: int, n_positive: int) -> list[str]:
-        """Reasons not to trust the figures of the validation rows."""
+        """Reasons not to trust the figures of the held-out rows."""
         return []
 
-    def chart_points(self, labels: Array, scores: Floats) -> Mapping[str, ChartPoints]:
+    def chart_points(
+        self, labels: Array, scores: Floats, weights: Floats | None = None
+    ) -> Mapping[str, ChartPoints]:
         """The line of each of `charts`."""
         return {}
 
@@ -87,10 +113,6 @@ class Objective(ABC):
         if negative_share < 1:
             raise RecsysError("These labels have no negatives. Set the share of negatives to 1.")
         return 0
-
-    def thinned_loss(self, labels: Array, scores: Floats, negative_share: float) -> float:
-        """The mean loss of all rows, judged from those that such a share leaves."""
-        return self.measures[self.loss].of(labels, scores)
 
     @property
     def headline(self) -> str:
@@ -106,15 +128,12 @@ class Objective(ABC):
         followed = dict.fromkeys((self.loss, self.headline))
         return {"loss" if name == self.loss else name: self.measures[name] for name in followed}
 
-    def curve_figures(self, labels: Array, scores: Floats) -> dict[str, float]:
-        return {name: measure.of(labels, scores) for name, measure in self.curves.items()}
-
-    def base_rate(self, training_labels: Array, labels: Array) -> dict[str, float]:
-        """The curves' figures for always guessing the training rows' base rate."""
-        guesses = np.full(len(labels), self.constant_score(training_labels))
-        return self.curve_figures(labels, guesses)
+    def curve_figures(
+        self, labels: Array, scores: Floats, weights: Floats | None = None
+    ) -> dict[str, float]:
+        return {name: measure.of(labels, scores, weights) for name, measure in self.curves.items()}
 
 
 def objective_named(name: str | None) -> Objective:
-    objective: Objective = resolve_name(OBJECTIVES[name or "logistic"])()
+    objective: Objective = resolve_name(OBJECTIVES[name or "classification"])()
     return objective

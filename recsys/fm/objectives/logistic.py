@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import ClassVar
 
+import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Flags
+from recsys.core.arrays import Array, Flags, Floats
 from recsys.core.errors import RecsysError
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.choosing import own_spellings
@@ -18,6 +19,7 @@ from recsys.fm.settings import Task
 
 _YES = {"1", "true", "t", "yes", "y"}
 _NO = {"0", "-1", "false", "f", "no", "n"}
+_DRAWN_TERMS = 3
 _DEEPEST_FIRST = ("order", "cart", "like", "click")
 
 _AUC = "The chance that a positive row scores above a negative one; 0.5 is a guess."
@@ -46,23 +48,51 @@ class Logistic(Objective):
             is_diagonal_ideal=True,
             note="A calibration point is a tenth of the rows; the dashed line is ideal.",
         ),
+        "lift": QualityChart(
+            "Lift by decile",
+            "Decile, best first",
+            "Lift",
+            "d",
+            note="Lift is a decile's share of positives over that of all rows.",
+            y_format=".2~f",
+        ),
     }
     column, prediction_title, prediction_format = "probability", "Chance", ".1%"
     score_unit = "log-odds"
     sides = ("positive", "negative")
+    is_amount, can_be_sampled = False, True
+    boosting: ClassVar[str | None] = "binary"
 
     gradient = staticmethod(metrics.log_loss_slope)
     row_losses = staticmethod(metrics.row_losses)
     link = staticmethod(metrics.probability)
     chart_points = staticmethod(metrics.threshold_charts)
-    thinned_loss = staticmethod(metrics.log_loss)
 
     def labels(self, column: Column, task: Task) -> tuple[Flags, tuple[str, ...]]:
         positives = _positive_values(column, task)
         return column.is_in(positives), positives
 
-    def constant_score(self, labels: Flags) -> float:
-        return math.log(labels.mean() / (1 - labels.mean()))
+    def constant_score(self, labels: Flags, weights: Floats | None = None) -> float:
+        rate = super().constant_score(labels, weights)
+        return math.log(rate / (1 - rate))
+
+    def as_gaussian(
+        self, labels: Array, scores: Floats, weights: Floats, random: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """By Pólya-Gamma precisions (Polson, Scott and Windle 2013).
+
+        One is an endless sum of gamma draws. The first terms are drawn, and the rest is its mean.
+        """
+        sizes, is_plain = np.maximum(np.abs(scores), 1e-3), bool((weights == 1).all())
+        precisions = weights * np.tanh(sizes / 2) / (2 * sizes)
+        for term in range(_DRAWN_TERMS):
+            drawn = (
+                random.standard_exponential(len(scores), np.float32)
+                if is_plain
+                else random.standard_gamma(weights, dtype=np.float32)
+            )
+            precisions += (drawn - weights) / (2 * (math.pi * (term + 0.5)) ** 2 + sizes**2 / 2)
+        return weights * (labels - 0.5) / precisions - scores, precisions
 
     def diverged_loss(self, labels: Flags) -> float:
         return 5.0  # Seven times a coin's.
@@ -86,7 +116,7 @@ class Logistic(Objective):
     def doubts(self, figures: Mapping[str, float], n_rows: int, n_positive: int) -> list[str]:
         fewer = min(n_positive, n_rows - n_positive)
         doubts = {
-            f"Validation has only {fewer} rows of one class, so these figures are rough.": (
+            f"Only {fewer} of the judged rows are of one class, so these figures are rough.": (
                 fewer < 50
             ),
             "The model is nearly perfect. Check that no columns together give the label away.": (
@@ -127,5 +157,6 @@ def _positive_values(label: Column, task: Task) -> tuple[str, ...]:
         return tuple(text for text in found if text.lower() in _YES)
     raise RecsysError(
         f"The label {task.label!r} is not 0/1, ±1 or true/false: it holds {', '.join(found[:6])}. "
-        "Name the values that count as a yes (--positive), or choose another column."
+        "Name the values that count as a yes (--positive), predict it as a number "
+        "(--task regression), or choose another column."
     )

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Array, Flags, Ints
-from recsys.fm.features.fields import AnyField, Bins, Scale
+from recsys.core.arrays import Array, Flags, Floats, Ints
+from recsys.fm.features.fields import AnyField, Bins, Categories, Scale
+from recsys.fm.features.lists import ValueLists
 from recsys.fm.inputs.columns import Column, parse_numbers
 
 _SO = "so it gives the label away."
 _TELLING_AUC = 0.985
+_SAME_ORDER = 0.999
 _PURE = 0.99
 _LEAST_COVER = 0.1  # The share of an outcome's rows that a marker must give away.
 _BY_CHANCE = 1e-6
@@ -27,6 +29,8 @@ def leak_in(field: AnyField, column: Column, outcomes: Mapping[str, Flags]) -> s
         column = column.relabelled(pc.if_else(np.isnan(numbers), None, column.values))
     else:
         column = column.spelled(as_ids=True)
+    if isinstance(field, ValueLists):
+        field = Categories.fit(field.name, column.values, column.counts(), 2)
     slots, counts = field.encode(column.values).slots, column.counts()
     totals = np.bincount(slots, counts)
     for outcome, flags in outcomes.items():
@@ -41,6 +45,25 @@ def leak_in(field: AnyField, column: Column, outcomes: Mapping[str, Flags]) -> s
         if auc >= _TELLING_AUC and counts.sum() >= _FEWEST_ROWS:
             return f"It alone picks out {outcome} (AUC {auc:.3f}), {_SO}"
     return None
+
+
+def copy_in(field: AnyField, column: Column, amounts: Floats) -> str | None:
+    """As `leak_in`, for a label that is a number. Many an honest column tells high from low."""
+    if len(amounts) < _FEWEST_ROWS or isinstance(field, ValueLists):
+        return None
+    if isinstance(field, Categories):
+        slots = field.encode(column.values).slots[column.codes]
+        sizes = np.bincount(slots)
+        guesses: Floats = (np.bincount(slots, amounts) / np.maximum(sizes, 1))[slots]
+        is_known = sizes[slots] > 1
+    else:
+        guesses = parse_numbers(column.values, field.mark)[column.codes]
+        is_known = ~np.isnan(guesses)
+    ranks = [np.unique(each[is_known], return_inverse=True)[1] for each in (guesses, amounts)]
+    if is_known.mean() < 0.5 or not all(each.any() for each in ranks):
+        return None
+    agreement = abs(np.corrcoef(np.array(ranks, float))[0, 1])
+    return f"It alone puts the labels in order, {_SO}" if agreement >= _SAME_ORDER else None
 
 
 def _marks(hits: Ints, counts: Ints, usual: int) -> bool:

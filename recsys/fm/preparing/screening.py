@@ -1,21 +1,23 @@
 """Fit a field to each column, and leave out those that leak or teach nothing."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from recsys.core.arrays import Flags, Ints
+from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.core.threads import in_threads
 from recsys.data.log import USER
 from recsys.fm.features.fields import AnyField, Scale
 from recsys.fm.features.kinds import fit_field
+from recsys.fm.features.lists import has_amounts
 from recsys.fm.inputs.columns import Column, follow_key
 from recsys.fm.inputs.derived import TIME_PARTS
 from recsys.fm.inputs.lazy_table import ITEM, LazyTable
-from recsys.fm.preparing.leaks import leak_in
 from recsys.fm.preparing.personal import why_private
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Features
@@ -33,14 +35,14 @@ def usable_fields(
     source: LazyTable,
     names: list[str],
     rows: Ints,
-    outcomes: dict[str, Flags],
+    leak_in: Callable[[AnyField, Column], str | None],
     features: Features,
     progress: Progress,
 ) -> tuple[list[AnyField], dict[str, Column], dict[str, Unusable]]:
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
     trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
-    chosen = {*features.trusted, *(features.columns or ())}
+    chosen = {*features.trusted, *features.as_lists, *(features.columns or ())}
 
     def examine(name: str) -> tuple[AnyField, Column] | Unusable:
         column = source.column(name)
@@ -48,7 +50,7 @@ def usable_fields(
             return Unusable("private", reason)
         trained = column.take(rows)
         field = fit_field(name, trained, session, features)
-        if name not in trusted and (reason := leak_in(field, trained, outcomes)):
+        if name not in trusted and (reason := leak_in(field, trained)):
             return Unusable("leak", reason)
         reason = _uselessness(field, trained)
         return Unusable("useless", reason) if reason else (field, column)
@@ -66,7 +68,7 @@ def usable_fields(
 
 def why_private_in(source: LazyTable, name: str, column: Column) -> str | None:
     """A log's user is judged by the name that its file gave it, too. Items are no people."""
-    if name in source.origins or (name == ITEM and source.is_log):
+    if name in source.origins or (name == ITEM and source.is_log) or has_amounts(column.values):
         return None
     own_name = source.reading.columns.user if name == USER and source.is_log else None
     return why_private(own_name or name, column)
@@ -84,7 +86,9 @@ def _uselessness(field: AnyField, column: Column) -> str | None:
 
 def nested_pairs(rows: EncodedRows, names: list[str]) -> list[tuple[str, str]]:
     """The pairs of fields of which the first decides the second."""
-    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS))
+    single = np.flatnonzero(np.bincount(rows.place_fields) == 1).tolist()
+    names, rows = [names[at] for at in single], replace(rows, is_paired=False)
+    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS)).keep_fields(single)
     cells = sample.features if sample.values is None else sample.features + sample.values
     pairs = []
     for name, column in zip(names, cells.T, strict=True):

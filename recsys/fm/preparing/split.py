@@ -30,14 +30,15 @@ def hold_out(
     seed: int,
     originals: Callable[[], Ints | None] = lambda: None,
     flagged: str = "positive",
+    kind: str = "",
 ) -> RowSplit:
     """The latest `share` of `rows`, or a stratified random one where time tells none apart.
 
     `originals` gives the row that each is a copy of. Only a random split of rows could part them.
-    `flagged` is what a row is called whose label is set.
+    `flagged` is what a row is called whose label is set, and `kind` goes before "rows".
     """
     groups = rows if source.session is None else source.session[rows]
-    unit = "rows" if source.session is None else "sessions"
+    unit = kind + ("rows" if source.session is None else "sessions")
     if source.time is not None:
         time = source.time[rows]
         starts = np.full(groups.max() + 1, np.iinfo(np.int64).max)

@@ -15,11 +15,11 @@ from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import Parameters, padded_width
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.base import CurvePoint, Diverged, Fit, Solver
+from recsys.fm.solvers.base import CurvePoint, Diverged, Fit, Solver, base_rate
 
 _WATCHED_ROWS = 200_000  # Validation rows behind a point of the curve.
-_LARGEST_SPREAD = 0.03
-_FIRST_NOISE = 0.1  # The spread of the scores that the first factors may cause.
+_CLEARLY = 0.98
+_MOST_SAMPLED = 1_000_000  # Cells, up to which sampling takes only seconds.
 
 
 def fit_parameters(
@@ -36,38 +36,36 @@ def fit_parameters(
     Each live point is a `CurvePoint` with `trial` (counted from 1) and, for each of the
     objective's curves, a figure such as `base_rate_loss`.
     """
-    solver: type[Solver] = resolve_name(SOLVERS[training.optimiser])
-    _check(rows, validation, training, start)
-    require_memory(
-        4 * solver.n_copies * rows.n_features * (1 + padded_width(training.factors))
-        + 24 * len(rows),
-        f"Training {rows.n_features:,} features with {training.factors} factors",
-        "Use fewer factors, or pool more of the rare values.",
-    )
+    methods = [settled(training, objective, rows, start)]
+    if validation and not start and training.optimiser is None and not solver_of(methods[0]).trials:
+        methods.append(settled(training.replace(optimiser="adagrad"), objective, rows))
+    for method in methods:
+        _check(rows, validation, method, start)
     if validation is not None and len(validation) > _WATCHED_ROWS:
-        watched = np.random.default_rng(0).choice(len(validation), _WATCHED_ROWS, replace=False)
-        validation = validation.take(np.sort(watched))
-    base_rate = objective.base_rate(rows.labels, (validation or rows).labels)
-    baseline = {f"base_rate_{name}": figure for name, figure in base_rate.items()}
-    trials = _trials(solver, rows, training, start)[: None if validation else 1]
-    first = start or Fit(_first_parameters(objective, rows, training), training)
+        validation = validation.take(validation.sampled(_WATCHED_ROWS))
+    guessed = base_rate(objective, rows, validation) if validation else {}
+    baseline = {f"base_rate_{name}": figure for name, figure in guessed.items()}
+    trials = [trial for method in methods for trial in _trials(objective, rows, method, start)]
+    trials = trials[: None if validation else 1]
     best: Fit | None = None
     for number, trial in enumerate(trials, 1):
         stage = f"Training, trial {number} of {len(trials)}" if trials[1:] else "Training"
 
         def report(point: CurvePoint, stage: str = stage, number: int = number) -> bool:
-            done = point["epoch"] - math.ceil(first.epoch)
+            done = point["epoch"] - math.ceil(start.epoch if start else 0)
             progress(Step(stage, done, training.epochs, {**point, "trial": number, **baseline}))
             return is_over()
 
         progress(Step(stage))
+        first = start or Fit(_first_parameters(objective, rows, trial), trial)
         try:
-            result = solver(objective, rows, replace(first, training=trial)).fit(validation, report)
+            solver = solver_of(trial)(objective, rows, replace(first, training=trial))
+            result = solver.fit(validation, report)
         except Diverged:
             if best is None:  # Later trials take larger steps still.
                 raise
             break
-        if best is None or result.point["validation_loss"] < best.point["validation_loss"]:
+        if best is None or _is_better(result, best):
             best = result
         if is_over():
             break
@@ -75,26 +73,62 @@ def fit_parameters(
     return best
 
 
+def settled(
+    training: Training, objective: Objective, rows: EncodedRows, start: Fit | None = None
+) -> Training:
+    """With a solver and a number of factors: those of `start`, or else those that suit the rows."""
+    if training.optimiser is None:
+        is_small = objective.can_be_sampled and rows.features.size <= _MOST_SAMPLED
+        usual = start.training.optimiser if start else "gibbs" if is_small else "adagrad"
+        is_unfit = usual == "gibbs" and training.sets_steps
+        training = training.replace(optimiser="adagrad" if is_unfit else usual)
+    if training.factors is None:
+        return training.replace(factors=start.rank if start else solver_of(training).usual_factors)
+    return training
+
+
+def solver_of(training: Training) -> type[Solver]:
+    solver: type[Solver] = resolve_name(SOLVERS[str(training.optimiser)])
+    return solver
+
+
+def _is_better(fit: Fit, best: Fit) -> bool:
+    """Sampling takes every row for separate evidence, and overfits where rows repeat each other.
+
+    Elsewhere it is the better method, so steps must beat it by more than validation's noise.
+    """
+    margin = _CLEARLY if best.draws else 1
+    return fit.point["validation_loss"] < margin * best.point["validation_loss"]
+
+
 def _check(
     rows: EncodedRows, validation: EncodedRows | None, training: Training, start: Fit | None
 ) -> None:
+    rank = training.factors or 0
+    require_memory(
+        4 * solver_of(training).n_copies * rows.n_features * (1 + padded_width(rank))
+        + 24 * len(rows),
+        f"Training {rows.n_features:,} features with {rank} factors",
+        "Use fewer factors, or pool more of the rare values.",
+    )
     if not len(rows.labels) or rows.labels.min() == rows.labels.max():
         raise RecsysError("The training rows all have one label. A model needs at least two.")
     if validation and len(validation.labels) != len(validation):
         raise RecsysError("Give one label for each validation row.")
-    shape = rows.n_features, training.factors
-    if start and (len(start.parameters.weights), start.training.factors) != shape:
+    if start and (len(start.parameters.weights), start.rank) != (rows.n_features, rank):
         raise RecsysError(
-            f"Training can only continue with the same features and {start.training.factors} "
+            f"Training can only continue with the same features and {start.rank} "
             "factors. Train a new model to change them."
         )
 
 
 def _trials(
-    solver: type[Solver], rows: EncodedRows, training: Training, start: Fit | None
+    objective: Objective, rows: EncodedRows, training: Training, start: Fit | None
 ) -> list[Training]:
     """The distinct ways to fill in what `training` leaves open, gentlest first."""
-    noise = float(rows.labels.std())
+    if not (solver := solver_of(training)).trials:
+        return [training.replace(learning_rate=None, factor_penalty=None)]
+    noise = float(rows.labels.std()) / objective.unit(rows.labels, rows.weights)
     options = [(rate, min(1, float(f"{share * noise:.2g}"))) for rate, share in solver.trials]
     if start and start.training.optimiser == training.optimiser:
         options = [(start.training.learning_rate or 0, start.training.factor_penalty or 0)]
@@ -105,9 +139,11 @@ def _trials(
 
 def _first_parameters(objective: Objective, rows: EncodedRows, training: Training) -> Parameters:
     """A model that guesses the base rate. Features that no row has stay at zero for good."""
-    pairs = rows.features.shape[1] * math.sqrt(training.factors / 2)
-    spread = min(_LARGEST_SPREAD, math.sqrt(_FIRST_NOISE / max(pairs, 1)))
-    shape = (rows.n_features, training.factors)
+    rank, unit = training.factors or 0, objective.unit(rows.labels, rows.weights)
+    n_places = round(rows.counts.sum() / len(rows))
+    spread = solver_of(training).first_spread(objective, n_places, rank) * math.sqrt(unit)
+    shape = (rows.n_features, rank)
     factors = np.random.default_rng(training.seed).standard_normal(shape, np.float32)
     factors *= (spread * (rows.counts[:, None] > 0)).astype(np.float32)
-    return Parameters.of(objective.constant_score(rows.labels), np.zeros(rows.n_features), factors)
+    bias = objective.constant_score(rows.labels, rows.weights)
+    return Parameters.of(bias, np.zeros(rows.n_features), factors)

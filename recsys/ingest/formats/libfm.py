@@ -1,7 +1,7 @@
 """The text of libFM, libsvm and libffm: on each line a label, then features as `index:value`.
 
 Where every value is 1, a feature is a category, and each field is a column. Otherwise each feature
-is a column of numbers.
+is a column of numbers. Where neither would do, one column holds each line's features as a list.
 """
 
 import re
@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import Block, InputFile, blocks
 from recsys.ingest.formats.raw_table import Broken, Piece, RawTable, RowBatch, column_names
@@ -24,6 +23,7 @@ _LINE = re.compile(
     rf"(?a)\s*((?>{_NUMBER}))(?:\s+qid:(\w+))?((?:\s+(?:\d{{1,9}}:)?\d{{1,18}}:(?>{_NUMBER}))*+)\s*"
 )
 _TIME_OF_DAY = re.compile(r"\S+\s+\d?\d:\d\d(:\d\d)?\s*")
+ALL_FEATURES = "features"
 _FIRST_LINES = 20
 _BATCH_CELLS = 1 << 20
 
@@ -54,25 +54,24 @@ def is_libfm(start: str) -> bool:
 def libfm_table(file: InputFile, encoding: str) -> RawTable:
     read = partial(blocks, file, encoding, limits.LINE_CHARACTERS)
     heads, fields, numbers, has_amounts = {"label": ""}, set[str](), set[tuple[int, ...]](), False
+    field_of, has_fields = dict[str, str](), True
     for example in (example for block in read() for example in _examples(block)[0]):
         heads |= example.head
-        fields.update(_categories(example))
+        fields.update(categories := _categories(example))
+        if has_fields and not any(feature.key[1:] for feature in example.features):
+            has_fields = all(
+                field_of.setdefault(v, field) == field for field, v in categories.items()
+            )
         if len(numbers) <= limits.COLUMNS:
             numbers.update(feature.key for feature in example.features)
         has_amounts |= any(float(feature.value) not in (0, 1) for feature in example.features)
-        if has_amounts and len(heads) + len(numbers) > limits.COLUMNS:
-            raise RecsysError(
-                f"{file.name} has values other than 1, so each feature needs a column, and it has "
-                f"more than the limit of {limits.COLUMNS:,}. Save it as CSV, with a column for "
-                "each field."
-            )
-    names = (
-        list(map(_feature_name, sorted(numbers)))
-        if has_amounts
-        else sorted(fields, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
-    )
+    names, cells_of, absent = [ALL_FEATURES], _listed, None
+    if has_amounts and len(heads) + len(numbers) <= limits.COLUMNS:
+        names, cells_of, absent = list(map(_feature_name, sorted(numbers))), _amounts, "0"
+    elif has_fields and not has_amounts:
+        names = sorted(fields, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
+        cells_of = _categories
     columns = column_names([*heads, *names], file.name)
-    cells_of, absent = (_amounts, "0") if has_amounts else (_categories, None)
 
     def parse(examples: list[_Example], broken: list[Broken], done: float) -> RowBatch:
         rows = [dict.fromkeys(names, absent) | each.head | cells_of(each) for each in examples]
@@ -123,6 +122,11 @@ def _categories(example: _Example) -> dict[str, str]:
         repeat = f" ({uses[field]})" if uses[field] > 1 else ""
         cells[f"field {field}{repeat}"] = f"f{feature.key[-1]}"
     return cells
+
+
+def _listed(example: _Example) -> dict[str, str]:
+    present = [f"{each.key[-1]}:{each.value}" for each in example.features if float(each.value)]
+    return {ALL_FEATURES: " ".join(present)} if present else {}
 
 
 def _amounts(example: _Example) -> dict[str, str]:

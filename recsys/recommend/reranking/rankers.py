@@ -1,15 +1,14 @@
 """The two models that can reorder candidates: LightGBM, and the factorization machine."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
-lazy import lightgbm
 
 from recsys.core.arrays import Array, Floats
+from recsys.core.boosting import load_lightgbm
 from recsys.core.errors import RecsysError
 from recsys.core.files import expect
 from recsys.core.progress import Step
@@ -58,7 +57,7 @@ class LightGBMRanker:
         cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
     ) -> Self:
         # Validation is too small to stop on: its noise would end training far too soon.
-        lightgbm, rounds = _lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
+        lightgbm, rounds = load_lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
         parameters = {
             "objective": "rank_xendcg",
             "eval_at": [20],
@@ -103,7 +102,7 @@ class LightGBMRanker:
 
     @cached_property
     def _booster(self) -> Any:
-        return _lightgbm().Booster(model_str=write_trees(self._trees, self.n_features))
+        return load_lightgbm().Booster(model_str=write_trees(self._trees, self.n_features))
 
 
 @dataclass(frozen=True)
@@ -184,15 +183,3 @@ def _rows(edges: Floats, features: Floats, labels: Array | None = None) -> Encod
         active += features > edge
     indices = active + np.arange(len(edges), dtype=np.int32) * _BINS
     return EncodedRows(indices, len(edges) * _BINS, np.zeros(0, bool) if labels is None else labels)
-
-
-def _lightgbm() -> Any:
-    # Threads that spin while they wait crawl as soon as two jobs share the cores.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    try:
-        return lightgbm  # The first use of a lazy name imports it.
-    except OSError as error:
-        raise RecsysError(
-            "LightGBM needs the OpenMP runtime: install libgomp1 on Debian, or run "
-            "`brew install libomp` on macOS. The recipes blend and fm work without it."
-        ) from error

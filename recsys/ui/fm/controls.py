@@ -7,9 +7,10 @@ from typing import Any
 import streamlit as st
 
 from recsys.data.types import EVENT_TYPES
-from recsys.fm import OBJECTIVES
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
-from recsys.fm.preparing.examples import default_columns, label_name
+from recsys.fm.objectives.regression import task_for
+from recsys.fm.preparing.examples import default_columns
+from recsys.fm.preparing.labelling import label_name
 from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.ingest.settings import DATE_ORDER_NAMES
@@ -37,10 +38,12 @@ def training(data: PageData) -> None:
     """The main controls."""
     settings = data.settings
     fixed = "Training continues, so the factors are fixed." if settings.earlier else ""
+    control(FM, "training.optimiser")
     control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
     control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
     for name in ("learning_rate", "weight_penalty", "factor_penalty"):
-        control(FM, f"training.{name}", stops=_RATES if name == "learning_rate" else _PENALTIES)
+        stops = _RATES if name == "learning_rate" else _PENALTIES
+        control(FM, f"training.{name}", stops=stops, disabled=_why_idle(name))
     if settings.training.stopped_after:
         help_text = "Trains from the start of this round to its end. The stopped run is kept."
         st.button(
@@ -73,7 +76,9 @@ def offer_negatives() -> None:
 def label_choice(data: PageData, key: str) -> None:
     def choose(label: str) -> None:
         settings = FM.get()
-        FM.set(settings.replace(task=settings.task.replace(label=label, positives=None)))
+        objective = task_for(sources.column_of(data, label))
+        task = settings.task.replace(label=label, objective=objective, positives=None)
+        FM.set(settings.replace(task=task))
 
     names, field = data.rows.column_names, data.settings.field_at("task.label")
     label = data.settings.task.label
@@ -87,6 +92,9 @@ def _data(data: PageData) -> None:
         label_choice(data, "fm label")
         names = data.rows.column_names
         with st.container(horizontal=True):
+            choice(FM, "task.objective", {None: "Yes or no", "regression": "A number"})
+            choice(FM, "task.weight", {None: "(none)"} | {name: name for name in names})
+        with st.container(horizontal=True):
             for path in ("task.time_column", "task.session_column"):
                 choice(FM, path, _AUTOMATIC | {"": "(none)"} | {name: name for name in names})
         with st.container(horizontal=True):
@@ -96,10 +104,10 @@ def _data(data: PageData) -> None:
 
 def _rows(data: PageData) -> None:
     source, task = sources.source_of(data), data.settings.task
-    if data.log is None:
+    if data.log is None and not data.objective.is_amount:
         values = sources.common_values(data, label_name(source, task))
         _names("task.positives", values, "1, true or yes")
-    else:
+    elif data.log is not None:
         counts = data.log.type_counts
         present = [name for name, count in zip(EVENT_TYPES, counts, strict=True) if count]
         _names("task.positives", present, "The deepest one: orders, if there are any")
@@ -108,7 +116,8 @@ def _rows(data: PageData) -> None:
         control(FM, "task.sample", stops=[0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1])
         control(FM, "task.validation_share")
     with right:
-        control(FM, "training.negative_share", stops=[0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1])
+        shares = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1]
+        control(FM, "training.negative_share", stops=shares, disabled=_why_idle("negative_share"))
         control(FM, "task.drawn_negatives", disabled="" if data.log else "A table has no items.")
     _filters(data, source)
 
@@ -140,7 +149,8 @@ def _features(data: PageData) -> None:
     for column, name in zip(st.columns(3), ("numbers", "bins", "min_count"), strict=True):
         with column:
             control(FM, f"features.{name}")
-    for column, name in zip(st.columns(3), ("as_categories", "as_numbers", "trusted"), strict=True):
+    readings = ("as_categories", "as_numbers", "as_lists", "trusted")
+    for column, name in zip([*st.columns(2), *st.columns(2)], readings, strict=True):
         with column:
             _names(f"features.{name}", names, "None")
 
@@ -148,12 +158,8 @@ def _features(data: PageData) -> None:
 def _more(data: PageData) -> None:
     left, right = st.columns(2)
     with left:
-        if len(OBJECTIVES) > 1:
-            control(FM, "task.objective")
-        control(FM, "training.optimiser")
-        control(FM, "training.early_stopping")
-        is_waiting = data.settings.training.early_stopping
-        control(FM, "training.patience", disabled="" if is_waiting else "Early stopping is off.")
+        for name in ("refit", "baselines", "early_stopping", "patience"):
+            control(FM, f"training.{name}", disabled=_why_idle(name))
     with right:
         control(FM, "training.seed", label="Seed of the training")
         control(FM, "task.seed", label="Seed of the sample and split")
@@ -161,6 +167,11 @@ def _more(data: PageData) -> None:
         for title, preset in (("Default", Training()), ("Tutorial's", tutorial_training())):
             chosen = data.settings.replace(training=preset, earlier=())
             st.button(markup(t"{title} training settings"), on_click=FM.set, args=[chosen])
+
+
+def _why_idle(name: str) -> str:
+    reason = FM.get().training.idle().get(name)
+    return f"It does nothing, since {reason}." if reason else ""
 
 
 def _names(

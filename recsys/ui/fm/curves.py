@@ -10,6 +10,7 @@ from plotly.subplots import make_subplots
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import BLUE, GREEN, GREY, ORANGE, PINK, SKY, show_figure
 from recsys.ui.fm.state import PageData
+from recsys.workspace.fm_runs import settings_of
 from recsys.workspace.jobs import Job
 from recsys.workspace.runs import list_runs
 
@@ -57,9 +58,9 @@ def _figure(data: PageData, curve: Curve, base_rate: Mapping[str, Any]) -> go.Fi
     ends = [{"epoch": epoch, **level} for epoch in (0, curve[-1]["epoch"])]
     _add(figure, ends, "validation", "Base rate", color=GREY, dash="dash")
     # Only runs that were judged on the same rows can be compared.
-    own = data.settings.model_dump(mode="json", exclude_none=True)
-    runs = list_runs("fm", data.listing.id)
-    others = [run for run in runs if run.settings != own and run.settings["task"] == own["task"]]
+    runs = ((run, settings_of(run)) for run in list_runs("fm", data.listing.id))
+    own = data.settings
+    others = [run for run, its in runs if its and its != own and its.task == own.task]
     for run, colour in zip(others, _EARLIER_COLOURS, strict=False):
         name = html.escape(f"Earlier: {run.name[:40]}", quote=False)
         _add(figure, run.curve, "validation", name, color=colour, width=1.5, dash="dot")

@@ -8,13 +8,17 @@ from tempfile import TemporaryDirectory
 import pyarrow as pa
 import streamlit as st
 
+from recsys.core.errors import Cancelled, RecsysError
+from recsys.core.progress import Progress
 from recsys.data.log import EventLog
 from recsys.fm.explanations.effects import factors_table
 from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
+from recsys.fm.report import Judgement
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import computed
+from recsys.ui.fm import results
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.uploads import uploaded, uploaded_table
 from recsys.workspace.fm_runs import MODEL_FILE, command_for
@@ -51,7 +55,8 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     prediction = computed("fm predictions", inputs, partial(model.predict, rows))
 
     notes = [
-        f"Scored {len(rows):,} rows with a model of validation {model.report.headline}.",
+        f"Scored {len(prediction.scored.places):,} rows.",
+        f"On held-out rows, the model had {model.report.headline}.",
         *prediction.scored.notes,
     ]
     if not (saved or other):
@@ -66,10 +71,25 @@ def predictions(data: PageData, current: Callable[[], FmModel]) -> None:
     st.write(plain(" ".join(notes)))
     shown = prediction.head(_SHOWN_ROWS)
     is_share = model.objective.prediction_format.endswith("%")
-    columns = {prediction.column: _SHARE} if is_share else {}
-    order = [prediction.column, *shown.column_names[:-1]]
+    own = [prediction.column, *prediction.intervals]
+    columns = dict.fromkeys(own, _SHARE) if is_share else {}
+    order = [*own, *shown.column_names[: -len(own)]]
     st.dataframe(shown, height=248, column_order=order, column_config=columns)
-    download_table("predictions", lambda: prediction.table, len(rows))
+    download_table("predictions", lambda: prediction.table, len(prediction.scored.shown))
+    if other and (judgement := computed("fm score", inputs, partial(_judgement, model, rows))):
+        st.subheader("Against this table's labels")
+        results.headline(judgement)
+        results.charts(judgement)
+
+
+def _judgement(model: FmModel, rows: pa.Table, progress: Progress) -> Judgement | None:
+    """None for rows that have no labels to judge by."""
+    try:
+        return model.evaluate(rows, progress)
+    except Cancelled:
+        raise
+    except RecsysError:
+        return None
 
 
 def _bytes_of(model: FmModel) -> bytes:

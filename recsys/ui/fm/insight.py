@@ -18,7 +18,7 @@ from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import halt, plain
 from recsys.ui.common.widgets import linked, multiselect
 from recsys.ui.common.work import ask, computed
-from recsys.ui.fm.items import item_labels
+from recsys.ui.fm.prediction import item_labels
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.training import examples_of
 
@@ -108,7 +108,7 @@ def study(data: PageData, model: FmModel) -> None:
         ranked_bars(table["group"].to_pylist(), table["gain"].to_pylist(), title, "+.3f")
     )
     left.caption(
-        "Each row is a model trained afresh, with this model's rate and penalties. A group that "
+        "Each row is a model trained afresh, with this model's settings. A group that "
         "repeats another, as a category repeats its items, gives little."
     )
     columns = {"group": Shown("Group"), "gain": Shown("Gain", "+.3f")}

@@ -20,21 +20,12 @@ from recsys.ui.common.tables import RANK, Shown, download_table, picked_row, sho
 from recsys.ui.common.text import halt, plain
 from recsys.ui.common.widgets import linked
 from recsys.ui.common.work import computed
-from recsys.ui.fm.prediction import waterfall
+from recsys.ui.fm.prediction import item_labels, waterfall
 from recsys.ui.fm.state import PageData
 
 _OFFERED = 200
 _MOST_CHOICES = 60  # Values of a field that is offered as context.
 _MOST_COLOURS = 12
-
-
-def item_labels(data: PageData, ids: list[str]) -> list[str]:
-    """Names instead of ids, where the log has them."""
-    if data.log is None or not ids:
-        return ids
-    codes = codes_in(data.log.item_ids, pa.array(ids, pa.string()))
-    labels = data.log.catalogue.labels(np.maximum(codes, 0))
-    return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
 
 
 def item_map(data: PageData, model: FmModel) -> None:
@@ -77,13 +68,13 @@ def top_items(data: PageData, model: FmModel) -> None:
             st.caption("Chances are against random items: good for ranking, and not real rates.")
         download_table("top-items", lambda: table)
     with right:
-        waterfall(model, context | space.attributes_of(table["item"][row].as_py()))
+        waterfall(data, model, context | space.attributes_of(table["item"][row].as_py()))
 
 
 def _space(data: PageData, model: FmModel) -> ItemSpace:
     field = ITEM
     if data.log is None:
-        names = [f.name for f in model.encoder.fields if isinstance(f, Categories)]
+        names = [f.name for f in model.encoder.fields if type(f) is Categories]
         if not names:
             halt("No feature of this model is a category that could stand for an item.")
         names = list(dict.fromkeys([by_alias(names, "item") or names[0], *names]))
@@ -103,9 +94,9 @@ def _context(space: ItemSpace) -> RowValues:
             chosen = _pick("user", "fm_user", space.columns[user])
         context = space.context_of(user, chosen)
     offered = {
-        field.name: field.seen[: field.n_common].to_pylist()
+        field.name: field.seen[: field.n_common].sort().to_pylist()
         for field in space.model.encoder.fields
-        if isinstance(field, Categories) and field.n_common <= _MOST_CHOICES
+        if type(field) is Categories and field.n_common <= _MOST_CHOICES
         if field.name in fields and field.name not in (user, AGE_BAND)
     }
     names = sorted(offered, key=lambda name: name not in ("platform", "hour", "weekday"))

@@ -5,11 +5,13 @@ from functools import partial
 
 import altair as alt
 import numpy as np
+import pyarrow as pa
 import streamlit as st
 
 from recsys.core.progress import Progress
+from recsys.data.ids import codes_in
 from recsys.fm.explanations.effects import contributions
-from recsys.fm.inputs.lazy_table import LazyTable
+from recsys.fm.inputs.lazy_table import ITEM, LazyTable
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import BLUE, GREY, ORANGE, label_axis
 from recsys.ui.common.tables import download_table
@@ -33,15 +35,25 @@ def of_a_row(data: PageData, model: FmModel) -> None:
     )
     left.dataframe({"Column": list(row), "Value": list(row.values())}, height=400)
     with right:
-        waterfall(model, row)
+        waterfall(data, model, row)
 
 
 def _values(source: LazyTable, names: list[str], progress: Progress) -> dict[str, str | None]:
     return {name: source.column(name).at(0) for name in names}
 
 
-def waterfall(model: FmModel, row: Mapping[str, str | None]) -> None:
-    table, objective = contributions(model, row), model.objective
+def item_labels(data: PageData, ids: list[str]) -> list[str]:
+    """Names instead of ids, where the log has them."""
+    if data.log is None or not ids:
+        return ids
+    codes = codes_in(data.log.item_ids, pa.array(ids, pa.string()))
+    labels = data.log.catalogue.labels(np.maximum(codes, 0))
+    return [label if code >= 0 else i for i, code, label in zip(ids, codes, labels, strict=True)]
+
+
+def waterfall(data: PageData, model: FmModel, row: Mapping[str, str | None]) -> None:
+    named = {ITEM: item_labels(data, [item])[0]} if (item := row.get(ITEM)) else {}
+    table, objective = contributions(model, row, named), model.objective
     unit = objective.score_unit
     parts, score = table.to_pandas(), float(np.sum(table["contribution"].to_numpy()))
     steps, rest = parts[: 1 + _STEPS].copy(), parts["contribution"][1 + _STEPS :]

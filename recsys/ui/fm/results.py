@@ -5,17 +5,19 @@ import pandas as pd
 import streamlit as st
 
 from recsys.fm.model import FmModel
-from recsys.fm.report import FmReport
-from recsys.ui.common.charts import BLUE, GREY, ORANGE
+from recsys.fm.report import FmReport, Judgement
+from recsys.ui.common.charts import BLUE, GREEN, GREY, ORANGE
 from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.fm.state import PageData
 
-_NAMES = {"model": "This model", "linear": "Linear model", "base_rate": "Base rate"}
+_NAMES = {"model": "This model", "linear": "Linear model", "lightgbm": "LightGBM"}
+_NAMES |= {"base_rate": "Base rate"}
+_COLOURS = {"orange": ORANGE, "blue": BLUE, "green": GREEN, "gray": GREY}
 
 
-def headline(report: FmReport) -> None:
-    measures, linear = report.objective.measures, report.linear if report.training.factors else None
+def headline(report: Judgement) -> None:
+    measures, linear = report.objective.measures, report.linear
     for column, (name, measure) in zip(st.columns(len(measures)), measures.items(), strict=True):
         own = report.model.figures[name]
         column.metric(
@@ -23,8 +25,12 @@ def headline(report: FmReport) -> None:
             f"{own:.3f}",
             f"{own - linear.figures[name]:+z.3f} vs linear" if linear else None,
             delta_color="normal" if measure.is_better_high else "inverse",
-            help=markup(t"{measure.meaning} Measured on the validation rows."),
+            help=plain(measure.meaning),
         )
+    if ends := report.bounds.get("model"):
+        title = measures[report.objective.headline].title
+        interval = f"The 95% interval of the {title} is {ends.low:.3f} to {ends.high:.3f}."
+        st.write(plain(" ".join([interval, *report.findings])))
 
 
 def footnote(model: FmModel) -> None:
@@ -38,12 +44,17 @@ def footnote(model: FmModel) -> None:
         f" Left out as personal: {', '.join(preparation.private)}.": preparation.private,
     }
     yes = f" = {' or '.join(preparation.positives)}" if preparation.positives else ""
+    method = f"by {used.optimiser}"
+    if used.learning_rate:
+        method += f" with rate {used.learning_rate:g} and factor penalty {used.factor_penalty:g}"
+    judged = (
+        f"{rows[preparation.judged_part]:,} rows: {preparation.test_split or preparation.split}"
+    )
+    rows_are[f" Then trained on all {report.learned_rows:,} rows."] = bool(model.checkpoint)
     st.caption(
         plain(
-            f"Predicts {preparation.label}{yes}. Learned from "
-            f"{rows['training']:,} rows with rate {used.learning_rate:g} and factor penalty "
-            f"{used.factor_penalty:g}; kept epoch {report.epoch:.4g}. Judged on "
-            f"{rows['validation']:,} rows: {preparation.split}."
+            f"Predicts {preparation.label}{yes}. Learned from {rows['training']:,} rows {method}; "
+            f"kept epoch {report.epoch:.4g}. Judged on {judged}."
             + "".join(sentence for sentence, applies in rows_are.items() if applies)
         )
     )
@@ -58,34 +69,50 @@ def warnings(report: FmReport) -> None:
 
 
 def quality(data: PageData, model: FmModel) -> None:
-    report, charts = model.report, model.objective.charts
+    report = model.report
     headline(report)
-    if not charts:
+    charts(report)
+    measures = report.objective.measures
+    table = pd.DataFrame(
+        {"model": name, **getattr(report, key).figures, **_interval(report, key)}
+        for key, name in _NAMES.items()
+        if getattr(report, key)
+    )
+    columns = {name: Shown(each.title, ".4f", each.meaning) for name, each in measures.items()}
+    interval = Shown(f"95% interval of the {measures[report.objective.headline].title}")
+    show_table(table, {"model": Shown("Model"), **columns, "interval": interval})
+    linear = "The linear model has no factors, so the gap to it is what interactions give."
+    part = report.preparation.judged_part
+    st.caption(plain(f"All on the {part} rows. {linear if report.linear else ''}"))
+
+
+def charts(report: Judgement) -> None:
+    if not (
+        drawn := {n: c for n, c in report.objective.charts.items() if n in report.model.charts}
+    ):
         return
-    for column, name in zip(st.columns(len(charts)), charts, strict=True):
-        column.altair_chart(_chart(report, name), height=320)
-    keys = zip(("orange", "blue", "gray"), _NAMES.items(), strict=True)
+    for column, name in zip(st.columns(len(drawn)), drawn, strict=True):
+        column.altair_chart(_chart(report, name), height=300)
+    keys = zip(_COLOURS, _NAMES.items(), strict=True)
     shown = [f":{colour}[**━━**] {name}" for colour, (key, name) in keys if getattr(report, key)]
     st.markdown(" &emsp; ".join(shown))
-    linear = "The linear model has no factors, so the gap to it is what interactions give."
-    st.caption(
-        plain(
-            f"All on the validation rows. {linear if report.linear else 'Training was stopped.'} "
-            + " ".join(chart.note for chart in charts.values() if chart.note)
-        )
-    )
+    st.caption(plain(" ".join(chart.note for chart in drawn.values() if chart.note)))
+
+
+def _interval(report: Judgement, key: str) -> dict[str, str]:
+    return {"interval": f"{b.low:.4f} to {b.high:.4f}"} if (b := report.bounds.get(key)) else {}
 
 
 def fields(data: PageData, model: FmModel) -> None:
     preparation = model.report.preparation
     table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
-    unseen = "Validation rows with a value that training never saw. They still score."
+    unseen = "Held-out rows with a value that training never saw. They still score."
     columns = {
         "name": Shown("Column"),
         "kind": Shown("Read as"),
         "features": Shown("Features", ",.0f", "How many distinct values or bins it has."),
         "unseen": Shown("Unseen", ",.0f", unseen),
-        "missing": Shown("Missing", ",.0f", "Validation rows with no value. They still score."),
+        "missing": Shown("Missing", ",.0f", "Held-out rows with no value. They still score."),
     }
     left, right = st.columns([3, 2])
     with left:
@@ -101,13 +128,13 @@ def fields(data: PageData, model: FmModel) -> None:
         right.write(plain(f"{part.title()}: {count:,}{share}."))
     if count := preparation.past_cutoff:
         right.write(
-            markup(t"Not used: {count:,} of training sessions that ran into the validation period.")
+            markup(t"In no part: {count:,} of sessions that ran into the next part's period.")
         )
     if count := preparation.unlabelled:
         right.write(markup(t"Not used: {count:,} without a label."))
 
 
-def _chart(report: FmReport, name: str) -> alt.LayerChart:
+def _chart(report: Judgement, name: str) -> alt.LayerChart:
     chart = report.objective.charts[name]
     points = pd.DataFrame(
         [
@@ -117,24 +144,29 @@ def _chart(report: FmReport, name: str) -> alt.LayerChart:
         ],
         columns=["model", "x", "y"],
     ).reset_index()
-    colours = alt.Scale(domain=list(_NAMES.values()), range=[ORANGE, BLUE, GREY])
-    axis = alt.Axis(format=chart.number_format, tickCount=5)
+    colours = alt.Scale(domain=list(_NAMES.values()), range=list(_COLOURS.values()))
+    y_format, scale = (
+        chart.y_format or chart.number_format,
+        alt.Scale(zero=not chart.is_diagonal_ideal),
+    )
     lines = alt.Chart(points).mark_line(point=chart.is_diagonal_ideal, strokeWidth=2.5)
     layers = [
         lines.encode(
-            alt.X("x:Q", title=chart.x_title, axis=axis),
-            alt.Y("y:Q", title=chart.y_title, axis=axis),
+            alt.X("x:Q", title=chart.x_title, scale=scale).axis(
+                format=chart.number_format, tickCount=5
+            ),
+            alt.Y("y:Q", title=chart.y_title, scale=scale).axis(format=y_format, tickCount=5),
             alt.Color("model:N", scale=colours, legend=None),
             order="index:Q",
             tooltip=[
                 alt.Tooltip("model:N", title="Model"),
                 alt.Tooltip("x:Q", title=chart.x_title, format=chart.number_format),
-                alt.Tooltip("y:Q", title=chart.y_title, format=chart.number_format),
+                alt.Tooltip("y:Q", title=chart.y_title, format=y_format),
             ],
         )
     ]
     if chart.is_diagonal_ideal:
-        ends = [0, points[["x", "y"]].to_numpy().max()]
+        ends = [points[["x", "y"]].to_numpy().min(), points[["x", "y"]].to_numpy().max()]
         ideal = alt.Chart(pd.DataFrame({"x": ends, "y": ends}))
         layers.append(ideal.mark_line(color=GREY, strokeDash=[5, 4]).encode(x="x:Q", y="y:Q"))
     return alt.LayerChart(layer=layers, title=chart.title)

@@ -4,8 +4,9 @@ from functools import partial
 
 import streamlit as st
 
+from recsys.data.log import EventLog
 from recsys.fm.inputs import tables
-from recsys.fm.inputs.columns import is_code
+from recsys.fm.inputs.columns import Column, is_code
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.objectives.logistic import likely_label
 from recsys.ui.common import state
@@ -43,6 +44,12 @@ def choose_data(data: PageData) -> None:
 
 def source_of(data: PageData) -> LazyTable:
     return tables.labelled(data.rows, data.settings.task)[0]
+
+
+def column_of(data: PageData, name: str) -> Column:
+    """Of a table, whatever its settings are."""
+    assert not isinstance(data.rows, EventLog)
+    return Column.of(data.rows[name])
 
 
 def common_values(data: PageData, name: str) -> list[str]:

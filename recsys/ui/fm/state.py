@@ -93,7 +93,7 @@ def drop_absent_columns(listing: Listing) -> None:
     """The settings may still name the columns of other data."""
     settings = FM.get()
     if absent := _lacking(settings.named_columns, listing):
-        task = settings.task.replace(filters=(), time_column=None, session_column=None)
+        task = settings.task.replace(filters=(), weight=None, time_column=None, session_column=None)
         FM.set(FmSettings(task=task, training=settings.training))
         st.toast(plain(f"There is no column '{absent[0]}' here: features and filters were reset."))
 

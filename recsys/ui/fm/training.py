@@ -3,8 +3,9 @@
 from recsys.core.memo import Memo
 from recsys.core.progress import Progress
 from recsys.fm.api import train_on
+from recsys.fm.continuing import examples_for, learned_from
 from recsys.fm.model import FmModel
-from recsys.fm.preparing.examples import Examples, prepare
+from recsys.fm.preparing.examples import Examples
 from recsys.fm.settings import FmSettings
 from recsys.workspace.datasets import Listing, open_dataset
 from recsys.workspace.fm_runs import log_source_of, record_model, stored_model
@@ -17,15 +18,17 @@ def examples_of(
     data_id: str, settings: FmSettings, progress: Progress, start: FmModel | None = None
 ) -> Examples:
     """Kept, so that a change of the training settings encodes nothing again."""
-    task, features = settings.task, settings.features
-    seeks_copies = not start or start.report.preparation.keeps_copies_together
 
     def prepared() -> Examples:
         is_table = data_id.startswith(TABLE)
         data = open_table(data_id) if is_table else log_source_of(open_dataset(data_id))
-        return prepare(data, task, features, progress, seeks_copies=seeks_copies)
+        return examples_for(data, settings, progress, start)
 
-    return _examples.get((data_id, task, features, seeks_copies), prepared)
+    key = data_id, settings.task, settings.features
+    examples = _examples.find(key)
+    if start and not (examples and learned_from(start, examples)):
+        return prepared()  # A model of release 0.1.0 may have other fields, or another split.
+    return _examples.get(key, prepared)
 
 
 def trained_model(data: Listing, settings: FmSettings, progress: Progress) -> FmModel:
