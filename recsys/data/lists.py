@@ -71,10 +71,11 @@ class Lists:
 
     def notes(self) -> list[str]:
         """How many of the lists rest on little, in sentences."""
+        nothing_new = "an empty list" if self.query == "user" else "nothing but their own items"
         counts = {
             "had no usable event, and got the most popular items": self.without_events,
             "had no neighbours to draw on": self.without_candidates,
-            "got nothing but their own items": self.without_new,
+            f"got {nothing_new}": self.without_new,
         }
         return [f"{n:,} of {len(self):,} {self.query}s {what}." for what, n in counts.items() if n]
 

@@ -36,6 +36,11 @@ from recsys.workspace.runs import list_runs
 
 _PREVIEW_ROWS, _LONGEST = 8, 200
 _UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
+_LISTS_HELP = {
+    "sessions": "What a session is likely to click, put in the cart or order next.",
+    "users": "A user's likely next order: from all items, those they have bought, or the others.",
+    "items": "What is bought together with an item, or is an alternative to it.",
+}
 
 type Inputs = tuple[str, *tuple[Hashable, ...]]
 """What decides a file: the dataset's id, and then the settings."""
@@ -65,6 +70,8 @@ def recommendations(dataset: Dataset, recipe: Recipe) -> None:
     lists = computed("exported lists", inputs, partial(choice.lists, model, sessions, True))
     first = next(lists.tables(_PREVIEW_ROWS, positions_of(lists, choice.target)))
     st.dataframe(first[:_PREVIEW_ROWS], row_height=28)
+    if notes := lists.notes():
+        st.caption(plain(" ".join(notes)))
     rows = count_rows(lists, choice.target)
     formats = [*_table_formats(rows), "json"]
     _offer("recommendations", formats, (*inputs, choice), rows, partial(choice.write, lists))
@@ -77,7 +84,11 @@ def recommendations(dataset: Dataset, recipe: Recipe) -> None:
 
 def saved_model(dataset: Dataset, recipe: Recipe) -> None:
     st.write("The fitted recipe with its items and rules, for lists without the log:")
-    st.code("recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json")
+    st.code(
+        "recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json", None
+    )
+    if dataset.log.users:
+        st.caption("It can hold what each user viewed and bought, so keep it as you keep the log.")
     model = _model(dataset, recipe, "file", ("model.npz", model_key(dataset, recipe)))
 
     def write(path: Path, progress: Progress) -> None:
@@ -141,12 +152,10 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
 
 def _list_choice(dataset: Dataset) -> ListChoice:
     with st.container(horizontal=True, gap="medium"):
-        whom = segments(
-            "lists_for",
-            [each for each in LIST_NAMES if each != "users" or dataset.log.users],
-            "For",
-        )
-        name = segments("lists", ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]], "Lists")
+        offered = [each for each in LIST_NAMES if each != "users" or dataset.log.users]
+        whom = segments("lists_for", offered, "For", help="Each of these gets a list of its own.")
+        names = ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]]
+        name = segments("lists", names, "Lists", help=_LISTS_HELP[whom])
         length = links.get("length")
         k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE
         state = held("length", k, lambda new: links.put(length=str(new)))

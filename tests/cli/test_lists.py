@@ -104,6 +104,15 @@ def test_a_log_gives_a_saved_model_the_addresses_that_it_keeps_as_digests(cli):
     assert digested == {sha256(user.encode()).hexdigest(): each for user, each in plain.items()}
 
 
+def test_users_who_have_bought_nothing_are_counted_and_keep_their_place_in_the_feed(cli):
+    frame = awkward_shop()
+    frame.loc[frame.user_id == "고객/1", "event"] = "view"
+    frame.to_csv("log.csv", index=False)
+    printed = cli("recommend", "log.csv", "--for", "users", "--list", "again", "-o", "feed.json")
+    assert "1 of 40 users got an empty list" in printed.err
+    assert json.loads(Path("feed.json").read_bytes())["고객/1"] == []
+
+
 def test_the_parts_of_a_long_table_add_up_to_it(monkeypatch):
     lists = recsys.fit("log.csv").recommend("log.csv", 3, reasons=True)
     monkeypatch.setattr(writing, "_ROWS_AT_ONCE", 100)

@@ -1,5 +1,6 @@
 """Starting the service, its token, and a model file that changes under it."""
 
+import asyncio
 import re
 import shlex
 import shutil
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import recsys
-from recsys.serving import model_file
+from recsys.serving import model_file, routes
 from recsys.serving.messages import ForSession
 from recsys.serving.model_file import ModelFile
 from tests.serving.running import running
@@ -109,6 +110,22 @@ def test_a_model_that_loads_but_cannot_answer_is_not_taken_up(path, monkeypatch)
     file.refresh()
     assert file.health()["problem"] == "Cannot load model.npz."
     assert file.answering.for_session(ForSession(**BODY)) == before
+
+
+def test_a_failure_is_told_to_the_log_and_not_to_the_client(path, monkeypatch):
+    file, sent = ModelFile(path), []
+    monkeypatch.setattr(file.answering, "for_item", lambda _: {}["a secret"])
+    scope = {"type": "http", "method": "GET", "path": "/items/005", "query_string": b""}
+
+    async def send(message):
+        sent.append(message)
+
+    with pytest.raises(KeyError):  # Which uvicorn logs.
+        asyncio.run(
+            routes.service(file, "")(scope | {"headers": [(b"host", b"localhost")]}, None, send)
+        )
+    assert sent[0]["status"] == 500
+    assert sent[1]["body"] == b'{"error":"The service failed. Its log has the cause."}'
 
 
 def test_the_manuals_requests_are_answered(tmp_path):
