@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import recsys
 from tools import reference
 
 ROOT = Path(__file__).parents[1]
@@ -51,6 +52,16 @@ def test_examples_run(page, desk, cli):
                 printed = cli(*shlex.split(command, comments=True)[1:]).out
                 if output:
                     Path(output).write_text(printed, "utf-8")
+
+
+def test_the_example_with_implicit_runs(capsys):
+    pytest.importorskip("implicit", reason="implicit has no wheel for this Python: build it")
+    text = (ROOT / "docs" / "evaluation.md").read_text("utf-8")
+    [code] = re.findall(r"^```py\n(.*?)^```", text, re.M | re.S)
+    exec(code, names := {"recsys": recsys, "log": recsys.demo_shop(2000)})
+    assert "Interval(" in capsys.readouterr().out
+    als = recsys.evaluate(names["log"], names["ALS"]())
+    assert recsys.compare(als, recsys.evaluate(names["log"], "popular")).verdict == "better"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

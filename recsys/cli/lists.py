@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
 from recsys.cli.rules import RULE_OPTIONS
@@ -24,6 +25,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.export.choice import LIST_NAMES, ListChoice, Whom, is_feed
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal
 lazy from recsys.data.log import EventLog
 lazy from recsys.export.lists import LIST_FORMATS
 lazy from recsys.export.tables import FORMATS, format_of, write_table
@@ -38,7 +40,9 @@ _OF_MATRICES = "window", "last_events", "type_weights", "neighbours", "sample", 
 _IDLE_FOR = {
     "sessions": FOR_ITEMS_ALONE,
     "users": FOR_ITEMS_ALONE | dict.fromkeys(_OF_SESSIONS, "users' lists are for no session"),
-    "items": dict.fromkeys((*_OF_SESSIONS, *_OF_MATRICES), "it has no part in items' lists"),
+    "items": dict.fromkeys(
+        (*_OF_SESSIONS, *_OF_MATRICES, *AIM_OPTIONS), "it has no part in items' lists"
+    ),
 }
 
 
@@ -58,11 +62,12 @@ def list_options(
 
 
 @commands.command("fit")
-@shared(chosen=recipe_options, source=inputs)
+@shared(goal=aim_options, chosen=recipe_options, source=inputs)
 def save_model(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
+    goal: Goal,
     output: Output,
     test: Annotated[
         list[Path] | None, typer.Option(help="Sessions that --learn-from-test counts too.")
@@ -74,7 +79,7 @@ def save_model(
         context, {} if chosen.learn_from_test else {"test": "there is no --learn-from-test"}
     )
     with progress_bar() as progress:
-        model = _fitted(context, source, chosen, test or [], progress)[0]
+        model = _fitted(context, source, chosen, goal, test or [], progress)[0]
         model.item_lister(progress=progress)  # Saving would learn these without a word.
         model.save(output)
     summary = {"output": str(output), "recipe": chosen.name, "items": len(model.catalogue)}
@@ -82,11 +87,14 @@ def save_model(
 
 
 @commands.command()
-@shared(choice=list_options, chosen=recipe_options, source=partial(inputs, files=None))
+@shared(
+    choice=list_options, goal=aim_options, chosen=recipe_options, source=partial(inputs, files=None)
+)
 def recommend(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
+    goal: Goal,
     choice: ListChoice,
     output: Output,
     model_file: Annotated[
@@ -108,7 +116,7 @@ def recommend(
             log = _asked_for(context, source, test or [], choice.whom, progress)
             users = log.users.id_list if log and log.users and choice.whom == "users" else None
         elif source.files:
-            (model, log), users = _fitted(context, source, chosen, test or [], progress), None
+            (model, log), users = _fitted(context, source, chosen, goal, test or [], progress), None
         else:
             raise RecsysError("Name a log to learn from, or a saved model with --model.")
         lists = choice.lists(model, log, not is_feed(output), progress, users)
@@ -118,19 +126,24 @@ def recommend(
 
 
 def _fitted(
-    context: typer.Context, source: Inputs, chosen: Recipe, test: list[Path], progress: Progress
+    context: typer.Context,
+    source: Inputs,
+    chosen: Recipe,
+    goal: Goal,
+    test: list[Path],
+    progress: Progress,
 ) -> tuple[Model, EventLog]:
     """The model, and the test sessions or else the log's own."""
-    refuse_idle(context, idle_options(source, chosen, has_names=True))
+    refuse_idle(context, idle_options(source, chosen, has_names=True) | idle_aims(chosen))
     log, sessions = source.log_and_test(test, progress)
     refuse_idle(context, {} if sessions else {"learn_from_test": "there is no test file"})
-    return fitted(log, chosen, sessions, progress), sessions or log
+    return fitted(log, chosen, sessions, goal, progress), sessions or log
 
 
 def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
     """The model in a file, with the options that act on lists alone."""
     of_learning = signature(recipe_options).parameters.keys() - {"hide_seen", *RULE_OPTIONS}
-    refuse_idle(context, dict.fromkeys(of_learning, "the model is fitted already"))
+    refuse_idle(context, dict.fromkeys({*of_learning, *AIM_OPTIONS}, "the model is fitted already"))
     return load_model(path).with_list_rules(chosen.list_rules, context.params["hide_seen"])
 
 

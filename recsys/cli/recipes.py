@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
 from recsys.cli.rules import RULE_OPTIONS, Rule, rule_options
 from recsys.cli.terminal import (
@@ -25,6 +26,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.recommend.recipes import DESCRIPTIONS, load_recipe
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal
 lazy from recsys.cluster import model as spread_model
 lazy from recsys.cluster import reading as spread_reading
 lazy from recsys.cluster.client import Cluster, connect
@@ -75,9 +77,11 @@ def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str
     return idle
 
 
-def fitted(log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress) -> Model:
+def fitted(
+    log: EventLog, recipe: Recipe, test: EventLog | None, goal: Goal, progress: Progress
+) -> Model:
     """The model, after telling the user how any reranker fared."""
-    model = fit(log, recipe, test=test, progress=progress)
+    model = fit(log, recipe, test=test, goal=goal, progress=progress)
     if model.reranker:
         note(*(each.note for each in model.reranker.reports))
     return model
@@ -116,11 +120,12 @@ def neighbours(
 
 
 @commands.command("submit")
-@shared(chosen=recipe_options, source=inputs)
+@shared(goal=aim_options, chosen=recipe_options, source=inputs)
 def write_submission(
     context: typer.Context,
     source: Inputs,
     chosen: Recipe,
+    goal: Goal,
     output: Output,
     test: Annotated[
         list[Path] | None,
@@ -137,6 +142,8 @@ def write_submission(
     if table:
         format_of(table, FORMATS)
     refuse_idle(context, idle_options(source, chosen, has_names=True) | FOR_ITEMS_ALONE)
+    on_cluster = dict.fromkeys(AIM_OPTIONS, "a cluster fits for the default goal")
+    refuse_idle(context, on_cluster if scheduler else idle_aims(chosen))
 
     def tell_if_absent(sessions: object) -> None:
         if not sessions:
@@ -151,7 +158,7 @@ def write_submission(
     def made_here() -> Submission:
         log, sessions = source.log_and_test(test or [], progress)
         tell_if_absent(sessions)
-        model = fitted(log, chosen, sessions, progress)
+        model = fitted(log, chosen, sessions, goal, progress)
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
         model = model if chosen.list_rules else replace(model, evidence=None)  # It holds the log.

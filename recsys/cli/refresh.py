@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from recsys.cli.aims import aim_options, idle_aims
 from recsys.cli.datasets import Which, added
 from recsys.cli.lists import list_options
 from recsys.cli.reading import Inputs, inputs
@@ -25,6 +26,7 @@ from recsys.cli.terminal import (
 from recsys.export.choice import ListChoice, is_feed
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal
 lazy from recsys.export.feeds import feed_changes, read_feed
 lazy from recsys.export.lists import LIST_FORMATS
 lazy from recsys.export.tables import format_of
@@ -37,6 +39,7 @@ commands = typer.Typer()
 
 @commands.command()
 @shared(
+    goal=aim_options,
     source=partial(inputs, files=None),
     choice=list_options,
     given=options_for(Recipe()),
@@ -44,6 +47,7 @@ commands = typer.Typer()
 )
 def refresh(
     context: typer.Context,
+    goal: Goal,
     dataset: Which,
     source: Inputs,
     choice: ListChoice,
@@ -69,13 +73,14 @@ def refresh(
         refuse_idle(context, dict.fromkeys(signature(inputs).parameters, "no export is added"))
     with exclusive(), progress_bar() as progress:
         chosen = with_options(_start(recipe, model_output, rules), given, rules)
+        refuse_idle(context, idle_aims(chosen))
         if source.files:
             export = added(dataset, source, progress)
             data, summary = export.dataset, export.summary
         else:
             data = load_dataset(latest_version(dataset).id)
             summary = {"dataset": data.name, "id": data.id, "changed": False}
-        model = fitted(data.log, chosen, data.test, progress)
+        model = fitted(data.log, chosen, data.test, goal, progress)
         model.item_lister(progress=progress)
         written: dict[str, Any] = {}
         if output:

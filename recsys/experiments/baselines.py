@@ -36,18 +36,14 @@ def baseline_recipes(train: EventLog, goal: Goal, like: Recipe | None = None) ->
     """Those that suit the log and the goal, with the list rules of the recipe `like`."""
     popular = load_recipe("popular")
     half_life = min(_WEEK, stats_of(train).popularity_half_life) if train.has_time else None
-
     recipes = {"popular": popular, "recent": popular.replace_at("blending.half_life", half_life)}
-    if goal.lists_for == "sessions":
-        recipes["history"] = load_recipe("history")
     if train.users is not None:
         recipes["own-most-frequent"] = recipes["recent"].with_controls(
             sources=[{"kind": "most-frequent"}], blending={"trend": 0, "popularity": 0}
         )
-    if goal.lists_for == "sessions":
-        recipes["classic"] = load_recipe("classic")
-    recipes["session-knn"] = load_recipe("session-knn")
-    recipes["ease"] = load_recipe("ease").replace_at("sources.0.memory", _EASE_MB)
+    if goal.lists_for == "sessions":  # These start from a session's events.
+        recipes |= {name: load_recipe(name) for name in ("history", "classic", "session-knn")}
+        recipes["ease"] = load_recipe("ease").replace_at("sources.0.memory", _EASE_MB)
     rules = {"list_rules": like.list_rules, "hide_seen": like.hide_seen} if like else {}
     return [recipe.replace(name=name, **rules) for name, recipe in recipes.items()]
 

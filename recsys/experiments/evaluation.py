@@ -184,9 +184,13 @@ def evaluate_on(
     is_users = goal.lists_for == "users"
     # A sweep or a search must be able to score settings that count nothing.
     model, shortfall = fit_regardless(train, recipe, None if is_users else visible, progress, goal)
-    lists = model.recommend(visible, goal.k, progress=progress)
     if is_users:
-        lists = replace(lists, item=lists.item[-1:], score=lists.score[-1:])
+        users = visible.session_ids.to_pylist()
+        lists = model.recommend_for_users(
+            users, goal.k, kind="new" if goal.unseen_only else "next", progress=progress
+        )
+    else:
+        lists = model.recommend(visible, goal.k, progress=progress)
     scored = _scored(recipe.name, lists, split, goal)
     return replace(scored, recipe=recipe, remarks=(shortfall,) if shortfall else ())
 

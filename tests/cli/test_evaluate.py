@@ -37,6 +37,33 @@ def test_a_split_comes_back_as_outside_lists(cli, tmp_path):
     )
 
 
+def test_lists_that_are_fitted_for_a_goal_score_as_evaluate_says(cli, tmp_path):
+    folder, lists, aims = (
+        tmp_path / "split",
+        tmp_path / "lists.csv",
+        ["--metric=mrr", "--unseen-only"],
+    )
+    cli("split", LOG, "-o", folder)
+    files = folder / "train.parquet", "--test", folder / "test.parquet"
+    cli("recommend", *files, *aims, "--fit-k=3", "-o", lists)
+    found = json.loads(cli("evaluate", LOG, *aims, "-k", 3, "--outside", lists, "--json").out)
+    assert (found["comparison"]["score"], found["seen_items"]) == (found["score"], 0)
+    refused = cli("recommend", *files, *aims, "--recipe=classic", "-o", lists, code=2)
+    assert "--metric would do nothing" in refused.err
+
+
+def test_users_are_scored_beside_popular_and_their_own_most_frequent(cli):
+    found = json.loads(cli("evaluate", "dataset:demo", "--for", "users", "--json").out)
+    split = recsys.hold_out(recsys.demo_shop(), goal=Goal(lists_for="users"))
+    lists, labels = recsys.fit(split.train).recommend_for_users().to_dict(), split.labels
+    ids = labels.query_ids.take(labels.query), labels.item_ids.take(labels.item)
+    pairs = zip(*(each.to_pylist() for each in ids), strict=True)
+    assert found["score"] == pytest.approx(sum(i in lists[u] for u, i in pairs) / len(labels))
+    scores = {name: each["score"] for name, each in found["baselines"].items()}
+    assert scores.keys() == {"popular", "recent", "own-most-frequent"}
+    assert scores["own-most-frequent"] > 2 * scores["popular"]
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -75,6 +75,7 @@ VALUES = {
     "--target": "carts",
     "--metric": "mrr",
     "--k": "5",
+    "--fit-k": "1",
     "--unseen-only": "",
     "--no-unseen-only": None,
     "--count-unknown": "",

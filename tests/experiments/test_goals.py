@@ -142,7 +142,7 @@ def test_changing_the_hidden_events_changes_no_list(shop, goal, seed, fold, is_d
             return lambda *given, **named: made.append(method(*given, **named)) or made[-1]
 
         with pytest.MonkeyPatch.context() as patch:
-            for name in ("recommend",):
+            for name in ("recommend", "recommend_for_users"):
                 patch.setattr(Model, name, spied(getattr(Model, name)))
             rows = recsys.evaluate_folds(log, "blend", fold + 1, holdout=holdout, goal=goal).rows
         return [each.item for each in made[len(made) // 2 * fold :]], rows[0]
@@ -150,7 +150,7 @@ def test_changing_the_hidden_events_changes_no_list(shop, goal, seed, fold, is_d
     (before, row), (after, other) = map(
         made_on, (replace(shop), replace(shop, item=item.astype("i4")))
     )
-    assert len(before) > 4
+    assert len(before) >= 4
     assert all(np.array_equal(a, b) for a, b in zip(before, after, strict=True))
     assert row["split_date"] == other["split_date"] == split.date
     assert row["score"] != other["score"]

@@ -13,6 +13,7 @@ from recsys.experiments.tuning import tune_fm, tune_recipe
 from recsys.fm.objectives.base import objective_named
 from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, state
 from recsys.ui.common.goal import GOAL, SPLIT, as_flags
 from recsys.ui.common.links import UrlSettings
@@ -52,7 +53,10 @@ class ModelKind:
 
 def _recipe_commands(run: Run, file_name: str) -> list[str]:
     given, goal = f"dataset:{run.dataset} --recipe {file_name}", goal_of(run)
-    aims = " --hide-seen" if goal.unseen_only else ""
+    recipe, aim = Recipe.model_validate(run.settings), Goal(unseen_only=goal.unseen_only)
+    if recipe.is_fitted or recipe.reranker:
+        aim = aim.replace(metric=goal.metric, k=goal.k)
+    aims = as_flags(Holdout(), aim).replace(" -k ", " --fit-k ")
     return [
         f"recsys submit {given}{aims} -o submission.csv",
         f"recsys evaluate {given}{as_flags(score.holdout_of(run), goal)}",
