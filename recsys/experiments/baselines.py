@@ -30,6 +30,7 @@ MOST_COMPARED = 20_000
 
 _WEEK = 7 * 86_400
 _EASE_MB = 64  # For 4,000 items. The time grows with the cube of their number.
+_EASE_EVENTS = 10_000_000
 
 
 def baseline_recipes(train: EventLog, goal: Goal, like: Recipe | None = None) -> list[Recipe]:
@@ -43,7 +44,8 @@ def baseline_recipes(train: EventLog, goal: Goal, like: Recipe | None = None) ->
         )
     if goal.lists_for == "sessions":  # These start from a session's events.
         recipes |= {name: load_recipe(name) for name in ("history", "classic", "session-knn")}
-        recipes["ease"] = load_recipe("ease").replace_at("sources.0.memory", _EASE_MB)
+        ease = load_recipe("ease", sample=min(1, max(0.001, _EASE_EVENTS / len(train))))
+        recipes["ease"] = ease.replace_at("sources.0.memory", _EASE_MB)
     rules = {"list_rules": like.list_rules, "hide_seen": like.hide_seen} if like else {}
     return [recipe.replace(name=name, **rules) for name, recipe in recipes.items()]
 

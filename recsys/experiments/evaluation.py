@@ -76,8 +76,8 @@ class Evaluation:
 
     @property
     def basis(self) -> str:
-        """What the score rests on, as in "5,230 labels from 2011-10-20 on"."""
-        when = f"from {self.split_date[:16]} on" if self.split_date else "at the log's end"
+        """What the score rests on, as in "5,230 labels since 2011-10-20 13:30"."""
+        when = f"since {self.split_date[:16]}" if self.split_date else "at the log's end"
         return f"{sum(self.labels.values()):,} labels {when}"
 
     def notes(self) -> list[str]:

@@ -85,14 +85,18 @@ def _from_mapping(lists: Mapping[Any, Any], name: str) -> ListRows:
                     'Write it like {"42": [7, 19]}, or {"42": {"clicks": [7, 19]}}.'
                 )
             queries.append(str(query))
-            targets.append(target and str(target))
+            targets.append(None if target is None else str(target))
             cells.append(list(map(str, items)))
     if not queries:
         raise RecsysError(f"{name} holds no lists.")
-    ids, listed = pa.array(queries), pa.array(cells, _LISTS_OF_TEXT)
+    try:
+        ids, listed = pa.array(queries), pa.array(cells, _LISTS_OF_TEXT)
+        named = pa.array(targets, pa.string())
+    except UnicodeError:
+        raise RecsysError(f"{name} has an id that is not valid Unicode. Remove it.") from None
     if not any(targets) and matches(ids, _ROW_NAME).all():
         return _from_submission(name, ids, listed)
-    return ListRows(name, ids, _targets(pa.array(targets, pa.string()), name), listed)
+    return ListRows(name, ids, _targets(named, name), listed)
 
 
 def _from_submission(name: str, names: pa.Array, cells: pa.Array) -> ListRows:

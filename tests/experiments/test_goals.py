@@ -115,7 +115,7 @@ def test_a_score_says_when_it_rests_on_few_labels():
     rows = [(s, item, 10 * s + item, 0) for s in range(1000) for item in (1, 2)]
     log = log_of([*rows, *((s, 1, 10 * s + 3, 2) for s in range(990, 1000))])
     notes = recsys.evaluate(log, "popular").notes()
-    assert "labels from 1970-01-01 02:13 on" in notes[0]
+    assert "labels since 1970-01-01 02:13" in notes[0]
     assert "86% of the score rests on only 10 labels (orders)." in notes
 
 

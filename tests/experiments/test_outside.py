@@ -94,6 +94,7 @@ def test_flaws_are_counted_and_earn_nothing(shop):
     [
         ({}, "holds no lists"),
         ({"nobody": ["1001"]}, "shares no session"),
+        ({"1": ["\ud800"]}, "not valid Unicode"),
         ({"1": "1001"}, "where a list of ids belongs"),
         ({"1": {"views": ["1001"]}}, "the target 'views'"),
         (pd.DataFrame({"session": [1], "thing": [2]}), "needs the columns session and item"),

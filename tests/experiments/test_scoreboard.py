@@ -38,7 +38,7 @@ def test_the_verdict_is_against_the_strongest_baseline(board):
     assert f"strongest baseline ({baselines.BASELINE_TITLES[best.name]})" in board.verdict
     figures = f"Recall@5 of clicks is {board.ours.score:.3f} against {best.score:.3f}"
     assert figures in board.verdict
-    assert f"{board.ours.labels['clicks']} labels from 2026-" in board.verdict
+    assert f"{board.ours.labels['clicks']} labels since 2026-" in board.verdict
 
 
 def test_a_baseline_is_not_its_own_strongest_rival(shop, board):

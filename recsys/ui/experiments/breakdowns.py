@@ -94,7 +94,7 @@ def _gains(frame: pd.DataFrame) -> alt.LayerChart:
     base = alt.Chart(frame, height=alt.Step(28)).encode(
         charts.label_axis(frame["label"], 110), alt.Color("verdict:N", scale=colours, legend=None)
     )
-    x = alt.X("gain_low:Q", title="Gain, with its 95% interval", axis=alt.Axis(tickCount=4))
+    x = alt.X("gain_low:Q", title="Gain (95% interval)", axis=alt.Axis(tickCount=4))
     points = base.mark_point(filled=True, size=70, opacity=1).encode(
         x="gain:Q", tooltip=[alt.Tooltip("gain:Q", format="+.4f"), "verdict:N"]
     )

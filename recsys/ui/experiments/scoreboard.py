@@ -42,7 +42,7 @@ def scores_view(dataset: Dataset, recipe: Recipe) -> None:
         st.markdown(
             markup(
                 t"Your settings score **{spread.value:.4f}** by {ours.goal.title} "
-                t"(95% interval {spread.low:.4f} to {spread.high:.4f}), on {ours.basis}."
+                t"(95% interval {spread.low:.4f} to {spread.high:.4f})."
             ),
             width="stretch",
         )
