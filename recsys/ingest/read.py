@@ -26,7 +26,7 @@ from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_n
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
 from recsys.ingest.rows.repeats import REPEATED, repeated, without
-from recsys.ingest.rows.returns import with_returns
+from recsys.ingest.rows.returns import with_matched_returns, with_returns
 from recsys.ingest.rows.sessions import (
     NO_SESSION,
     as_baskets,
@@ -162,6 +162,7 @@ def finish_import(
         bereft = bereft.filter(pc.not_equal(bereft, NO_SESSION))
         bereft = in_id_order(bereft.filter(pc.invert(pc.is_in(bereft, log.session_ids))))[0]
     log = shape_sessions(log, first, counts)
+    log = log if first.reading.keep_returns else with_matched_returns(log)
     log = with_returns(log, counts.returns[0], [plan.roles for plan in plans])
     notes = reading_notes(plans, log, has_strays) + notes
     for table in tables:

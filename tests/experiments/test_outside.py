@@ -38,6 +38,7 @@ def test_our_own_lists_written_out_give_the_same_figures(shop, goal, tmp_path):
     ours = recsys.evaluate(shop, goal=goal)
     recsys.write_split(shop, tmp_path, goal=goal)
     train, test = (recsys.read_log(tmp_path / f"{part}.parquet") for part in ("train", "test"))
+    assert np.array_equal(train.returned, recsys.hold_out(shop).train.returned)
     model = recsys.fit(train, goal=goal)
     lists = model.recommend(test, goal.k)
     recsys.write_table(lists.to_frame().sample(frac=1, random_state=0), tmp_path / "long.csv")

@@ -16,6 +16,9 @@ from recsys.data.types import MICROSECONDS, ORDER
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.prices import amounts
 
+SENT_BACK_AT = "sent_back_at"
+"""The column in which a log's own files give `returned`, for returns that are matched already."""
+
 _PARTS = 1000  # Quantities are counted in thousandths, so that weights add up exactly.
 
 
@@ -67,6 +70,21 @@ def with_returns(log: EventLog, returns: pa.Table, roles: Sequence[Roles]) -> Ev
     returned = np.full(len(log), NEVER)
     returned[bought[is_undone]] = np.maximum(sent_at[last], time)[is_undone]
     return replace(log, returned=returned)
+
+
+def with_matched_returns(log: EventLog) -> EventLog:
+    """A column `SENT_BACK_AT` that holds anything but times stays an ordinary one."""
+    others = dict(log.event_columns)
+    if not (column := others.pop(SENT_BACK_AT, None)):
+        return log
+    try:
+        times = text(column()).cast(pa.timestamp("us", "UTC")).cast(pa.int64())
+    except pa.ArrowInvalid:
+        return log
+    returned = np.where(log.type == ORDER, np.asarray(times.fill_null(NEVER)), NEVER)
+    return replace(
+        log, returned=returned if (returned < NEVER).any() else None, event_columns=others
+    )
 
 
 def _order_numbers(log: EventLog, events: Ints, roles: Sequence[Roles]) -> pa.Array:
