@@ -12,6 +12,7 @@ lazy from recsys.experiments.item_lists import evaluate_items
 lazy from recsys.experiments.rule_effects import likely_fees, rule_effects
 lazy from recsys.experiments.scoreboard import scoreboard
 lazy from recsys.experiments.settings import Tuning
+lazy from recsys.experiments.top_items import evaluate_fm
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
 lazy from recsys.export.lists import write_lists
 lazy from recsys.export.splits import write_split
@@ -56,6 +57,7 @@ __all__ = [
     "compare",
     "demo_shop",
     "evaluate",
+    "evaluate_fm",
     "evaluate_folds",
     "evaluate_items",
     "evaluate_lists",

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from recsys.cli.evaluation import goal_options, holdout_options
 from recsys.cli.fm_models import COMMANDS, TableFile, given_reading, is_stored, show_table, table_of
 from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
@@ -23,6 +24,8 @@ from recsys.cli.terminal import (
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress
 from recsys.fm.settings import FmSettings, tutorial_training
+from recsys.scoring.settings import Goal, Holdout
+lazy from recsys.experiments import evaluation, scoreboard, top_items
 lazy from recsys.fm import api
 lazy from recsys.fm.explanations.frames import study_fm
 lazy from recsys.fm.inputs.tables import labelled
@@ -52,6 +55,8 @@ class FmFlags:
     def _refuse_idle_flags(self, settings: FmSettings) -> None:
         features, training = settings.features, settings.training
         reasons = training.idle()
+        if settings.task.question != "customer":
+            reasons["within"] = "the question is not 'customer'"
         if features.numbers == "scaled":
             reasons["bins"] = "scaled numbers have no bins"
         for name in ("as_categories", "as_numbers", "as_lists", "trusted"):
@@ -131,6 +136,27 @@ def study(
         data, settings = to_learn_from(source, settings, progress)
         table = study_fm(data, settings, "add" if add else "leave out", progress)
     show_table("columns", table, output, as_json)
+
+
+@commands.command()
+@shared(goal=goal_options, holdout=holdout_options, source=inputs, choices=chosen_settings)
+def evaluate(
+    source: Inputs, choices: FmFlags, holdout: Holdout, goal: Goal, as_json: AsJson = False
+) -> None:
+    """Score an FM's top items on a log's held-out sessions, beside the recipe blend.
+
+    The task is ranking, unless you give another.
+    """
+    settings = choices.applied_to(top_items.RANKING)
+    if "training.baselines" in choices.given:
+        raise idle_error(settings, "training.baselines", "the baseline here is blend")
+    with progress_bar() as progress:
+        log = dataset.log if (dataset := source.dataset()) else source.log(progress)
+        scoring: dict[str, Any] = {"holdout": holdout, "goal": goal, "progress": progress}
+        ours = top_items.evaluate_fm(log, settings, **scoring)
+        blend = evaluation.evaluate(log, "blend", **scoring)
+    note(scoreboard.sentence(ours, blend, "blend"))
+    report(scoreboard.paired(ours.hits, blend.hits, "blend"), as_json)
 
 
 for command in COMMANDS:

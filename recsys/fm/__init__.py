@@ -7,6 +7,7 @@ folders name.
 OBJECTIVES = {
     "classification": "recsys.fm.objectives.logistic:Logistic",
     "regression": "recsys.fm.objectives.regression:Regression",
+    "ranking": "recsys.fm.objectives.ranking:Ranking",
 }
 """What a task can name as its `objective`. Each is imported when it is first asked for."""
 

@@ -17,17 +17,18 @@ from recsys.core.threads import in_threads
 from recsys.data.log import USER, EventLog
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.inputs.columns import Column
-from recsys.fm.inputs.lazy_table import ITEM, LazyTable, log_source, remembered
+from recsys.fm.inputs.history import SESSION_HISTORY
+from recsys.fm.inputs.lazy_table import ITEM, LazyTable, remembered
 from recsys.fm.inputs.options import refuse_rereading
-from recsys.fm.inputs.tables import FmData, session_codes
+from recsys.fm.inputs.tables import FmData, labelled, session_codes
 from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import Parameters
-from recsys.fm.predictions import Prediction, ScoredRows, interval_columns, scored_events
+from recsys.fm.predictions import Prediction, ScoredRows, interval_columns, scored_log
 from recsys.fm.preparing.labelling import LabelledRows, labelled_rows
 from recsys.fm.report import FmReport, Judgement
 from recsys.fm.rereading import scored_rows
 from recsys.fm.rows import EncodedRows
-from recsys.fm.settings import FmSettings
+from recsys.fm.settings import FmSettings, Task
 from recsys.fm.solvers.base import Fit
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.read import read_log
@@ -58,6 +59,12 @@ class FmModel:
     @property
     def parameters(self) -> Parameters:
         return self.fit.parameters
+
+    @property
+    def _task(self) -> Task:
+        """For other rows: all of them, with the event types that training took for a yes."""
+        task = self.settings.task.replace(filters=(), sample=1)
+        return task if task.label else task.replace(positives=self.report.preparation.positives)
 
     def source_of(self, data: FmData) -> LazyTable:
         """A log or table, with hours and weekdays in the zone that the model learned them in.
@@ -169,10 +176,8 @@ class FmModel:
         products: TableLike | None,
         users: TableLike | None,
     ) -> LabelledRows:
-        task = self.settings.task.replace(filters=(), sample=1)
-        if task.label is None:
-            task = task.replace(positives=self.report.preparation.positives or None)
-            source = log_source(self._log(data, reading, products, users))
+        if (task := self._task).label is None:
+            source, _ = labelled(self._log(data, reading, products, users), task)
         else:
             source = self.rows_to_score(data, reading, products, users).source
         return labelled_rows(
@@ -207,9 +212,9 @@ class FmModel:
             products: A product table to join to a table: a DataFrame or a path.
             users: A user table to join to a table.
         """
-        if isinstance(data, EventLog):
-            refuse_rereading(reading, products, users)
-            return scored_events(data)
+        has_history = self._task.label is None and SESSION_HISTORY.keys() & self.encoder.names
+        if isinstance(data, EventLog) or has_history or self._task.question != "event":
+            return scored_log(self._log(data, reading, products, users), self._task)
         given = reading or Reading()
         joins = {role: f for role, f in {ITEM: products, USER: users}.items() if f is not None}
         usual = self.reading or self._likely_reading(given)

@@ -1,7 +1,7 @@
 """A model's predictions, each in the place of its row and with that row's keys."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,13 @@ lazy from scipy.special import stdtrit
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
-from recsys.data.log import EventLog
+from recsys.data.log import USER, EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.lazy_table import LazyTable, log_source
+from recsys.fm.inputs.questions import asked
 from recsys.fm.objectives.base import Objective
 from recsys.fm.rows import EncodedRows
+from recsys.fm.settings import Task
 from recsys.fm.solvers.base import Fit
 
 _FEWEST_DRAWS = 4
@@ -97,7 +99,19 @@ def interval_columns(fit: Fit, objective: Objective, rows: EncodedRows) -> dict[
     }
 
 
-def scored_events(log: EventLog) -> ScoredRows:
+def scored_log(log: EventLog, task: Task) -> ScoredRows:
+    """Its events, of which a visit has no prediction from its purchase on; or its customers."""
+    if task.question == "event":
+        return _scored_events(log)
+    rows = asked(log_source(log), task, is_now=True)
+    if task.question == "visit":
+        events = _scored_events(log)
+        return replace(events, source=rows.source, places=events.places[rows.subjects])
+    keys, places = pa.table({USER: rows.source.column(USER).text()}), np.arange(rows.source.size)
+    return ScoredRows(rows.source, places, len(places), keys.take, places)
+
+
+def _scored_events(log: EventLog) -> ScoredRows:
     """A log that was read from files or frames is scored in their order, and another in its own."""
     places, n_rows = (log.rows(), log.n_rows) if log.rows else (np.arange(len(log)), len(log))
 

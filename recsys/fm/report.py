@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from recsys.core.arrays import Array, Floats, Ints
-from recsys.fm.inputs.lazy_table import EVENT_TYPE
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.objectives.base import ChartPoints, Objective, objective_named
 from recsys.fm.objectives.intervals import Bounds, bounds_and_gains
 from recsys.fm.rows import EncodedRows
@@ -67,7 +67,9 @@ class Preparation(_Record):
 
     def asks_the_same_as(self, other: Preparation) -> bool:
         """A table may spell its yes in another way, but a log's event types are fixed."""
-        is_same_yes = self.label != EVENT_TYPE or self.positives == other.positives
+        is_same_yes = self.positives == other.positives or not set(other.positives) <= {
+            *EVENT_TYPES
+        }
         return self.label == other.label and is_same_yes
 
     @property

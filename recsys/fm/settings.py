@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recsys.core.settings import CliFlag, Searched, Settings, Swept
+from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept
 from recsys.fm import OBJECTIVES, SOLVERS
 from recsys.ingest.settings import DateOrder, Filter, TimeUnit
 
@@ -35,7 +35,16 @@ class Task(Settings, coerce_numbers_to_str=True):
     objective: Annotated[Literal[*OBJECTIVES] | None, CliFlag(name="task")] = Field(  # type: ignore[valid-type]
         None,
         title="Task",
-        description="Classification, the default, predicts yes or no, and regression a number.",
+        description="Classification, the default, predicts yes or no, and regression a number. "
+        "Ranking learns which item comes next in a log.",
+    )
+    question: Annotated[Literal["event", "visit", "customer"], CliFlag()] = Field(
+        "event",
+        description="Of a log: is this event a purchase, will this visit end in one, or will this "
+        "customer buy soon?",
+    )
+    within: Annotated[Duration, CliFlag()] = Field(
+        30 * 86400, title="Buys within", description="How soon a customer must buy, such as 14d."
     )
     weight: Annotated[str | None, CliFlag("COLUMN")] = Field(
         None,

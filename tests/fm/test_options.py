@@ -48,6 +48,8 @@ TRAINING = {
     "--task": "regression",
     "--refit": "",
     "--baselines": "",
+    "--question": "visit",
+    "--within": "3d",
     "--trust": "phone",
     "--epochs": "1",
     "--factors": "3",
@@ -145,7 +147,11 @@ def test_each_option_of_train_acts_or_is_refused(run, inputs, kind):
         made = model.encoder.labels(), report.learned_rows, report.metrics
         return report.curve, report.epoch, report.preparation.split, made
 
-    refused = {"--task", *(("--positive", "--drawn-negatives") if "table" in kind else ())}
+    refused = {
+        "--task",
+        "--within",
+        *(("--positive", "--drawn-negatives", "--question") if "table" in kind else ()),
+    }
     assert acting(READING | TRAINING, learned) == {*TRAINS[kind].split(), *TRAINING} - refused
 
 

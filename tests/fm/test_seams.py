@@ -47,6 +47,8 @@ def test_an_objectives_gradient_loss_and_base_rate_agree(name):
 
     loss = objective.measures[objective.loss].of
     assert loss(labels, scores) == pytest.approx(objective.row_losses(labels, scores).mean())
+    if objective.is_pairwise:  # Whose rows are half positives.
+        labels = np.arange(200) % 2 == 0
     best = np.full(200, objective.constant_score(labels))
     assert loss(labels, best) < min(loss(labels, best + 0.01), loss(labels, best - 0.01))
 

@@ -13,6 +13,7 @@ from recsys.ui.common.text import plain
 from recsys.workspace.datasets import DEMO, add_dataset, open_dataset
 from recsys.workspace.runs import list_runs
 from recsys.workspace.tables import add_table
+from tests.fm.planted import planted
 from tests.pages.widgets import settled
 
 QUICK = {"training": {"epochs": 2, "factors": 4, "learning_rate": 0.05, "factor_penalty": 0.001}}
@@ -102,6 +103,40 @@ def test_every_view_draws_a_stopped_model_without_a_baseline(open_fm, view):
     assert not app.error
     assert list_runs("fm")[0].name.startswith("Stopped")
     assert not any("Linear model" in each.value for each in app.markdown)
+
+
+@pytest.mark.parametrize("question", ["visit", "customer", "ranking"])
+def test_every_view_draws_for_each_question_of_a_log(open_fm, question):
+    app = open_fm(QUICK | {"task": {"sample": 0.01}}, fm_view="Save")
+    app.selectbox(key="fm question").set_value(question).run()
+    task = json.loads(app.session_state["link"]["fm"])["task"]
+    assert list(task.values()) == [question]
+    for view in ["Training", *(view for view in VIEWS if view != "Feature study")]:
+        app = open_fm(
+            with_training(baselines=False) | {"task": task | {"sample": 0.2}}, fm_view=view
+        )
+        assert not app.error
+        assert app.dataframe or app.get("vega_lite_chart") or app.code or app.info or app.metric
+        if (question, view) == ("ranking", "Top items"):
+            lines = [each.value for each in press(app, "Score beside blend").markdown]
+            assert any("The FM" in line and "blend" in line for line in lines)
+
+
+def test_a_numeric_label_is_sampled_and_an_uploaded_table_is_scored(open_fm):
+    rows = planted(1500)[["user", "item", "stars"]]
+    app = open_fm({"training": {"epochs": 8}}, fm_table=add_table("ratings", read_table(rows)))
+    app.selectbox(key="fm first label").set_value("stars").run()
+    settings = json.loads(settled(app).session_state["link"]["fm"])
+    model = train_fm(rows, settings)
+    assert (app.main.metric[0].label, app.main.metric[0].value) == (
+        "RMSE",
+        f"{model.report.model.rmse:.3f}",
+    )
+    assert any("LightGBM" in each.value for each in app.main.markdown)
+
+    app = open_fm(settings, fm_view="Predict", fm_table=app.session_state["link"]["fm_table"])
+    app.file_uploader[1].set_value(("t.csv", rows[:99].to_csv().encode(), "text/csv")).run()
+    assert settled(app).main.metric[0].value == f"{model.evaluate(rows[:99]).model.rmse:.3f}"
 
 
 def test_an_uploaded_table_is_trained_on_its_likely_label(open_fm):

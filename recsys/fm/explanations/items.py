@@ -1,7 +1,8 @@
 """Every item as one vector: top items for a context, nearest items, and a map."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +10,21 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, Step, silent
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in
+from recsys.data.lists import Lists
+from recsys.data.log import EventLog
+from recsys.data.types import TARGETS
 from recsys.fm.inputs.columns import Column, last_rows
+from recsys.fm.inputs.history import final_history
 from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.inputs.tables import FmData
 from recsys.fm.model import FmModel
 
 RowValues = dict[str, str | None]
+
+_SESSIONS_AT_ONCE = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +50,8 @@ class ItemSpace:
         columns, items = model.columns_of(source), source.column(item)
         codes = items.ranking()
         rows = last_rows(items.codes)[codes]
-        fields = [name for name in columns if name == item or columns[name].follows(items.codes)]
+        own = (name for name in columns if name not in source.vouched)
+        fields = [name for name in own if name == item or columns[name].follows(items.codes)]
         if not fields:
             raise RecsysError(f"The model cannot tell items apart. Add {item!r} to its features.")
         encoded = model.encoder.encode({name: columns[name].take(rows) for name in fields})
@@ -76,6 +87,32 @@ class ItemSpace:
             scores = scores + own_score + self.vectors @ parameters.sums(row)[0]
         best, objective = _highest(scores, count), self.model.objective
         return self._ranking(best, **{objective.column: objective.link(scores[best])})
+
+    def lists(
+        self, log: EventLog, count: int, hides_seen: bool = False, progress: Progress = silent
+    ) -> Lists:
+        """The top items to follow each session of a log, in the context of its last event."""
+        model, source = self.model, self.model.source_of(log).take(log.offsets[1:] - 1)
+        history = {name: partial(final_history, log, name) for name in source.vouched}
+        source = replace(source, readers={**source.readers, **history})
+        contexts = np.zeros((log.n_sessions, model.parameters.n_factors), np.float32)
+        if columns := {name: source.column(name) for name in self.context_fields}:
+            contexts = model.parameters.sums(model.encoder.encode(columns))
+        own_codes, count = codes_in(self.ids, log.item_ids)[log.item], min(count, len(self.ids))
+        item = np.full((log.n_sessions, count), -1, np.int32)
+        score = np.zeros(item.shape, np.float32)
+        for first in range(0, log.n_sessions, _SESSIONS_AT_ONCE):
+            progress(Step("Ranking items", first, log.n_sessions))
+            block = contexts[first : first + _SESSIONS_AT_ONCE] @ self.vectors.T + self.own_scores
+            for session, scores in enumerate(block, first):
+                seen = own_codes[log.offsets[session] : log.offsets[session + 1]]
+                scores[seen[(seen >= 0) & hides_seen]] = -np.inf
+                best = _highest(scores, count)
+                best = best[np.isfinite(scores[best])]
+                item[session, : len(best)], score[session, : len(best)] = best, scores[best]
+        shape = (len(TARGETS), *item.shape)
+        lists = np.broadcast_to(item, shape), np.broadcast_to(score, shape)
+        return Lists("session", log.session_ids, Catalogue(self.ids), *lists)
 
     def nearest(self, item: str, count: int = 10) -> pa.Table:
         """The items that the model treats most alike, by the cosine of their vectors."""

@@ -10,6 +10,7 @@ from recsys.core.errors import RecsysError
 from recsys.fm.features.fields import AnyField, Bins, Categories, Scale
 from recsys.fm.features.lists import ValueLists, holds_lists
 from recsys.fm.inputs.columns import Column, decimal_mark, is_code, parse_numbers, words_of
+from recsys.fm.inputs.history import ITEM_LISTS
 from recsys.fm.settings import Features
 
 _AMOUNT_WORDS = re.compile(
@@ -22,6 +23,10 @@ _FEW_VALUES = 12  # Up to this many whole numbers each keep a feature of their o
 def fit_field(name: str, column: Column, session: Ints | None, features: Features) -> AnyField:
     """The field for a column of training rows."""
     is_told = name in (*features.as_categories, *features.as_numbers)
+    if name in ITEM_LISTS:
+        return ValueLists.of(
+            name, column, features.min_count, ValueLists(name, column.values[:0], 0)
+        )
     if name in features.as_lists or (not is_told and holds_lists(column)):
         return ValueLists.of(name, column, features.min_count, None)
     counts = column.counts()

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
+from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.columns import Column, is_code
 from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.inputs.spelling import spelled
@@ -45,6 +46,16 @@ def own_spellings(column: Column, wanted: Sequence[str], subject: str) -> tuple[
             )
         owns += own.fill_null("").to_pylist()
     return tuple(dict.fromkeys(owns))
+
+
+def event_types(names: Sequence[str] | None) -> tuple[str, ...]:
+    """Some event types, which may be given in the plural."""
+    wanted = tuple(name.removesuffix("s") for name in names or ())
+    if unknown := set(wanted) - set(EVENT_TYPES):
+        raise RecsysError(
+            f"There is no event type {min(unknown)!r}. Choose from: {', '.join(EVENT_TYPES)}."
+        )
+    return wanted
 
 
 def chosen_rows(source: LazyTable, task: Task) -> Flags:

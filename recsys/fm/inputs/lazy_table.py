@@ -12,6 +12,7 @@ from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
+from recsys.fm.inputs.history import SESSION_HISTORY, session_history
 from recsys.ingest.aliases import name_key
 from recsys.ingest.settings import Reading
 
@@ -31,6 +32,9 @@ class LazyTable:
     time_zone: str = "UTC"
     keys: tuple[str, ...] = ()  # The columns that `time` and `session` were read from.
     reading: Reading = Reading()  # For a model to remember.
+    log: EventLog | None = None  # If the rows are exactly its events.
+    optional: tuple[str, ...] = ()  # The columns that are features only by choice.
+    vouched: tuple[str, ...] = ()  # Those that were made here, of nothing personal or later.
 
     @property
     def is_log(self) -> bool:
@@ -81,6 +85,7 @@ class LazyTable:
         return replace(
             self,
             size=len(rows),
+            log=None,
             readers={name: partial(rows_of, read) for name, read in self.readers.items()},
             time=None if self.time is None else self.time[rows],
             session=None if self.session is None else self.session[rows],
@@ -120,6 +125,10 @@ def log_source(log: EventLog) -> LazyTable:
         ITEM: partial(coded, log.item, log.item_ids),
     }
     readers |= {name: partial(extra, name) for name in log.column_names if name not in readers}
+    history = tuple(name for name in SESSION_HISTORY if name not in readers)
+    readers |= {name: partial(session_history, log, name) for name in history}
     reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
-    return LazyTable(len(log), readers, time, log.session, log.time_zone, reading=reading)
+    return LazyTable(
+        len(log), readers, time, log.session, log.time_zone, (), reading, log, history, history
+    )

@@ -17,11 +17,13 @@ from recsys.fm.inputs.lazy_table import (
     respelled,
 )
 from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings, refuse_rereading
+from recsys.fm.inputs.questions import asked, outcome_name
 from recsys.fm.inputs.roles import TIME_ROLES, ids_of_people, side_columns, split_roles, times_of
 from recsys.fm.settings import Task
 from recsys.ingest.formats.columnar import frame_table
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.mapping import find_column, propose_roles
+from recsys.ingest.read import read_log
 from recsys.ingest.settings import Columns, Reading
 from recsys.ingest.tables import read_table
 from recsys.ingest.times import UNREADABLE
@@ -42,7 +44,13 @@ def labelled(
     """The rows to learn from, and the task with what the reading and the table add to it."""
     if isinstance(data, EventLog | LazyTable):
         refuse_rereading(reading, products, users)
-        return log_source(data) if isinstance(data, EventLog) else data, task
+        source = log_source(data) if isinstance(data, EventLog) else data
+        is_due = task.question != "event" and outcome_name(task) not in source.readers
+        return asked(source, task).source if is_due else source, task
+    if task.question != "event" or task.objective == "ranking":
+        if task.label is not None:
+            raise RecsysError("That question is one of an event log. Give no label column.")
+        return labelled(read_log(data, reading, products=products, users=users), task)
     reading = reading or Reading()
     table = read_table(data, reading)
     task = _with_reading(task, reading, table.column_names)

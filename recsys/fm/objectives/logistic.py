@@ -9,8 +9,7 @@ import pyarrow as pa
 
 from recsys.core.arrays import Array, Flags, Floats
 from recsys.core.errors import RecsysError
-from recsys.data.types import EVENT_TYPES
-from recsys.fm.inputs.choosing import own_spellings
+from recsys.fm.inputs.choosing import event_types, own_spellings
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.spelling import spelled
 from recsys.fm.objectives import metrics
@@ -104,8 +103,11 @@ class Logistic(Objective):
         if labels.any() and not labels.all():
             return
         advice = "Check the label column, its positive values and the filters."
-        if task.label is None and labels.any():
-            advice = "Choose fewer positive events, or draw random negatives (--drawn-negatives)."
+        if task.question != "event":
+            advice = "Choose other positive events, or another span of time (--within)."
+        elif task.label is None and labels.any():
+            advice = "Choose fewer positive events, rank items (--task ranking), or "
+            advice += "draw random negatives (--drawn-negatives)."
         elif task.label is None:
             advice = "Choose other positive events, or loosen the filters."
         raise RecsysError(
@@ -145,12 +147,8 @@ def _positive_values(label: Column, task: Task) -> tuple[str, ...]:
     """The task's own choice; else a log's deepest event type, or a table's way to say yes."""
     found = label.values.filter(label.counts() > 0).drop_null().sort()[:20].to_pylist()
     if task.label is None:
-        wanted = tuple(name.removesuffix("s") for name in task.positives or ())
-        if unknown := set(wanted) - set(EVENT_TYPES):
-            raise RecsysError(
-                f"There is no event type {min(unknown)!r}. Choose from: {', '.join(EVENT_TYPES)}."
-            )
-        return wanted or tuple(name for name in _DEEPEST_FIRST if name in found)[:1]
+        deepest = tuple(name for name in _DEEPEST_FIRST if name in found)[:1]
+        return event_types(task.positives) or deepest
     if task.positives:
         return own_spellings(label, task.positives, f"The label '{task.label}'")
     if _says_yes_or_no(found):

@@ -109,7 +109,7 @@ def prepare(
     named += known[0].names if known else []
     whole = whole.spelled(named)
     label, objective = label_name(whole, task), objective_named(task.objective)
-    names = known[0].names if known else features.columns or default_columns(whole)
+    names = known[0].names if known else features.columns or default_columns(whole, task)
     names = [name for name in dict.fromkeys(names) if name not in (label, task.weight)]
     whole.require(*named)
     chosen = labelled_rows(whole, task)
@@ -184,8 +184,9 @@ def prepare(
     return Examples(task, features, chosen, columns, parts, groups, encoder, *each, preparation)
 
 
-def default_columns(source: LazyTable) -> list[str]:
+def default_columns(source: LazyTable, task: Task) -> list[str]:
     unused = {*source.keys, *(name for name in _DATES if name not in source.readers)}
+    unused |= set(() if objective_named(task.objective).is_pairwise else source.optional)
     return [name for name in source.names if name not in unused]
 
 

@@ -11,6 +11,7 @@ from recsys.fm.features.encoder import Encoder
 from recsys.fm.inputs.choosing import chosen_rows
 from recsys.fm.inputs.columns import Column, decimal_mark, parse_numbers
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
+from recsys.fm.inputs.questions import outcome_name
 from recsys.fm.objectives.base import objective_named
 from recsys.fm.preparing.negatives import with_drawn_negatives
 from recsys.fm.rows import EncodedRows
@@ -24,12 +25,20 @@ class LabelledRows:
     weights: Floats | None  # Their mean is 1.
     positives: tuple[str, ...]  # The values that mean yes.
     n_unlabelled: int
+    is_paired: bool
 
     def encoded(self, encoder: Encoder, columns: Mapping[str, Column]) -> EncodedRows:
-        return replace(encoder.encode(columns), labels=self.labels, weights=self.weights)
+        return replace(
+            encoder.encode(columns),
+            labels=self.labels,
+            weights=self.weights,
+            is_paired=self.is_paired,
+        )
 
 
 def label_name(source: LazyTable, task: Task) -> str:
+    if task.question != "event":
+        return outcome_name(task)
     if task.label is None and EVENT_TYPE not in source.readers:
         raise RecsysError(f"Name the label column. The columns are: {', '.join(source.readers)}.")
     return EVENT_TYPE if task.label is None else task.label
@@ -45,23 +54,26 @@ def labelled_rows(source: LazyTable, task: Task) -> LabelledRows:
         kept &= weights > 0
     if not kept.any():
         raise RecsysError("No labelled rows are left. Loosen the filters, or raise the sample.")
+    # Only the amounts that are used need be numbers, but any row may show how a yes is spelled.
     labels, positives = objective.labels(
         outcome.take(kept) if objective.is_amount else outcome, task
     )
+    if objective.is_pairwise and not (kept := kept & labels).any():
+        raise RecsysError("No event is of the positive types. Choose others.")
     labels = labels if objective.is_amount else labels[kept]
     if task.positives and not positives:
         raise RecsysError("These labels are not yes or no. Name no positive values.")
     if not kept.all():
         source = source.take(np.flatnonzero(kept))
-    if task.drawn_negatives:
-        source = with_drawn_negatives(source, task)
+    if task.drawn_negatives or objective.is_pairwise:
+        source = with_drawn_negatives(source, task, objective.is_pairwise)
         labels = source.column(label).is_in(positives)
     weights = None if weights is None else weights[kept] / weights[kept].mean()
-    return LabelledRows(source, labels, weights, positives, n_unlabelled)
+    return LabelledRows(source, labels, weights, positives, n_unlabelled, objective.is_pairwise)
 
 
 def _weights(source: LazyTable, task: Task, kept: Array) -> Floats:
-    if task.drawn_negatives:
+    if task.drawn_negatives or objective_named(task.objective).is_pairwise:
         raise RecsysError("Random negatives have no weight. Leave out the one or the other.")
     column = source.column(str(task.weight))
     weights: Floats = parse_numbers(column.values, decimal_mark(column.values))[column.codes]

@@ -15,15 +15,20 @@ from recsys.fm.settings import Task
 _DRAWN = "drawn at random"
 
 
-def with_drawn_negatives(source: LazyTable, task: Task) -> LazyTable:
+def with_drawn_negatives(source: LazyTable, task: Task, in_pairs: bool = False) -> LazyTable:
     """Follow each event with rows for items that its session never touched.
 
     A drawn row has the event's time and whatever holds for its whole session, and the drawn item's
     own attributes. What belongs to the event alone, such as a quantity, is missing.
+
+    `in_pairs` gives each event exactly one, and leaves out an event whose draw fails.
     """
     if source.session is None or task.label is not None:
         raise RecsysError("Random negatives need an event log. Set their number to 0.")
-    copies, random = 1 + task.drawn_negatives, np.random.default_rng([task.seed, 2])
+    copies, random = (
+        2 if in_pairs else 1 + task.drawn_negatives,
+        np.random.default_rng([task.seed, 2]),
+    )
     require_memory(80 * copies * source.size, "Drawing negatives", "Sample the sessions.")
     session, item = source.session, source.column(ITEM).codes
     own = np.repeat(np.arange(source.size), copies)
@@ -35,6 +40,8 @@ def with_drawn_negatives(source: LazyTable, task: Task) -> LazyTable:
     donor = np.where(is_real, own, np.argsort(item, kind="stable")[places])
     first_pair = session.astype(np.int64) * len(counts)
     kept = is_real | ~np.isin(first_pair[own] + item[donor], first_pair + item, kind="sort")
+    if in_pairs and not (kept := kept[1::2].repeat(2)).any():
+        raise RecsysError("Every session holds every item, so there is nothing to rank.")
     own, donor, is_real = own[kept], donor[kept], is_real[kept]
 
     def mixed(name: str) -> Column:
@@ -42,7 +49,7 @@ def with_drawn_negatives(source: LazyTable, task: Task) -> LazyTable:
         if name == EVENT_TYPE:  # The missing value's code becomes that of a new type.
             column = replace(column, values=Column.of(column.values.fill_null(_DRAWN)).values)
             return replace(column, codes=np.where(is_real, column.codes[own], column.missing - 1))
-        if name != ITEM and column.follows(session):
+        if name in source.vouched or (name != ITEM and column.follows(session)):
             return column.take(own)
         if column.follows(item):
             return column.take(donor)

@@ -41,7 +41,11 @@ def usable_fields(
 ) -> tuple[list[AnyField], dict[str, Column], dict[str, Unusable]]:
     """The usable fields, their whole columns, and the reason against each of the others."""
     session = None if source.session is None else source.session[rows]
-    trusted = {*features.trusted, *((ITEM, USER, *TIME_PARTS) if source.is_log else ())}
+    trusted = {
+        *features.trusted,
+        *source.vouched,
+        *((ITEM, USER, *TIME_PARTS) if source.is_log else ()),
+    }
     chosen = {*features.trusted, *features.as_lists, *(features.columns or ())}
 
     def examine(name: str) -> tuple[AnyField, Column] | Unusable:
@@ -68,7 +72,11 @@ def usable_fields(
 
 def why_private_in(source: LazyTable, name: str, column: Column) -> str | None:
     """A log's user is judged by the name that its file gave it, too. Items are no people."""
-    if name in source.origins or (name == ITEM and source.is_log) or has_amounts(column.values):
+    if (
+        name in (*source.origins, *source.vouched)
+        or (name == ITEM and source.is_log)
+        or has_amounts(column.values)
+    ):
         return None
     own_name = source.reading.columns.user if name == USER and source.is_log else None
     return why_private(own_name or name, column)

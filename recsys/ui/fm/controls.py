@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from recsys.data.types import EVENT_TYPES
-from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
+from recsys.fm.inputs.lazy_table import LazyTable
 from recsys.fm.objectives.regression import task_for
 from recsys.fm.preparing.examples import default_columns
 from recsys.fm.preparing.labelling import label_name
@@ -21,12 +21,20 @@ from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, PageData
 
 _AUTOMATIC: dict[Any, str] = {None: "(automatic)"}
+_QUESTIONS = {
+    "event": "Is this event a purchase?",
+    "visit": "Will this visit buy?",
+    "customer": "Will this customer buy?",
+    "ranking": "Which item comes next?",
+}
 _PENALTIES = [0, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1]
 _RATES = [1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.07, 0.1, 0.2, 0.5, 1, 2]
 
 
 def toolbar(data: PageData) -> None:
     """Rare settings, folded away. Each is only worked out while it is open."""
+    if data.log is not None:
+        _question(data)
     for title, draw in (("Data", _data), ("Rows", _rows), ("Features", _features), ("More", _more)):
         popover = st.popover(title, key=f"fm {title}", on_change="rerun")
         if popover.open:
@@ -38,6 +46,8 @@ def training(data: PageData) -> None:
     """The main controls."""
     settings = data.settings
     fixed = "Training continues, so the factors are fixed." if settings.earlier else ""
+    if settings.task.question == "customer":
+        control(FM, "task.within", stops=[86400 * days for days in (1, 3, 7, 14, 30, 60, 90)])
     control(FM, "training.optimiser")
     control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
     control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
@@ -65,9 +75,9 @@ def offer_negatives() -> None:
         "This log has one event type, so there is one class only: nothing says what was not "
         "chosen. Random items can stand in for that, and the model then learns what goes together."
     )
+    st.button("Rank the next item", type="primary", on_click=_ask, args=["ranking"])
     st.button(
         "Draw random negatives",
-        type="primary",
         on_click=FM.change,
         args=["task.drawn_negatives", 1],
     )
@@ -84,6 +94,25 @@ def label_choice(data: PageData, key: str) -> None:
     label = data.settings.task.label
     chosen = held(key, label if label in names else None, choose)
     st.selectbox(str(field.title), names, None, help=field.description, **chosen)
+
+
+def _question(data: PageData) -> None:
+    task = data.settings.task
+    asked = "ranking" if data.objective.is_pairwise else task.question
+    st.selectbox(
+        "Question",
+        _QUESTIONS,
+        format_func=_QUESTIONS.__getitem__,
+        help="What the model predicts. Choosing another resets the rows and features.",
+        label_visibility="collapsed",
+        width=235,
+        **held("fm question", asked, _ask),
+    )
+
+
+def _ask(question: str) -> None:
+    task = {"objective": question} if question == "ranking" else {"question": question}
+    FM.set(FmSettings.model_validate({"task": task, "training": FM.get().training}))
 
 
 def _data(data: PageData) -> None:
@@ -110,7 +139,8 @@ def _rows(data: PageData) -> None:
     elif data.log is not None:
         counts = data.log.type_counts
         present = [name for name, count in zip(EVENT_TYPES, counts, strict=True) if count]
-        _names("task.positives", present, "The deepest one: orders, if there are any")
+        deepest = "The deepest one: orders, if there are any"
+        _names("task.positives", present, "All" if data.objective.is_pairwise else deepest)
     left, right = st.columns(2)
     with left:
         control(FM, "task.sample", stops=[0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1])
@@ -118,7 +148,11 @@ def _rows(data: PageData) -> None:
     with right:
         shares = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1]
         control(FM, "training.negative_share", stops=shares, disabled=_why_idle("negative_share"))
-        control(FM, "task.drawn_negatives", disabled="" if data.log else "A table has no items.")
+        needs_none = task.question != "event" or data.objective.is_pairwise
+        reason = "This question needs none." if needs_none else ""
+        control(
+            FM, "task.drawn_negatives", disabled=reason if data.log else "A table has no items."
+        )
     _filters(data, source)
 
 
@@ -136,12 +170,12 @@ def _filters(data: PageData, source: LazyTable) -> None:
 
 def _features(data: PageData) -> None:
     source = sources.source_of(data)
-    names = [name for name in source.names if name != (data.settings.task.label or EVENT_TYPE)]
+    names = [name for name in source.names if name != label_name(source, data.settings.task)]
     # Those that are shown become chosen as soon as one is added or removed.
     trusted = data.settings.features.trusted
     usual = [
         name
-        for name in default_columns(source)
+        for name in default_columns(source, data.settings.task)
         if name in names
         if name in trusted or not why_private_in(source, name, source.column(name))
     ]

@@ -11,14 +11,13 @@ import streamlit as st
 from recsys.core.progress import Progress
 from recsys.fm.explanations import effects
 from recsys.fm.explanations.study import Method, study_features
-from recsys.fm.inputs.lazy_table import ITEM
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import heat_map, ranked_bars
 from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import halt, plain
 from recsys.ui.common.widgets import linked, multiselect
 from recsys.ui.common.work import ask, computed
-from recsys.ui.fm.prediction import item_labels
+from recsys.ui.fm.prediction import ITEM_FIELDS, item_labels
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.training import examples_of
 
@@ -63,7 +62,7 @@ def _strongest(data: PageData, model: FmModel) -> None:
     place = table.groupby(table["weight"] > 0).cumcount()
     table = table.loc[place.sort_values(kind="stable").index[:_CHARTED]]
     table = table.sort_values("weight", ascending=False)
-    is_item = table["field"] == ITEM
+    is_item = table["field"].isin(ITEM_FIELDS)
     table.loc[is_item, "value"] = item_labels(data, list(table["value"][is_item]))
     tips = {
         "Training rows": (table["rows"], ","),

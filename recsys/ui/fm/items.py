@@ -5,8 +5,12 @@ import numpy as np
 import pyarrow as pa
 import streamlit as st
 
+from recsys.core.progress import Progress
 from recsys.data.ids import codes_in
-from recsys.data.log import USER
+from recsys.data.log import USER, EventLog
+from recsys.experiments.evaluation import evaluate
+from recsys.experiments.scoreboard import sentence
+from recsys.experiments.top_items import evaluate_fm
 from recsys.fm.explanations.items import ItemSpace, RowValues
 from recsys.fm.features.fields import Categories
 from recsys.fm.inputs.columns import Column
@@ -16,10 +20,11 @@ from recsys.fm.model import FmModel
 from recsys.ingest.planning.mapping import by_alias
 from recsys.ui.common import pickers
 from recsys.ui.common.charts import GREY
+from recsys.ui.common.goal import GOAL, SPLIT
 from recsys.ui.common.tables import RANK, Shown, download_table, picked_row, show_table
 from recsys.ui.common.text import halt, plain
 from recsys.ui.common.widgets import linked
-from recsys.ui.common.work import computed
+from recsys.ui.common.work import computed, is_asked
 from recsys.ui.fm.prediction import item_labels, waterfall
 from recsys.ui.fm.state import PageData
 
@@ -69,10 +74,27 @@ def top_items(data: PageData, model: FmModel) -> None:
         download_table("top-items", lambda: table)
     with right:
         waterfall(data, model, context | space.attributes_of(table["item"][row].as_py()))
+    if data.log and data.settings.task.question == "event":
+        _beside_blend(data, data.log)
+
+
+def _beside_blend(data: PageData, log: EventLog) -> None:
+    holdout, goal = SPLIT.get(), GOAL.get()
+    inputs = (data.key, holdout, goal)
+
+    def work(progress: Progress) -> str:
+        ours = evaluate_fm(log, data.settings, holdout=holdout, goal=goal, progress=progress)
+        return sentence(ours, evaluate(log, holdout=holdout, goal=goal, progress=progress), "blend")
+
+    why = "Trains again on the earlier sessions, and scores the top items for the latest."
+    if is_asked("Score beside blend", "fm lists", inputs, why):
+        st.write(plain(computed("fm lists", inputs, work)))
 
 
 def _space(data: PageData, model: FmModel) -> ItemSpace:
     field = ITEM
+    if data.settings.task.question == "customer":
+        halt("This question's rows are customers, so the model has no items to rank or draw.")
     if data.log is None:
         names = [f.name for f in model.encoder.fields if type(f) is Categories]
         if not names:

@@ -11,6 +11,7 @@ import streamlit as st
 from recsys.core.progress import Progress
 from recsys.data.ids import codes_in
 from recsys.fm.explanations.effects import contributions
+from recsys.fm.inputs.history import ITEM_LISTS, PREVIOUS_ITEM
 from recsys.fm.inputs.lazy_table import ITEM, LazyTable
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import BLUE, GREY, ORANGE, label_axis
@@ -19,16 +20,20 @@ from recsys.ui.common.text import markup
 from recsys.ui.common.work import computed
 from recsys.ui.fm.state import PageData
 
+ITEM_FIELDS = (ITEM, PREVIOUS_ITEM, *ITEM_LISTS)
+"""The fields whose values are item ids."""
+
 _STEPS = 10
 
 
 def of_a_row(data: PageData, model: FmModel) -> None:
     left, right = st.columns([1, 2])
-    size, unit = len(data.rows), "Event" if data.log else "Row"
+    rows = computed("fm rows", data.key, lambda _: model.source_of(data.rows))
+    size, unit = rows.size, "Event" if rows.log else "Row"
     number = left.number_input(
         f"{unit} number", 1, size, size, help=f"Which of the {size:,} to explain, counted from 1."
     )
-    source = model.source_of(data.rows).take(np.array([number - 1]))
+    source = rows.take(np.array([number - 1]))
     label = model.report.preparation.label
     row = computed(
         "fm row", (data.key, number), partial(_values, source, [label, *model.encoder.names])
@@ -52,7 +57,11 @@ def item_labels(data: PageData, ids: list[str]) -> list[str]:
 
 
 def waterfall(data: PageData, model: FmModel, row: Mapping[str, str | None]) -> None:
-    named = {ITEM: item_labels(data, [item])[0]} if (item := row.get(ITEM)) else {}
+    named = {
+        name: ", ".join(item_labels(data, ids.split("|") if name in ITEM_LISTS else [ids]))
+        for name in ITEM_FIELDS
+        if (ids := row.get(name))
+    }
     table, objective = contributions(model, row, named), model.objective
     unit = objective.score_unit
     parts, score = table.to_pandas(), float(np.sum(table["contribution"].to_numpy()))
@@ -82,6 +91,7 @@ def waterfall(data: PageData, model: FmModel, row: Mapping[str, str | None]) -> 
         alt.Color("colour:N", scale=None),
     )
     value = format(objective.link(np.array(score)), objective.prediction_format)
-    st.markdown(markup(t"**{objective.prediction_title} {value}**, which is {unit} {score:+.2f}"))
+    in_scores = "" if unit == "score" else f", which is {unit} {score:+.2f}"
+    st.markdown(markup(t"**{objective.prediction_title} {value}**{in_scores}"))
     st.altair_chart(bars.properties(height=alt.Step(22)))
     download_table("contributions", lambda: table)

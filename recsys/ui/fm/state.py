@@ -1,6 +1,7 @@
 """The page's data and settings, which live in the address, and the model that follows from them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NoReturn
@@ -8,10 +9,13 @@ from typing import NoReturn
 import pyarrow as pa
 import streamlit as st
 
+from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.fm.api import Stopped
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS
+from recsys.fm.inputs.history import SESSION_HISTORY
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, ITEM, respelled
+from recsys.fm.inputs.tables import labelled
 from recsys.fm.model import FmModel
 from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.settings import FmSettings, Task
@@ -68,7 +72,9 @@ class PageData:
     def lacks_negatives(self) -> bool:
         """Whether this is a log of one event type, with nothing to set against it."""
         is_one_type = self.log is not None and (self.log.type_counts > 0).sum() == 1
-        return bool(is_one_type and not self.settings.task.drawn_negatives)
+        task = self.settings.task
+        has_own = task.drawn_negatives or task.question != "event" or self.objective.is_pairwise
+        return bool(is_one_type and not has_own)
 
     @property
     def key(self) -> tuple[str, FmSettings]:
@@ -107,7 +113,10 @@ def _stop_at(problem: str, table_id: str) -> NoReturn:
 
 def _lacking(names: list[str], listing: Listing) -> list[str]:
     rows = open_data(listing.id)
-    own = [EVENT_TYPE, ITEM] if isinstance(rows, EventLog) else []
+    own = [EVENT_TYPE, ITEM, *SESSION_HISTORY] if isinstance(rows, EventLog) else []
+    if own and names and (task := FM.get().task).question != "event":
+        with suppress(RecsysError):  # The page says why the question cannot be asked.
+            own += labelled(rows, task)[0].names
     present = respelled([*own, *rows.column_names, *TIME_PARTS, AGE_BAND], names)
     return [name for name in names if name not in present]
 
