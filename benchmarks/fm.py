@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.fm_peers import require_peers, write_libsvm, xlearn
 from benchmarks.measuring import best_of, versus
-from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.core.arrays import offsets_of
 from recsys.core.progress import silent
 from recsys.core.threads import in_threads
@@ -30,7 +30,7 @@ FIELD_SIZES = [200_000, 50_000, 50, 200, 4, 12, 31, 24, 7, 20, 200, 3, 70, 6]
 
 def run(seed):
     """Seconds per shuffled epoch, and seconds to encode, on synthetic rows."""
-    require_xlearn()
+    require_peers("xlearn")
     codes, labels = synthetic(seed)
     offsets = offsets_of(np.array(FIELD_SIZES))
     everything = EncodedRows(codes + offsets[:-1], int(offsets[-1]), labels)

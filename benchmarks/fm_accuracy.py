@@ -1,5 +1,6 @@
 """The factorization machine's default settings on held-out rows of real data."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks.fm_peers import best_of_xlearn, require_peers
 from benchmarks.measuring import shared_folder
-from benchmarks.xlearn_peer import require_xlearn, write_libsvm, xlearn
 from recsys.fm.api import train_fm
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import FmSettings, Task
@@ -18,7 +19,7 @@ from recsys.ingest.tables import read_table
 
 
 def run(seed):
-    require_xlearn()
+    require_peers("xlearn")
     return [shoppers(shared_folder()), baskets(shared_folder(), seed)]
 
 
@@ -49,18 +50,10 @@ def baskets(shared, seed):
 
     one_hot = OneHotEncoder().fit_transform(table.drop(columns="label"))
     rows = EncodedRows(one_hot.indices.reshape(len(table), -1), one_hot.shape[1], labels)
-    # xLearn may even pick its best epoch on the held-out rows.
-    common = {"k": 32, "epoch": 40, "stop_window": 40, "metric": "auc", "nthread": 1, "watch": True}
-    settings = [(0.2, 2e-5, True), (0.2, 2e-4, True), (0.1, 2e-3, False)]
-    settings += [(0.2, 2e-4, False), (0.2, 2e-3, False), (0.2, 2e-2, False)]
     with TemporaryDirectory() as name:
-        write_libsvm(Path(name), rows.take(~is_held), rows.take(is_held))
-        peer = [
-            xlearn(Path(name), **common, lr=rate, normalise=normalise, **{"lambda": penalty})[1]
-            for rate, penalty, normalise in settings
-        ]
+        merit = partial(roc_auc_score, labels[is_held])
+        best = best_of_xlearn(Path(name), rows.take(~is_held), rows.take(is_held), merit)
     auc, loss = roc_auc_score(labels[is_held], chances), log_loss(labels[is_held], chances)
-    best = max(roc_auc_score(labels[is_held], scores) for scores in peer)
     return row(
         "Baskets with sampled negatives", auc, loss, f"xLearn's AUC, {best:.4f}", auc >= best
     )
