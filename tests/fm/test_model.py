@@ -49,7 +49,7 @@ def test_shuffled_labels_teach_nothing(interaction):
 
 def test_the_demo_shop_has_interactions_to_find(shop_model):
     report = shop_model.report
-    assert report.model.auc > report.linear.auc + 0.1
+    assert report.gains["linear"].low > 0.02
     assert report.model.log_loss < report.base_rate.log_loss
 
 
