@@ -11,7 +11,7 @@ import typer
 from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
-from recsys.cli.rules import RULE_OPTIONS
+from recsys.cli.rules import RULE_OPTIONS, rule_notes
 from recsys.cli.terminal import (
     AsJson,
     Output,
@@ -82,6 +82,7 @@ def save_model(
         model = _fitted(context, source, chosen, goal, test or [], progress)[0]
         model.item_lister(progress=progress)  # Saving would learn these without a word.
         model.save(output)
+    note(*rule_notes(model))
     summary = {"output": str(output), "recipe": chosen.name, "items": len(model.catalogue)}
     report(summary | {"users": len(model.users or ())}, as_json)
 
@@ -121,7 +122,7 @@ def recommend(
             raise RecsysError("Name a log to learn from, or a saved model with --model.")
         lists = choice.lists(model, log, not is_feed(output), progress, users)
         places = choice.write(lists, output, progress)
-    note(*lists.notes())
+    note(*lists.notes(), *rule_notes(model))
     report({"output": str(output), choice.whom: len(lists), "places": places}, as_json)
 
 

@@ -10,6 +10,10 @@ import typer
 from recsys.cli.terminal import pairs
 from recsys.core.errors import RecsysError
 lazy from recsys.ingest.stock import ids_in_stock
+lazy from recsys.recommend.list_rules.base import excluded_by
+lazy from recsys.recommend.list_rules.fees import Fees
+lazy from recsys.recommend.list_rules.matching import Matching, in_short
+lazy from recsys.recommend.model import Model
 
 type Rule = dict[str, Any]
 
@@ -62,6 +66,22 @@ def rule_options(
 
 
 RULE_OPTIONS = frozenset(signature(rule_options).parameters)
+
+
+def rule_notes(model: Model) -> list[str]:
+    """What may be a slip: a rule that matches no item, and fees that no rule keeps out."""
+    rules, items = model.recipe.list_rules, model.item_facts()
+    idle = (each for each in rules if isinstance(each, Matching) and not each.matched(items).any())
+    notes = [f"The rule '{each.title}' matches no item." for each in idle]
+    if all(each.kind != "fees" for each in rules):
+        left = (Fees(kind="fees").excluded(items) & ~excluded_by(rules, items)).nonzero()[0]
+        if len(left):
+            notes.append(
+                f"Lists may hold lines that look like fees or postage: "
+                f"{in_short(items.catalogue.labels(left))}. `recsys rules` shows them, and "
+                "--exclude-fees keeps them out."
+            )
+    return notes
 
 
 def _named(texts: list[str]) -> list[Rule]:

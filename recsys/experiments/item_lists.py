@@ -43,11 +43,11 @@ class ItemEvaluation:
     def verdict(self) -> str:
         """One sentence on the lists against the best sellers."""
         claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
-        since = f" after {self.split_date}" if self.split_date else ""
+        since = f" from {self.split_date[:16]} on" if self.split_date else ""
         return (
             f"The '{self.kind}' lists {claim[compare(self, self.best_sellers).verdict]} the recent "
             f"best sellers: {self.hits.goal.title} is {self.score:.3f} against "
-            f"{self.best_sellers.score:.3f}, from one item to the other {self.labels:,} of "
+            f"{self.best_sellers.score:.3f}, on {self.labels:,} labels in "
             f"{len(self.hits.found):,} {self.held_out}{since}."
         )
 

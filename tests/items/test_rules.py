@@ -172,6 +172,16 @@ def test_reasons_name_a_pin_and_still_add_up():
         assert any(reason.kind == "rule" for reason in each.reasons) == each.item.startswith("p1")
 
 
+def test_a_rerankers_lists_obey_the_rules_too(golden):
+    model = recsys.load_model(golden / "format-1" / "ranked.npz")
+    plain = model.recommend_one(["1002"], k=60)
+    rules = [{"kind": "pin", "items": plain[-1]}, {"kind": "boost", "items": plain[0], "factor": 2}]
+    explained = recsys.explain(model.with_list_rules(rules), ["1002"], k=5)
+    assert [each.item for each in explained] == [plain[-1], *plain[:4]]
+    for each in explained:
+        assert sum(reason.amount for reason in each.reasons) == pytest.approx(each.score, 1e-3)
+
+
 def test_a_logs_own_column_serves_if_it_follows_the_item():
     events = EVENTS.join(PRODUCTS.brand, on="item").assign(country=np.take([*"aaab"], SESSION % 4))
     items = ItemFacts.of(log := recsys.read_log(events))

@@ -50,6 +50,15 @@ def test_a_rules_cost_is_the_score_with_it_less_the_score_without(cli, tmp_path)
     assert "would do nothing" in cli("evaluate", log, "--for=items", "--window=1h", code=2).err
 
 
+def test_a_feed_tells_of_fees_left_in_and_of_a_rule_that_matches_nothing(cli, tmp_path):
+    shop().replace("ax", "Postage").to_csv(log := tmp_path / "log.csv", index=False)
+    command = "recommend", log, "--for=items", "-o", tmp_path / "feed.json"
+    said = cli(*command, "--exclude", "postge*").err
+    assert "'exclude postge*' matches no item" in said
+    assert "fees or postage: Postage." in said
+    assert "postage" not in cli(*command, "--exclude", "post*").err
+
+
 def test_online_retail_gives_a_full_feed_without_fees_or_dead_products(shared, cli, tmp_path):
     file, output = shared / "data" / "online_retail.csv.gz", tmp_path / "feed.json"
     cli(

@@ -14,10 +14,10 @@ from recsys.workspace.datasets import Dataset
 
 _MOST_SHOWN = 1000
 _COLUMNS = {
-    "orders": Shown("Sessions", ",.0f", "Sessions that hold every item of the set."),
-    "support": Shown("Support", ".2%", "Their share of all sessions."),
-    "lift": Shown("Lift", ",.0f", "How many times more than if the items sold independently."),
-    "bundle": Shown("Bundle"),
+    "orders": Shown("Sessions", ",.0f", "Sessions that hold every item of the set.", 80),
+    "support": Shown("Support", ".2%", "Their share of all sessions.", 80),
+    "lift": Shown("Lift", ",.0f", "How many times more than if the items sold independently.", 80),
+    "bundle": Shown("Bundle", width=600),
 }
 
 
@@ -32,7 +32,7 @@ def show_bundles(dataset: Dataset, recipe: Recipe) -> None:
         halt("No three items are in that many sessions together. Lower the minimum support.")
     frame = found.as_text()[:_MOST_SHOWN].to_pandas()
     frame["bundle"] = frame.get("names", frame["items"])
-    show_table(frame[list(_COLUMNS)], _COLUMNS, height=400)
+    show_table(frame[list(_COLUMNS)], _COLUMNS, height=380, row_height=66)  # Such rows wrap.
     shown = f" These are the {_MOST_SHOWN:,} most frequent." if count > _MOST_SHOWN else ""
     closed = "A set is left out where a larger one is in the very same sessions."
     st.caption(markup(t"{count:,} sets of three or more items.{shown} {closed}"))

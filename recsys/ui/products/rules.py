@@ -65,7 +65,11 @@ def show_rules(dataset: Dataset, recipe: Recipe) -> None:
 def offer_fees(dataset: Dataset, recipe: Recipe) -> None:
     if len(fees := _fees(dataset)) and not _has(recipe, "fees"):
         names = in_short(fees.get("item_name", fees["item"]).fillna(fees["item"]).tolist())
-        _offer(markup(t"These look like fees or postage: {names}."), "Keep fees out", kind="fees")
+        _offer(
+            markup(t"These look like fees, postage or giveaways: {names}."),
+            "Keep fees out",
+            kind="fees",
+        )
 
 
 def _offer_activity(dataset: Dataset, recipe: Recipe) -> None:

@@ -25,6 +25,7 @@ from recsys.ui.products.rules import offer_fees
 from recsys.workspace.datasets import Dataset
 
 PLACES, _PER_ROW = 8, 4
+_NAMES_TO_THE_LEFT = '<style>[class*="st-key-card"] button * { text-align: left }</style>'
 _TITLES = {"together": "Bought together", "similar": "Similar"}
 
 
@@ -39,7 +40,9 @@ def show_list(dataset: Dataset, recipe: Recipe) -> None:
     lists = lister.lists(log.item_ids[code].as_py(), PLACES, silent)
     table = next(lists.tables(1))
     is_new = "" if log.item_counts[code] else "New: it has no events yet"
-    st.caption(plain(" · ".join(filter(None, [*_facts(lister.items, code), is_new]))))
+    if about := " · ".join(filter(None, [*_facts(lister.items, code), is_new])):
+        st.caption(markup(t"This product: {about}"))
+    st.html(_NAMES_TO_THE_LEFT)
     places = zip(lists.item[0, 0].tolist(), table["reason"].to_pylist(), strict=False)
     for row in batched(places, _PER_ROW, strict=False):
         for column, (other, reason) in zip(st.columns(_PER_ROW), row, strict=False):
