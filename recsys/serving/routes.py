@@ -5,60 +5,60 @@ from functools import lru_cache
 
 from pydantic import ValidationError
 from pydantic_core import to_json
-from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recsys.core.access import host_in, is_loopback, same
 from recsys.core.errors import RecsysError
 from recsys.serving.messages import MOST_BYTES, Asking, ForItem, ForSession, ForUser
-from recsys.serving.model_file import ModelFile
+from recsys.serving.model_file import ModelFile, log
 from recsys.serving.openapi import description
 
+_METHODS = {
+    "recommend": ["POST"],
+    **{name: ["GET", "HEAD"] for name in ("items", "users", "health", "openapi.json")},
+}
 _HEADERS = frozendict({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
 
 
 def service(file: ModelFile, token: str) -> ASGIApp:
-    """A list takes less time than a hand-over to a thread would, so the routes never wait."""
+    """Starlette's router and middleware are left out, as they add a good part to each request."""
 
-    async def for_item(request: Request) -> Response:
-        return _json(file.answering.for_item(_asked(ForItem, request)))
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            response = _turned_away(request.headers, token) or _json(await answer(request))
+        except Exception as error:
+            response = _refusal(error)
+        await response(scope, receive, send)
 
-    async def for_user(request: Request) -> Response:
-        return _json(file.answering.for_user(_asked(ForUser, request)))
-
-    async def for_session(request: Request) -> Response:
-        if request.scope["query_string"]:
-            raise RecsysError("Give the options in the body, not in the address.")
-        asked = ForSession.model_validate_json(await _body(request))
-        return _json(file.answering.for_session(asked))
-
-    async def health(request: Request) -> Response:
-        return _json(file.health())
-
-    async def openapi(request: Request) -> Response:
-        return _json(described)
+    async def answer(request: Request) -> object:
+        """A list takes less time than a hand-over to a thread would, so it is made right here."""
+        route = request.scope["path"].split("/", 2)[1:]
+        methods = _METHODS.get("".join(route[:1]))
+        if methods and request.method not in methods:
+            raise HTTPException(405, headers={"Allow": ", ".join(methods)})
+        match route:
+            case ["recommend"]:
+                if request.scope["query_string"]:
+                    raise RecsysError("Give the options in the body, not in the address.")
+                asked = ForSession.model_validate_json(await _body(request))
+                return file.answering.for_session(asked)
+            case ["items", id_]:
+                return file.answering.for_item(_asked(ForItem, id_, request))
+            case ["users", id_]:
+                return file.answering.for_user(_asked(ForUser, id_, request))
+            case ["health"]:
+                return file.health()
+            case ["openapi.json"]:
+                return described
+        raise HTTPException(404)
 
     described = description(has_token=bool(token))
-    routes = [
-        Route("/recommend", for_session, methods=["POST"]),
-        Route("/items/{id:path}", for_item),
-        Route("/users/{id:path}", for_user),
-        Route("/health", health),
-        Route("/openapi.json", openapi),
-    ]
-    errors = HTTPException, ValidationError, RecsysError, ClientDisconnect, Exception
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))
-    app.router.redirect_slashes = False
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        await (_turned_away(Headers(scope=scope), token) or app)(scope, receive, send)
-
-    return guarded
+    return app
 
 
 def _turned_away(headers: Headers, token: str) -> Response | None:
@@ -79,8 +79,8 @@ def _names_loopback(header: str) -> bool:
     return is_loopback(host_in(header))
 
 
-def _asked[Kind: Asking](kind: type[Kind], request: Request) -> Kind:
-    return kind.model_validate({**request.query_params, **request.path_params})
+def _asked[Kind: Asking](kind: type[Kind], id_: str, request: Request) -> Kind:
+    return kind.model_validate({**request.query_params, "id": id_})
 
 
 async def _body(request: Request) -> bytes:
@@ -95,7 +95,7 @@ async def _body(request: Request) -> bytes:
     return body
 
 
-async def _refuse(request: Request, error: Exception) -> Response:
+def _refusal(error: Exception) -> Response:
     match error:
         case HTTPException(status_code=status, detail=detail, headers=headers):
             return _json({"error": f"{detail}. See /openapi.json."}, status, headers)
@@ -105,6 +105,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return _json({"error": f"Cannot use {place:.60}: {first['msg']}."}, 400)
         case RecsysError() | ClientDisconnect():
             return _json({"error": str(error)}, 400)
+    log.error("A request failed.", exc_info=error)
     return _json({"error": "The service failed. Its log has the cause."}, 500)
 
 

@@ -138,6 +138,7 @@ def test_an_unknown_id_among_known_ones_is_never_listed(service):
         ("/recommend", b" " * (MOST_BYTES + 1), 413, f"{MOST_BYTES:,} bytes"),
         ("/recommend", [b" " * MOST_BYTES, b"{}"], 413, f"{MOST_BYTES:,} bytes"),
         ("/recommend", None, 405, "Method Not Allowed"),
+        ("/recommendations", {}, 404, "Not Found"),
         ("/other", None, 404, "/openapi.json"),
     ],
     ids=lambda value: repr(value)[:30],

@@ -112,7 +112,7 @@ def test_a_model_that_loads_but_cannot_answer_is_not_taken_up(path, monkeypatch)
     assert file.answering.for_session(ForSession(**BODY)) == before
 
 
-def test_a_failure_is_told_to_the_log_and_not_to_the_client(path, monkeypatch):
+def test_a_failure_is_told_to_the_log_and_not_to_the_client(path, monkeypatch, caplog):
     file, sent = ModelFile(path), []
     monkeypatch.setattr(file.answering, "for_item", lambda _: {}["a secret"])
     scope = {"type": "http", "method": "GET", "path": "/items/005", "query_string": b""}
@@ -120,10 +120,10 @@ def test_a_failure_is_told_to_the_log_and_not_to_the_client(path, monkeypatch):
     async def send(message):
         sent.append(message)
 
-    with pytest.raises(KeyError):  # Which uvicorn logs.
-        asyncio.run(
-            routes.service(file, "")(scope | {"headers": [(b"host", b"localhost")]}, None, send)
-        )
+    asyncio.run(
+        routes.service(file, "")(scope | {"headers": [(b"host", b"localhost")]}, None, send)
+    )
+    assert "a secret" in caplog.text
     assert sent[0]["status"] == 500
     assert sent[1]["body"] == b'{"error":"The service failed. Its log has the cause."}'
 
