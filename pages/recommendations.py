@@ -1,16 +1,24 @@
 from recsys.ui.common import state
 from recsys.ui.common.widgets import heading
-from recsys.ui.recommendations import recipe_editor, reranking, session
+from recsys.ui.recommendations import customers, learned, recipe_editor, reranking, session
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
 shown = heading(
-    "Recommendations", "recommendations", ["Lists", "Reasons", "Reranker", "Edit the recipe"]
+    "Recommendations",
+    "recommendations",
+    ["Lists", "Reasons", "Customers", "Reranker", "Edit the recipe"],
 )
 
 if shown == "Edit the recipe":
     recipe_editor.edit(dataset.log)
 elif shown == "Reranker":
     reranking.show_reranker(dataset, recipe)
+elif shown == "Customers":
+    customers.require_users(dataset.log)
+    model = reranking.fitted(dataset, recipe)
+    customers.show_customer(dataset.log, model)
+    recipe_editor.show_list_rules(recipe, model.item_facts())
+    learned.show_weights(model, "next order")
 else:
     model = reranking.fitted(dataset, recipe)
     chosen = session.choose_session(dataset, model)

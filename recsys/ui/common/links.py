@@ -17,6 +17,7 @@ CHOSEN_IN_A_DATASET = (
     "items",
     "report",
     "session",
+    "customer",
     "typed",
     "basket",
     "support",

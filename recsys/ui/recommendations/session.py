@@ -15,6 +15,7 @@ from recsys.ui.common import charts, links, pickers
 from recsys.ui.common.tables import Shown, download_table, picked_row
 from recsys.ui.common.text import cells_of, halt, markup
 from recsys.ui.common.widgets import held, segments
+from recsys.ui.recommendations.learned import show_weights
 from recsys.workspace.datasets import Dataset
 
 _ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
@@ -90,6 +91,7 @@ def reasons(model: Model, session: EventLog) -> None:
         for reason in each.reasons
     ]
     download_table("reasons", lambda: pa.Table.from_pylist(rows))
+    show_weights(model, target)
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
