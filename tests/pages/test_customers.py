@@ -70,3 +70,5 @@ def test_a_sessions_reasons_draw_on_its_customers_earlier_orders(open_page, demo
     app = open_page("recommendations", recommendations="Reasons", session=session, list="orders")
     assert app.main.dataframe[0].value["Main reason"].str.match("Bought|Goes with the cust").any()
     assert "learned from this log, for orders" in app.main.expander[0].label
+    app = open_page("recommendations", session=session)
+    assert "Customer u7's earlier visits count" in plain(app.main.caption[-1])

@@ -17,7 +17,13 @@ VIEWS = {
     "experiments": ["Scores", "Runs", "Compare", "Sweep", "Tune"],
     "export": ["Submission", "Recommendations", "Model", "Neighbour table", "Report"],
 }
-CAUSES = ("no lists for users", "has no neighbours", "nothing to score on", "nothing to count", "too few for a score")
+CAUSES = (
+    "no lists for users",
+    "has no neighbours",
+    "nothing to score on",
+    "nothing to count",
+    "too few for a score",
+)
 LOGS = {
     "shop": frame_of(recsys.demo_shop(300)),
     "one event": pd.DataFrame({"session": ["s"], "aid": ["a"], "ts": [1_700_000_000]}),

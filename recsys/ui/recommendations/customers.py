@@ -11,10 +11,11 @@ from recsys.data.types import EVENT_TYPES, bought_type
 from recsys.recommend.model import Model
 from recsys.recommend.users import UserList
 from recsys.ui.common import pickers
-from recsys.ui.common.tables import download_table
+from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import halt, markup
 
 _OFFERED, _LINES_SHOWN, _PLACES = 100, 500, 8
+_ROW, _ROWS_IN_SIGHT = 26, 20
 _LISTS: dict[UserList, tuple[str, str]] = {
     "next": ("Next order", "The likeliest items of this customer's next order."),
     "again": ("Buy again", "The likeliest among the items that they have bought and kept."),
@@ -35,7 +36,7 @@ def show_customer(log: EventLog, model: Model) -> None:
         kind: next(model.recommend_for_users(user, _PLACES, kind=kind, reasons=True).tables(1))
         for kind in _LISTS
     }
-    history, *columns = st.columns([1.9, 1, 1, 1])
+    history, *columns = st.columns([1.6, 1, 1, 1])
     with history:
         _show_orders(log, log.users.code(user))
     for column, (kind, (title, meaning)) in zip(columns, _LISTS.items(), strict=True):
@@ -60,7 +61,10 @@ def _show_orders(log: EventLog, user: int) -> None:
     latest = np.argsort(-log.time[events], kind="stable")[:_LINES_SHOWN]
     cut = f", the last {len(latest):,} of {len(events):,}" if len(events) > len(latest) else ""
     title = f"{EVENT_TYPES[kind].capitalize()}s"
-    st.markdown(markup(t"**{title}**{cut}"), help="The latest first. ↩ was sent back in full.")
+    st.markdown(
+        markup(t"**{title}**{cut}"),
+        help="The latest first. What was sent back in full does not count as bought.",
+    )
     if not len(events):
         st.caption("None so far. The lists rest on what this customer looked at.")
         return
@@ -72,9 +76,10 @@ def _show_orders(log: EventLog, user: int) -> None:
         "Day" if log.has_time else "Session": np.where(np.diff(session, prepend=-1), when, ""),
         "Item": [f"↩ {item}" if back else item for item, back in zip(items, is_back, strict=True)],
     }
-    st.dataframe(table, row_height=26, height=26 * min(len(events), 16) + 38)
+    height = _ROW * min(len(events), _ROWS_IN_SIGHT) + 38
+    show_table(pd.DataFrame(table), {"Day": Shown(width=90)}, row_height=_ROW, height=height)
     if is_back.any():
-        st.caption("↩ Sent back in full, so it does not count as bought.")
+        st.caption(markup(t"↩ marks what was sent back in full ({is_back.sum():,} here)."))
 
 
 def _days(log: EventLog, times: Ints) -> list[str]:

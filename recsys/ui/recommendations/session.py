@@ -57,6 +57,8 @@ def lists(model: Model, session: EventLog) -> None:
         column.dataframe(table, height=_HEIGHT, row_height=_ROW)
 
     notes = ["Since the last setting: ★ is new, ▲ rose and ▼ fell."]
+    if session.users and (user := session.session_users[0]) >= 0 and _uses_customers(model):
+        notes.append(markup(t"Customer {session.users.ids[user]}'s earlier visits count too."))
     if made.without_candidates:
         notes.append("None of this session's items has neighbours.")
     if model.reranker:
@@ -92,6 +94,10 @@ def reasons(model: Model, session: EventLog) -> None:
     ]
     download_table("reasons", lambda: pa.Table.from_pylist(rows))
     show_weights(model, target)
+
+
+def _uses_customers(model: Model) -> bool:
+    return model.recipe.blending.customer_strength > 0 and model.scorer.histories is not None
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
