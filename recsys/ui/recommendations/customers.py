@@ -9,7 +9,7 @@ from recsys.core.arrays import Ints, joined_ranges
 from recsys.data.log import NEVER, EventLog
 from recsys.data.types import EVENT_TYPES, bought_type
 from recsys.recommend.model import Model
-from recsys.recommend.users import UserList
+from recsys.recommend.settings import UserList
 from recsys.ui.common import pickers
 from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import halt, markup
