@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.driving import cell, go_to, settle, upload
+from tests.driving import go_to, settle, upload
 
 HEADER = "invoice,sku,name,quantity,date,customer\n"
 FIRST = "1,a,Tent,1,2024-05-01,ann\n1,b,Mat,2,2024-05-01,ann\n2,c,Lamp,1,2024-05-02,bo\n"
@@ -27,7 +27,8 @@ def test_a_return_in_next_weeks_export_shows_on_the_customers_orders(page, serve
     box = page.get_by_role("combobox", name="Customer")
     box.fill("ann")
     box.press("Enter")
-    expect(cell(page, 0, 2, 0)).to_have_text("↩ Tent · a")
+    page.get_by_text("sent back in full (1 here)").wait_for()
+    page.get_by_test_id("stDataFrame").get_by_text("↩ Tent · a").wait_for(state="attached")
     again = page.get_by_test_id("stMain").get_by_role("list").nth(1)
     expect(again.get_by_role("listitem")).to_contain_text(["Mat"])
     expect(again).not_to_contain_text("Tent")
