@@ -8,9 +8,9 @@ import typer
 
 from recsys.cli.evaluation import goal_options, holdout_options
 from recsys.cli.fm_models import COMMANDS, TableFile, given_reading, is_stored, show_table, table_of
-from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.terminal import (
+    INTERRUPTED,
     AsJson,
     Given,
     Output,
@@ -20,6 +20,7 @@ from recsys.cli.terminal import (
     progress_bar,
     report,
     shared,
+    stoppable,
 )
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress

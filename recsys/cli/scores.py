@@ -8,10 +8,10 @@ import typer
 
 from recsys.cli.evaluation import goal_options, holdout_options, idle_in_scoring
 from recsys.cli.fm import FmFlags, to_learn_from
-from recsys.cli.interrupts import INTERRUPTED, stoppable
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import FOR_ITEMS_ALONE, idle_options, recipe_options
 from recsys.cli.terminal import (
+    INTERRUPTED,
     AsJson,
     Given,
     Output,
@@ -22,6 +22,7 @@ from recsys.cli.terminal import (
     refuse_idle,
     report,
     shared,
+    stoppable,
 )
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.experiments.settings import Tuning

@@ -1,9 +1,11 @@
-"""What commands share: groups of options, a progress bar, and printing."""
+"""What commands share: groups of options, a progress bar, Ctrl-C, and printing."""
 
 import functools
 import inspect
 import json
+import signal
 import sys
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +16,7 @@ from pydantic.fields import FieldInfo
 lazy from rich import progress as rich
 lazy from rich.console import Console
 
-from recsys.core.errors import RecsysError
+from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step, silent
 from recsys.core.settings import (
     CliFlag,
@@ -27,6 +29,9 @@ from recsys.core.settings import (
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+INTERRUPTED = 128 + signal.SIGINT
+"""The exit code of a command that Ctrl-C cut short."""
 
 _IDLE = "would do nothing, since {}. Leave it out."
 
@@ -145,6 +150,27 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, description=step.stage, completed=step.done, total=step.total)
 
         yield show
+
+
+@contextmanager
+def stoppable(progress: Progress) -> Iterator[Progress]:
+    """A callback that raises `Cancelled` after the first Ctrl-C. The second acts as usual."""
+    is_asked = threading.Event()
+
+    def ask(*_: object) -> None:
+        is_asked.set()
+        signal.signal(signal.SIGINT, usual)
+
+    def report(step: Step) -> None:
+        if is_asked.is_set():
+            raise Cancelled
+        progress(step)
+
+    usual = signal.signal(signal.SIGINT, ask)
+    try:
+        yield report
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def note(*lines: str) -> None:
