@@ -23,7 +23,7 @@ from recsys.ingest.read import Imported, collect_rows, finish_import, shape_sess
 from recsys.ingest.receipt import RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, refuse_reused_numbers
 from recsys.ingest.rows.repeats import REPEATED, repeated, returns_once, without
-from recsys.ingest.rows.returns import with_returns
+from recsys.ingest.rows.returns import with_returns, without_returns
 from recsys.ingest.settings import Reading
 
 _IS_NEW = ""  # The extra column that marks the export's events. No column of a table is so named.
@@ -59,10 +59,12 @@ def extend_log(
     collector, file_counts = collect_rows(plans.log, progress)
     # A filter's value need not occur every week.
     file_counts[0].filter_values |= {(f, value) for f in mapping.filters for value in f.values}
-    logs, notes = [_respelled(earlier.log)], plans.notes
+    # Returns are matched again, since the export may hold the purchase that one was meant for.
+    old = without_returns(earlier.log, returns_once([earlier.counts]), old_roles)
+    logs, notes, roles = [_respelled(old)], plans.notes, [plan.roles for plan in plans.log]
     if len(collector):
         added = finish_import(plans.log, collector, file_counts, plans.side_tables, [], progress)
-        logs.append(added.log)
+        logs.append(without_returns(added.log, added.counts.returns[0], roles))
         rows, notes = added.counts, added.receipt.summary["notes"] + notes
     else:
         rows = check_rows(plans.log, file_counts, may_only_undo=True)
@@ -77,7 +79,7 @@ def extend_log(
     total.returns, total.void = [returns_once(both)], list(dict.fromkeys(total.void))
     log = shape_sessions(log, first, total)
     log = _described(log, logs, {table.role for table in plans.side_tables})
-    log = with_returns(log, total.returns[0], [*old_roles, *(plan.roles for plan in plans.log)])
+    log = with_returns(log, total.returns[0], old_roles + roles)
 
     files = [plan.account(each.rows) for plan, each in zip(plans.log, file_counts, strict=True)]
     found = ("time_unit", "date_order", "sessions_per_user")
@@ -131,7 +133,7 @@ def _joined(
     for number, (log, columns) in enumerate(zip(logs, renamed, strict=True)):
         blank = dict.fromkeys(names, partial(pa.nulls, len(log), pa.string()))
         marks = {_IS_NEW: partial(pa.repeat, str(number), len(log))}
-        part = replace(log, event_columns=blank | columns | marks, returned=None)
+        part = replace(log, event_columns=blank | columns | marks)
         parts.append(part.by_user() if plan.splits_users else part)
     log = concat(parts, [*names, _IS_NEW])
     file = np.asarray(log.column(_IS_NEW).cast(pa.int32()))

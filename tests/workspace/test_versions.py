@@ -81,6 +81,15 @@ def test_later_exports_send_back_and_call_off_earlier_purchases(orders):
     assert recsys.add_export("shop", week).dataset.log.session_ids.to_pylist() == ["1", "4"]
 
 
+def test_returns_that_came_matched_stay_beside_later_ones():
+    row = {"invoice": "1", "sku": ["a", "b", "c"], "quantity": 1, "date": "2024-05-01", "user": "u"}
+    stored(pd.DataFrame(row | {"sent_back_at": ["2024-05-02 00:00:00Z", None, None]}))
+    for item, expected in (("b", [True, True, False]), ("c", [True, True, True])):
+        later = row | {"invoice": "C2", "sku": [item], "quantity": -1, "date": "2024-05-09"}
+        log = recsys.add_export("shop", pd.DataFrame(later)).dataset.log
+        assert (log.returned != NEVER).tolist() == expected
+
+
 def test_the_mapping_and_filters_hold_but_not_the_last_day():
     def export(day, *items):
         return pd.DataFrame({"x": day, "y": items, "when": day, "what": "look"})

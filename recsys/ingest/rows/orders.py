@@ -11,6 +11,7 @@ from recsys.core.arrays import Flags, Ints, last_flagged
 from recsys.data.cells import flags, missing, text
 from recsys.ingest.formats.raw_table import RawTable, RowBatch
 from recsys.ingest.planning.mapping import Roles
+from recsys.ingest.rows.returns import SENT_BACK_AT
 
 
 def whole_orders(table: RawTable, roles: Roles) -> Iterator[RowBatch]:
@@ -33,7 +34,8 @@ def _order_columns(sample: RowBatch, heads: list[str], roles: Roles) -> list[str
     """The columns that no later line of an order fills: those describe the whole order."""
     first = _first_lines([text(sample.cells[name]) for name in heads], _is_cut_off(sample))
     later = sample.cells.filter(first != np.arange(len(first)))
-    others = [name for name in later.column_names if name not in (roles.item, roles.item_name)]
+    of_lines = roles.item, roles.item_name, SENT_BACK_AT
+    others = [name for name in later.column_names if name not in of_lines]
     return [name for name in others if text(later[name]).null_count == len(later)]
 
 

@@ -69,7 +69,20 @@ def with_returns(log: EventLog, returns: pa.Table, roles: Sequence[Roles]) -> Ev
         return log
     returned = np.full(len(log), NEVER)
     returned[bought[is_undone]] = np.maximum(sent_at[last], time)[is_undone]
-    return replace(log, returned=returned)
+    return replace(
+        log, returned=returned if log.returned is None else np.minimum(log.returned, returned)
+    )
+
+
+def without_returns(log: EventLog, returns: pa.Table, roles: Sequence[Roles]) -> EventLog:
+    """Take back what `with_returns` marked. What a column `SENT_BACK_AT` gave stays."""
+    if log.returned is None:
+        return log
+    matched = with_returns(replace(log, returned=None), returns, roles).returned
+    given = (
+        log.returned if matched is None else np.where(matched == log.returned, NEVER, log.returned)
+    )
+    return replace(log, returned=given if (given < NEVER).any() else None)
 
 
 def with_matched_returns(log: EventLog) -> EventLog:
