@@ -88,6 +88,7 @@ VALUES = {
 """None marks the default's own flag, which is there to overrule a file."""
 
 NEEDS = {
+    "--metric": "log.csv --event view=order",
     "--products": "unpriced.csv",
     "--encoding": "latin.csv",
     "--time-unit": "counted.csv",
