@@ -53,7 +53,7 @@ def test_the_goals_controls_move_the_score_and_the_verdict(open_page, shop):
 def test_runs_keep_their_goal_and_compare_only_within_it(open_page, shop, cli):
     dated = '{"split_date": "2026-10-18T00:00:00"}'
     open_page("experiments", dataset=shop.id, goal=IN_ADDRESS, split=dated, experiments="Runs")
-    app = open_page("experiments", dataset=shop.id, experiments="Runs")
+    app = settled(open_page("experiments", dataset=shop.id, experiments="Runs"))
     usual, aimed = list_runs("recipe")
     assert (goal_of(usual), goal_of(aimed)) == (Goal(), GOAL)
     labelled(app.selectbox, "Run").select(aimed.id).run()
