@@ -1,7 +1,7 @@
 """The factorization machine: from a log or table to features, a model and its explanations.
 
-Others use `api`, `loading`, the `model` that they give, its `settings` and `report`, and what the
-folders name.
+Others use `api`, `loading`, the `model` that they give, its `settings` and `report`, the
+`estimators`, and what the folders name.
 """
 
 OBJECTIVES = {

@@ -167,3 +167,27 @@ def test_the_command_sets_the_top_items_beside_blend(run, baskets):
     goal = recsys.Goal(k=10, unseen_only=True)
     assert result["its_score"] == recsys.evaluate("log.csv", goal=goal).score
     assert result["gain"] == pytest.approx(result["score"] - result["its_score"])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"task": {"objective": "ranking", "sample": 0.3}},
+        {"task": {"question": "visit", "sample": 0.3}},
+        {"task": {"question": "customer", "within": "7d"}, "training": {"optimiser": "gibbs"}},
+        {"task": {"objective": "regression", "label": "price"}, "features": {"columns": ["user"]}},
+    ],
+    ids=str,
+)
+def test_each_task_can_be_tuned_and_continued_on_later_events(small_shop, settings):
+    settings = recsys.FmSettings(**settings).replace_each(
+        {"training.epochs": 2, "training.baselines": False}
+    )
+    tuned = recsys.tune_fm(small_shop, settings, recsys.Tuning(most_trials=2))
+    assert np.isfinite([tuned.check.start, tuned.check.candidate]).all()
+    is_early = small_shop.time < np.median(small_shop.time)
+    model = recsys.train_fm(small_shop.keep_events(is_early), settings)
+    further = recsys.train_fm(small_shop.keep_events(~is_early), start=model)
+    assert further.encoder.n_features > model.encoder.n_features
+    assert not further.report.may_have_seen
+    assert recsys.fm_weights(further)["effect"].notna().all()
