@@ -43,7 +43,7 @@ class ItemEvaluation:
     def verdict(self) -> str:
         """One sentence on the lists against the best sellers."""
         claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
-        since = f" from {self.split_date[:16]} on" if self.split_date else ""
+        since = f" since {self.split_date[:16]}" if self.split_date else ""
         return (
             f"The '{self.kind}' lists {claim[compare(self, self.best_sellers).verdict]} the recent "
             f"best sellers: {self.hits.goal.title} is {self.score:.3f} against "
