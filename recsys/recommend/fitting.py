@@ -17,12 +17,13 @@ from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items
 from recsys.recommend.scorers.weights import LARGEST, LISTS, N_WEIGHTS, SOURCES, UNFITTED
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.scoring.settings import Goal
-from recsys.sources.session_index import latest_sessions
+from recsys.sources.session_index import latest_part
 
 _MOST_EVENTS = 1_500_000
 _MOST_QUERIES, _LEAST_QUERIES = 5000, 50
 _QUERIES_AT_ONCE = 1000
 _PENALTY = 2.0  # on each weight's square, so that a small log stays near the settings
+_DEPTH = 1.5  # Candidates per place. More of them would tune the tail at the top's expense.
 _ROUNDS, _STEPS = 3, 4  # Each round draws the candidates anew.
 _WORTHWHILE = 0.003  # the least gain in loss, per unit of credit, for which to go on
 
@@ -44,11 +45,7 @@ def weights_for(log: EventLog, recipe: Recipe, goal: Goal, progress: Progress) -
 
 def latest(log: EventLog) -> EventLog:
     """The sessions that the weights are learned from. It has no memo, so nothing of them stays."""
-    if len(log) <= _MOST_EVENTS:
-        return replace(log)
-    is_latest = np.zeros(log.n_sessions, bool)
-    is_latest[latest_sessions(log, _MOST_EVENTS)] = True
-    return log.keep_sessions(is_latest)
+    return replace(latest_part(log, _MOST_EVENTS))
 
 
 def _learn(log: EventLog, blend: Recipe, goal: Goal, progress: Progress) -> Floats:
@@ -78,7 +75,7 @@ def _fit(scorer: Scorer, practice: Practice, goal: Goal, report: partial[None]) 
     """The most likely weights, by Newton's steps with the gradients' outer products (BHHH)."""
     chunks = chunks_of(len(practice), _QUERIES_AT_ONCE)
     batches = [scorer.batch(practice.queries(scorer.recipe, chunk)) for chunk in chunks]
-    at, size = practice.list, int(np.clip(5 * goal.k, 50, 200))
+    at, size = practice.list, int(np.clip(_DEPTH * goal.k, 20, 200))
     weights = np.zeros(N_WEIGHTS + 1)  # Last is the logarithm of the sharpness.
 
     def weighted(weights: Floats) -> Scorer:

@@ -354,7 +354,7 @@ def fit_regardless(
     scorer, reranker = scorer_of(learned, recipe, progress, weights), None
     shortfall = why_no_neighbours(scorer, stats_of(learned))
     if recipe.reranker:
-        reranker = learn_reranker(sampled(log, recipe), learned, scorer, progress)
+        scorer, reranker = learn_reranker(sampled(log, recipe), learned, scorer, goal, progress)
     whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.
     evidence = ItemEvidence(whole, recipe.item_lists.least_shared)
     return Model(scorer, learned.catalogue, reranker, learned.users, evidence), shortfall

@@ -46,6 +46,11 @@ _BLEND = {
         _BUY_TO_BUY | {"length_decay": 0.5, "normalisation": "probability", "strength": 0.2},
     ],
 }
+_ADVISERS = [  # At strength 0, only a reranker hears them.
+    {"kind": "session-knn", "strength": 0},
+    {"kind": "ease", "strength": 0, "memory": 64, "most_weights": 200, "most_events": 5_000_000},
+    {"kind": "similar-customers", "strength": 0},
+]
 
 _DOCUMENTS: dict[str, dict[str, Any]] = {
     "blend": _BLEND,
@@ -60,7 +65,7 @@ _DOCUMENTS: dict[str, dict[str, Any]] = {
             _BUY_TO_BUY,
         ],
     },
-    "ranked": _BLEND | {"rule": "lightgbm"},
+    "ranked": _BLEND | {"rule": "lightgbm", "sources": _ADVISERS},
     "fm": _BLEND | {"rule": "fm"},
     "ease": _ALONE | {"sources": [{"kind": "ease"}]},
     "session-knn": _ALONE | {"sources": [{"kind": "session-knn"}]},
@@ -72,7 +77,7 @@ DESCRIPTIONS = {
     "blend": "Several matrices and the customer's history, summed with weights that it learns.",
     "classic": "The well-known Kaggle notebook: one matrix of counts, and votes.",
     "otto": "The OTTO competition's three-matrix baseline.",
-    "ranked": "Blend's candidates, reranked by LightGBM. Often more accurate, and slower.",
+    "ranked": "Blend's candidates, reranked by LightGBM from every source. Accurate, and slower.",
     "fm": "Blend's candidates, reranked by the factorization machine.",
     "ease": "EASE, a linear model of which items share sessions. It suits baskets.",
     "session-knn": "The items of the most similar sessions, weighted as in VSTAN.",

@@ -194,6 +194,12 @@ class Recipe(Controls):
         return *self.matrices, *self.sources
 
     @property
+    def advisers(self) -> list[int]:
+        """The positions of the other sources that only a reranker hears."""
+        every = enumerate(self.sources, len(self.matrices))
+        return [at for at, source in every if not source.strength]
+
+    @property
     def item_sources(self) -> list[ItemSource]:
         return [source for source in self.all_sources if isinstance(source, ItemSource)]
 

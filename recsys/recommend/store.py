@@ -81,6 +81,7 @@ def load_parts(
         learned = {
             at: _learned(recipe.all_sources[at], groups[f"source {at}"], n_items)
             for at in sources_needed(recipe, priors)
+            if at not in recipe.advisers or f"source {at}" in groups
         }
         users = Catalogue.from_arrays(groups["users"]) if "users" in groups else None
         histories = None

@@ -13,6 +13,7 @@ from recsys.data.types import TARGETS, Target
 from recsys.sources.controls import Controls
 lazy from recsys.core.arrays import Array, Ints
 lazy from recsys.data.log import EventArrays, EventLog
+lazy from recsys.sources.customers.habits import Habits
 lazy from recsys.sources.neighbours import NeighbourMatrix
 
 type Learned = Mapping[str, Array]
@@ -28,6 +29,7 @@ class Queries(NamedTuple):
     events: EventArrays
     user: Ints  # per session; -1 for a guest, or a user that the model lacks
     start: Ints  # per session, its first time; NEVER for one that follows the whole log
+    habits: Habits | None = None  # for a source that needs them, if any query has a known user
 
 
 class Source(Settings):
@@ -74,6 +76,7 @@ class QuerySource(Source):
     """Session or user → items."""
 
     reason: ClassVar[str] = "Suits this session"
+    needs_habits: ClassVar[bool] = False
 
     @abstractmethod
     def learn(self, log: EventLog, progress: Progress) -> Learned: ...

@@ -17,6 +17,7 @@ from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.sources.base import ItemSource
 from recsys.sources.neighbours import NeighbourMatrix
+from recsys.sources.session_index import latest_part
 
 _ROWS = 256
 
@@ -44,8 +45,15 @@ class Ease(ItemSource):
         title="Weights kept",
         description="How many weights an item keeps: the largest, of either sign.",
     )
+    most_events: int | None = Field(
+        None,
+        ge=1000,
+        title="Latest events",
+        description="Learn from the latest sessions that hold so many events; by default from all.",
+    )
 
     def learn(self, log: EventLog, progress: Progress) -> NeighbourMatrix:
+        log = latest_part(log, self.most_events or len(log))
         stats = stats_of(log)
         size = min(math.isqrt(self.memory * 10**6 // 4), int(np.count_nonzero(stats.events)))
         items = stats.by_popularity[:size]

@@ -45,6 +45,15 @@ def latest_sessions(log: EventLog, events: int = _INDEXED_EVENTS) -> Ints:
     return newest_first[: 1 + np.searchsorted(np.cumsum(log.lengths[newest_first]), events)]
 
 
+def latest_part(log: EventLog, events: int) -> EventLog:
+    """The same sessions as a log."""
+    if len(log) <= events:
+        return log
+    is_latest = np.zeros(log.n_sessions, bool)
+    is_latest[latest_sessions(log, events)] = True
+    return log.keep_sessions(is_latest)
+
+
 def index_sessions(log: EventLog) -> SessionIndex:
     latest = latest_sessions(log)
     lengths = log.lengths[latest]

@@ -13,6 +13,7 @@ from recsys import RecsysError
 from recsys.core import memory
 from recsys.core.progress import silent
 from recsys.data.catalogue import Catalogue
+from recsys.recommend.learning import scorer_of
 from recsys.recommend.reranking.examples import gather
 from recsys.recommend.typed import typed_session
 from tests.logs import frame_of, log_of, rows_of
@@ -132,6 +133,7 @@ def test_a_score_of_such_settings_says_so(shop):
 
 
 def test_examples_that_cannot_fit_are_refused(shop, monkeypatch):
+    scorer = scorer_of(shop, recsys.load_recipe("fm"))
     monkeypatch.setattr(memory, "available_memory", lambda: 1_000_000)
     with pytest.raises(RecsysError, match=r"reranker's examples needs about.*most_sessions"):
-        gather(shop, recsys.load_recipe("ranked"), {0}, silent)
+        gather(shop, scorer, {0}, recsys.Goal(), silent)

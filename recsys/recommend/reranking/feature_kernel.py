@@ -20,6 +20,7 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
 )
 from recsys.recommend.scorers.sum_kernel import weigh_history
+from recsys.sources.customers.habits import USER_TERMS, Habits
 from recsys.sources.session_index import PeerBuffers, SessionIndex, nearest_sessions
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
@@ -48,7 +49,7 @@ _SEEN = _SESSION + len(SESSION_FEATURES)
 _CATALOGUE = _SEEN + len(SEEN_FEATURES)
 _VECTOR = _CATALOGUE + len(CATALOGUE_FEATURES)
 _PEER = _VECTOR + len(VECTOR_FEATURES)
-_MATRIX = _PEER + len(PEER_FEATURES)
+FIRST_MATRIX = _PEER + len(PEER_FEATURES)
 _PER_MATRIX = len(MATRIX_FEATURES)
 _FAR = 1e7
 _SESSIONS_PER_ITEM = 300
@@ -79,13 +80,14 @@ def describe(
     offsets, item, time, kind = events
     list_buffers, peer_buffers, history_vector = buffers
     score, place, touched, _, _, history_weight, types = list_buffers[:7]
-    n_items, first_item_feature = len(known.id_rank), _MATRIX + _PER_MATRIX * len(used)
+    n_items, first_item_feature = len(known.id_rank), FIRST_MATRIX + _PER_MATRIX * len(used)
+    first_habit_feature = first_item_feature + known.item_features.shape[1]
     for session in range(len(offsets) - 1):
         own, recent = weigh_history(events, session, summing, list_buffers)
         for at in range(own):
             score[touched[at]] = place[touched[at]] = 0
         rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
-        last = touched[0]
+        last = touched[0] if own else n_items
         for slot, candidate in enumerate(listed):
             if candidate < 0:
                 break
@@ -93,7 +95,7 @@ def describe(
             row[0], row[1] = slot, candidates.score[session, slot]
             row[2] = row[1] / max(candidates.score[session, 0], 1e-30)
             row[_SESSION], row[_SESSION + 1] = end - offsets[session], own
-            row[_SESSION + 2] = kind[end - 1]
+            row[_SESSION + 2] = kind[end - 1] if own else -1
             row[_SESSION + 3] = known.item_features[last, 0] if last < n_items else 0
             row[_SEEN + 3] = row[_SEEN + 4] = row[_CATALOGUE] = row[_CATALOGUE + 1] = _FAR
             if candidate >= n_items:
@@ -124,7 +126,7 @@ def describe(
             for index, matrix in enumerate(used):
                 if source >= n_items or not types[at] & matrices.source_types[matrix]:
                     continue
-                column, starts = _MATRIX + _PER_MATRIX * index, matrices.starts[matrix]
+                column, starts = FIRST_MATRIX + _PER_MATRIX * index, matrices.starts[matrix]
                 neighbour, weights = matrices.neighbour[matrix], matrices.weight[matrix]
                 for entry in range(starts[source], starts[source + 1]):
                     slot, weight = place[neighbour[entry]] - 1, weights[entry]
@@ -137,7 +139,10 @@ def describe(
 
         for index, matrix in enumerate(used):
             if matrices.source_types[matrix] == PER_QUERY:
-                starts, from_history = matrices.starts[matrix], _MATRIX + _PER_MATRIX * index + 1
+                starts, from_history = (
+                    matrices.starts[matrix],
+                    FIRST_MATRIX + _PER_MATRIX * index + 1,
+                )
                 for entry in range(starts[session], starts[session + 1]):
                     slot = place[matrices.neighbour[matrix][entry]] - 1
                     if slot >= 0:
@@ -145,9 +150,29 @@ def describe(
 
         _add_likeness(known, touched[:recent], history_weight, history_vector, listed, rows)
         _add_peers(peers, list_buffers, peer_buffers, recent, rows)
+        _add_habits(matrices.habits, place, session, first_habit_feature, rows)
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
+
+
+@lean_kernel
+def _add_habits(habits: Habits, place: Array, session: int, first: int, rows: Array) -> None:
+    """Fill the columns from `first` on, if there are any, with the terms of the user's habits."""
+    n_terms = rows.shape[1] - first
+    for slot in range(len(rows)):
+        for term in range(n_terms):
+            rows[slot, first + term] = -_FAR
+    if not len(habits.item) or not n_terms:
+        return
+    start, stop = habits.starts[session], habits.starts[session + 1]
+    for slot in range(len(rows) if stop > start else 0):
+        for term in range(n_terms - USER_TERMS, n_terms):
+            rows[slot, first + term] = habits.terms[start, term]
+    for entry in range(start, stop):
+        slot = place[habits.item[entry]] - 1
+        for term in range(n_terms if slot >= 0 else 0):
+            rows[slot, first + term] = habits.terms[entry, term]
 
 
 @lean_kernel
@@ -165,7 +190,7 @@ def _add_likeness(
         if 0 <= item < len(vector_row):
             for lane in range(0, vectors[0].size, LANES):
                 prefetch(vectors, vector_row[item] * vectors[0].size + lane)
-    last = vectors[vector_row[own[0]] if own[0] < len(vector_row) else 0]
+    last = vectors[vector_row[own[0]] if len(own) and own[0] < len(vector_row) else 0]
     for depth in range(vectors.shape[1]):
         history[:] = 0
         for at, item in enumerate(own):

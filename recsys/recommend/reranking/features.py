@@ -16,6 +16,7 @@ from recsys.recommend.reranking.embeddings import DEPTHS, embed
 from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.scorers.history_kernel import TopItems
 from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items
+from recsys.sources.customers.habits import HABIT_TERMS
 from recsys.sources.session_index import SessionIndex, check_index, index_sessions, new_peer_buffers
 
 _HALF_LIVES = {"very short": 1 / 16, "short": 1 / 4, "medium": 1, "long": 4}
@@ -64,7 +65,14 @@ def feature_names(scorer: Scorer) -> list[str]:
         *kernel.PEER_FEATURES,
         *(f"{matrix}: {name}" for matrix in matrices for name in kernel.MATRIX_FEATURES),
         *_ITEM_FEATURES,
+        *(HABIT_TERMS if scorer.knows_customers else ()),
     ]
+
+
+def columns_of(scorer: Scorer, source: int) -> Ints:
+    """The positions of the features that a source gives."""
+    size = len(kernel.MATRIX_FEATURES)
+    return kernel.FIRST_MATRIX + size * sorted(scorer.learned).index(source) + np.arange(size)
 
 
 def candidates_of(

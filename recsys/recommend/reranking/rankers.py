@@ -18,9 +18,10 @@ from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
 from recsys.fm.solvers.fitting import fit_parameters
-from recsys.recommend.reranking.examples import Candidates
+from recsys.recommend.reranking.candidates import Candidates
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
+from recsys.scoring.settings import Goal
 
 OnRound = Callable[[float, float, str, float], None]
 """Takes the round, the most rounds, the name of a validation measure and its value."""
@@ -29,7 +30,7 @@ OnRound = Callable[[float, float, str, float], None]
 class Ranker(Protocol):
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
+        cls, training: Candidates, validation: Candidates, goal: Goal, seed: int, report: OnRound
     ) -> Self: ...
 
     @classmethod
@@ -54,13 +55,13 @@ class LightGBMRanker:
 
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
+        cls, training: Candidates, validation: Candidates, goal: Goal, seed: int, report: OnRound
     ) -> Self:
         # Validation is too small to stop on: its noise would end training far too soon.
         lightgbm, rounds = load_lightgbm(), min(400, round(2.2 * len(training.sizes) ** 0.5))
         parameters = {
             "objective": "rank_xendcg",
-            "eval_at": [20],
+            "eval_at": [goal.k],
             "learning_rate": 0.06,
             "num_leaves": 20,
             "min_data_in_leaf": 250,
@@ -75,12 +76,16 @@ class LightGBMRanker:
         }
         # The objective gives a label 2^label less a random share, so 1 would barely stand out.
         learned, watched = (
-            lightgbm.Dataset(part.features, 2 * part.is_hit, group=part.sizes)
+            lightgbm.Dataset(
+                part.features, 2 * part.is_hit, weight=_worth(part, goal), group=part.sizes
+            )
             for part in (training, validation)
         )
 
         def after_round(state: Any) -> None:
-            report(state.iteration + 1, rounds, "NDCG@20", state.evaluation_result_list[0][2])
+            report(
+                state.iteration + 1, rounds, f"NDCG@{goal.k}", state.evaluation_result_list[0][2]
+            )
 
         booster = lightgbm.train(parameters, learned, rounds, [watched], callbacks=[after_round])
         return cls(booster.model_to_string())
@@ -114,7 +119,7 @@ class FMRanker:
 
     @classmethod
     def learn(
-        cls, training: Candidates, validation: Candidates, seed: int, report: OnRound
+        cls, training: Candidates, validation: Candidates, goal: Goal, seed: int, report: OnRound
     ) -> Self:
         edges = _edges(training)
         settings = Training(
@@ -160,6 +165,12 @@ class FMRanker:
         shared = 0.5 * (factors * (factors.sum(axis=1, keepdims=True) - factors)).sum(axis=2)
         bias = np.full(len(active), self.parameters.bias[0])
         return np.column_stack([self.parameters.weights[active] + shared, bias])
+
+
+def _worth(examples: Candidates, goal: Goal) -> Floats:
+    """Per row, what its list can earn: recall counts each hit, and other metrics each list."""
+    worth = np.minimum(examples.hits, goal.k if goal.metric == "recall" else 1)
+    return np.repeat(worth / worth.mean(), examples.sizes)
 
 
 RANKERS: dict[str, type[Ranker]] = {"lightgbm": LightGBMRanker, "fm": FMRanker}

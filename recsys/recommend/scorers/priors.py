@@ -15,7 +15,6 @@ from recsys.recommend.settings import Recipe
 
 NO_ITEM_TERMS = np.empty((0, N_ITEM_TERMS))
 _ENOUGH_SESSIONS = 500  # An item in this many sessions needs half the help of a second hop.
-_ORDER_FILL = 100  # With no session to go by, popular items are worth so much more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +42,8 @@ class ItemPriors:
         """`by_item` and `popular` under the weights of one of the lists."""
         if at not in self._weighted:
             by_item, popular, weights = self.by_item, self.popular, self.weights[at]
-            if at == NEXT_ORDER:
-                by_item = by_item * [1, _ORDER_FILL, 1, 1]
+            if at == NEXT_ORDER:  # With no session to go by, an item is worth its whole share.
+                by_item = by_item / [1, by_item[:, FILL].sum() or 1, 1, 1]
             if weights.any():
                 by_item, overall = by_item.copy(), weights[POPULAR + N_ITEM_TERMS]
                 for column, first, constant in ((BOOST, 0, 0), (FILL, POPULAR, overall)):

@@ -98,6 +98,8 @@ class Scorer:
         return {at: source for at, source in used.items() if isinstance(source, QuerySource)}
 
     def batch(self, queries: Queries) -> Batch:
+        if habits := self._habits(queries):
+            queries = queries._replace(habits=habits)
         proposed = {
             at: source.candidates(self.learned[at], queries).checked(
                 len(queries.user), self.n_items
@@ -105,7 +107,7 @@ class Scorer:
             for at, source in self.query_sources.items()
         }
         matrices = self._pack(proposed) if proposed else self._packed
-        if (habits := self._habits(queries)) is not NO_HABITS:
+        if habits and (self.knows_customers or self.allowed != ANY):
             matrices = matrices._replace(habits=habits)
         return Batch(queries.events, matrices)
 
@@ -129,10 +131,11 @@ class Scorer:
         """Whether a user's history acts on the lists."""
         return self.histories is not None and self.recipe.uses_customers
 
-    def _habits(self, queries: Queries) -> Habits:
+    def _habits(self, queries: Queries) -> Habits | None:
         is_wanted = self.knows_customers or self.allowed != ANY
+        is_wanted |= any(source.needs_habits for source in self.query_sources.values())
         if self.histories is None or not is_wanted or queries.user.max() < 0:
-            return NO_HABITS
+            return None
         most = SESSION_EVENTS if len(queries.events.item) else len(self.histories.item)
         users, starts = queries.user.astype(np.int64), np.array(queries.start)
         return recall(self.histories, users, starts, most, self.buffers().place)

@@ -24,6 +24,9 @@ HABIT_TERMS = (
     "customer's items",
     "time since the last visit",
 )
+USER_TERMS = 3
+"""So many of the last terms are alike for all of a query's items."""
+
 SESSION_EVENTS = 3000
 """A session looks back over at most this many of its user's events."""
 
