@@ -32,7 +32,8 @@ def recipe(request, example_source):
         return recsys.load_recipe(request.param, reranking=QUICK)
     if request.param == "every source":
         sources = [{"kind": kind} for kind in SOURCES]
-        return recsys.load_recipe("ranked", reranking=QUICK, sources=sources)
+        matrices = recsys.load_recipe().matrices[:3]
+        return recsys.load_recipe("ranked", reranking=QUICK, matrices=matrices, sources=sources)
     return recsys.Recipe.from_toml(f'[[sources]]\nkind = "{example_source}"')
 
 

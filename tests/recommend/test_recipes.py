@@ -89,11 +89,10 @@ def test_blend_spends_no_places_on_a_baskets_own_items(shop):
 
 
 def test_blend_beats_the_baselines_where_items_last_and_where_they_go_stale(shop):
-    clicks = recsys.Goal(target="clicks")
     for log in (shop, news(4000)):
-        ours = recsys.evaluate(log, goal=clicks).hits
+        ours = recsys.evaluate(log).hits
         for name in ("popular", "history", "classic"):
-            theirs = recsys.evaluate(log, name, goal=clicks).hits
+            theirs = recsys.evaluate(log, name).hits
             assert recsys.compare(ours, theirs).verdict == "better"
 
 

@@ -43,7 +43,8 @@ class ItemPriors:
         if at not in self._weighted:
             by_item, popular, weights = self.by_item, self.popular, self.weights[at]
             if at == NEXT_ORDER:  # With no session to go by, an item is worth its whole share.
-                by_item = by_item / [1, by_item[:, FILL].sum() or 1, 1, 1]
+                by_item = by_item.copy()
+                by_item[:, FILL] /= by_item[:, FILL].sum() or 1
             if weights.any():
                 by_item, overall = by_item.copy(), weights[POPULAR + N_ITEM_TERMS]
                 for column, first, constant in ((BOOST, 0, 0), (FILL, POPULAR, overall)):
