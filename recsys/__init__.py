@@ -26,9 +26,10 @@ lazy from recsys.fm.model import FmModel
 lazy from recsys.fm.settings import FmSettings
 lazy from recsys.ingest.read import import_log, read_log
 lazy from recsys.ingest.settings import Reading
+lazy from recsys.recommend.fitting import fit
 lazy from recsys.recommend.items.bundles import bundles
 lazy from recsys.recommend.learning import neighbours
-lazy from recsys.recommend.model import Model, fit, load_model
+lazy from recsys.recommend.model import Model, load_model
 lazy from recsys.recommend.reasons import explain, explain_user
 lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.recommend.settings import Recipe

@@ -35,8 +35,9 @@ lazy from recsys.data.log import EventLog
 lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.planning.plan import make_plans
+lazy from recsys.recommend.fitting import fit
 lazy from recsys.recommend.learning import matrix_of
-lazy from recsys.recommend.model import Model, fit
+lazy from recsys.recommend.model import Model
 lazy from recsys.sources.covisit.tables import neighbour_tables
 
 commands = typer.Typer()

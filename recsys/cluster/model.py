@@ -19,7 +19,6 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import LogStats, events_of, recent_counts
-from recsys.recommend.fitting import latest, weights_for
 from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
 from recsys.recommend.scorers.priors import ItemPriors, priors_of
@@ -31,6 +30,7 @@ from recsys.recommend.scorers.shortfalls import (
 )
 from recsys.recommend.scorers.weights import UNFITTED
 from recsys.recommend.settings import Recipe
+from recsys.recommend.weighting import latest, weights_for
 from recsys.scoring.settings import Goal
 from recsys.sources.covisit import plan
 from recsys.sources.covisit.kernel import MatrixRows, merge_rows, sum_rows

@@ -14,7 +14,7 @@ from recsys.data.lists import LIST_SIZE, Lists
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.ingest.read import LogLike
-from recsys.recommend.model import fit_regardless
+from recsys.recommend.fitting import fit_regardless
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring import metrics

@@ -14,7 +14,7 @@ from recsys.fm.inputs.tables import FmData
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.settings import STEP_SETTINGS, FmSettings
 from recsys.fm.solvers.base import Diverged
-from recsys.recommend.model import fit as fit_recipe
+from recsys.recommend.fitting import fit as fit_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal, Holdout
 

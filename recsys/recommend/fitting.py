@@ -1,133 +1,61 @@
-"""Learn a summing recipe's weights from the end of the training log."""
+"""Learn a recipe from a log."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from typing import Any
 
-import numpy as np
-
-from recsys.core.arrays import Floats, Ints, frozen
-from recsys.core.progress import Progress, Step
-from recsys.core.threads import chunks_of, mapped_ahead
+from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
-from recsys.recommend.learning import scorer_of
-from recsys.recommend.practice import Practice, practices_of
-from recsys.recommend.recipes import load_recipe
-from recsys.recommend.scorers.gradient_kernel import Likelihood, add_gradients
-from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items
-from recsys.recommend.scorers.weights import LARGEST, LISTS, N_WEIGHTS, SOURCES, UNFITTED
-from recsys.recommend.settings import MOST_SOURCES, Recipe
+from recsys.data.stats import stats_of
+from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.items.evidence import ItemEvidence
+from recsys.recommend.learning import learning_log, sampled, scorer_of
+from recsys.recommend.model import Model
+from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.recommend.reranking.reranker import learn_reranker
+from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
+from recsys.recommend.settings import Recipe
+from recsys.recommend.weighting import weights_for
 from recsys.scoring.settings import Goal
-from recsys.sources.session_index import latest_part
-
-_MOST_EVENTS = 1_500_000
-_MOST_QUERIES, _LEAST_QUERIES = 5000, 50
-_QUERIES_AT_ONCE = 1000
-_PENALTY = 2.0  # on each weight's square, so that a small log stays near the settings
-_DEPTH = 1.5  # Candidates per place. More of them would tune the tail at the top's expense.
-_ROUNDS, _STEPS = 3, 4  # Each round draws the candidates anew.
-_WORTHWHILE = 0.003  # the least gain in loss, per unit of credit, for which to go on
 
 
-def weights_for(log: EventLog, recipe: Recipe, goal: Goal, progress: Progress) -> Floats:
-    """They are learned once, with blend's own settings, so that a changed setting still acts."""
-    if not recipe.is_fitted:
-        return UNFITTED
-    blend = load_recipe("blend")
-    goal = Goal(metric=goal.metric, k=goal.k, unseen_only=goal.unseen_only)
-    learned = log.memo.get(("weights", goal), lambda: _learn(latest(log), blend, goal, progress))
-    names, weights = [source.name for source in blend.all_sources], learned.copy()
-    weights[:, SOURCES : SOURCES + MOST_SOURCES] = 0
-    for at, source in enumerate(recipe.all_sources):
-        if source.name in names:
-            weights[:, SOURCES + at] = learned[:, SOURCES + names.index(source.name)]
-    return frozen(weights)
+def fit(
+    log: LogLike,
+    recipe: RecipeLike = "blend",
+    *,
+    test: LogLike | None = None,
+    goal: Goal = Goal(),
+    progress: Progress = silent,
+    **controls: Any,
+) -> Model:
+    """Learn a recipe from a log.
+
+    Args:
+        log: An event log, a DataFrame, or the paths of files.
+        recipe: A recipe, its name, or its TOML file.
+        test: The sessions to recommend for. Only a recipe that learns from test events sees them.
+        goal: What the lists should be good at. With `unseen_only`, they hide seen items.
+        progress: Is called with each step, and may raise to stop.
+        **controls: Settings that overrule the recipe's, such as `window="2h"`.
+    """
+    recipe, train = load_recipe(recipe, **controls), as_log(log)
+    sessions = None if test is None or test is log else as_log(test)
+    model, shortfall = fit_regardless(train, recipe, sessions, progress, Goal.model_validate(goal))
+    if shortfall:
+        raise NothingToCount(shortfall)
+    return model
 
 
-def latest(log: EventLog) -> EventLog:
-    """The sessions that the weights are learned from. It has no memo, so nothing of them stays."""
-    return replace(latest_part(log, _MOST_EVENTS))
-
-
-def _learn(log: EventLog, blend: Recipe, goal: Goal, progress: Progress) -> Floats:
-    def report(at: int, _: Step | None = None) -> None:
-        progress(Step("Learning blend's weights", at, len(LISTS)))
-
-    weights, share = UNFITTED.copy(), float(np.clip(1500 / log.n_sessions, 0.1, 0.3))
-    for at, whole in practices_of(log, share, goal).items():
-        if len(whole) >= _LEAST_QUERIES:
-            practice = whole.sample(_MOST_QUERIES, 0)
-            recipe = blend.replace(hide_seen=goal.unseen_only)
-            scorer = scorer_of(practice.train, recipe, partial(report, at))
-            weights[at] = _fit(practice.limit(scorer), practice, goal, partial(report, at, None))
-    return weights
-
-
-@dataclass(frozen=True, eq=False)
-class _Lists:
-    """Some queries' candidates, and what each counts for if it is a label."""
-
-    batch: Batch
-    candidates: Ints
-    credit: Floats
-
-
-def _fit(scorer: Scorer, practice: Practice, goal: Goal, report: partial[None]) -> Floats:
-    """The most likely weights, by Newton's steps with the gradients' outer products (BHHH)."""
-    chunks = chunks_of(len(practice), _QUERIES_AT_ONCE)
-    batches = [scorer.batch(practice.queries(scorer.recipe, chunk)) for chunk in chunks]
-    at, size = practice.list, int(np.clip(_DEPTH * goal.k, 20, 200))
-    weights = np.zeros(N_WEIGHTS + 1)  # Last is the logarithm of the sharpness.
-
-    def weighted(weights: Floats) -> Scorer:
-        every = UNFITTED.copy()
-        every[at] = weights[:-1]
-        return replace(scorer, priors=replace(scorer.priors, weights=frozen(every)))
-
-    def lists_by(current: Scorer, part: tuple[slice, Batch]) -> _Lists:
-        chunk, batch = part
-        top = new_top_items(len(batch.events.offsets) - 1, size)
-        current.run(batch, at, top)
-        credit = practice.credit(top.item, chunk, goal)
-        top.item[~credit.any(axis=1)] = -1
-        return _Lists(batch, top.item, credit)
-
-    def measured(weights: Floats, parts: list[_Lists]) -> tuple[float, Floats]:
-        report()
-        slopes = partial(_slopes, weighted(weights), at, float(np.exp(weights[-1])))
-        losses, gradients = map(np.concatenate, zip(*mapped_ahead(slopes, parts), strict=True))
-        return losses.sum() + _PENALTY / 2 * weights @ weights, gradients
-
-    for _ in range(_ROUNDS):
-        draw = partial(lists_by, weighted(weights))
-        parts = list(mapped_ahead(draw, list(zip(chunks, batches, strict=True))))
-        least = _WORTHWHILE * sum(part.credit.sum() for part in parts)
-        start, gradients = measured(weights, parts)
-        loss = start
-        step = _newton_step(gradients, weights)
-        for _ in range(_STEPS):
-            tried = np.clip(weights - step, -LARGEST, LARGEST)
-            new_loss, gradients = measured(tried, parts)
-            if not new_loss < loss:
-                step /= 3
-                continue
-            weights, loss, gain = tried, new_loss, loss - new_loss
-            if gain < least:
-                break
-            step = _newton_step(gradients, weights)
-        if start - loss < 10 * least:
-            break
-    return weights[:-1]
-
-
-def _newton_step(gradients: Floats, weights: Floats) -> Floats:
-    # einsum, unlike BLAS, adds in one order whatever the number of cores.
-    curvature = np.einsum("qi,qj->ij", gradients, gradients) + _PENALTY * np.eye(len(weights))
-    return np.linalg.solve(curvature, gradients.sum(axis=0) + _PENALTY * weights)
-
-
-def _slopes(scorer: Scorer, at: int, sharpness: float, lists: _Lists) -> tuple[Floats, Floats]:
-    n_queries, size = lists.candidates.shape
-    outputs = np.zeros(n_queries), np.zeros((n_queries, N_WEIGHTS + 1))
-    fit = Likelihood(lists.candidates, lists.credit, sharpness, *outputs, np.empty((2, size)))
-    add_gradients(*lists.batch, scorer.scoring(at), scorer.buffers(), fit)
-    return outputs
+def fit_regardless(
+    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress, goal: Goal = Goal()
+) -> tuple[Model, str]:
+    """The model, and why its settings leave nothing to count, if they do."""
+    if goal.unseen_only:
+        recipe = recipe.replace(hide_seen=True)
+    learned = learning_log(log, recipe, test)
+    weights = weights_for(log, recipe, goal, progress)
+    scorer, reranker = scorer_of(learned, recipe, progress, weights), None
+    shortfall = why_no_neighbours(scorer, stats_of(learned))
+    if recipe.reranker:
+        scorer, reranker = learn_reranker(sampled(log, recipe), learned, scorer, goal, progress)
+    whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.
+    evidence = ItemEvidence(whole, recipe.item_lists.least_shared)
+    return Model(scorer, learned.catalogue, reranker, learned.users, evidence), shortfall

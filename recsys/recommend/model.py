@@ -14,21 +14,16 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.ids import Items, codes_in, id_texts
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
-from recsys.data.stats import stats_of
 from recsys.data.types import TARGETS, position_in
 from recsys.ingest.read import LogLike, as_log
-from recsys.recommend.fitting import weights_for
 from recsys.recommend.items.evidence import ItemEvidence, tables_of_scorer
 from recsys.recommend.items.lister import ItemLister
 from recsys.recommend.learned import weights_table
-from recsys.recommend.learning import learning_log, sampled, scorer_of
 from recsys.recommend.list_maker import ListMaker, checked_length
 from recsys.recommend.list_rules.base import ListRule, selection_of
 from recsys.recommend.list_rules.facts import ItemFacts
-from recsys.recommend.recipes import RecipeLike, load_recipe
-from recsys.recommend.reranking.reranker import Reranker, learn_reranker
+from recsys.recommend.reranking.reranker import Reranker
 from recsys.recommend.scorers.scorer import Scorer
-from recsys.recommend.scorers.shortfalls import NothingToCount, why_no_neighbours
 from recsys.recommend.settings import USER_LISTS, ItemList, Recipe, UserList
 from recsys.recommend.store import load_parts, save_parts
 from recsys.recommend.typed import Types, typed_queries
@@ -37,7 +32,6 @@ from recsys.recommend.users import (
     require_histories,
     without_addresses,
 )
-from recsys.scoring.settings import Goal
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -314,50 +308,6 @@ class Model:
     @cached_property
     def _item_listers(self) -> dict[str, ItemLister]:
         return {}
-
-
-def fit(
-    log: LogLike,
-    recipe: RecipeLike = "blend",
-    *,
-    test: LogLike | None = None,
-    goal: Goal = Goal(),
-    progress: Progress = silent,
-    **controls: Any,
-) -> Model:
-    """Learn a recipe from a log.
-
-    Args:
-        log: An event log, a DataFrame, or the paths of files.
-        recipe: A recipe, its name, or its TOML file.
-        test: The sessions to recommend for. Only a recipe that learns from test events sees them.
-        goal: What the lists should be good at. With `unseen_only`, they hide seen items.
-        progress: Is called with each step, and may raise to stop.
-        **controls: Settings that overrule the recipe's, such as `window="2h"`.
-    """
-    recipe, train = load_recipe(recipe, **controls), as_log(log)
-    sessions = None if test is None or test is log else as_log(test)
-    model, shortfall = fit_regardless(train, recipe, sessions, progress, Goal.model_validate(goal))
-    if shortfall:
-        raise NothingToCount(shortfall)
-    return model
-
-
-def fit_regardless(
-    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress, goal: Goal = Goal()
-) -> tuple[Model, str]:
-    """The model, and why its settings leave nothing to count, if they do."""
-    if goal.unseen_only:
-        recipe = recipe.replace(hide_seen=True)
-    learned = learning_log(log, recipe, test)
-    weights = weights_for(log, recipe, goal, progress)
-    scorer, reranker = scorer_of(learned, recipe, progress, weights), None
-    shortfall = why_no_neighbours(scorer, stats_of(learned))
-    if recipe.reranker:
-        scorer, reranker = learn_reranker(sampled(log, recipe), learned, scorer, goal, progress)
-    whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.
-    evidence = ItemEvidence(whole, recipe.item_lists.least_shared)
-    return Model(scorer, learned.catalogue, reranker, learned.users, evidence), shortfall
 
 
 def load_model(path: str | Path) -> Model:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import recsys
-from recsys.recommend import fitting
+from recsys.recommend import weighting
 from recsys.recommend.learning import scorer_of
 from recsys.recommend.practice import practices_of
 from recsys.recommend.scorers.scorer import new_top_items
@@ -69,13 +69,13 @@ def test_the_gradient_is_that_of_the_loss(shop, at):
     scorer = scorer_of(practice.train, recipe)
     batch = scorer.batch(practice.queries(recipe, slice(None)))
     scorer.run(batch, at, top := new_top_items(len(practice), 40))
-    lists = fitting._Lists(batch, top.item, practice.credit(top.item, slice(None), goal))
+    lists = weighting._Lists(batch, top.item, practice.credit(top.item, slice(None), goal))
 
     def measured(weights):
         every = UNFITTED.copy()
         every[at] = weights[:-1]
         weighted = replace(scorer, priors=replace(scorer.priors, weights=every))
-        losses, gradients = fitting._slopes(weighted, at, np.exp(weights[-1]), lists)
+        losses, gradients = weighting._slopes(weighted, at, np.exp(weights[-1]), lists)
         return losses.sum(), gradients.sum(axis=0)
 
     start = np.random.default_rng(at).normal(0, 0.2, N_WEIGHTS + 1)
@@ -93,7 +93,7 @@ def test_it_learns_once_and_the_controls_still_act(shop, monkeypatch):
     sessions = shop.session_range(0, 300)
     model = recsys.fit(shop)
     before = model.recommend(sessions)
-    monkeypatch.setattr(fitting, "_learn", None)
+    monkeypatch.setattr(weighting, "_learn", None)
     for controls in (
         {"window": "1m"},
         {"type_weights": {"cart": 1}},
@@ -117,8 +117,8 @@ def test_a_tiny_log_and_an_older_recipe_file_keep_the_settings(shop):
 
 
 def test_a_long_log_is_learned_from_its_end(shop, monkeypatch):
-    monkeypatch.setattr(fitting, "_MOST_EVENTS", len(shop) // 3)
-    starts, kept = (log.time[log.offsets[:-1]] for log in (shop, fitting.latest(shop)))
+    monkeypatch.setattr(weighting, "_MOST_EVENTS", len(shop) // 3)
+    starts, kept = (log.time[log.offsets[:-1]] for log in (shop, weighting.latest(shop)))
     assert 0.25 < len(kept) / len(starts) < 0.4
     assert np.array_equal(np.sort(kept), np.sort(starts)[-len(kept) :])
 

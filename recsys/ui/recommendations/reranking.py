@@ -6,7 +6,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from recsys.recommend.model import Model, fit
+from recsys.recommend.fitting import fit
+from recsys.recommend.model import Model
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal
 from recsys.ui.common import charts, state
