@@ -22,9 +22,10 @@ from recsys.fm.solvers.fitting import fit_parameters
 
 _WATCHED_ROWS = 20_000
 _BOOSTED_VALUES = 30  # Of a list, the commonest get a column each.
-_BOOSTING = {"learning_rate": 0.07, "feature_fraction": 0.8, "early_stopping_round": 20}
+_BOOSTING = {"feature_fraction": 0.8, "early_stopping_round": 20}
 _QUIETLY = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
-_MOST_TREES = 400
+_LEAST_RATE, _RATE_TIMES_TREES = 0.07, 28
+_ROWS_AT_LEAST_RATE = 75_000  # More rows take larger steps, and so fewer trees.
 _BRIEF_EPOCHS = 20
 
 
@@ -60,13 +61,16 @@ def boosted_scores(examples: Examples, progress: Progress) -> Floats | None:
         return lightgbm.Dataset(matrix, rows.labels.astype(np.float32), **options)
 
     def scores() -> Floats:
-        settings = {"objective": examples.objective.boosting, **_BOOSTING, **_QUIETLY}
+        n_rows = np.clip(len(examples.training), _ROWS_AT_LEAST_RATE, MOST_BOOSTED_ROWS)
+        rate = float(_LEAST_RATE * n_rows / _ROWS_AT_LEAST_RATE)
+        settings: dict[str, Any] = {"objective": examples.objective.boosting, "learning_rate": rate}
+        settings, n_trees = settings | _BOOSTING | _QUIETLY, round(_RATE_TIMES_TREES / rate)
         learned, watched = (
             dataset("training", MOST_BOOSTED_ROWS),
             dataset("validation", 2 * _WATCHED_ROWS),
         )
-        after_tree = [lambda state: progress(Step("LightGBM", state.iteration, _MOST_TREES))]
-        booster = lightgbm.train(settings, learned, _MOST_TREES, [watched], callbacks=after_tree)
+        after_tree = [lambda state: progress(Step("LightGBM", state.iteration, n_trees))]
+        booster = lightgbm.train(settings, learned, n_trees, [watched], callbacks=after_tree)
         matrix, _ = _matrix(examples, examples.judged, examples.positions[examples.judged_part])
         raw: Floats = booster.predict(matrix, raw_score=True, num_threads=1)
         return less_rivals(raw) if examples.judged.is_paired else raw
