@@ -116,8 +116,13 @@ def main_column(examples: Examples, fit: Fit, progress: Progress) -> MainColumn 
     judged = examples.judged
     if not loses_most(judged, loss(judged, scores)):
         return None
-    figure = objective.measures[objective.headline].of(judged.labels, scores, judged.weights)
-    return MainColumn(name=likeliest, figure_without=figure)
+    # On a few rows, a loss can rise by chance while the rows keep their order.
+    own, figure, base = (
+        objective.measures[objective.headline].of(judged.labels, each, judged.weights)
+        for each in (fit.parameters.score(judged), scores, guess.repeat(len(judged)))
+    )
+    is_felt = (own - figure) * (own - base) > (own - base) ** 2 / 4
+    return MainColumn(name=likeliest, figure_without=figure) if is_felt else None
 
 
 def _briefly(training: Training) -> Training:

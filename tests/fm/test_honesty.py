@@ -101,6 +101,11 @@ def test_online_shoppers_rests_on_page_values(shared):
     assert report.main_column.figure_without < 0.82 < 0.9 < report.model.auc
 
 
+def test_a_handful_of_purchases_singles_out_no_column(shared):
+    log = recsys.import_log(shared / "data" / "rees46_events.csv").log
+    assert recsys.train_fm(log, {"task": {"question": "visit"}}).report.main_column is None
+
+
 @METHODS
 def test_training_goes_on_with_next_weeks_rows(optimiser, tmp_path):
     rows = dated(with_a_new_hit(planted(7000), 5000))
