@@ -131,6 +131,10 @@ def recipe_space(log: EventLog, recipe: Recipe) -> Space:
     space = recipe.marked(Searched)
     if not log.has_time:
         idle |= {path for path in space if is_duration(recipe.field_at(path))}
+    if log.users is None:
+        idle.add("blending.customer_strength")
+    advisers = tuple(f"sources.{at - len(recipe.matrices)}." for at in recipe.advisers)
+    idle |= {path for path in space if path.startswith(advisers)}
     if stats.simultaneous_share >= 0.99:
         idle.add("window")
     # Weights only compare, so the first of each kind stays as it is. Votes have no strength.

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import recsys
+from recsys.experiments.tuning import recipe_space
 from recsys.recommend import weighting
 from recsys.recommend.learning import scorer_of
 from recsys.recommend.practice import practices_of
@@ -132,3 +133,10 @@ def test_a_reranker_keeps_only_the_sources_that_help(tmp_path):
     assert "similar-customers" not in names
     model.save(tmp_path / "model.npz")
     assert recsys.load_model(tmp_path / "model.npz").recommend_one([5]) == model.recommend_one([5])
+
+
+def test_tuning_skips_what_cannot_act_on_the_candidates_order(shop):
+    ranked = recsys.load_recipe("ranked")
+    assert "blending.customer_strength" in recipe_space(shop, ranked)
+    space = recipe_space(replace(shop, user=None, users=None), ranked)
+    assert not [path for path in space if path.startswith(("sources", "blending.customer"))]
