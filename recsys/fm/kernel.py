@@ -16,7 +16,7 @@ from recsys.core.vectors import LANES, load, over_root, prefetch, spread, store,
 
 _ROWS_AHEAD = 32
 _FEATURES_AHEAD = 8
-_ONE = np.float32(1)
+_ONE, _HALF = np.float32(1), np.float32(0.5)
 
 Position = int | np.uint64  # An unsigned index spares numba its test for a negative one.
 Triple = tuple[Floats, Floats, Floats]
@@ -101,7 +101,7 @@ def _learn_rows(
     bias, weights, factors = parameters
     fields, width, last = features.shape[1], factors.shape[1], len(order) - 1
     rate, weight_decay, factor_decay = rates[0], rates[1], rates[2]
-    sums = np.zeros(width, np.float32)
+    sums, rival_sums = np.zeros(width, np.float32), np.zeros(width, np.float32)
     for position in range(len(order)):
         far = order[min(position + _ROWS_AHEAD, last)]
         prefetch(labels, far)
@@ -115,7 +115,7 @@ def _learn_rows(
         score = bias[0]
         if rivals is not None:
             rival = np.uint64(rivals[row])
-            score = -_score(features, values, rival, coming, weights, factors, sums, floor)
+            score = -_score(features, values, rival, coming, weights, factors, rival_sums, floor)
         score += _score(features, values, row, coming, weights, factors, sums, floor)
         scores[position] = score
         slope = np.float32(_gradient(score, np.float32(labels[row])))
@@ -132,17 +132,24 @@ def _learn_rows(
                 at, value = np.uint32(features[row, field]), _value(values, row, field)
                 if values is not None and value == 0:
                     continue
+                own_slope, pull = slope * value, summed
+                if rivals is not None:
+                    is_shared = features[rival, field] == at
+                    if is_shared and _value(values, rival, field) == value:
+                        # It acts only through what differs, and each row takes half of its step.
+                        pull = (summed - load(rival_sums, lane)) * spread(_HALF)
+                        own_slope = np.float32(0)
                 if block == 0:
-                    change = slope * value + weight_decay * weights[at]
+                    change = own_slope + weight_decay * weights[at]
                     if squares is not None:
                         prefetch(squares[1], features[coming, field])
                         squares[1][at] += change * change
                         change = over_root(change, squares[1][at])
                     weights[at] -= rate * change
                 # g·x·(s − v·x) + decay·v, arranged so that most of it is the same for every field.
-                start, own = at * width + lane, factor_decay - slope * value * value
+                start, own = at * width + lane, factor_decay - own_slope * value
                 factor = load(factors, start)
-                step = factor * spread(own) + spread(slope * value) * summed
+                step = factor * spread(own) + spread(slope * value) * pull
                 if squares is not None:
                     prefetch(squares[2], features[coming, field] * width + lane)
                     square = load(squares[2], start) + step * step

@@ -128,6 +128,16 @@ def test_a_pairs_steps_follow_the_finite_differences_of_the_bpr_loss():
     np.testing.assert_allclose((first - moved) / rate, slopes, atol=0.01)
 
 
+def test_what_a_pair_shares_moves_only_by_how_its_items_differ():
+    rows = EncodedRows(np.array([[0, 1, 2], [0, 1, 3]]), 4, np.array([True, False]), is_paired=True)
+    first = Parameters.of(0, np.zeros(4), np.array([[1, 2], [3, -1], [0.5, 1], [0.5, 1]]))
+    training = Training(learning_rate=0.5, weight_penalty=0, factor_penalty=0)
+    solver = Descent(Ranking(), rows, Fit(first, training))
+    solver.step_through(np.zeros(1, np.int32))
+    assert (solver.parameters.factors != first.factors).any(axis=1).tolist() == [0, 0, 1, 0]
+    assert solver.parameters.weights.nonzero()[0].tolist() == [2]
+
+
 @pytest.fixture(scope="module")
 def baskets():
     """Synthetic orders, each of four items from one of 20 shelves of ten."""

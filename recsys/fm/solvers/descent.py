@@ -76,7 +76,6 @@ class Descent(Solver):
         if rows.is_paired:
             of_items = np.flatnonzero((rows.features[::2] != rows.features[1::2]).any(axis=0))
             rows = rows.with_places_of(of_items, np.arange(1, len(rows), 2), order + 1)
-            # Side by side, so that what the two rows share gets steps that cancel.
             order = np.column_stack([random.permutation(order)] * 2).ravel()
             order[1::2] += 1
         return rows, order, rows.labels.take(order)
