@@ -47,7 +47,7 @@ def scorer_of(
     priors = priors_of(stats_of(log), recipe, partial(recent_counts, log, newest=newest), weights)
     sources, needed = recipe.all_sources, sources_needed(recipe, priors)
     learned = {at: sources[at].fit(log, recipe, progress) for at in needed}
-    return Scorer(recipe, learned, priors, histories_of(log) if recipe.scorer == "sum" else None)
+    return Scorer(recipe, learned, priors, histories_of(log) if recipe.has_user_lists else None)
 
 
 def matrix_of(

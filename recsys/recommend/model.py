@@ -144,9 +144,10 @@ class Model:
         """A user's position in `users`, or -1 if the model has none of their events.
 
         Args:
-            user: The id; None for a guest.
+            user: The id; None or a blank for a guest.
         """
-        return -1 if user is None else int(self._user_finder.codes(id_texts([user]))[0])
+        is_guest = user is None or user != user or user == ""  # A table's blank may be NaN.
+        return -1 if is_guest else int(self._user_finder.codes(id_texts([user]))[0])
 
     def user_list_maker(self, kind: UserList) -> ListMaker:
         """What makes one kind of users' lists. It is set up once.

@@ -9,7 +9,7 @@ from recsys.core.settings import CliFlag, Duration, Searched, Settings, Swept, o
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
-from recsys.sources.base import ItemSource, Source
+from recsys.sources.base import ItemSource, QuerySource, Source
 from recsys.sources.controls import Controls
 from recsys.sources.covisit.source import Covisitation
 
@@ -45,7 +45,7 @@ class Blending(Settings):
         title="Seen items",
         description="How much to favour a session's own items, times how often items recur.",
     )
-    customer_strength: Annotated[float, Searched((0, 0.2, 0.5, 1, 2, 5))] = Field(
+    customer_strength: Annotated[float, Searched((0.1, 0.2, 0.5, 1, 2, 5))] = Field(
         0,
         ge=0,
         le=20,
@@ -188,6 +188,13 @@ class Recipe(Controls):
     @property
     def uses_customers(self) -> bool:
         return self.scorer == "sum" and self.blending.customer_strength > 0
+
+    @property
+    def has_user_lists(self) -> bool:
+        """Not if all its sources start from a session's events, of which such a list has none."""
+        sources = self.all_sources
+        hear_users = [isinstance(s, QuerySource) and not s.needs_events for s in sources]
+        return self.scorer == "sum" and (self.uses_customers or any(hear_users) or not sources)
 
     @property
     def all_sources(self) -> tuple[Source, ...]:

@@ -85,7 +85,7 @@ def load_parts(
         }
         users = Catalogue.from_arrays(groups["users"]) if "users" in groups else None
         histories = None
-        if users is not None and recipe.scorer == "sum":
+        if users is not None and recipe.has_user_lists:
             histories = Histories(**groups["histories"]).checked(len(users), n_items)
         scorer = Scorer(recipe, learned, priors, histories)
         reranker = _reranker(scorer, groups, header) if recipe.reranker else None

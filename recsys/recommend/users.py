@@ -34,8 +34,8 @@ def require_histories(scorer: Scorer, users: Catalogue | None) -> None:
         raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
     if scorer.histories is None:
         raise RecsysError(
-            f"The recipe '{scorer.recipe.name}' counts a session's votes, so it has no lists "
-            "for users. Choose another, such as blend."
+            f"The recipe '{scorer.recipe.name}' goes by a session's events alone, so it has no "
+            "lists for users. Choose one whose blending.customer_strength is above 0, as blend."
         )
 
 

@@ -77,6 +77,7 @@ class QuerySource(Source):
 
     reason: ClassVar[str] = "Suits this session"
     needs_habits: ClassVar[bool] = False
+    needs_events: ClassVar[bool] = False  # Then it has nothing to say in a user's list.
 
     @abstractmethod
     def learn(self, log: EventLog, progress: Progress) -> Learned: ...

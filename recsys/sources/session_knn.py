@@ -34,6 +34,7 @@ class SessionKnn(QuerySource):
     """Session-kNN: the items of the training sessions that are most like this one."""
 
     reason: ClassVar[str] = "In similar sessions"
+    needs_events: ClassVar[bool] = True
 
     nearest: Annotated[int, Searched((50, 100, 200, 500, 1000))] = Field(
         200, ge=1, le=2000, title="Nearest sessions", description="How many sessions have a vote."

@@ -11,7 +11,7 @@ import typer
 from recsys.cli import app
 
 LOG = Path(__file__).parents[2] / "data" / "synthetic_otto_test.csv"
-WRITTEN = {"output", "table", "rejects", "save_mapping"}
+WRITTEN = {"output", "model_output", "table", "rejects", "save_mapping"}
 READ = {"files", "products", "users", "mapping", "test", "recipe", "settings", "start"}
 READ |= {"model_file", "submission", "labels", "data", "outside", "only"}
 FOLDERS = {"folder"}  # The command checks each file that it writes there.

@@ -58,6 +58,12 @@ def test_a_habit_is_given_as_a_reason(grocer, tmp_path):
     assert b"ann@" not in (tmp_path / "model.npz").read_bytes()
 
 
+def test_uneven_gaps_are_no_habit():
+    log = orders(*[("al", day, item, 1) for day in (0, 1, 2, 3, 111) for item in "ab"])
+    first = recsys.explain_user(recsys.fit(log), "al", "again")[0]
+    assert str(first.origin) == "Bought 5 times; last within a day"
+
+
 def test_what_was_sent_back_in_full_was_not_bought(grocer):
     model = recsys.fit(grocer)
     assert model.recommend_for_users("bo", kind="again").to_dict() == {"bo": ["pen"]}
@@ -97,6 +103,8 @@ def test_again_and_new_divide_the_items(model, shop):
         assert len(set(listed) - own) == 20
         assert set(again[user]) <= own
         assert len(again[user]) == min(20, len(own))
+    reasons = model.recommend_for_users(kind="again", reasons=True).to_frame().reason
+    assert reasons.str.startswith("Bought").all()
 
 
 def test_a_users_reasons_add_up_and_every_path_agrees(model, shop, tmp_path):
@@ -115,7 +123,8 @@ def test_a_users_reasons_add_up_and_every_path_agrees(model, shop, tmp_path):
 def test_guests_and_unknown_users_get_the_sessions_list(model, shop):
     item, user = shop.item_ids[0].as_py(), bought_by_user(shop).map(len).idxmax()
     guest = model.recommend_one([item], target="orders")
-    assert model.recommend_one([item], target="orders", user="nobody") == guest
+    for nobody in ("nobody", "", np.nan):
+        assert model.recommend_one([item], target="orders", user=nobody) == guest
     known = model.recommend_one([item], target="orders", user=user)
     assert known != guest
     assert [each.item for each in recsys.explain(model, [item], "orders", user=user)] == known
@@ -185,10 +194,11 @@ def test_similar_customers_vote_by_cosine(shop):
         np.testing.assert_allclose(weight[row], (votes / votes.sum())[neighbour[row]], atol=2e-3)
 
 
-def test_lists_for_users_need_users_and_a_summing_recipe(shop):
+def test_lists_for_users_need_users_and_a_recipe_that_hears_them(shop):
     with pytest.raises(RecsysError, match="no users"):
         recsys.fit(replace(shop, user=None, users=None), "popular").recommend_for_users()
-    with pytest.raises(RecsysError, match="no lists for users"):
-        recsys.fit(shop, "classic").recommend_for_users()
+    for name in ("classic", "ease", "session-knn"):
+        with pytest.raises(RecsysError, match="no lists for users"):
+            recsys.fit(shop, name).recommend_for_users()
     with pytest.raises(RecsysError, match="next, again, new"):
         recsys.fit(shop).recommend_for_users(kind="last")

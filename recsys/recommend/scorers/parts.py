@@ -9,6 +9,7 @@ import pyarrow as pa
 from recsys.core.arrays import Array, Ints
 from recsys.data.catalogue import Catalogue
 from recsys.data.types import CART, CLICK, LIKE, ORDER
+from recsys.recommend.scorers.amounts_kernel import BOUGHT
 from recsys.recommend.scorers.history_kernel import TopItems
 from recsys.recommend.scorers.parts_kernel import (
     BY_HABIT,
@@ -140,6 +141,7 @@ def _take_apart(
     scorer: Scorer, batch: Batch, target: int, listed: TopItems, room: Array
 ) -> tuple[Parts, int]:
     size = listed.item.shape[1]
-    parts = Parts(np.empty(listed.item.shape, np.int64), np.empty(size), np.empty(size), room)
+    main = np.empty(listed.item.shape, np.int64)
+    parts = Parts(main, np.empty(size), np.empty(size), room, scorer.allowed == BOUGHT)
     kernel = parts_of_votes if scorer.recipe.scorer == "votes" else parts_of_sums
     return parts, kernel(*batch, scorer.scoring(target), scorer.buffers(), listed, parts)

@@ -32,6 +32,7 @@ class Parts(NamedTuple):
     largest: Array  # by place, for the session at hand: that part's amount
     scale: Array  # likewise: what the sources' weights are multiplied by
     every: Array  # rows of place, code and amount, for as many parts as there is room for
+    by_habit: bool  # whether only a habit can be the main part, as in a list of what was bought
 
 
 @lean_kernel
@@ -144,7 +145,8 @@ def _give_rows(
 
 @lean_kernel
 def _give(parts: Parts, found: int, session: int, place: int, code: int, amount: float) -> int:
-    if amount and amount > parts.largest[place]:
+    can_lead = not parts.by_habit or code % (1 << KIND_BITS) == HABIT
+    if can_lead and amount and amount > parts.largest[place]:
         parts.main[session, place], parts.largest[place] = code, amount
     if found < len(parts.every):
         parts.every[found, 0], parts.every[found, 1], parts.every[found, 2] = place, code, amount

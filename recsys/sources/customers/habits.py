@@ -33,10 +33,11 @@ SESSION_EVENTS = 3000
 _N_TERMS = len(HABIT_TERMS)
 _DECAY = 0.85  # for each later order
 _LOOK = 0.3  # What a look counts for, beside a purchase.
+_SPREAD = 0.5  # Gaps whose standard deviation is a larger share of their mean are no habit.
 _DAY = 86_400 * MICROSECONDS
 _BITS = 14
 _MOST = (1 << _BITS) - 1
-_TIMES, _LOOKS, _WEIGHT, _FIRST, _LAST, _ORDERS_SINCE, _BOUGHT_IN, _SEEN_IN = range(8)
+_TIMES, _LOOKS, _WEIGHT, _FIRST, _LAST, _SQUARES, _ORDERS_SINCE, _BOUGHT_IN, _SEEN_IN = range(9)
 
 
 class Habits(NamedTuple):
@@ -72,8 +73,8 @@ def in_words(summary: int, verb: str) -> str:
         words += ", usually every day" if gap == 2 else f", usually every {gap - 1:,} days"
     if not since:
         return words
-    ago = {1: "less than a day", 2: "a day"}.get(since, f"{since - 1:,} days")
-    return f"{words}; last {ago} ago" if times > 1 else f"{words}, {ago} ago"
+    ago = {1: "within a day", 2: "one day ago"}.get(since, f"{since - 1:,} days ago")
+    return f"{words}; last {ago}" if times > 1 else f"{words}, {ago}"
 
 
 @kernel
@@ -149,6 +150,8 @@ def _tally(
         if is_bought[at] and row[_BOUGHT_IN] != visits:
             if not row[_TIMES]:
                 row[_LAST], row[_ORDERS_SINCE] = now - time[at], orders - 1
+            else:
+                row[_SQUARES] += (now - time[at] - row[_FIRST]) ** 2
             row[_TIMES] += 1
             row[_WEIGHT] += max(_DECAY ** (orders - 1), 1e-9)
             row[_FIRST], row[_BOUGHT_IN] = now - time[at], visits
@@ -185,6 +188,7 @@ def _describe(histories: Histories, item: int, row: Array, terms: Array) -> int:
     terms[7], terms[8] = times == 0, np.log1p(row[_LOOKS])
     if not histories.facts[HAS_TIME]:
         return min(int(times), _MOST)
-    gap = 1 + round(span / (times - 1) / _DAY) if times > 2 else 0
+    is_regular = times > 2 and row[_SQUARES] * (times - 1) <= (1 + _SPREAD**2) * span**2
+    gap = 1 + round(span / (times - 1) / _DAY) if is_regular else 0
     days = min(gap, _MOST) << _BITS | min(1 + int(since / _DAY), _MOST) << 2 * _BITS
     return min(int(times), _MOST) | days

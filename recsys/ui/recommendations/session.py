@@ -97,7 +97,7 @@ def reasons(model: Model, session: EventLog) -> None:
 
 
 def _uses_customers(model: Model) -> bool:
-    return model.recipe.blending.customer_strength > 0 and model.scorer.histories is not None
+    return model.scorer.knows_customers
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
