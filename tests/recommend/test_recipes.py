@@ -88,8 +88,8 @@ def test_blend_spends_no_places_on_a_baskets_own_items(shop):
     assert listed == model.recommend_one(["1014", "1008", "1002"], target="orders")
 
 
-def test_blend_beats_the_baselines_where_items_last_and_where_they_go_stale(shop):
-    for log in (shop, news(4000)):
+def test_blend_beats_the_baselines_where_items_last_and_where_they_go_stale():
+    for log in (recsys.demo_shop(), news(4000)):
         ours = recsys.evaluate(log).hits
         for name in ("popular", "history", "classic"):
             theirs = recsys.evaluate(log, name).hits

@@ -97,7 +97,7 @@ def test_a_source_cannot_lead_a_kernel_astray():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"sources": [{"kind": "als"}]}, "one of: ease, session-knn"),
+        ({"sources": [{"kind": "als"}]}, "one of: ease, .*session-knn"),
         ({"sources": [{"kind": "ease", "lambda": 1}]}, "no setting 'lambda'"),
         ({"sources": [{"kind": "ease"}] * 2}, "name of its own"),
         ({"sources": [{"kind": "ease"}], "rule": "votes"}, "Only matrices can vote"),

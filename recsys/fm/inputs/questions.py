@@ -115,7 +115,9 @@ def _customers(
     )
     is_known = everything.count(users, times) > 0
     if not is_known.any():
-        raise RecsysError("No event has a known user early enough. Choose a shorter --within.")
+        raise RecsysError(
+            "No event has a known user early enough. Look fewer days ahead (--within)."
+        )
     users, times = users[is_known], times[is_known]
 
     numbers = _customer_history(log, is_goal, users, times)
