@@ -28,6 +28,9 @@ USER = "user"
 NEVER = np.iinfo(np.int64).max
 """In `EventLog.returned`, for an event that was not sent back."""
 
+SENT_BACK_AT = "sent_back_at"
+"""The column in which a log's own tables give `returned`, for returns that are matched already."""
+
 ROLES = "recsys roles"
 """The key in a frame's `attrs` that lists the columns which play the role of their name."""
 
@@ -160,7 +163,7 @@ class EventLog:
         """A row for each event, which `read_log` reads back.
 
         The columns are `session`, `item`, `item_name` if items have names, `time` if the log has
-        times, `type`, and then `column_names`.
+        times, `type`, then `column_names`, and `sent_back_at` if purchases were sent back.
         """
         columns = {"session": self.session_ids.take(self.session)}
         columns |= self.catalogue.labelled("item", self.item)
@@ -168,9 +171,13 @@ class EventLog:
             columns["time"] = pa.array(self.time, pa.timestamp("us", self.time_zone))
         columns["type"] = pa.array(EVENT_TYPES).take(self.type)
         roles = [*columns, *([] if self.users is None else [USER])]
+        last = {}
+        if (back := self.returned) is not None:
+            last[SENT_BACK_AT] = pa.array(back, pa.timestamp("us", "UTC"), back == NEVER)
         for name in self.column_names:
-            columns[f"{name} (2)" if name in columns else name] = self.column(name).cast("string")
-        frame: pd.DataFrame = pa.table(columns).to_pandas()
+            is_taken = name in columns or name in last
+            columns[f"{name} (2)" if is_taken else name] = self.column(name).cast("string")
+        frame: pd.DataFrame = pa.table(columns | last).to_pandas()
         frame.attrs[ROLES] = roles
         return frame
 

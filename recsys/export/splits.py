@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.files import as_path, write_text, writing
-from recsys.data.log import NEVER, EventLog
+from recsys.data.log import EventLog
 from recsys.export.tables import write_table
 from recsys.ingest.read import LogLike
-from recsys.ingest.rows.returns import SENT_BACK_AT
 from recsys.scoring.holdout import hold_out
 from recsys.scoring.label_files import label_lines
 from recsys.scoring.settings import Goal, Holdout
@@ -46,9 +45,4 @@ def write_split(
 def _tables(log: EventLog) -> Iterator[pa.Table]:
     starts = np.searchsorted(log.offsets, np.arange(0, len(log), _EVENTS_AT_ONCE))
     for start, stop in pairwise(np.unique(np.append(starts, log.n_sessions)).tolist()):
-        part = log.session_range(start, stop)
-        table = pa.Table.from_pandas(part.to_frame(), preserve_index=False)
-        if part.returned is not None:
-            times = pa.array(part.returned, pa.timestamp("us", "UTC"), part.returned == NEVER)
-            table = table.append_column(SENT_BACK_AT, times)
-        yield table
+        yield pa.Table.from_pandas(log.session_range(start, stop).to_frame(), preserve_index=False)

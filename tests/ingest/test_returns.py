@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -160,3 +161,15 @@ def test_online_retail_matches_the_reference(shared):
     own = {key: n for key, n in undone_in(log).items() if key[0] in invoices}
     assert own == reference(frame)
     assert ("541431", "23166", pd.Timestamp("2011-01-18 10:17").value // 1000) in own
+
+
+@pytest.mark.parametrize("unused", [(), ("date",)])
+def test_a_frame_keeps_what_was_sent_back(unused, tmp_path):
+    (path := tmp_path / "log.csv").write_text(lines("1,a,1,1,u", "1,b,1,1,u", "C2,a,-1,3,u"))
+    log = import_log(pd.read_csv(path).drop(columns=list(unused))).log
+    log.to_frame().to_csv(path, index=False)
+    for again in (import_log(log.to_frame()).log, import_log(path).log):
+        assert [item for _, item, _ in sent_back(again)] == ["a"]
+        assert (again.has_time, again.column_names) == (log.has_time, log.column_names)
+        assert not log.has_time or np.array_equal(again.returned, log.returned)
+    assert "sent_back_at" not in replace(log, returned=None).to_frame()

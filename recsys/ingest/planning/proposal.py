@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 import pyarrow as pa
 
 from recsys.data.cells import matches
+from recsys.data.log import SENT_BACK_AT
 from recsys.ingest.aliases import HINTED, USUAL, is_id_name, name_key, role_fit, time_fit, words
 from recsys.ingest.planning.samples import Sample
 
@@ -55,7 +56,8 @@ class Proposal:
 
     @property
     def unused(self) -> list[Sample]:
-        return [each for each in self.columns.values() if each.name not in self.roles.values()]
+        taken = {*self.roles.values(), SENT_BACK_AT}
+        return [each for each in self.columns.values() if each.name not in taken]
 
     @property
     def notes(self) -> list[str]:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints, last_flagged
 from recsys.data.cells import flags, missing, text
+from recsys.data.log import SENT_BACK_AT
 from recsys.ingest.formats.raw_table import RawTable, RowBatch
 from recsys.ingest.planning.mapping import Roles
-from recsys.ingest.rows.returns import SENT_BACK_AT
 
 
 def whole_orders(table: RawTable, roles: Roles) -> Iterator[RowBatch]:

@@ -11,13 +11,10 @@ from recsys.core.arrays import Ints
 from recsys.core.compiled import kernel
 from recsys.data.cells import as_ids, missing, text
 from recsys.data.ids import coded, codes_in
-from recsys.data.log import NEVER, EventLog
+from recsys.data.log import NEVER, SENT_BACK_AT, EventLog
 from recsys.data.types import MICROSECONDS, ORDER
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.prices import amounts
-
-SENT_BACK_AT = "sent_back_at"
-"""The column in which a log's own files give `returned`, for returns that are matched already."""
 
 _PARTS = 1000  # Quantities are counted in thousandths, so that weights add up exactly.
 
