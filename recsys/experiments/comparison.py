@@ -82,7 +82,9 @@ def mean_interval(values: Floats) -> Interval:
 def differences(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The settings that differ, by their dotted names."""
     a, b = dict(flattened(first)), dict(flattened(second))
-    return {name: (a.get(name), b.get(name)) for name in a | b if a.get(name) != b.get(name)}
+    pairs = {name: (a.get(name), b.get(name)) for name in a | b}
+    unset: tuple[Any, ...] = (None, []), ([], None)  # An empty list of a table that one side lacks.
+    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1] and pair not in unset}
 
 
 def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -37,9 +37,12 @@ def test_any_form_of_a_log_and_a_recipe_scores_alike(shop, frame, tmp_path):
 
 
 def test_the_goal_sets_the_metric_and_the_lists_length(shop):
-    usual = recsys.evaluate(shop)
-    assert recsys.evaluate(shop, goal=recsys.Goal(metric="mrr")).score == usual.metrics["mrr"]
-    assert recsys.evaluate(shop, goal=recsys.Goal(k=200)).score > usual.score + 0.05
+    usual, by_mrr, longer = (
+        recsys.evaluate(shop, "history", goal=recsys.Goal(**goal))  # It learns towards no goal.
+        for goal in ({}, {"metric": "mrr"}, {"k": 200})
+    )
+    assert by_mrr.score == usual.metrics["mrr"]
+    assert longer.score > usual.score + 0.05
 
 
 @pytest.mark.parametrize(
