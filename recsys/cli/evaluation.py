@@ -25,6 +25,7 @@ from recsys.cli.terminal import (
 from recsys.recommend.settings import ItemList, Recipe
 from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.experiments import evaluation
+lazy from recsys.experiments.baselines import BASELINE_TITLES
 lazy from recsys.experiments.folds import check_folds, evaluate_folds
 lazy from recsys.experiments.item_lists import evaluate_items
 lazy from recsys.experiments.rule_effects import likely_fees, rule_effects
@@ -237,13 +238,23 @@ def _print(summary: Mapping[str, Any], board: Scoreboard) -> None:
         print(summary["comparison"]["sentence"])
     low, high = summary["interval"].values()
     print(f"\nscore {summary['score']:.4f}, with a 95% interval of {low:.4f} to {high:.4f}")
-    _print_table(board.rows())
+    titles = {} if "comparison" in summary else BASELINE_TITLES  # Else it is against the recipe.
+
+    def print_verdicts(rows: Sequence[Mapping[str, Any]]) -> None:
+        table = [dict(row) for row in rows]
+        for row in table:
+            if "against" in row:
+                row["against"] = titles.get(row["against"], row["against"])
+            row["yours is"] = row.pop("verdict")
+        _print_table(table)
+
+    print_verdicts(board.rows())
     for name, rows in summary.get("slices", {}).items():
         print(f"\nBy {name}:")
-        _print_table(rows)
+        print_verdicts(rows)
     if "folds" in summary:
         print(f"\n{summary['folds_verdict']}")
-        _print_table(summary["folds"])
+        print_verdicts(summary["folds"])
     print("", *summary["notes"], sep="\n")
 
 

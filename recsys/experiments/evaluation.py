@@ -1,5 +1,6 @@
 """Score a recipe, anyone's model or finished lists on what a log holds out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
@@ -13,7 +14,7 @@ from recsys.data.ids import codes_in
 from recsys.data.lists import LIST_SIZE, Lists
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
-from recsys.ingest.read import LogLike
+from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.fitting import fit_regardless
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.settings import Recipe
@@ -21,9 +22,9 @@ from recsys.scoring import metrics
 from recsys.scoring.holdout import hold_out
 from recsys.scoring.list_files import ListRows, ListsLike, read_list_rows
 from recsys.scoring.metrics import Hits
-from recsys.scoring.outside import lined_up
+from recsys.scoring.outside import leak_warning, lined_up
 from recsys.scoring.settings import METRIC_NAMES, Goal, Holdout
-from recsys.scoring.split import Split, TooFewSessions
+from recsys.scoring.split import Split, TooFewSessions, short_date
 
 LEAST_SESSIONS = 10
 """With fewer, a 95% interval spans most of the scale, and a score says nothing."""
@@ -39,6 +40,7 @@ METRIC_TITLES = {
     "best_sellers": "Best sellers",
 }
 _MOST_SPARE_PLACES = 200
+_ITEMS_OF = {"clicks": "clicked", "carts": "carted", "orders": "ordered"}
 
 
 @runtime_checkable
@@ -48,6 +50,15 @@ class AnyModel(Protocol):
     def fit(self, train: EventLog, /) -> Any: ...
 
     def recommend(self, sessions: EventLog, k: int, /) -> ListsLike: ...
+
+
+@runtime_checkable
+class AnyUsersModel(Protocol):
+    """The same, for a model that is asked for users by their ids."""
+
+    def fit(self, train: EventLog, /) -> Any: ...
+
+    def recommend_for_users(self, users: list[str], k: int, /) -> ListsLike: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +71,13 @@ class Evaluation:
     split_date: str | None
     labels: dict[str, int]  # by target
     sessions: int  # or users
+    labelled: int  # those of them that have labels
     held_out: int
     unknown_share: float
     recipe: Recipe | None = None  # unless the lists were made elsewhere
     flaws: Mapping[str, int] = frozendict()  # of lists that were made elsewhere
     remarks: tuple[str, ...] = ()  # on the lists
+    warning: str | None = None  # why the score is not to be trusted
 
     @property
     def score(self) -> float:
@@ -77,16 +90,18 @@ class Evaluation:
     @property
     def basis(self) -> str:
         """What the score rests on, as in "5,230 labels since 2011-10-20 13:30"."""
-        when = f"since {self.split_date[:16]}" if self.split_date else "at the log's end"
+        when = f"since {short_date(self.split_date)}" if self.split_date else "at the log's end"
         return f"{sum(self.labels.values()):,} labels {when}"
 
     def notes(self) -> list[str]:
         """How to read the score."""
-        whole = f"the {self.held_out:,} latest sessions"
+        whole = f"the {self.held_out:,} held-out sessions of two or more events"
         if self.goal.lists_for == "users":
-            whole = f"the next orders of {self.held_out:,} known users"
+            whole = f"the {self.held_out:,} known users who order again"
         if self.sessions < self.held_out:
             whole = f"a seeded sample of {self.sessions:,} of {whole}"
+        if self.labelled < self.sessions:
+            whole = f"the {self.labelled:,} with labels among {whole}"
         counts = ", ".join(f"{target} {count:,}" for target, count in self.labels.items())
         notes = [f"Scored on {whole}, learning only from before: {self.basis} ({counts})."]
         notes += metrics.thin_evidence(self.labels)
@@ -94,8 +109,9 @@ class Evaluation:
             share = f"{self.unknown_share:.1%}"
             notes.append(f"{share} of their events were dropped: training lacks the item.")
         if "hit_value" in self.metrics:
+            which = _ITEMS_OF[[*self.labels][-1]]
             notes.append(
-                f"The value of the hits sums the prices of the {[*self.labels][-1]} that the lists "
+                f"The value of the hits sums the prices of the {which} items that the lists "
                 "held, one unit each. It is an offline figure, and no forecast of revenue."
             )
         return [*notes, *self.hits.notes(), *self.remarks]
@@ -112,13 +128,14 @@ class Evaluation:
             "held_out": self.held_out,
             "unknown_share": self.unknown_share,
             **self.flaws,
+            **({"warning": self.warning} if self.warning else {}),
             "notes": self.notes(),
         }
 
 
 def evaluate(
     log: LogLike,
-    recipe: RecipeLike | AnyModel = "blend",
+    recipe: RecipeLike | AnyModel | AnyUsersModel = "blend",
     *,
     holdout: Holdout = Holdout(),
     goal: Goal = Goal(),
@@ -132,27 +149,45 @@ def evaluate(
         recipe: A recipe, its name, its TOML file, or a fitted model. A model may have seen the
             held-out sessions, so its recipe is fitted again on the earlier ones alone. Or any
             object with `fit(train)` and `recommend(sessions, k)`, which are given event logs;
-            the second returns what `evaluate_lists` takes.
+            the second returns what `evaluate_lists` takes. For users, its
+            `recommend_for_users(users, k)` is given their ids instead, if it has that.
         holdout: Which sessions are held out.
         goal: What the score measures.
         progress: Is called with each step, and may raise to stop.
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
     goal = Goal.model_validate(goal)
-    if not isinstance(recipe, AnyModel):
+    if not isinstance(recipe, AnyModel | AnyUsersModel):
         recipe = load_recipe(recipe, **controls)
         return evaluate_on(hold_out(log, holdout, goal), recipe, progress, goal)
     if controls or isinstance(recipe, type):
         raise RecsysError("Give your model as an object that has its settings, such as Mine(k=5).")
     split, name = _scorable(hold_out(log, holdout, goal), goal), type(recipe).__name__
     progress(Step(f"Fitting {name}"))
-    fitted = recipe.fit(split.train)
+    made = _lists_of([recipe.fit(split.train), recipe], name, split, goal)
+    return _scored_rows(split, read_list_rows(made, goal.query, name), goal)[0]
+
+
+def _lists_of(models: list[Any], name: str, split: Split, goal: Goal) -> ListsLike:
+    """From the first of the models that has the method which suits the goal best."""
+    asked: dict[str, Any] = {"recommend": split.visible}
+    if goal.lists_for == "users":
+        asked = {"recommend_for_users": split.visible.session_ids.to_pylist()} | asked
+    able = [(model, method) for method in asked for model in models if hasattr(model, method)]
+    if not able:
+        raise RecsysError(f'{name} has lists for users alone. Pass goal=Goal(lists_for="users").')
+    model, method = able[0]
     # Seen items are taken out afterwards, which must not leave the lists short.
     spare = min(int(split.visible.lengths.max()), _MOST_SPARE_PLACES) * goal.unseen_only
-    made = (fitted if hasattr(fitted, "recommend") else recipe).recommend(
-        split.visible, goal.k + spare
-    )
-    return evaluate_rows(split, read_list_rows(made, goal.query, name), goal)
+    made: ListsLike = getattr(model, method)(asked[method], goal.k + spare)
+    is_table = hasattr(made, "columns") or hasattr(made, "iloc")
+    if not is_table and not isinstance(made, Mapping | Lists | str | os.PathLike):
+        raise RecsysError(
+            f"{name}.{method} returned {type(made).__name__}, which does not say whose list is "
+            f'which. Return a dict like {{"42": [7, 19]}}, or a DataFrame of {goal.query}, item '
+            "and rank or score."
+        )
+    return made
 
 
 def evaluate_lists(
@@ -168,13 +203,19 @@ def evaluate_lists(
         goal: What the score measures.
     """
     goal = Goal.model_validate(goal)
-    return evaluate_rows(hold_out(log, holdout, goal), read_list_rows(lists, goal.query), goal)
+    return evaluate_rows(as_log(log), read_list_rows(lists, goal.query), holdout, goal)
 
 
-def evaluate_rows(split: Split, rows: ListRows, goal: Goal) -> Evaluation:
+def evaluate_rows(log: EventLog, rows: ListRows, holdout: Holdout, goal: Goal) -> Evaluation:
+    split = hold_out(log, holdout, goal)
+    scored, lists = _scored_rows(split, rows, goal)
+    return replace(scored, warning=leak_warning(log, split, rows, lists))
+
+
+def _scored_rows(split: Split, rows: ListRows, goal: Goal) -> tuple[Evaluation, Lists]:
     given = lined_up(rows, _scorable(split, goal).labels, goal, split)
     scored = _scored(rows.name, given.lists, split, goal)
-    return replace(scored, flaws=given.counts, remarks=tuple(given.notes))
+    return replace(scored, flaws=given.counts, remarks=tuple(given.notes)), given.lists
 
 
 def evaluate_on(
@@ -227,6 +268,7 @@ def _scored(name: str, lists: Lists, split: Split, goal: Goal) -> Evaluation:
         split_date=split.date,
         labels=metrics.label_counts(labels, goal),
         sessions=len(labels.query_ids),
+        labelled=len(np.unique(labels.query)),
         held_out=split.held_out,
         unknown_share=split.unknown_share,
     )

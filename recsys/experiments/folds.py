@@ -6,7 +6,7 @@ from typing import Any
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.experiments.evaluation import AnyModel, evaluate
+from recsys.experiments.evaluation import AnyModel, AnyUsersModel, evaluate
 from recsys.experiments.scoreboard import Row, paired, scoreboard
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.recipes import RecipeLike
@@ -30,7 +30,7 @@ class Folds:
 
 def evaluate_folds(
     log: LogLike,
-    recipe: RecipeLike | AnyModel = "blend",
+    recipe: RecipeLike | AnyModel | AnyUsersModel = "blend",
     folds: int = 3,
     *,
     holdout: Holdout = Holdout(),

@@ -19,7 +19,7 @@ from recsys.recommend.settings import ItemList
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, score
 from recsys.scoring.settings import Goal, Holdout
-from recsys.scoring.split import Split, TooFewSessions, split_log, until
+from recsys.scoring.split import Split, TooFewSessions, short_date, split_log, until
 
 _HELD_OUT = {ORDER: "orders", CART: "carts"}
 
@@ -43,7 +43,7 @@ class ItemEvaluation:
     def verdict(self) -> str:
         """One sentence on the lists against the best sellers."""
         claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
-        since = f" since {self.split_date[:16]}" if self.split_date else ""
+        since = f" since {short_date(self.split_date)}" if self.split_date else ""
         return (
             f"The '{self.kind}' lists {claim[compare(self, self.best_sellers).verdict]} the recent "
             f"best sellers: {self.hits.goal.title} is {self.score:.3f} against "

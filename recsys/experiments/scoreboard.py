@@ -59,9 +59,10 @@ class Scoreboard:
 
     @property
     def verdict(self) -> str:
-        """One sentence on ours against the strongest baseline."""
+        """One sentence on ours against the strongest baseline, and any warning about it."""
         title = f"the strongest baseline ({BASELINE_TITLES[self.strongest.name]})"
-        return sentence(self.compared, self.strongest, title)
+        said = sentence(self.compared, self.strongest, title)
+        return f"{said} {self.ours.warning}" if self.ours.warning else said
 
     def notes(self) -> list[str]:
         """How to read the scores."""

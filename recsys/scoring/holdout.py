@@ -11,7 +11,7 @@ from recsys.data.types import bought_type
 from recsys.ingest.read import LogLike, as_log
 from recsys.scoring.labels import pair_keys
 from recsys.scoring.settings import Goal, Holdout
-from recsys.scoring.split import Split, TooFewSessions, cutoff_of, split_log
+from recsys.scoring.split import Split, TooFewSessions, cutoff_of, split_date_of, split_log
 from recsys.scoring.users import split_users
 
 
@@ -67,7 +67,8 @@ def _of_users(log: EventLog, holdout: Holdout, goal: Goal) -> Split:
     )
     user = own.session_users[own.session]
     histories = replace(own, user=user).regrouped(user, log.users.ids)
-    split = Split(train, histories, labels, cutoff, held_out, float(1 - is_known.mean()), holdout)
+    unknown_share, date = float(1 - is_known.mean()), split_date_of(log, holdout, cutoff)
+    split = Split(train, histories, labels, cutoff, held_out, unknown_share, holdout, date)
     if goal.unseen_only:
         split = replace(split, labels=labels.only(~bought_before(split, labels.query, labels.item)))
     if not len(split.labels):

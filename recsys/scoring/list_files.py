@@ -4,13 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import pandas as pd
 
 from recsys.core.arrays import Flags, Floats, Ints
 from recsys.core.errors import RecsysError
@@ -24,7 +25,7 @@ from recsys.ingest.planning.mapping import by_alias, column_list, find_column
 from recsys.ingest.tables import read_table
 
 type ListsLike = TableLike | Lists | Mapping[Any, Any]
-"""A file or a DataFrame; or each id with its ranked items, which may be by target."""
+"""A file or a DataFrame; or a dict or Series of each id's ranked items, which may be by target."""
 
 EVERY_TARGET = -1
 _ROW_NAME = rf"(?is)^(?P<query>.+)_(?P<target>{'|'.join(TARGETS)})$"
@@ -39,10 +40,11 @@ class ListRows:
     query: pa.Array
     target: Ints  # a position in TARGETS, or EVERY_TARGET
     cells: pa.Array  # lists of ids, or text that is yet to be split
+    notes: tuple[str, ...] = ()  # on how they were read
 
     def only(self, kept: Flags) -> ListRows:
         query, cells = self.query.filter(kept), self.cells.filter(kept)
-        return ListRows(self.name, query, self.target[kept], cells)
+        return replace(self, query=query, target=self.target[kept], cells=cells)
 
     def title(self, row: int) -> str:
         target = self.target[row]
@@ -54,16 +56,26 @@ def read_list_rows(source: ListsLike, query: str, name: str | None = None) -> Li
     if isinstance(source, str | os.PathLike):
         name = name or Path(source).name
         if (found := _json_object(Path(source))) is not None:
-            return _from_mapping(found, name)
+            return _from_pairs(found.items(), name)
     name = name or "The table of lists"
-    if isinstance(source, Mapping):
-        return _from_mapping(source, name)
+    if isinstance(source, Mapping | pd.Series):
+        return _from_pairs(source.items(), name)
     table = read_table(next(source.tables(len(source))) if isinstance(source, Lists) else source)
     names, cells = (find_column(table.column_names, each) for each in ("session_type", "labels"))
     if names and cells:
+        if query == "user":
+            raise _made_for_sessions(name)
         texts = (table[each].combine_chunks().fill_null("") for each in (names, cells))
         return _from_submission(name, *texts)
     return _from_long_table(table, query, name)
+
+
+def _made_for_sessions(name: str) -> RecsysError:
+    return RecsysError(
+        f"{name} gives lists for sessions, which take a user's whole history as one basket. Make "
+        "users' lists with `recsys recommend train.parquet --for users`, or in Python with "
+        "recommend_for_users(users, k). Their table has the columns user, item and rank."
+    )
 
 
 def _json_object(path: Path) -> dict[str, Any] | None:
@@ -75,14 +87,19 @@ def _json_object(path: Path) -> dict[str, Any] | None:
     return None
 
 
-def _from_mapping(lists: Mapping[Any, Any], name: str) -> ListRows:
+def _from_pairs(lists: Iterable[tuple[Any, Any]], name: str) -> ListRows:
     queries, targets, cells = [], [], []
-    for query, own in lists.items():
+    for query, own in lists:
         for target, items in own.items() if isinstance(own, Mapping) else [(None, own)]:
             if isinstance(items, str | bytes) or not isinstance(items, Iterable):
                 raise RecsysError(
                     f"{name} has {items!r:.60} for '{query!s:.60}', where a list of ids belongs. "
                     'Write it like {"42": [7, 19]}, or {"42": {"clicks": [7, 19]}}.'
+                )
+            if isinstance(items, set | frozenset):
+                raise RecsysError(
+                    f"{name} has a set for '{query!s:.60}', and a set has no order. "
+                    "Give a list, with the best item first."
                 )
             queries.append(str(query))
             targets.append(None if target is None else str(target))
@@ -111,7 +128,14 @@ def _from_long_table(table: pa.Table, query: str, name: str) -> ListRows:
     """Ranked by `rank`, or else by `score` from the highest, or else as the rows come."""
     columns = table.column_names
     owner, item = by_alias(columns, query), by_alias(columns, "item")
-    owner = owner or by_alias(columns, "session")  # A user's history is one session.
+    named = find_column(columns, "target") or find_column(columns, "type")
+    if not owner and (owner := by_alias(columns, "session")) and named:
+        raise _made_for_sessions(name)  # Without targets, a user's history may be one session.
+    if not owner and item and by_alias(columns, "user"):
+        raise RecsysError(
+            f"{name} has lists for users, but sessions are scored. Give --for users to split and "
+            'evaluate, or in Python Goal(lists_for="users").'
+        )
     if not owner or not item:
         raise RecsysError(
             f"{name} needs the columns {query} and item, with rank or score; or the header "
@@ -119,24 +143,32 @@ def _from_long_table(table: pa.Table, query: str, name: str) -> ListRows:
             f"around a list that holds commas. {column_list(columns)}"
         )
     owners = as_ids(table[owner].combine_chunks()).fill_null("").dictionary_encode()
-    named = find_column(columns, "target") or find_column(columns, "type")
     target = _targets(table[named].combine_chunks() if named else pa.nulls(len(table)), name)
     key = np.asarray(owners.indices, np.int64) * (len(TARGETS) + 1) + target + 1
-    order = np.lexsort((_ranks(table, name), key))
+    ranks = _ranks(table, name)
+    order = np.argsort(key, kind="stable") if ranks is None else np.lexsort((ranks, key))
     starts = np.flatnonzero(np.diff(key[order], prepend=-1))
     items = table[item].combine_chunks().fill_null("").take(order)
     cells = pa.ListArray.from_arrays(np.append(starts, len(order)).astype(np.int32), items)
-    return ListRows(name, owners.take(order[starts]).cast("string"), target[order[starts]], cells)
+    notes = []
+    if ranks is None:
+        notes.append("There is no column rank or score, so each list is in the order of its rows.")
+    elif unranked := np.isnan(ranks).sum():
+        notes.append(f"Rows without a rank or score, which go last in their list: {unranked:,}.")
+    if blank := as_ids(items).null_count:
+        notes.append(f"Rows without an item, which are skipped: {blank:,}.")
+    ids = owners.take(order[starts]).cast("string")
+    return ListRows(name, ids, target[order[starts]], cells, tuple(notes))
 
 
-def _ranks(table: pa.Table, name: str) -> Floats:
+def _ranks(table: pa.Table, name: str) -> Floats | None:
     for heading, sign in (("rank", 1), ("position", 1), ("score", -1)):
         if found := find_column(table.column_names, heading):
             try:
                 return sign * np.asarray(table[found].cast(pa.float64()).fill_null(np.nan))
             except pa.ArrowInvalid:
                 raise RecsysError(f"The column {found} of {name} must hold numbers.") from None
-    return np.zeros(len(table))
+    return None
 
 
 def _targets(cells: pa.Array, name: str) -> Ints:

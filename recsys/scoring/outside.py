@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
 from recsys.data.catalogue import Catalogue
+from recsys.data.ids import codes_in
 from recsys.data.lists import Lists
+from recsys.data.log import EventLog
 from recsys.data.types import ORDER
-from recsys.scoring.holdout import seen_before
+from recsys.scoring.holdout import bought_before, seen_before
 from recsys.scoring.id_lists import IdLists, codes_of, read_id_lists, unsplit_rows, unwrapped
 from recsys.scoring.labels import Labels, pair_keys
 from recsys.scoring.list_files import EVERY_TARGET, ListRows
@@ -66,7 +68,7 @@ def lined_up(rows: ListRows, truth: Labels, goal: Goal, split: Split | None = No
         "labelled_rows": labelled,
         "missing_rows": int(absent.sum()),
     }
-    notes = []
+    notes = list(rows.notes)
     if absent.any():
         notes.append(
             f"{absent.sum():,} of {labelled:,} labelled rows are absent "
@@ -87,6 +89,11 @@ def lined_up(rows: ListRows, truth: Labels, goal: Goal, split: Split | None = No
         counts["unknown_items"] = int((ids.code < 0).sum())
         counts[f"unknown_{goal.lists_for}"] = strangers
     notes += [note.format(counts[name]) for name, note in _NOTES.items() if counts.get(name)]
+    is_short = ~is_empty & (np.bincount(ids.row, minlength=len(query)) < goal.k)
+    if short := int((serves & is_labelled[:, query] & is_short).sum()):
+        notes.append(f"{short:,} of {labelled:,} labelled rows list fewer than {goal.k:,} items.")
+    if split and goal.lists_for == "users":
+        notes += _on_hidden_purchases(split, query[ids.row], ids.code)
 
     listed = np.full((*is_labelled.shape, ids.place.max(initial=0) + 1), -1, np.int32)
     for target, flags in enumerate(serves):
@@ -95,6 +102,38 @@ def lined_up(rows: ListRows, truth: Labels, goal: Goal, split: Split | None = No
     no_scores = np.broadcast_to(0.0, listed.shape)
     lists = Lists(goal.query, truth.query_ids, Catalogue(truth.item_ids), listed, no_scores)
     return OutsideLists(lists, counts, notes)
+
+
+def _on_hidden_purchases(split: Split, query: Ints, item: Ints) -> list[str]:
+    share = bought_before(split, split.labels.query, split.labels.item).mean()
+    if not share or bought_before(split, query, item).any():
+        return []
+    return [
+        f"No list holds an item that its user has bought, though {share:.0%} of the labels are "
+        "such items. Let the lists hold them, or score first buys alone (--unseen-only)."
+    ]
+
+
+def leak_warning(log: EventLog, split: Split, rows: ListRows, lists: Lists) -> str | None:
+    """Whether the lists know of ids that are in the log, but in neither file of its split."""
+    train, visible = split.train, split.visible
+    if lists.query == "user" and log.users is not None and train.user is not None:
+        codes = np.setdiff1d(log.session_users, train.user)
+        later = log.users.ids.take(codes[codes >= 0])
+    else:
+        given = pa.concat_arrays([train.session_ids, visible.session_ids])
+        later = log.session_ids.filter(codes_in(given, log.session_ids) < 0)
+    queries = codes_of(rows.query.unique(), later) >= 0
+    is_later = (log.item_counts > 0) & (train.item_counts + visible.item_counts == 0)
+    items = is_later[np.unique(lists.item[lists.item >= 0])]
+    signs = {f"{lists.query}s": queries.sum(), "items": items.sum()}
+    if not (found := ", ".join(f"{name} {count:,}" for name, count in signs.items() if count)):
+        return None
+    return (
+        f"Do not trust this score: {rows.name} seems to have been made from the held-out period "
+        f"too. It has ids that the log holds only after the split ({found}). "
+        "Make the lists from what `recsys split` writes with the same options."
+    )
 
 
 def _of_known_queries(rows: ListRows, truth: Labels, goal: Goal) -> tuple[ListRows, Ints, int]:

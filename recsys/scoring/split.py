@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from recsys.core.errors import RecsysError
-from recsys.data.log import EventLog
+from recsys.data.log import NEVER, EventLog
 from recsys.data.ties import tie_order
-from recsys.data.types import TARGETS
+from recsys.data.types import MICROSECONDS, TARGETS
 from recsys.scoring.labels import Labels, labels_after
 from recsys.scoring.settings import Goal, Holdout
 
@@ -31,11 +31,7 @@ class Split:
     held_out: int  # sessions that could be scored, before any sampling
     unknown_share: float  # of the held-out events: dropped, since training lacks their item
     holdout: Holdout
-
-    @property
-    def date(self) -> str | None:
-        """When the held-out period starts, in the log's zone. None if the log has no times."""
-        return _date_of(self.train, self.cutoff + 1) if self.train.has_time else None
+    date: str | None  # as `split_date_of` gives it
 
 
 def split_log(log: EventLog, holdout: Holdout = Holdout(), goal: Goal = Goal()) -> Split:
@@ -76,13 +72,36 @@ def cutoff_for(log: EventLog, share: float) -> int:
     return int(earlier.max()) if cutoff == starts.max() and len(earlier) else cutoff
 
 
+def split_date_of(log: EventLog, holdout: Holdout, cutoff: int) -> str | None:
+    """The `split_date` that gives this very split, in the log's zone; None without times."""
+    if not log.has_time:
+        return None
+    if holdout.split_date:
+        return _date_of(log, cutoff + 1)
+    times = (each for each in (log.time, log.returned) if each is not None)
+    first = min(int(each.min(where=each > cutoff, initial=NEVER)) for each in times)
+    # Any time after the cut-off and up to what happens next will do, so take the roundest.
+    rounded = (first - first % unit for unit in (60 * MICROSECONDS, MICROSECONDS, 1))
+    return _date_of(log, next(time for time in rounded if time > cutoff))
+
+
+def short_date(date: str) -> str:
+    """Without its offset, and without seconds where they are none.
+
+    >>> short_date("2026-10-20 13:30:00+02:00"), short_date("2026-10-20 13:30:07+02:00")
+    ('2026-10-20 13:30', '2026-10-20 13:30:07')
+    """
+    time = datetime.fromisoformat(date).replace(tzinfo=None)
+    return time.isoformat(" ").removesuffix(":00")
+
+
 def until(log: EventLog, cutoff: int) -> EventLog:
     """Every session, trimmed at the cut-off. Later returns are forgotten."""
     return log.memo.get(("until", cutoff), lambda: log.as_of(cutoff))
 
 
 def _date_of(log: EventLog, time: int) -> str:
-    return (_EPOCH + time * _TICK).astimezone(ZoneInfo(log.time_zone)).isoformat(" ", "seconds")
+    return (_EPOCH + time * _TICK).astimezone(ZoneInfo(log.time_zone)).isoformat(" ")
 
 
 def _counted(split: Split, goal: Goal) -> Labels:
@@ -124,5 +143,5 @@ def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     is_visible = np.empty(len(test), bool)  # What is visible stays in row order, for `classic`.
     is_visible[order] = np.arange(len(test)) < np.repeat(test.offsets[:-1] + lengths, test.lengths)
     unknown_share = float(1 - is_known.mean())
-    visible = test.keep_events(is_visible)
-    return Split(train, visible, labels, cutoff, held_out, unknown_share, holdout)
+    visible, date = test.keep_events(is_visible), split_date_of(log, holdout, cutoff)
+    return Split(train, visible, labels, cutoff, held_out, unknown_share, holdout, date)

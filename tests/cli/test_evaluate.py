@@ -5,6 +5,7 @@ import pytest
 
 import recsys
 from recsys import Goal
+from recsys.experiments.baselines import BASELINE_TITLES
 
 LOG = Path(__file__).parents[2] / "data" / "synthetic_events.csv"
 
@@ -18,7 +19,11 @@ def test_json_gives_the_goals_figure_with_its_basis_slices_and_folds(cli):
     assert sum(row["labels"] for row in found["slices"]["country"]) == found["labels"]
     scores = {name: each["score"] for name, each in found["baselines"].items()}
     assert scores[found["strongest_baseline"]] == max(scores.values())
-    assert cli("evaluate", LOG, *flags).out.startswith(found["verdict"])
+    printed = cli("evaluate", LOG, *flags, "--by=country").out
+    assert printed.startswith(found["verdict"])
+    assert (printed.count("yours is\n"), printed.count("verdict")) == (2, 0)
+    title = BASELINE_TITLES[found["strongest_baseline"]]
+    assert printed.partition("By country")[2].count(title) == len(found["slices"]["country"])
 
 
 def test_a_split_comes_back_as_outside_lists(cli, tmp_path):

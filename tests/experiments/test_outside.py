@@ -14,6 +14,7 @@ GOALS = [
     Goal(k=5, metric="ndcg", unseen_only=True, count_unknown=True),
     Goal(target="orders", metric="value"),
 ]
+USERS = Goal(lists_for="users", k=10)
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,9 @@ def test_flaws_are_counted_and_earn_nothing(shop):
         (pd.DataFrame({"session": [1], "thing": [2]}), "needs the columns session and item"),
         (pd.DataFrame({"session": [1], "item": [2], "rank": ["top"]}), "must hold numbers"),
         (3, "DataFrame"),
+        ({"1": {"1001", "1002"}}, "a set has no order"),
+        (pd.Series(["1001"]), "where a list of ids belongs"),
+        (pd.DataFrame({"user": ["u1"], "rank": [1], "item": [2]}), "--for users"),
     ],
 )
 def test_unusable_lists_are_refused_with_the_cause(shop, given, message):
@@ -140,3 +144,67 @@ def test_users_lists_are_scored_on_the_log_or_against_a_file(shop, tmp_path, cli
     found = json.loads(printed)
     assert (found["score"], found["labels"]) == (pytest.approx(wanted), len(split.labels))
     assert (found["users"], found["missing_users"], found["mrr"]) == (len(truth), 0, 1)
+
+
+def test_how_a_table_was_read_is_noted(shop, lists):
+    def notes(given, k=3):
+        return " ".join(recsys.evaluate_lists(shop, given, goal=Goal(k=k)).remarks)
+
+    frame = lists.to_frame().query("target == 'carts'")[["session", "rank", "item"]]
+    assert notes(frame) == notes(frame.groupby("session")["item"].agg(list)) == ""
+    assert "order of its rows" in notes(frame.drop(columns="rank"))
+    assert "list fewer than 21 items" in notes(frame, k=21)
+    for column, words in (("item", "are skipped: 2."), ("rank", "last in their list: 2.")):
+        assert words in notes(frame.assign(**{column: frame[column].iloc[2:]}))
+
+
+@pytest.mark.parametrize("made", [None, [["1001"]], np.ones((2, 2))])
+def test_an_object_is_told_what_to_return(shop, made):
+    mine = Wrapped()
+    mine.recommend = lambda sessions, k: made
+    with pytest.raises(RecsysError, match=r"Wrapped\.recommend returned .* a dict like"):
+        recsys.evaluate(shop, mine)
+
+
+class ForUsers:
+    def fit(self, train):
+        self.model = recsys.fit(train.to_frame(), goal=USERS)
+
+    def recommend_for_users(self, users, k):
+        return self.model.recommend_for_users(users, k)
+
+
+def test_an_object_is_asked_for_users_by_their_ids(shop):
+    given, ours = (recsys.evaluate(shop, each, goal=USERS) for each in (ForUsers(), "blend"))
+    assert (given.metrics, given.remarks) == (ours.metrics, ())
+    with pytest.raises(RecsysError, match="for users alone"):
+        recsys.evaluate(shop, ForUsers())
+
+
+def test_sessions_lists_do_not_pass_for_users_in_silence(shop):
+    split = recsys.hold_out(shop, goal=USERS)
+    model = recsys.fit(split.train, "popular")
+    with pytest.raises(RecsysError, match=r"train\.parquet --for users"):
+        recsys.evaluate_lists(shop, model.recommend(split.visible), goal=USERS)
+    new, unseen = model.recommend_for_users(kind="new"), USERS.replace(unseen_only=True)
+    assert "No list holds" in " ".join(recsys.evaluate_lists(shop, new, goal=USERS).notes())
+    scored, labels = recsys.evaluate_lists(shop, new, goal=unseen), split.labels
+    assert "No list holds" not in " ".join(scored.notes())
+    counted = len(set(recsys.hold_out(shop, goal=unseen).labels.query))
+    assert f"the {counted} with labels among the {len(labels.query_ids)} known" in scored.notes()[0]
+
+
+def test_lists_from_the_whole_log_are_called_out_beside_the_verdict(shop, lists):
+    train = recsys.hold_out(shop, goal=USERS).train
+    fair, leaky = (
+        recsys.evaluate_lists(shop, recsys.fit(log, "popular").recommend_for_users(), goal=USERS)
+        for log in (train, shop)
+    )
+    newcomers = set(shop.to_frame().user.dropna()) - set(train.to_frame().user)
+    assert f"(users {len(newcomers)}" in recsys.scoreboard(shop, leaky).verdict
+    assert fair.warning is recsys.evaluate_lists(shop, lists).warning is None
+    whole = recsys.fit(shop, "popular").recommend(shop)
+    assert "(sessions " in recsys.evaluate_lists(shop, whole).warning
+    later = min(set(shop.to_frame()["item"]) - set(train.to_frame()["item"]))
+    knowing = {session: [later, *items] for session, items in lists.to_dict().items()}
+    assert "(items 1)" in recsys.evaluate_lists(shop, knowing).warning

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from recsys.data.synthetic import demo_shop
+from recsys.scoring.holdout import hold_out
 from recsys.scoring.labels import labels_after
-from recsys.scoring.settings import Holdout
-from recsys.scoring.split import TooFewSessions, split_log
+from recsys.scoring.settings import Goal, Holdout
+from recsys.scoring.split import TooFewSessions, short_date, split_log
 from tests.logs import log_of, rows_of, sessions_of
 
 
@@ -54,3 +57,17 @@ def test_two_coarse_days_still_split():
 def test_a_log_with_nothing_to_hold_out_says_so():
     with pytest.raises(TooFewSessions, match="nothing to score on"):
         split_log(log_of([(0, 1, 0, 0), (0, 2, 1, 0)]))
+
+
+@pytest.mark.parametrize("lists_for", ["sessions", "users"])
+@pytest.mark.parametrize("tick", [86_400_000_000, 60_000_000, 1_000_000, None])
+def test_the_printed_date_gives_the_same_split(tick, lists_for):
+    log, goal = demo_shop(400), Goal(lists_for=lists_for)
+    # Without a tick, the whole log passes within a second.
+    time = log.time // tick * tick if tick else log.time // 10**7
+    log = replace(log, time=time, time_zone="Asia/Seoul")
+    split = hold_out(log, goal=goal)
+    for date in (split.date, short_date(split.date)):
+        again = hold_out(log, Holdout(split_date=date), goal)
+        assert again.train.to_frame().equals(split.train.to_frame())
+        assert (again.labels.fingerprint, again.date) == (split.labels.fingerprint, split.date)

@@ -12,6 +12,7 @@ from recsys.experiments.baselines import BASELINE_TITLES
 from recsys.experiments.folds import Folds, evaluate_folds
 from recsys.experiments.scoreboard import Row, Scoreboard
 from recsys.scoring.slices import slicers_for
+from recsys.scoring.split import short_date
 from recsys.ui.common import charts, work
 from recsys.ui.common.tables import Shown, download_table, show_table
 from recsys.ui.common.text import plain
@@ -71,7 +72,10 @@ def folds_view(dataset: Dataset, board: Scoreboard) -> None:
     work.ask("Score each period", "folds", inputs)
     folds = work.followed("folds", inputs, roll)
     st.write(plain(folds.verdict))
-    starts = [f"{row['fold']}: {row['split_date'] or ''}"[:19].strip(": ") for row in folds.rows]
+    starts = [
+        f"{row['fold']}: {short_date(date)}" if (date := row["split_date"]) else str(row["fold"])
+        for row in folds.rows
+    ]
     _show(folds.rows, starts, "folds")
 
 

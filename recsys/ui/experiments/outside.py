@@ -16,7 +16,6 @@ from recsys.experiments.comparison import compare, interval
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, evaluate, evaluate_rows
 from recsys.experiments.scoreboard import Scoreboard, sentence
 from recsys.export.splits import SPLIT_FILES, write_split
-from recsys.scoring.holdout import hold_out
 from recsys.scoring.list_files import read_list_rows
 from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, work
@@ -60,11 +59,13 @@ def outside_view(dataset: Dataset, board: Scoreboard) -> None:
         return
 
     def score_both(progress: Progress) -> tuple[Evaluation, Evaluation]:
-        given = evaluate_rows(hold_out(dataset.log, holdout, goal), rows, goal)
+        given = evaluate_rows(dataset.log, rows, holdout, goal)
         return given, evaluate(dataset.log, recipe, holdout=holdout, goal=goal, progress=progress)
 
     given, ours = work.followed(_KEPT, (dataset.id, recipe, holdout, goal, rows), score_both)
     show_verdict(sentence(ours, given, given.name), compare(ours, given).verdict)
+    if given.warning:
+        st.error(plain(given.warning))
     table = [
         {"lists": each.name, "score": each.score, "interval": _spread(each)}
         | {name: value for name, value in each.metrics.items() if value is not None}
