@@ -191,7 +191,7 @@ def rules(
     else:
         print("No line looks like a fee or postage.")
     if effects:
-        print(f"\nEach rule's gain is {goal.title} with it less that without, from low to high.")
+        print(f"\nGain is how much a rule changes {goal.title}. Low and high are its 95% interval.")
         _print_table(effects)
 
 

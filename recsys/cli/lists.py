@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
-from recsys.cli.reading import Inputs, inputs
+from recsys.cli.reading import Inputs, inputs, refuse_reading
 from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
-from recsys.cli.rules import RULE_OPTIONS, rule_notes
+from recsys.cli.rules import RULE_OPTIONS, rule_notes, shortage_notes, with_rules
 from recsys.cli.terminal import (
     AsJson,
     Output,
@@ -26,6 +26,8 @@ from recsys.core.progress import Progress
 from recsys.export.choice import LIST_NAMES, ListChoice, Whom, is_feed
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal
+lazy from recsys.data.catalogue import Catalogue
+lazy from recsys.data.cells import matches
 lazy from recsys.data.log import EventLog
 lazy from recsys.export.lists import LIST_FORMATS
 lazy from recsys.export.tables import FORMATS, format_of, write_table
@@ -122,7 +124,9 @@ def recommend(
             raise RecsysError("Name a log to learn from, or a saved model with --model.")
         lists = choice.lists(model, log, not is_feed(output), progress, users)
         places = choice.write(lists, output, progress)
-    note(*lists.notes(), *rule_notes(model))
+    note(*lists.notes(), *rule_notes(model), *shortage_notes(model, choice.k))
+    if model_file and choice.whom == "users" and users is None:
+        note(*_digest_notes(model.users))
     report({"output": str(output), choice.whom: len(lists), "places": places}, as_json)
 
 
@@ -145,7 +149,18 @@ def _saved(context: typer.Context, path: Path, chosen: Recipe) -> Model:
     """The model in a file, with the options that act on lists alone."""
     of_learning = signature(recipe_options).parameters.keys() - {"hide_seen", *RULE_OPTIONS}
     refuse_idle(context, dict.fromkeys({*of_learning, *AIM_OPTIONS}, "the model is fitted already"))
-    return load_model(path).with_list_rules(chosen.list_rules, context.params["hide_seen"])
+    model = load_model(path)
+    rules = with_rules(model.recipe, [each.model_dump() for each in chosen.list_rules]).list_rules
+    return model.with_list_rules(rules, context.params["hide_seen"], afresh=True)
+
+
+def _digest_notes(users: Catalogue | None) -> list[str]:
+    if not users or not (count := matches(users.ids, "^[0-9a-f]{64}$").sum()):
+        return []
+    return [
+        f"{count:,} user ids are SHA-256 digests, which is how a saved model holds e-mail "
+        "addresses. For the addresses, name a log of those users beside --model."
+    ]
 
 
 def _asked_for(
@@ -153,7 +168,7 @@ def _asked_for(
 ) -> EventLog | None:
     """The log that names whom a saved model recommends for, if that is not all whom it knows."""
     if whom != "sessions" and not source.files:
-        refuse_idle(context, dict.fromkeys(signature(inputs).parameters, "no log is read"))
+        refuse_reading(context, "no log is read")
         return None
     if whom == "items":
         raise RecsysError("A saved model knows its items. Leave out the log.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from recsys.cli.terminal import (
     options_for,
     pairs,
     progress_bar,
+    refuse_idle,
     report,
     shared,
 )
@@ -116,6 +118,7 @@ def _told(imported: Imported, where: str = "") -> EventLog:
 
 @shared(given=options_for(Reading()))
 def inputs(
+    context: typer.Context,
     files: Annotated[
         list[str],
         typer.Argument(metavar="FILE...", help="The log, or dataset:NAME or dataset:demo."),
@@ -133,18 +136,38 @@ def inputs(
         Texts, typer.Option(metavar="COLUMN=VALUE", help="Ignore rows with such a value.")
     ] = None,
 ) -> Inputs:
-    for text in given.pop("encodings", ()):
-        file, _, name = text.rpartition("=")
-        if file:
-            given.setdefault("encodings", {})[file] = name
-        else:
-            given["encoding"] = name
+    encodings = encodings_of(given.pop("encodings", ()))
+    has_files = any(not name.startswith(DATASET) for name in files or ())
+    if has_files or products or users or context.params.get("test") or not _has_stock(context):
+        given |= encodings  # Otherwise they are the stock file's alone.
     for name, example in (("columns", "item=sku"), ("events", "view=click")):
         if name in given:
             given[name] = pairs(given[name], example)
     said = Reading(**given, filters=(*_filters(keep, drop=False), *_filters(drop, drop=True)))
     reading = Reading.from_file(mapping).amended(said) if mapping else said
     return Inputs(files or [], reading, products, users, frozenset(given))
+
+
+def encodings_of(texts: Sequence[str]) -> Given:
+    """The fields of a `Reading` that --encoding sets."""
+    given: Given = {}
+    for text in texts:
+        file, _, name = text.rpartition("=")
+        if file:
+            given.setdefault("encodings", {})[file] = name
+        else:
+            given["encoding"] = name
+    return given
+
+
+def refuse_reading(context: typer.Context, why: str, *but: str) -> None:
+    """Refuse the options of a log where none is read. A stock file still has an encoding."""
+    spared = {*but, *(["encoding"] if _has_stock(context) else [])}
+    refuse_idle(context, {name: why for name in signature(inputs).parameters if name not in spared})
+
+
+def _has_stock(context: typer.Context) -> bool:
+    return bool(context.params.get("only"))
 
 
 def _filters(texts: Texts, drop: bool) -> list[Filter]:

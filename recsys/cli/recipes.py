@@ -9,7 +9,7 @@ import typer
 
 from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
-from recsys.cli.rules import RULE_OPTIONS, Rule, rule_options
+from recsys.cli.rules import RULE_OPTIONS, Rule, rule_options, with_rules
 from recsys.cli.terminal import (
     AsJson,
     Given,
@@ -58,15 +58,14 @@ def recipe_options(
         str, typer.Option(metavar="NAME|FILE", help=f"{', '.join(DESCRIPTIONS)}, or a TOML file.")
     ] = "blend",
 ) -> Recipe:
-    return with_options(load_recipe(recipe), given, rules)
+    return with_rules(with_options(load_recipe(recipe), given), rules)
 
 
-def with_options(recipe: Recipe, given: Given, rules: list[Rule]) -> Recipe:
+def with_options(recipe: Recipe, given: Given) -> Recipe:
     texts = [text for each in given.pop("type_weights", ()) if each for text in each.split(",")]
     for name, weight in pairs(texts, "click=1,cart=6,order=3").items():
         given[f"type_weights.{name.lower().removesuffix('s')}"] = weight
-    chosen = recipe.replace_each(given)
-    return chosen.replace(list_rules=(*chosen.list_rules, *rules))
+    return recipe.replace_each(given)
 
 
 def idle_options(source: Inputs, recipe: Recipe, *, has_names: bool) -> dict[str, str]:

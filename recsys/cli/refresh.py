@@ -10,12 +10,13 @@ import typer
 from recsys.cli.aims import aim_options, idle_aims
 from recsys.cli.datasets import Which, added
 from recsys.cli.lists import list_options
-from recsys.cli.reading import Inputs, inputs
+from recsys.cli.reading import Inputs, inputs, refuse_reading
 from recsys.cli.recipes import fitted, with_options
-from recsys.cli.rules import Rule, rule_options
+from recsys.cli.rules import Rule, rule_notes, rule_options, shortage_notes, with_rules
 from recsys.cli.terminal import (
     AsJson,
     Given,
+    is_given,
     note,
     options_for,
     progress_bar,
@@ -23,6 +24,7 @@ from recsys.cli.terminal import (
     report,
     shared,
 )
+from recsys.core.errors import RecsysError
 from recsys.export.choice import ListChoice, is_feed
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.settings import Recipe
@@ -67,14 +69,19 @@ def refresh(
     """Add any exports to a dataset, fit the model again, write its lists, and say what changed."""
     if output:
         format_of(output, LIST_FORMATS)
+        if not is_given(context, "whom"):
+            raise RecsysError(f"Say whose lists {output} holds: --for items, users or sessions.")
     else:
         refuse_idle(context, dict.fromkeys(signature(list_options).parameters, "there is no -o"))
     if not source.files:
-        refuse_idle(context, dict.fromkeys(signature(inputs).parameters, "no export is added"))
+        tables = ("products", "users", "encoding") if source.products or source.users else ()
+        refuse_reading(context, "no export is added", *tables)
     with exclusive(), progress_bar() as progress:
-        chosen = with_options(_start(recipe, model_output, rules), given, rules)
+        is_saved = not recipe and model_output.exists()
+        start = load_model(model_output).recipe if is_saved else load_recipe(recipe or "blend")
+        chosen = with_rules(with_options(start, given), rules, renews_all=is_saved)
         refuse_idle(context, idle_aims(chosen))
-        if source.files:
+        if source.files or source.products or source.users:
             export = added(dataset, source, progress)
             data, summary = export.dataset, export.summary
         else:
@@ -88,15 +95,8 @@ def refresh(
             lists = choice.lists(model, data.test or data.log, not is_feed(output), progress)
             written = {"output": str(output), "places": choice.write(lists, output, progress)}
             written |= {} if before is None else feed_changes(before, read_feed(output))
-            note(*lists.notes())
+            note(*lists.notes(), *shortage_notes(model, choice.k))
         model.save(model_output)
+    note(*rule_notes(model))
     saved = {"output": str(model_output), "recipe": chosen.name, "rules": len(chosen.list_rules)}
     report(summary | {"model": saved, "lists": written}, as_json)
-
-
-def _start(recipe: str | None, model_file: Path, rules: list[Rule]) -> Recipe:
-    """The saved model's rules give way to new ones of their kind, such as this week's stock."""
-    if recipe or not model_file.exists():
-        return load_recipe(recipe or "blend")
-    saved, renewed = load_model(model_file).recipe, {rule["kind"] for rule in rules}
-    return saved.replace(list_rules=[r for r in saved.list_rules if r.kind not in renewed])

@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+lazy import numpy as np
 
-from recsys.cli.terminal import pairs
+from recsys.cli.reading import encodings_of
+from recsys.cli.terminal import note, pairs
 from recsys.core.errors import RecsysError
-lazy from recsys.ingest.stock import ids_in_stock
-lazy from recsys.recommend.list_rules.base import excluded_by
+from recsys.ingest.settings import Reading
+from recsys.recommend.settings import Recipe
+lazy from recsys.ingest.stock import read_stock
+lazy from recsys.recommend.list_rules.base import excluded_by, selection_of
 lazy from recsys.recommend.list_rules.fees import Fees
 lazy from recsys.recommend.list_rules.matching import Matching, in_short
 lazy from recsys.recommend.model import Model
@@ -21,6 +25,7 @@ Texts = list[str] | None
 
 
 def rule_options(
+    context: typer.Context,
     exclude: Annotated[
         Texts,
         typer.Option(
@@ -56,8 +61,8 @@ def rule_options(
 ) -> list[Rule]:
     rules = [{"kind": "exclude", **each} for each in _named(exclude or [])]
     rules += [{"kind": "fees"}] * exclude_fees
-    rules += [{"kind": "only", "items": ids_in_stock(only)}] if only else []
-    rules += [] if active_within is None else [{"kind": "active", "within": active_within}]
+    rules += [_stock_rule(only, context)] if only else []
+    rules += [] if active_within is None else [_active_rule(active_within)]
     rules += [] if price_range is None else [_price_rule(price_range)]
     caps = pairs(max_per, "category=2").items()
     rules += [{"kind": "max-per", "column": column, "most": most} for column, most in caps]
@@ -65,7 +70,17 @@ def rule_options(
     return rules + [_boost_rule(text) for text in boost or ()]
 
 
-RULE_OPTIONS = frozenset(signature(rule_options).parameters)
+RULE_OPTIONS = frozenset(signature(rule_options).parameters) - {"context"}
+
+
+def with_rules(recipe: Recipe, rules: list[Rule], *, renews_all: bool = False) -> Recipe:
+    """A stock file replaces an older one. With `renews_all`, so does any rule those of its kind."""
+    renewed = {rule["kind"] for rule in rules if renews_all or rule["kind"] == "only"}
+    kept = (each for each in recipe.list_rules if each.kind not in renewed)
+    amended = recipe.replace(list_rules=(*kept, *rules))
+    gone = (each for each in recipe.list_rules if each not in amended.list_rules)
+    note(*(f"The options replace the saved rule '{each.title}'." for each in gone))
+    return amended
 
 
 def rule_notes(model: Model) -> list[str]:
@@ -82,6 +97,34 @@ def rule_notes(model: Model) -> list[str]:
                 "--exclude-fees keeps them out."
             )
     return notes
+
+
+def shortage_notes(model: Model, k: int) -> list[str]:
+    """Whether the rules leave too few items for a full list."""
+    selection = selection_of(model.recipe.list_rules, model.item_facts())
+    is_left = ~selection.excluded
+    room = int(is_left.sum())
+    for group, most in selection.caps:
+        sizes = np.bincount(group[is_left] + 1, minlength=1)  # The first is of empty cells.
+        room = min(room, int(sizes[0] + np.minimum(sizes[1:], most).sum()))
+    if room >= min(k, len(is_left)):
+        return []
+    return [f"The rules leave at most {room:,} of {len(is_left):,} items for a list of {k:,}."]
+
+
+def _stock_rule(path: Path, context: typer.Context) -> Rule:
+    stock = read_stock(path, Reading(**encodings_of(context.params.get("encoding") or ())))
+    note(stock.note)
+    return {"kind": "only", "items": stock.ids}
+
+
+def _active_rule(text: str) -> Rule:
+    """Elsewhere 90 is seconds and 3m minutes, but here days and months are likelier meant."""
+    if re.fullmatch(r"[\d.]+ *m?", text.strip().lower()):
+        raise RecsysError(
+            f"The unit of --active-within {text} is unclear. Write it like 90d, 12h or 30min."
+        )
+    return {"kind": "active", "within": text}
 
 
 def _named(texts: list[str]) -> list[Rule]:

@@ -80,11 +80,12 @@ def shared(**makers: Callable[..., Any]) -> Callable[[Callable[..., Any]], Calla
 
         @functools.wraps(function)
         def run(**values: Any) -> Any:
-            taken = {name: {key: values.pop(key) for key in keys} for name, keys in added.items()}
-            return function(**values, **{name: makers[name](**taken[name]) for name in makers})
+            made = {name: makers[name](**{k: values[k] for k in added[name]}) for name in makers}
+            return function(**{p.name: values[p.name] for p in own}, **made)
 
         own = [p for p in inspect.signature(function).parameters.values() if p.name not in makers]
-        return _taking([*own, *(p for each in added.values() for p in each.values())], run)
+        every = [*own, *(p for each in added.values() for p in each.values())]
+        return _taking({p.name: p for p in every}.values(), run)  # Several may take the context.
 
     return decorate
 
@@ -105,11 +106,15 @@ def _option_type(field: FieldInfo) -> Any:
     return kind if kind in (bool, int, float) and not is_duration(field) else str
 
 
+def is_given(context: typer.Context, name: str) -> bool:
+    origin = context.get_parameter_source(name)
+    return origin is not None and origin.name != "DEFAULT"
+
+
 def refuse_given(context: typer.Context, names: Collection[str], why: str) -> None:
     """Stop at the first of these options that was given, even with its default value."""
     for parameter in context.command.params:
-        origin = context.get_parameter_source(parameter.name or "")
-        if parameter.name in names and origin and origin.name != "DEFAULT":
+        if parameter.name in names and is_given(context, parameter.name or ""):
             raise RecsysError(f"{parameter.opts[0]} {why}")
 
 

@@ -12,13 +12,15 @@ import pyarrow as pa
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step
 from recsys.data.assemble import concat, with_items
-from recsys.data.catalogue import Catalogue, merged_users
+from recsys.data.catalogue import Catalogue, first_known, merged_users
 from recsys.data.cells import as_ids
 from recsys.data.log import EventLog
 from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.inputs import TableLike, TablesLike
+from recsys.ingest.planning.joins import read_side_table
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.planning.plan import Plan, make_plans
+from recsys.ingest.prices import listed_prices
 from recsys.ingest.read import Imported, collect_rows, finish_import, shape_sessions
 from recsys.ingest.receipt import RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, refuse_reused_numbers
@@ -27,6 +29,7 @@ from recsys.ingest.rows.returns import with_returns, without_returns
 from recsys.ingest.settings import Reading
 
 _IS_NEW = ""  # The extra column that marks the export's events. No column of a table is so named.
+_FOUND_OUT = ("time_unit", "date_order", "sessions_per_user")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ def extend_log(
     first, old_roles = plans.log[0], [Roles(**file["columns"]) for file in summary["files"]]
     _check_alike(earlier.log, old_roles[0], first)
 
+    plans = replace(plans, log=_knowing_names(plans.log, earlier.log))
     collector, file_counts = collect_rows(plans.log, progress)
     # A filter's value need not occur every week.
     file_counts[0].filter_values |= {(f, value) for f in mapping.filters for value in f.values}
@@ -82,8 +86,7 @@ def extend_log(
     log = with_returns(log, total.returns[0], old_roles + roles)
 
     files = [plan.account(each.rows) for plan, each in zip(plans.log, file_counts, strict=True)]
-    found = ("time_unit", "date_order", "sessions_per_user")
-    facts = {name: summary[name] for name in found if name in summary}
+    facts = {name: summary[name] for name in _FOUND_OUT if name in summary}
     facts["date_order"] = summary.get("date_order") or first.style.date_order
     n_new = sum(map(len, logs[1:])) - n_repeats
     notes = [f"The latest export added {n_new:,} events, and repeated {n_repeats:,}.", *notes]
@@ -95,6 +98,51 @@ def extend_log(
         or _texts(log) != _texts(logs[0])
     )
     return Extended(Imported(log, receipt, counts=total), rows, is_changed)
+
+
+def describe_again(
+    earlier: Imported, reading: Reading, products: TableLike | None, users: TableLike | None
+) -> Extended:
+    """The same events, with a newer table of products or users."""
+    old, summary = earlier.log, earlier.receipt.summary
+    log, notes, roles = old, list[str](), Roles(**summary["files"][0]["columns"])
+    for role, source in (("item", products), ("user", users)):
+        if source is None:
+            continue
+        table = read_side_table(source, role, getattr(roles, role), reading)
+        if any(find_column(list(table.columns), each.column) for each in reading.filters):
+            raise RecsysError(f"A filter may use the {table.title}, so give it with an export.")
+        if role == "item":
+            notes += table.notes(old.item_ids.filter(old.item_counts > 0))
+            log = with_items(log, table.describe(log.catalogue, old.event_columns))
+            prices = listed_prices(log.catalogue, reading)
+            items = Catalogue.described(log.item_ids, [log.catalogue, old.catalogue])
+            if items.prices is not None:  # A price that was paid comes before the table's.
+                paid = np.where((log.item_counts > 0) & bool(roles.price), items.prices, np.nan)
+                prices = [paid, *prices, items.prices]
+            log = with_items(log, replace(items, prices=first_known(prices)))
+        elif old.users:
+            notes += table.notes(old.users.ids)
+            newer = table.describe(old.users, old.event_columns)
+            log = replace(log, users=Catalogue.described(old.users.ids, [newer, old.users]))
+    facts = {name: summary[name] for name in _FOUND_OUT if name in summary}
+    receipt = make_receipt(log, earlier.counts, files=summary["files"], notes=notes, **facts)
+    whole = Imported(log, receipt, counts=earlier.counts)
+    return Extended(whole, RowCounts(), _texts(log) != _texts(old))
+
+
+def _knowing_names(plans: list[Plan], log: EventLog) -> list[Plan]:
+    """A line without an id may take it from the earlier log: of namesakes, the most frequent's."""
+    if log.item_names is None:
+        return plans
+    order = np.argsort(log.item_counts, stable=True)
+    names, ids = (each.take(order).to_pylist() for each in (log.item_names, as_ids(log.item_ids)))
+    known = {name: id_ for name, id_ in zip(names, ids, strict=True) if name and name != id_}
+    return [
+        replace(plan, conventions=replace(own, item_of_name={**known, **own.item_of_name}))
+        for plan in plans
+        for own in [plan.conventions]
+    ]
 
 
 def _check_alike(log: EventLog, roles: Roles, plan: Plan) -> None:

@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Floats
-from recsys.data.catalogue import first_known
+from recsys.data.catalogue import Catalogue, first_known
 from recsys.data.cells import matches, text
 from recsys.data.log import EventLog
 from recsys.ingest.planning.joins import most_frequent, value_counts
 from recsys.ingest.planning.mapping import by_alias, find_column
 from recsys.ingest.planning.plan import Plan
+from recsys.ingest.settings import Reading
 
 _AMOUNT = r"^[^\d.,(−-]{0,4}(?P<amount>[\d.,][\d.,' \x{a0}\x{202f}]*)[^\d-]{0,4}$"
 _EXPONENT = r"^\d([.,]\d+)?[eE][-+]?0*\d$"
@@ -20,15 +21,20 @@ _DECIMAL_COMMA = r"(^0,\d+|,\d\d?|,\d{4,})$"
 
 
 def with_prices(log: EventLog, plan: Plan) -> EventLog:
-    if (chosen := plan.reading.columns.price) == "":
+    if plan.reading.columns.price == "":
         return log
     found = []
     if own := plan.roles.price and find_column(list(log.event_columns), plan.roles.price):
         found.append(most_frequent(value_counts(log.item, log.column(own)), log.n_items))
-    names = list(log.item_columns)
-    if listed := (chosen and find_column(names, chosen)) or by_alias(names, "price"):
-        found.append(log.item_columns[listed])
-    return replace(log, item_prices=first_known(map(amounts, found)))
+    listed = listed_prices(log.catalogue, plan.reading)
+    return replace(log, item_prices=first_known([*map(amounts, found), *listed]))
+
+
+def listed_prices(items: Catalogue, reading: Reading) -> list[Floats]:
+    """The product table's prices, or nothing if it has none."""
+    names, chosen = list(items.columns), reading.columns.price
+    listed = (chosen and find_column(names, chosen)) or by_alias(names, "price")
+    return [amounts(items.columns[listed])] if listed and chosen != "" else []
 
 
 def amounts(cells: pa.Array) -> Floats:

@@ -268,15 +268,20 @@ class Model:
         return self.with_list_rules(added, hide_seen)
 
     def with_list_rules(
-        self, rules: Iterable[ListRule | Mapping[str, Any]], hide_seen: bool | None = None
+        self,
+        rules: Iterable[ListRule | Mapping[str, Any]],
+        hide_seen: bool | None = None,
+        *,
+        afresh: bool = False,
     ) -> Model:
         """The same model with more list rules of any kind.
 
         Args:
             rules: Each as in a recipe file, such as `{"kind": "active", "within": "90d"}`.
             hide_seen: Whether to leave a session's own items out; by default as it was.
+            afresh: Whether to drop the rules that it had.
         """
-        every = (*self.recipe.list_rules, *rules)
+        every = (*(() if afresh else self.recipe.list_rules), *rules)
         recipe = self.recipe.with_controls(list_rules=every, hide_seen=hide_seen)
         return replace(self, scorer=replace(self.scorer, recipe=recipe))
 

@@ -18,7 +18,7 @@ class Answering:
 
     def for_user(self, asked: ForUser) -> Answer:
         if (user := self.model.user_code(asked.id)) < 0:
-            return _answer(False, self.model.fallback(asked.k))
+            return _answer(False, () if asked.name == "again" else self.model.fallback(asked.k))
         return _answer(True, self.model.user_list_maker(asked.name).user_places(user, asked.k))
 
     def for_session(self, asked: ForSession) -> Answer:

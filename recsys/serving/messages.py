@@ -1,6 +1,6 @@
 """What the service takes and gives. Its checks and its OpenAPI description both come from here."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal, Self, TypedDict
 
 from pydantic import (
     BaseModel,
@@ -10,8 +10,8 @@ from pydantic import (
     StrictInt,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
-from pydantic_core import PydanticCustomError
 
 from recsys.data.lists import LIST_SIZE
 from recsys.data.types import EventType, Target
@@ -52,7 +52,9 @@ class ForUser(Asking):
 class ForSession(Asking):
     """What to show after some events."""
 
-    items: list[Id] = Field(max_length=MOST_EVENTS, description="The events' items, oldest first.")
+    items: list[Id] = Field(
+        [], max_length=MOST_EVENTS, description="The events' items, oldest first."
+    )
     types: list[EventType] = Field(
         [], max_length=MOST_EVENTS, description="A type for each event, or none."
     )
@@ -65,8 +67,14 @@ class ForSession(Asking):
     @classmethod
     def _one_each(cls, types: list[EventType], known: ValidationInfo) -> list[EventType]:
         if len(types) not in (0, len(known.data.get("items", types))):
-            raise PydanticCustomError("lengths", "Give a type for each item, or none")
+            raise ValueError("Give a type for each item, or none")
         return types
+
+    @model_validator(mode="after")
+    def _about_something(self) -> Self:
+        if "items" not in self.model_fields_set and not self.user:
+            raise ValueError("Give items, a user, or both")
+        return self
 
 
 class Place(TypedDict):

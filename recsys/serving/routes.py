@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from pydantic import ValidationError
-from pydantic_core import to_json
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -21,6 +20,7 @@ _METHODS = {
     "recommend": ["POST"],
     **{name: ["GET", "HEAD"] for name in ("items", "users", "health", "openapi.json")},
 }
+_ANY = TypeAdapter(object)
 _HEADERS = frozendict({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
 
 
@@ -102,7 +102,8 @@ def _refusal(error: Exception) -> Response:
         case ValidationError():
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "the body"
-            return _json({"error": f"Cannot use {place:.60}: {first['msg']}."}, 400)
+            cause = first["msg"].removeprefix("Value error, ")
+            return _json({"error": f"Cannot use {place:.60}: {cause}."}, 400)
         case RecsysError() | ClientDisconnect():
             return _json({"error": str(error)}, 400)
     log.error("A request failed.", exc_info=error)
@@ -110,4 +111,5 @@ def _refusal(error: Exception) -> Response:
 
 
 def _json(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(to_json(content), status, {**_HEADERS, **(headers or {})}, "application/json")
+    body = _ANY.dump_json(content)
+    return Response(body, status, {**_HEADERS, **(headers or {})}, "application/json")

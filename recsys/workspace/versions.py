@@ -9,8 +9,8 @@ from typing import Any
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.ingest.adding import extend_log
-from recsys.ingest.inputs import TableLike, TablesLike
+from recsys.ingest.adding import describe_again, extend_log
+from recsys.ingest.inputs import TableLike, TablesLike, listed
 from recsys.ingest.settings import Reading
 from recsys.workspace.datasets import (
     DEMO,
@@ -74,7 +74,8 @@ def add_export(
 
     Args:
         name: The dataset's name or id.
-        sources: The path of a file, folder or zip, a DataFrame, or a list of them.
+        sources: The path of a file, folder or zip, a DataFrame, or a list of them. With a newer
+            table, the list may be empty.
         reading: Amends the dataset's mapping, as with the meaning of a new event name.
         products: A newer table with a row for each item.
         users: A newer table with a row for each user.
@@ -84,7 +85,10 @@ def add_export(
         old = open_dataset(latest_version(name).id)
         amended = old.reading.replace(until=None).amended(Reading.model_validate(reading or {}))
         amended = amended.replace(filters=tuple(dict.fromkeys(amended.filters)))
-        extended = extend_log(old.imported(), sources, amended, products, users, progress)
+        if listed(sources) or (products is None and users is None):
+            extended = extend_log(old.imported(), sources, amended, products, users, progress)
+        else:
+            extended = describe_again(old.imported(), amended, products, users)
         new = old
         if extended.is_changed:
             progress(Step("Saving the dataset", 1))

@@ -62,7 +62,7 @@ def test_a_failed_refresh_leaves_the_outputs_and_the_dataset(weeks, cli):
     before = [(weeks / name).read_bytes() for name in ("m.npz", "feed.json")]
     (weeks / "bad.csv").write_text("session,user,item,time,type\n1,u,a,soon,click\n")
     for wrong in (["bad.csv"], ["absent.csv"], ["2.csv", "--window", "x"], ["--drop", "a=b"]):
-        cli("refresh", "shop", *wrong, "--model", "m.npz", "-o", "feed.json", code=2)
+        cli("refresh", "shop", *wrong, "--model", "m.npz", "-o", "feed.json", *LISTS, code=2)
     cli("refresh", "shop", "2.csv", "--model", "2.csv", "--recipe", "blend", code=2)
     assert before == [(weeks / name).read_bytes() for name in ("m.npz", "feed.json")]
     assert len(recsys.list_datasets()) == 2

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import recsys
 from recsys.data.catalogue import Catalogue
-from recsys.ingest.stock import ids_in_stock
+from recsys.ingest.stock import read_stock
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.list_rules.fees import fee_signs
 
@@ -198,6 +198,7 @@ def test_a_logs_own_column_serves_if_it_follows_the_item():
         ({"kind": "pin", "items": ["nothing"]}, "neither in the log nor"),
         ({"kind": "price", "least": 60}, "No item has a price from 60"),
         ({"kind": "exclude", "patterns": ["^("]}, "Cannot use the pattern"),
+        ({"kind": "price", "least": 50, "most": 5}, "lower price first"),
         ({"kind": "exclude", "values": ["u"]}, "name their column"),
     ],
 )
@@ -211,9 +212,12 @@ def test_fees_are_told_from_products_that_sound_like_them():
     fees += ["Gift Card $25", "Manual", "Versandkosten", "추가 배송비", "Express delivery"]
     goods = ["Carriage clock", "Manual coffee grinder", "Coffee", "Postage stamp album", "Toffee"]
     goods += ["Shipping container model", "Gift bag", "Felt tip pens", "Quick charge", "Day 3"]
-    ids = pa.array(map(str, range(20)))
+    fees += ["Gift wrap", "Gift wrapping", "Gift Wrap Service", "선물 포장", "선물포장비", "포장비"]
+    fees += ["Standard Shipping (3-5 days)", "제주 도서산간 추가배송비"]
+    goods += ["WRAP RED APPLES", "Gift wrap roll", "Red spot gift wrap", "선물 포장지", "포장 김치"]
+    ids = pa.array(map(str, range(len(fees + goods))))
     assert fee_signs(Catalogue(ids, pa.array(fees + goods)))["its name"].tolist() == (
-        [True] * 10 + [False] * 10
+        [True] * len(fees) + [False] * len(goods)
     )
 
 
@@ -228,7 +232,7 @@ def test_fees_are_told_from_products_that_sound_like_them():
 )
 def test_a_stock_file_is_a_list_or_a_table(text, tmp_path):
     (tmp_path / "stock.csv").write_text(text)
-    assert ids_in_stock(tmp_path / "stock.csv") == ["007", "A 1"]
+    assert read_stock(tmp_path / "stock.csv").ids == ["007", "A 1"]
 
 
 def test_every_flag_becomes_a_rule_of_the_recipe(cli, tmp_path):

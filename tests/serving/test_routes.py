@@ -85,7 +85,7 @@ def test_a_sessions_list_is_the_command_lines(service, written, desk, name, hide
     ("path", "body"),
     [
         ("/items/nothing", None),
-        ("/users/nobody?list=again", None),
+        ("/users/nobody?list=new", None),
         ("/recommend", {"items": [], "user": 7}),
         ("/recommend", {"items": ["?"], "user": 7}),
         ("/recommend", {"items": []}),
@@ -98,10 +98,15 @@ def test_unknown_ids_get_a_full_list_that_is_marked_and_obeys_the_rules(service,
     assert set(items) <= set(awkward_shop().item_id) - {"a/b 2"}
 
 
+def test_an_unknown_user_has_nothing_to_buy_again(service):
+    assert places(service.ask("/users/nobody?list=again"), fallback=True) == []
+
+
 def test_a_known_user_is_served_without_a_known_item(service):
     user = awkward_shop().user_id[0]
     expected = places(service.ask(f"/users/{quote(user)}"))
     assert places(service.ask("/recommend", {"items": [], "user": user})) == expected
+    assert places(service.ask("/recommend", {"user": user})) == expected
     listed = places(service.ask("/recommend", {"items": ["?"], "user": user}))
     assert any(reason.startswith("Bought") for _, _, reason in listed)
 
@@ -125,7 +130,7 @@ def test_an_unknown_id_among_known_ones_is_never_listed(service):
         ("/recommend", b'{"items": ["\\ud800"]}', 400, "Invalid JSON"),
         ("/recommend", b"[" * 5000, 400, "Invalid JSON"),
         ("/recommend", b"[]", 400, "the body"),
-        ("/recommend", {}, 400, "items: Field required"),
+        ("/recommend", {}, 400, "the body: Give items, a user"),
         ("/recommend", {"items": "005"}, 400, "Cannot use items"),
         ("/recommend", {"items": ["005", None]}, 400, "Cannot use items.1"),
         ("/recommend", {"items": [True]}, 400, "Cannot use items.0"),

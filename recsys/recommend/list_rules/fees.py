@@ -12,17 +12,19 @@ from recsys.recommend.list_rules.matching import Texts
 
 _CERTAIN = (
     "fees?|postage|surcharges?|charges|vouchers?|commission|versandkosten|gutschein|gebühr|"
-    "배송비|택배비|수수료|送料|手数料|运费"
+    r"\S*(?:배송비|택배비|포장비|수수료)|送料|手数料|运费"
 )
 _LIKELY = (
     f"{_CERTAIN}|shipping|delivery|carriage|freight|handling|charge|discounts?|coupons?|refunds?|"
     "adjust|adjustment|manual|samples|rounding|deposit|gratuity|tip|tax|vat|donation|insurance|"
     "gift card|gift certificate|shipping protection|versand|porto|rabatt|pfand|livraison|"
+    "gift ?wrap(?:ping)?|선물 ?포장|"
     "frais de port|env[ií]o|spedizione|verzendkosten|할인|쿠폰|적립금"
 )
 _BESIDE = (
     r"and|of|on|de|the|next|same|day|express|standard|free|flat|rate|extra|additional|priority|"
     r"international|domestic|overseas|local|home|bank|card|cash|service|small|order|packing|"
+    r"economy|ground|overnight|business|working|days|hours|to|서비스|"
     r"packaging|return|sales|cost|costs|bad|debt|gift|gastos|frais|spese|di|추가|기본|반품|\d+"
 )
 _FEE_NAME = (
@@ -35,7 +37,7 @@ _RARE = 0.05
 class Fees(ListRule):
     """Keeps out the lines that look like postage, fees, vouchers or bookkeeping."""
 
-    keep: Texts = Field((), title="Products after all", description="Ids that only look so.")
+    keep: Texts = Field((), title="Not fees", description="Ids of products that look like fees.")
 
     def excluded(self, items: ItemFacts) -> Flags:
         looks = np.any(list(fee_signs(items.catalogue).values()), axis=0)

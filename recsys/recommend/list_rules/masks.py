@@ -76,6 +76,8 @@ class PriceRange(ListRule):
                 "the list rule 'price'."
             )
         most = np.inf if self.most is None else self.most
+        if (self.least or 0) > most:
+            raise RecsysError(f"The {self.title} runs backwards. Put the lower price first.")
         if not (is_within := (prices >= (self.least or 0)) & (prices <= most)).any():
             raise RecsysError(f"No item has a {self.title}. Widen the range.")
         return ~is_within

@@ -1,6 +1,6 @@
 """Choose an item, a session or a matrix, without ever sending a whole catalogue to a widget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,18 +97,18 @@ def choose_id(
     )
 
 
-def linked_id(ids: Ids, name: str) -> str:
-    """The id under `name` in the address, or else the first of the usual ones."""
+def linked_id(ids: Ids, name: str, last: Container[str] = ()) -> str:
+    """The id under `name` in the address, or else the first usual one that is not among `last`."""
     if (chosen := links.get(name)) and not ids.label(chosen):
         _say_absent(ids, chosen)
         links.put(**{name: None})
-    chosen = links.get(name) or next(iter(ids.search("")))
+    chosen = links.get(name) or min(ids.search(""), key=last.__contains__)
     choose_id(ids, ids.noun.title(), name, chosen, lambda new: links.put(**{name: new}))
     return chosen
 
 
-def item(log: EventLog) -> int:
-    return code_of(log, linked_id(item_ids(log), "item"))
+def item(log: EventLog, last: Container[str] = ()) -> int:
+    return code_of(log, linked_id(item_ids(log), "item", last))
 
 
 def items(

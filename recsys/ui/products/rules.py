@@ -11,7 +11,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.experiments.rule_effects import likely_fees, rule_effects
-from recsys.ingest.stock import ids_in_stock
+from recsys.ingest.stock import read_stock
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.list_rules.matching import in_short
 from recsys.recommend.settings import Recipe
@@ -20,7 +20,7 @@ from recsys.ui.common.goal import GOAL, SPLIT
 from recsys.ui.common.score import LARGE_LOG
 from recsys.ui.common.state import RECIPE
 from recsys.ui.common.tables import Shown, show_table
-from recsys.ui.common.text import markup, show_errors
+from recsys.ui.common.text import markup, plain, show_errors
 from recsys.ui.common.uploads import receive
 from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import ask, computed
@@ -32,9 +32,9 @@ _EFFECTS = {
     "rule": Shown("Rule"),
     "removes": Shown("Removes", ",.0f", "The items that it keeps out of every list."),
     "changes": Shown("Places changed", ".1%", "Of all places in products' lists."),
-    "gain": Shown("Score", "+.4f", "The score with this rule, less the score without it."),
-    "low": Shown("From", "+.4f", "The low end of that change's 95% interval."),
-    "high": Shown("To", "+.4f", "The high end."),
+    "gain": Shown("Score change", "+.4f", "The score with this rule, less the score without it."),
+    "low": Shown("95% low", "+.4f", "The low end of that change's 95% interval."),
+    "high": Shown("95% high", "+.4f", "The high end."),
     "such_as": Shown("Such as", help="The removed items with the most events."),
 }
 _FEES = {
@@ -51,19 +51,21 @@ def show_rules(dataset: Dataset, recipe: Recipe) -> None:
     effects = st.container()
     edit_list_rules()
     warn_if_too_long()
-    if len(fees := _fees(dataset)):
+    if len(fees := fee_lines(dataset)):
         with st.expander(markup(t"The {len(fees):,} lines that look like fees or postage")):
             show_table(fees, _FEES)
-            st.caption("If one is a product, name it under *Products after all* in the rule fees.")
+            st.caption("If one is a product, name it under *Not fees* in the rule fees.")
     with st.expander("List only what is in stock"):
         help_text = "A list of ids, or a table. Rows whose amount in stock is 0 are left out."
         receive("Stock file", "stock", _keep_stock, help=help_text, max_upload_size=20)
+        if _has(recipe, "only") and (note := st.session_state.get("stock note")):
+            st.caption(plain(note))
     with effects, show_errors():
         _effects(dataset, recipe)
 
 
 def offer_fees(dataset: Dataset, recipe: Recipe) -> None:
-    if len(fees := _fees(dataset)) and not _has(recipe, "fees"):
+    if len(fees := fee_lines(dataset)) and not _has(recipe, "fees"):
         names = in_short(fees.get("item_name", fees["item"]).fillna(fees["item"]).tolist())
         _offer(
             markup(t"These look like fees, postage or giveaways: {names}."),
@@ -96,14 +98,16 @@ def _has(recipe: Recipe, kind: str) -> bool:
     return any(rule.kind == kind for rule in recipe.list_rules)
 
 
-def _fees(dataset: Dataset) -> pd.DataFrame:
+def fee_lines(dataset: Dataset) -> pd.DataFrame:
     return dataset.log.memo.get("likely fees", partial(likely_fees, dataset.log))
 
 
 def _keep_stock(upload: UploadedFile) -> None:
     with TemporaryDirectory() as folder:
         (path := Path(folder) / "The stock file").write_bytes(upload.getvalue())
-        _add({"kind": "only", "items": ids_in_stock(path)})
+        stock = read_stock(path)
+    _add({"kind": "only", "items": stock.ids})
+    st.session_state["stock note"] = stock.note
 
 
 def _effects(dataset: Dataset, recipe: Recipe) -> None:

@@ -21,7 +21,7 @@ from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup, plain
 from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import ask, computed
-from recsys.ui.products.rules import offer_fees
+from recsys.ui.products.rules import fee_lines, offer_fees
 from recsys.workspace.datasets import Dataset
 
 PLACES, _PER_ROW = 8, 4
@@ -32,7 +32,7 @@ _TITLES = {"together": "Bought together", "similar": "Similar"}
 def show_list(dataset: Dataset, recipe: Recipe) -> None:
     log = dataset.log
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        code = pickers.item(log)
+        code = pickers.item(log, set(fee_lines(dataset)["item"]))
         help_text = "What goes into the same orders, or what could take the product's place."
         kind = segments("shelf", ITEM_LISTS, "List", format_func=_TITLES.get, help=help_text)
     inputs = dataset.id, recipe.item_lists, recipe.list_rules, kind
