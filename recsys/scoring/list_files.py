@@ -73,7 +73,7 @@ def read_list_rows(source: ListsLike, query: str, name: str | None = None) -> Li
 def _made_for_sessions(name: str) -> RecsysError:
     return RecsysError(
         f"{name} gives lists for sessions, which take a user's whole history as one basket. Make "
-        "users' lists with `recsys recommend train.parquet --for users`, or in Python with "
+        "lists for users (--for users, of recsys recommend), in Python with "
         "recommend_for_users(users, k). Their table has the columns user, item and rank."
     )
 
@@ -133,8 +133,8 @@ def _from_long_table(table: pa.Table, query: str, name: str) -> ListRows:
         raise _made_for_sessions(name)  # Without targets, a user's history may be one session.
     if not owner and item and by_alias(columns, "user"):
         raise RecsysError(
-            f"{name} has lists for users, but sessions are scored. Give --for users to split and "
-            'evaluate, or in Python Goal(lists_for="users").'
+            f"{name} has lists for users, but sessions are scored. Set the goal to users "
+            '(--for users, of split and evaluate), in Python with Goal(lists_for="users").'
         )
     if not owner or not item:
         raise RecsysError(

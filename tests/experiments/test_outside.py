@@ -184,7 +184,7 @@ def test_an_object_is_asked_for_users_by_their_ids(shop):
 def test_sessions_lists_do_not_pass_for_users_in_silence(shop):
     split = recsys.hold_out(shop, goal=USERS)
     model = recsys.fit(split.train, "popular")
-    with pytest.raises(RecsysError, match=r"train\.parquet --for users"):
+    with pytest.raises(RecsysError, match="--for users, of recsys recommend"):
         recsys.evaluate_lists(shop, model.recommend(split.visible), goal=USERS)
     new, unseen = model.recommend_for_users(kind="new"), USERS.replace(unseen_only=True)
     assert "No list holds" in " ".join(recsys.evaluate_lists(shop, new, goal=USERS).notes())

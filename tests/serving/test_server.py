@@ -120,9 +120,9 @@ def test_a_failure_is_told_to_the_log_and_not_to_the_client(path, monkeypatch, c
     async def send(message):
         sent.append(message)
 
-    asyncio.run(
-        routes.service(file, "")(scope | {"headers": [(b"host", b"localhost")]}, None, send)
-    )
+    answer = routes.service(file, "")(scope | {"headers": [(b"host", b"localhost")]}, None, send)
+    with ThreadPoolExecutor() as pool:  # The browser's driver keeps a loop running in this thread.
+        pool.submit(asyncio.run, answer).result()
     assert "a secret" in caplog.text
     assert sent[0]["status"] == 500
     assert sent[1]["body"] == b'{"error":"The service failed. Its log has the cause."}'
