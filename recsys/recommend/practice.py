@@ -88,6 +88,9 @@ def practices_of(log: EventLog, share: float, goal: Goal, seed: int = 0) -> dict
             add(at, split.train, split.visible, split.labels.only(split.labels.target == at))
     with suppress(TooFewSessions):
         if log.users:
-            train, labels = split_users(log, cutoff_for(log, share))
+            # No seed acts on it, so the cuts of a period share one.
+            train, labels = log.memo.get(
+                ("next orders", share), lambda: split_users(log, cutoff_for(log, share))
+            )
             add(NEXT_ORDER, train, None, labels)
     return practices

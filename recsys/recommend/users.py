@@ -15,6 +15,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.cells import matches
 from recsys.data.ids import Items, id_texts
 from recsys.recommend.scorers.scorer import Scorer
+from recsys.scoring.users import NO_USERS
 from recsys.sources.customers.histories import Histories
 
 
@@ -31,7 +32,7 @@ def without_addresses(ids: pa.Array) -> pa.Array:
 
 def require_histories(scorer: Scorer, users: Catalogue | None) -> None:
     if users is None:
-        raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
+        raise RecsysError(NO_USERS)
     if scorer.histories is None:
         raise RecsysError(
             f"The recipe '{scorer.recipe.name}' goes by a session's events alone, so it has no "

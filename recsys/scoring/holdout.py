@@ -12,7 +12,7 @@ from recsys.ingest.read import LogLike, as_log
 from recsys.scoring.labels import pair_keys
 from recsys.scoring.settings import Goal, Holdout
 from recsys.scoring.split import Split, TooFewSessions, cutoff_of, split_date_of, split_log
-from recsys.scoring.users import split_users
+from recsys.scoring.users import NO_USERS, split_users
 
 
 def hold_out(log: LogLike, holdout: Holdout = Holdout(), goal: Goal = Goal()) -> Split:
@@ -52,7 +52,7 @@ def seen_before(split: Split, goal: Goal, query: Ints, item: Ints) -> Flags:
 
 def _of_users(log: EventLog, holdout: Holdout, goal: Goal) -> Split:
     if log.users is None:
-        raise TooFewSessions("The log has no users. Choose their column (--column user=NAME).")
+        raise TooFewSessions(NO_USERS)
     cutoff = cutoff_of(log, holdout)
     train, labels = split_users(log, cutoff)
     is_known = (train.item_counts[labels.item] > 0) | goal.count_unknown

@@ -8,11 +8,13 @@ from recsys.data.types import bought_type
 from recsys.scoring.labels import Labels
 from recsys.scoring.split import TooFewSessions, until
 
+NO_USERS = "The log has no users. Choose their column (--column user=NAME)."
+
 
 def split_users(log: EventLog, cutoff: int) -> tuple[EventLog, Labels]:
     """The log until `cutoff`, and the first order after it of each user whom that log knows."""
     if log.users is None:
-        raise RecsysError("The log has no users. Choose their column (--column user=NAME).")
+        raise RecsysError(NO_USERS)
     train, starts = until(log, cutoff), log.time[log.offsets[:-1]]
     is_known = np.isin(log.session_users, train.session_users) & (log.session_users >= 0)
     session, is_later = log.session, is_known & (starts > cutoff)
