@@ -1,5 +1,6 @@
 """Is a difference real? A paired bootstrap over queries."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -29,6 +30,34 @@ class Interval:
     def verdict(self) -> Literal["better", "worse", "too close to call"]:
         """For a difference."""
         return "better" if self.low > 0 else "worse" if self.high < 0 else "too close to call"
+
+    @property
+    def digits(self) -> int:
+        """The decimals that it supports: down to the first digit of its margin.
+
+        >>> Interval(0.71, 0.67, 0.75).digits, Interval(0.2, 0.196, 0.204).digits
+        (2, 3)
+        """
+        margin = (self.high - self.low) / 2
+        return max(0, math.ceil(-math.log10(margin))) if 0 < margin < math.inf else 3
+
+    def text(self, sign: str = "") -> str:
+        return f"{self.value:{sign}z,.{self.digits}f}"
+
+    def range_text(self, sign: str = "") -> str:
+        """An end that is not 0 never shows as 0, since the verdict hangs on its side.
+
+        >>> Interval(0.02, 0.0004, 0.04).range_text("+")
+        '+0.0004 to +0.04'
+        """
+
+        def spelled(end: float) -> str:
+            digits = self.digits
+            if end and not round(end, digits):
+                digits = math.ceil(-math.log10(abs(end)))
+            return f"{end:{sign}z,.{min(digits, self.digits + 3)}f}"
+
+        return f"{spelled(self.low)} to {spelled(self.high)}"
 
 
 @lru_cache(32)  # A page asks again at every click.

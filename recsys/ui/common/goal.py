@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from recsys.core.settings import CliFlag
 from recsys.data.log import EventLog
 from recsys.scoring.settings import METRIC_NAMES, Goal, Holdout
 from recsys.ui.common.fields import FIRST_DAY, LAST_DAY, bound, choice, control
@@ -47,18 +46,3 @@ def goal_controls(log: EventLog) -> None:
                 "Sessions that start from then on are held out; by default the last 20%."
             )
             st.datetime_input(value=None, min_value=FIRST_DAY, max_value=LAST_DAY, **state)
-
-
-def as_flags(holdout: Holdout, goal: Goal) -> str:
-    """
-    >>> as_flags(HOLDOUT, Goal(k=5, unseen_only=True))
-    ' --most-sessions 5000 -k 5 --unseen-only'
-    """
-    flags = ""
-    for settings in (holdout, goal):
-        marks = settings.marked(CliFlag)
-        for name, value in settings.model_dump(mode="json", exclude_defaults=True).items():
-            spelled = f"--{marks[name].name or name}".replace("_", "-")
-            flag = next(iter(marks[name].spellings), spelled)
-            flags += f" {flag}" if value is True else f" {flag} {value}"
-    return flags

@@ -7,6 +7,7 @@ from typing import Any
 from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
 from recsys.experiments.comparison import Interval
+from recsys.experiments.settings import as_flags
 from recsys.experiments.sweeps import sweep_fm, sweep_recipe
 from recsys.experiments.tuned import Tuned
 from recsys.experiments.tuning import tune_fm, tune_recipe
@@ -15,7 +16,7 @@ from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, state
-from recsys.ui.common.goal import GOAL, SPLIT, as_flags
+from recsys.ui.common.goal import GOAL, SPLIT
 from recsys.ui.common.links import UrlSettings
 from recsys.ui.common.widgets import segments
 from recsys.ui.fm import state as fm_state

@@ -15,11 +15,11 @@ from recsys.data.log import EventLog
 from recsys.experiments.comparison import compare, interval
 from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, evaluate, evaluate_rows
 from recsys.experiments.scoreboard import Scoreboard, sentence
+from recsys.experiments.settings import as_flags
 from recsys.export.splits import SPLIT_FILES, write_split
 from recsys.scoring.list_files import read_list_rows
 from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, work
-from recsys.ui.common.goal import as_flags
 from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.uploads import receive
