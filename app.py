@@ -1,5 +1,7 @@
 """Recsys Explorer. Start it with `streamlit run app.py`."""
 
+from pathlib import Path
+
 import streamlit as st
 from starlette.middleware import Middleware
 
@@ -9,19 +11,9 @@ lazy from recsys.ui.shell import run_page  # A SyntaxError? Use Python 3.15, or 
 
 
 def main() -> None:
-    st.set_page_config("Recsys Explorer", "🛒", layout="wide")
-    pages = [
-        st.Page("pages/data.py", title="Data"),
-        st.Page("pages/overview.py", title="Overview", default=True),
-        st.Page("pages/products.py", title="Products"),
-        st.Page("pages/neighbours.py", title="Neighbours"),
-        st.Page("pages/recommendations.py", title="Recommendations"),
-        st.Page("pages/fm.py", title="Factorization machine"),
-        st.Page("pages/experiments.py", title="Experiments"),
-        st.Page("pages/export.py", title="Export"),
-    ]
+    st.set_page_config("Recsys Explorer", "🛒", layout="wide", initial_sidebar_state=264)
     ask_again_after_restart()
-    run_page(st.navigation(pages, position="top").run)
+    run_page(Path(__file__).with_name("pages"))
 
 
 app = st.App(main, routes=ROUTES, middleware=[Middleware(Gate)], lifespan=warm_up)

@@ -80,8 +80,9 @@ def settle(page):
 
 
 def go_to(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    link = page.get_by_test_id("stTopNavLink").filter(has_text=title).first
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
     settle(page)
 
 

@@ -22,7 +22,7 @@ def test_a_return_in_next_weeks_export_shows_on_the_customers_orders(page, serve
     page.get_by_test_id("stBaseButton-primary").filter(has_text="Add").click()
     page.get_by_text("Purchases sent back in full: 1").wait_for()
 
-    go_to(page, "Recommendations")
+    go_to(page, "What to show")
     page.get_by_role("radio", name="Customers").click()
     box = page.get_by_role("combobox", name="Customer")
     box.fill("ann")

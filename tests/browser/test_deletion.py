@@ -15,12 +15,12 @@ def test_nothing_of_a_deleted_dataset_stays_on_disk(page, tmp_path):
     log = ROOT / "data" / "synthetic_otto_train.csv"
     with serving(tmp_path) as server:
         upload(page, server, log)
-        go_to(page, "Export")
+        go_to(page, "Take it away")
         assert download(page, page.get_by_role("button", name="Download submission"))
         expect(page.get_by_text("Score on")).to_be_visible()
         assert {log.name, "submission.csv", "item.npy", "run.json"} <= files_of_the_dataset()
 
-        go_to(page, "Data")
+        go_to(page, "My data")
         page.get_by_role("radio", name="Datasets").click()
         settle(page)
         page.get_by_role("button", name="Delete").last.click()

@@ -32,7 +32,7 @@ def submitted_by_command(folder, train, test, *options):
 
 
 def submitted_by_page(page):
-    go_to(page, "Export")
+    go_to(page, "Take it away")
     expect(page.get_by_text("sessions of the uploaded test file")).to_be_visible()
     return download(page, page.get_by_role("button", name="Download submission.csv"))
 
@@ -57,7 +57,7 @@ def test_upload_tune_look_train_and_submit(page, server, tmp_path):
     for row, neighbour in enumerate(table["neighbour"][:5]):
         expect(cell(page, 0, 1, row)).to_have_text(neighbour)
 
-    go_to(page, "Recommendations")
+    go_to(page, "What to show")
     session = page.get_by_role("combobox", name="Session").input_value()
     lists = recsys.fit(log, window="2m").recommend(recsys.read_log(TEST)).to_frame()
     for row, item in enumerate(

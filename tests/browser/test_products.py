@@ -13,7 +13,7 @@ def test_one_click_keeps_postage_out_and_a_new_product_is_found(page, server, tm
     products = pd.DataFrame([*names.items(), ("9", "Green tent XL")], columns=["sku", "name"])
     products.to_csv(tmp_path / "products.csv", index=False)
     upload(page, server, tmp_path / "orders.csv", tmp_path / "products.csv")
-    go_to(page, "Products")
+    go_to(page, "What goes with it")
     expect(page.get_by_role("button", name="Postage")).to_be_visible()
     page.get_by_role("button", name="Keep fees out").click()
     expect(page.get_by_role("button", name="Postage")).to_have_count(0)

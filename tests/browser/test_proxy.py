@@ -76,7 +76,7 @@ def test_the_password_guards_the_whole_job_and_is_asked_again_after_a_restart(ta
         upload(tab, proxy, ROOT / "data" / "synthetic_otto_train.csv")
         [ticket] = [each for each in tab.context.cookies() if each["name"] == "recsys_pass"]
         assert (ticket["secure"], ticket["httpOnly"]) == (True, True)
-        go_to(tab, "Export")
+        go_to(tab, "Take it away")
         submission = download(tab, tab.get_by_role("button", name="Download submission"))
         assert submission.startswith(b"session_type,labels\n")
         assert "Traceback" not in (home / "server.log").read_text()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -50,6 +50,10 @@ def get(name: str, default: str = "") -> str:
     return _state().get(_declared(name), default)
 
 
+def is_name(name: str) -> bool:
+    return name in _KEYS
+
+
 def put(**values: str | None) -> None:
     """Set some names. None or empty text removes one."""
     state = _state()
@@ -57,6 +61,12 @@ def put(**values: str | None) -> None:
     for name in [name for name, value in state.items() if not value]:
         del state[name]
     open_link()
+
+
+def go(page: str, **values: str | None) -> NoReturn:
+    """Go to a script in `pages/`, with some names set. Not for a widget's callback."""
+    put(**values)
+    st.switch_page(st.session_state["pages"][page])
 
 
 def encoded(value: Any) -> str:

@@ -7,6 +7,7 @@ import streamlit as st
 
 from recsys.ingest.receipt import Receipt, mapping_of
 from recsys.ingest.settings import Columns
+from recsys.ui.common import links
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup, plain
 from recsys.ui.common.widgets import metrics
@@ -33,9 +34,9 @@ def show_receipt(dataset: Dataset) -> None:
             icon=":material/download:",
         )
         if st.button("See what is in it"):
-            st.switch_page("pages/overview.py")
+            links.go("overview")
         if st.button("Find neighbours", type="primary"):
-            st.switch_page("pages/neighbours.py")
+            links.go("home")
     _account(receipt, "rejects")
     if dataset.test is not None:
         st.subheader("Test file")
