@@ -25,6 +25,7 @@ from recsys.core.progress import Progress
 from recsys.ingest.settings import Filter, Reading
 lazy from recsys.core.files import write_text
 lazy from recsys.data.log import EventLog
+lazy from recsys.export.report import ReportedLog
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.read import Imported, import_log, import_test, import_with_test
 lazy from recsys.ingest.receipt import mapping_of
@@ -83,6 +84,15 @@ class Inputs:
     def log(self, progress: Progress) -> EventLog:
         """The dataset's log or the files', after telling the user what was not kept."""
         return dataset.log if (dataset := self.dataset()) else _told(self.imported(progress))
+
+    def reported(self, progress: Progress) -> ReportedLog:
+        """The files, for a report."""
+        imported, arguments = self.imported(progress), list(self.files)
+        for flag, table in (("--products", self.products), ("--users", self.users)):
+            arguments += [flag, str(table)] if table else []
+        title, summary = Path(self.files[0]).name, imported.receipt.summary
+        mapping = mapping_of(self.reading, summary)
+        return ReportedLog(title, _told(imported), summary, arguments, mapping)
 
     def log_and_test(
         self, test: Sequence[Path], progress: Progress

@@ -1,4 +1,4 @@
-"""The commands that score a file, and tune."""
+"""The commands that score a file, tune, and write the report."""
 
 from inspect import signature
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 from recsys.cli.evaluation import goal_options, holdout_options, idle_in_scoring
 from recsys.cli.fm import FmFlags, to_learn_from
 from recsys.cli.reading import Inputs, inputs
-from recsys.cli.recipes import FOR_ITEMS_ALONE, idle_options, recipe_options
+from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
 from recsys.cli.terminal import (
     INTERRUPTED,
     AsJson,
@@ -31,8 +31,13 @@ from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal, Holdout
 lazy from recsys.core.files import write_text
 lazy from recsys.experiments.comparison import interval
+lazy from recsys.experiments.evaluation import evaluate
+lazy from recsys.experiments.scoreboard import Scoreboard, scoreboard
 lazy from recsys.experiments.tuning import tune_fm, tune_recipe
+lazy from recsys.export.report import sample_items, save_report
 lazy from recsys.export.tables import format_of
+lazy from recsys.fm.loading import load_fm
+lazy from recsys.scoring.split import TooFewSessions
 lazy from recsys.scoring.submissions import score_submission
 lazy from recsys.workspace.datasets import Listing
 lazy from recsys.workspace.tables import TABLE, list_tables
@@ -150,3 +155,41 @@ def _deliver(record: TuningRecord, output: Path, as_json: bool) -> None:
     report(summary, as_json)
     if tuned.is_stopped:
         raise typer.Exit(INTERRUPTED)
+
+
+@commands.command("report")
+@shared(goal=goal_options, holdout=holdout_options, chosen=recipe_options, source=inputs)
+def write_report(
+    context: typer.Context,
+    source: Inputs,
+    chosen: Recipe,
+    holdout: Holdout,
+    goal: Goal,
+    output: Output,
+    item: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Show this item's list; by default four popular ones'."),
+    ] = None,
+    model_file: Annotated[
+        Path | None, typer.Option("--fm", metavar="MODEL", help="Add a saved FM's results.")
+    ] = None,
+) -> None:
+    """Write the verdict, sample lists, rules, bundles and receipt as one HTML file."""
+    refuse_idle(context, chosen.idle() | idle_in_scoring(holdout, goal))
+    fm = load_fm(model_file).report if model_file else None
+    with progress_bar() as progress:
+        dataset = source.dataset()
+        data = dataset.reported() if dataset else source.reported(progress)
+        items = data.log.catalogue.codes(item or ())
+        if item and -1 in items:
+            raise RecsysError(f"This log has no item '{item[items.index(-1)]}'.")
+        model = fitted(data.log, chosen, dataset.test if dataset else None, goal, progress)
+        try:
+            ours = evaluate(data.log, chosen, holdout=holdout, goal=goal, progress=progress)
+            board: Scoreboard | str = scoreboard(data.log, ours, progress)
+        except TooFewSessions as error:
+            board = str(error)
+        save_report(
+            output, data, model, board, items or sample_items(data.log, chosen), fm, progress
+        )
+    note(board if isinstance(board, str) else board.verdict)

@@ -12,7 +12,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
 from recsys.experiments.baselines import BASELINE_TITLES, baselines, compared_part
-from recsys.experiments.comparison import compare, interval
+from recsys.experiments.comparison import Interval, compare, interval
 from recsys.experiments.evaluation import Evaluation
 from recsys.ingest.read import LogLike, as_log
 from recsys.scoring.holdout import hold_out
@@ -21,6 +21,34 @@ from recsys.scoring.metrics import Hits, label_counts, score_ranks
 from recsys.scoring.slices import slices_of
 
 type Row = dict[str, Any]
+
+METRIC_HELP = {
+    "score": "The goal's metric. With all targets it is 0.1 × clicks + 0.3 × carts + 0.6 × orders.",
+    "recall": "The share of the labels, the items that were really chosen, that the lists hold.",
+    "hit_rate": "The share of lists that hold at least one label.",
+    "ndcg": "Like recall, but a hit counts more the higher it stands.",
+    "mrr": "The mean of 1 / the place of a list's first hit.",
+    "value": "Recall, with each item weighed by its price.",
+    "hit_value": "The prices of the hits, summed. An offline figure, and no forecast of revenue.",
+    "coverage": "The share of the catalogue that is ever listed.",
+    "best_sellers": "The share of places that go to the 20 most popular items.",
+}
+OUTCOMES = {
+    "better": "yours wins",
+    "worse": "yours loses",
+    "too close to call": "too close to call",
+}
+SLICE_WORDS = {
+    "length": (
+        "Length of the history",
+        "A session's events so far, or a user's sessions.",
+    ),
+    "popularity": ("Head and tail items", "The head is the most popular fifth of the items."),
+    "repeats": ("Repeats and new items", "Whether the wanted item was seen or bought before."),
+    "customers": ("New and returning customers", "Whether the customer had an earlier session."),
+    "price": ("Price", "The price of the wanted item."),
+}
+"""The title and meaning of each way to slice that is not a column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +86,14 @@ class Scoreboard:
         return max(others, key=lambda each: each.score)
 
     @property
+    def strongest_title(self) -> str:
+        """What to call the strongest baseline in a sentence."""
+        return f"the strongest baseline ({BASELINE_TITLES[self.strongest.name]})"
+
+    @property
     def verdict(self) -> str:
         """One sentence on ours against the strongest baseline, and any warning about it."""
-        title = f"the strongest baseline ({BASELINE_TITLES[self.strongest.name]})"
-        said = sentence(self.compared, self.strongest, title)
+        said = sentence(self.compared, self.strongest, self.strongest_title)
         return f"{said} {self.ours.warning}" if self.ours.warning else said
 
     def notes(self) -> list[str]:
@@ -132,13 +164,14 @@ def scoreboard(log: LogLike, ours: Evaluation, progress: Progress = silent) -> S
 
 def sentence(ours: Evaluation, other: Evaluation, title: str) -> str:
     """The verdict on one evaluation against another, which goes by `title`."""
+    gain = compare(ours, other)
     claim = {
         "better": f"{ours.name} beats {title}",
         "worse": f"{ours.name} loses to {title}",
         "too close to call": f"{ours.name} and {title} are too close to call",
-    }[compare(ours, other).verdict]
+    }[gain.verdict]
     change = f" ({ours.score / other.score - 1:+z.0%})" if other.score else ""
-    figures = f"{ours.score:.3f} against {other.score:.3f}{change}"
+    figures = f"{ours.score:.{gain.digits}f} against {other.score:.{gain.digits}f}{change}"
     return f"{claim}: {ours.goal.title} is {figures}, on {ours.basis}."
 
 
@@ -162,6 +195,11 @@ def paired(ours: Hits, other: Hits, name: str) -> Row:
         "gain_high": gain.high,
         "verdict": gain.verdict,
     }
+
+
+def gain_of(row: Row) -> Interval:
+    """Of a row that `paired` made."""
+    return Interval(row["gain"], row["gain_low"], row["gain_high"])
 
 
 def _hits_on(scored: Evaluation, labels: Labels, kept: Flags) -> Hits:

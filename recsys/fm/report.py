@@ -65,6 +65,14 @@ class Preparation(_Record):
     def judged_part(self) -> str:
         return "test" if "test" in self.rows else "validation"
 
+    @property
+    def question(self) -> str:
+        """Such as "Predicts type = order"."""
+        if objective_named(self.objective).is_pairwise:
+            return "Ranks items"
+        yes = f" = {' or '.join(self.positives)}" if self.positives else ""
+        return f"Predicts {self.label}{yes}"
+
     def asks_the_same_as(self, other: Preparation) -> bool:
         """A table may spell its yes in another way, but a log's event types are fixed."""
         is_same_yes = self.positives == other.positives or not set(other.positives) <= {

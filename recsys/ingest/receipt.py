@@ -15,7 +15,7 @@ from recsys.data.log import NEVER, EventLog
 from recsys.data.types import EVENT_TYPES
 from recsys.ingest import limits
 from recsys.ingest.reasons import MENDS
-from recsys.ingest.settings import Filter, Reading
+from recsys.ingest.settings import Columns, Filter, Reading
 
 REJECTS = pa.schema(
     {"file": "string", "line": "int64", "reason": "string", "value": "string", "text": "string"}
@@ -24,6 +24,7 @@ RETURNS = pa.schema(
     {"user": "string", "order": "string", "item": "string", "quantity": "string", "time": "int64"}
 )
 VOID = pa.schema({"session": "string", "item": "string", "time": "int64"})
+_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 @dataclass(frozen=True)
@@ -120,3 +121,32 @@ def iso_time(time: int) -> str:
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=time)
     precision = "milliseconds" if moment.microsecond and time % 1000 == 0 else "auto"
     return moment.isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def facts_in(summary: Mapping[str, Any]) -> list[str]:
+    """A receipt in sentences, apart from its counts of rows."""
+    types = ", ".join(f"{count:,} {name}s" for name, count in summary["types"].items())
+    facts = [f"Events: {types}."]
+    if sent_back := summary.get("sent_back"):
+        facts.append(f"Purchases sent back in full: {sent_back:,}. Customers' lists forget them.")
+    if summary["first"]:
+        first, last = (summary[end][:19].replace("T", " ") for end in ("first", "last"))
+        unit = summary["time_unit"]  # A generated log has none.
+        read_as = f", read as {_UNITS.get(unit, unit).replace('text', 'dates')}" if unit else ""
+        facts.append(f"Times: from {first} to {last} in UTC{read_as}.")
+    files = summary["files"]
+    if len(files) > 1:
+        facts.append(f"Files: {len(files):,}, from {files[0]['name']} to {files[-1]['name']}.")
+    for columns in dict.fromkeys(tuple(file["columns"].items()) for file in files):
+        roles = (f"{name} ({Columns.model_fields[role].title})" for role, name in columns)
+        facts.append(f"Columns: {', '.join(roles)}.")
+    return [*facts, *summary["notes"]]
+
+
+def left_out_in(summary: Mapping[str, Any]) -> list[tuple[int, str, str]]:
+    """How many rows were "ignored" or "rejected" for each reason."""
+    return [
+        (count, verdict, reason)
+        for verdict in ("ignored", "rejected")
+        for reason, count in summary[f"{verdict}_by_reason"].items()
+    ]

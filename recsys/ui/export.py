@@ -8,13 +8,13 @@ from pathlib import Path
 import pyarrow as pa
 import streamlit as st
 
-from recsys.core.files import atomic
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
 from recsys.data.lists import LIST_SIZE
+from recsys.experiments.scoreboard import Scoreboard
 from recsys.export.choice import LIST_NAMES, ListChoice
 from recsys.export.lists import count_rows, positions_of
-from recsys.export.report import report_html
+from recsys.export.report import sample_items, save_report
 from recsys.export.submission import Submission, submit
 from recsys.export.tables import XLSX_ROWS, write_table
 from recsys.recommend.model import Model
@@ -22,14 +22,14 @@ from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
 from recsys.ui.common import links, pickers, score
-from recsys.ui.common.text import markup, plain
+from recsys.ui.common.text import markup, plain, without_flags
 from recsys.ui.common.widgets import held, segments
 from recsys.ui.common.work import ask, computed
 from recsys.ui.neighbours.views import built_matrix
 from recsys.ui.recommendations.recipe_editor import show_list_rules
 from recsys.ui.recommendations.reranking import fitted, model_key
 from recsys.workspace.datasets import Dataset
-from recsys.workspace.fm_runs import objective_of
+from recsys.workspace.fm_runs import settings_of, stored_model
 from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import forget_job
 from recsys.workspace.runs import list_runs
@@ -121,29 +121,22 @@ def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
 
 def html_report(dataset: Dataset, recipe: Recipe) -> None:
     log, fm_runs = dataset.log, list_runs("fm", dataset.id)
-    st.write(
-        "One HTML file that opens offline: the data, settings, scores, neighbours and FM curves."
-    )
-    items = []
-    if recipe.item_sources:
-        current = [code for code in [pickers.code_of(log, links.get("item"))] if code >= 0]
-        items = pickers.items(log, "Items whose neighbours it shows", current, 4, "report")
-    if not fm_runs:
-        st.caption("Train a factorization machine first to have its curves in the report.")
+    usual = sample_items(log, recipe)
+    items = pickers.items(log, "Products whose lists it shows", usual, len(usual), "report")
     if len(log) > score.LARGE_LOG:
         ask("Make the report", "report", score.inputs_of(dataset, recipe))
-    matrix = built_matrix(dataset, recipe, recipe.item_source()) if recipe.item_sources else None
-    scores = None
     try:
-        scores = score.beside_baselines(dataset, score.scored(dataset, recipe))
+        board: Scoreboard | str = score.beside_baselines(dataset, score.scored(dataset, recipe))
     except TooFewSessions as error:
-        st.caption(plain(error))
+        board = without_flags(str(error))
+    model = fitted(dataset, recipe)
 
     def write(path: Path, progress: Progress) -> None:
-        fm = (objective_of(fm_runs[0]), fm_runs[0].curve) if fm_runs else None
-        text = report_html(dataset.name, log, recipe, matrix, items, scores, fm)
-        with atomic(path) as draft:
-            draft.write_text(text, encoding="utf-8")
+        settings = settings_of(fm_runs[0]) if fm_runs else None
+        fm = stored_model(dataset.id, settings) if settings else None
+        save_report(
+            path, dataset.reported(), model, board, items, fm.report if fm else None, progress
+        )
 
     fm_id = fm_runs[0].id if fm_runs else None
     inputs = (*score.inputs_of(dataset, recipe), dataset.name, tuple(items), fm_id)

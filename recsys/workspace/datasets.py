@@ -29,6 +29,7 @@ from recsys.workspace.listings import Listing as Listing
 from recsys.workspace.removal import delete_for_good
 from recsys.workspace.runs import list_runs, update_run
 from recsys.workspace.store import lock
+lazy from recsys.export.report import ReportedLog
 
 DEMO = "demo"
 
@@ -60,6 +61,9 @@ class Dataset:
         if self.id == DEMO:
             return make_receipt(self.log)
         return Receipt(self.listing.receipts[part], self._table(f"{part}-rejects", REJECTS))
+
+    def reported(self) -> ReportedLog:
+        return ReportedLog(self.name, self.log, self.receipt().summary, [f"dataset:{self.id}"])
 
     def imported(self, part: str = "log") -> Imported:
         """The import of "log" or "test", with all that a later export must be held against."""

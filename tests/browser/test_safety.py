@@ -50,7 +50,7 @@ def test_markup_stays_text_on_every_page_and_in_the_report(page, server, tmp_pat
     report.write_bytes(download(page, page.get_by_role("button", name="Download report")))
     page.context.set_offline(True)
     page.goto(report.as_uri())
-    expect(page.locator("#fm-curves .scatterlayer .trace")).to_have_count(4)
+    expect(page.locator("#fm-curves polyline")).to_have_count(4)
     for trap in TRAPS:
         expect(page.locator("body")).to_contain_text(trap)
     check()

@@ -5,8 +5,6 @@ import pytest
 import recsys
 from recsys.experiments.comparison import differences
 from recsys.experiments.tuning import recipe_space
-from recsys.export.report import report_html
-from recsys.recommend.learning import matrix_of
 from tests.logs import frame_of
 
 FEW = recsys.Tuning(budget="unlimited", most_trials=3)
@@ -94,17 +92,3 @@ def test_a_search_covers_the_source_and_only_what_acts(shop, name, own, hide_see
             for value in (values[0], values[-1])
         )
         assert (low != high).any(), path
-
-
-def test_the_report_shows_any_source(shop):
-    ease, knn = map(recsys.load_recipe, ("ease", "session-knn"))
-    text = report_html("Shop", shop, ease, matrix_of(shop, ease), [0])
-    assert "its weight in “ease”" in text
-    assert text.count('class="bar"') == 10
-    text = report_html(
-        "Shop", shop, knn, None, [], recsys.scoreboard(shop, recsys.evaluate(shop, knn))
-    )
-    assert "session-knn (yours)" in text
-    assert "the strongest baseline" in text
-    assert "source session-knn" in text
-    assert "40 neighbours" not in text

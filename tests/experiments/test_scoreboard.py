@@ -36,7 +36,7 @@ def test_the_verdict_is_against_the_strongest_baseline(board):
     assert set(board.baselines) == set(baselines.BASELINE_TITLES)
     assert all(each.goal == CLICKS for each in board.baselines.values())
     assert f"strongest baseline ({baselines.BASELINE_TITLES[best.name]})" in board.verdict
-    figures = f"Recall@5 of clicks is {board.ours.score:.3f} against {best.score:.3f}"
+    figures = f"Recall@5 of clicks is {board.ours.score:.2f} against {best.score:.2f}"
     assert figures in board.verdict
     assert f"{board.ours.labels['clicks']} labels since 2026-" in board.verdict
 

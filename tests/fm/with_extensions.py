@@ -12,13 +12,14 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_squared_error
 
 import recsys
-from recsys.export.report import report_html
+from recsys.export.report import save_report
 from recsys.fm.explanations.effects import contributions
 from recsys.fm.explanations.study import study_features
 from recsys.fm.preparing.examples import prepare
 from recsys.fm.solvers.base import Fit
 from recsys.fm.solvers.descent import Descent
 from recsys.fm.solvers.fitting import fit_parameters
+from recsys.workspace.datasets import DEMO, open_dataset
 from recsys.workspace.tables import add_table
 from tests.fm.test_seams import test_an_objectives_gradient_loss_and_base_rate_agree  # noqa: F401
 from tests.pages.conftest import open_page  # noqa: F401
@@ -140,10 +141,8 @@ def test_every_view_of_the_page(ratings, open_page):  # noqa: F811
     assert not settled(open_page("experiments", **address)).exception
 
 
-def test_the_html_report(ratings, shop, shop_model):
-    for model, title in (
-        (recsys.train_fm(ratings, settings()), "Squared error"),
-        (shop_model, "AUC"),
-    ):
-        fm = model.objective, model.report.curve
-        assert f"{title}: " in report_html("Shop", shop, recsys.load_recipe(), None, [], fm=fm)
+def test_the_html_report(ratings, tmp_path):
+    dataset, report = open_dataset(DEMO), recsys.train_fm(ratings, settings()).report
+    model = recsys.fit(dataset.log, "popular")
+    save_report(tmp_path / "r.html", dataset.reported(), model, "", [], report)
+    assert "<h3>Squared error</h3>" in (tmp_path / "r.html").read_text("utf-8")

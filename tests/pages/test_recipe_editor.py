@@ -85,7 +85,7 @@ def test_an_empty_recipe_file_is_refused(open_page, tmp_path, content):
 
 @pytest.mark.parametrize(
     ("page", "view", "label"),
-    [("export", "Report", "Items whose neighbours it shows"), ("neighbours", "Graph", "Items")],
+    [("export", "Report", "Products whose lists it shows"), ("neighbours", "Graph", "Items")],
 )
 def test_chosen_items_survive_a_slider_and_live_in_the_link(open_page, page, view, label):
     app = open_page(page, **{page: view})

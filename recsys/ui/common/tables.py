@@ -10,6 +10,7 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.export.tables import FORMATS, XLSX_ROWS, Tables, table_bytes
+from recsys.ui.common.text import plain
 
 _LABELS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
 
@@ -39,6 +40,21 @@ def show_table(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **o
     }
     options |= {"hide_index": frame.index.dtype.kind == "i", "placeholder": "–"}
     return st.dataframe(frame.style.format(specs, na_rep="–"), column_config=config, **options)
+
+
+def wrapped_table(
+    table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any
+) -> None:
+    """A short table of those `columns`, whose text wraps where `show_table` would cut it."""
+    frame = table.to_pandas() if isinstance(table, pa.Table) else table
+    cells, specs = {}, dict[Any, Any]()
+    for name, shown in columns.items():
+        if name in frame:
+            title = plain(shown.title or name)
+            cells[title] = frame[name] if shown.spec else frame[name].fillna("").map(plain)
+            specs |= {title: partial(_number, shown.spec)} if shown.spec else {}
+    styled = pd.DataFrame(cells).style.format(specs, na_rep="–")
+    st.table(styled, border="horizontal", hide_index=True, **options)
 
 
 def picked_row(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> int:

@@ -1,5 +1,6 @@
 """Widgets that show a value which is kept elsewhere, such as in the address."""
 
+import re
 import uuid
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
@@ -7,12 +8,20 @@ from string.templatelib import Template
 from typing import Any, cast
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.ui.common import links
 from recsys.ui.common.text import markup, plain, toast_errors
 
 multiselect = partial(st.multiselect, select_all=False, filter_mode="contains")
 """Typing finds the options that hold the text, and Enter never selects them all."""
+
+# A script runs again whenever its element is drawn anew, hence the mark on `window`.
+_INTO_VIEW = """<script>
+  if (!window["{name}"]) setTimeout(() => document.querySelector(".st-key-{name}")
+    ?.scrollIntoView({{behavior: "smooth"}}), 700);
+  window["{name}"] = true;
+</script>"""
 
 
 def held(
@@ -64,6 +73,17 @@ def heading(title: str, name: str, views: Sequence[str]) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
         st.title(title, width="content")
         return segments(name, views, "View", is_labelled=False)
+
+
+def folded(title: str) -> DeltaGenerator | None:
+    """A section below the result, if it is open. One is open at a time, kept in the address."""
+    is_open, name = links.get("closer") == title, re.sub(r"\W", "-", f"folded {title}")
+    state = held(name, is_open, lambda opens: links.put(closer=title if opens else None))
+    section = st.container(key=name).expander(title, is_open, **state)
+    if not is_open:
+        return None
+    section.html(_INTO_VIEW.format(name=name), unsafe_allow_javascript=True)
+    return section
 
 
 def confirm_delete(

@@ -1,12 +1,8 @@
 """What became of every row of the loaded dataset's files."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import streamlit as st
 
-from recsys.ingest.receipt import Receipt, mapping_of
-from recsys.ingest.settings import Columns
+from recsys.ingest.receipt import Receipt, facts_in, left_out_in, mapping_of
 from recsys.ui.common import links
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup, plain
@@ -14,7 +10,6 @@ from recsys.ui.common.widgets import metrics
 from recsys.workspace.datasets import DEMO, Dataset
 
 _SHOWN_REJECTS = 1_000
-_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 # It runs when the receipt takes the place of the form, whose Import button may lie far down.
 _TO_TOP = """<script>document.querySelector("[data-testid=stMain]").scrollTo(0, 0)</script>"""
 
@@ -55,13 +50,9 @@ def _account(receipt: Receipt, file_name: str) -> None:
         "Items": ("items", None),
     }
     metrics({label: (f"{summary[key]:,}", about) for label, (key, about) in totals.items()})
-    st.markdown("\n".join(f"- {plain(fact)}" for fact in _facts(summary) + summary["notes"]))
+    st.markdown("\n".join(f"- {plain(fact)}" for fact in facts_in(summary)))
 
-    left_out = [
-        {"Rows": count, "Were": verdict, "Because of": reason}
-        for verdict in ("ignored", "rejected")
-        for reason, count in summary[f"{verdict}_by_reason"].items()
-    ]
+    left_out = [{"Rows": n, "Were": how, "Because of": why} for n, how, why in left_out_in(summary)]
     if left_out:
         rows = st.column_config.NumberColumn(format="localized", width=80)
         st.dataframe(left_out, column_config={"Rows": rows})
@@ -71,21 +62,3 @@ def _account(receipt: Receipt, file_name: str) -> None:
         shown = rejects[:_SHOWN_REJECTS].rename_columns(list(map(str.title, rejects.column_names)))
         st.dataframe(shown, placeholder="")
         download_table(file_name, lambda: rejects)
-
-
-def _facts(summary: Mapping[str, Any]) -> list[str]:
-    types = ", ".join(f"{count:,} {name}s" for name, count in summary["types"].items())
-    facts = [f"Events: {types}."]
-    if sent_back := summary.get("sent_back"):
-        facts.append(f"Purchases sent back in full: {sent_back:,}. Customers' lists forget them.")
-    if summary["first"]:
-        first, last = (summary[end][:19].replace("T", " ") for end in ("first", "last"))
-        unit = _UNITS.get(summary["time_unit"], summary["time_unit"]).replace("text", "dates")
-        facts.append(f"Times: from {first} to {last} in UTC, read as {unit}.")
-    files = summary["files"]
-    if len(files) > 1:
-        facts.append(f"Files: {len(files):,}, from {files[0]['name']} to {files[-1]['name']}.")
-    for columns in dict.fromkeys(tuple(file["columns"].items()) for file in files):
-        roles = (f"{name} ({Columns.model_fields[role].title})" for role, name in columns)
-        facts.append(f"Columns: {', '.join(roles)}.")
-    return facts

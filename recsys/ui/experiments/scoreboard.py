@@ -5,7 +5,7 @@ import streamlit as st
 
 from recsys.experiments.comparison import compare, interval
 from recsys.experiments.evaluation import METRIC_TITLES
-from recsys.experiments.scoreboard import Scoreboard
+from recsys.experiments.scoreboard import METRIC_HELP, Scoreboard
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import score
 from recsys.ui.common.tables import Shown, download_table, show_table
@@ -16,19 +16,8 @@ from recsys.ui.experiments import breakdowns, outside
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
 
-_HELP = {
-    "score": "The goal's metric. With all targets it is 0.1 × clicks + 0.3 × carts + 0.6 × orders.",
-    "recall": "The share of the labels that the lists hold.",
-    "hit_rate": "The share of lists that hold at least one label.",
-    "ndcg": "Like recall, but a hit counts more the higher it stands.",
-    "mrr": "The mean of 1 / the place of a list's first hit.",
-    "value": "Recall, with each item weighed by its price.",
-    "hit_value": "The prices of the hits, summed. An offline figure, and no forecast of revenue.",
-    "coverage": "The share of the catalogue that is ever listed.",
-    "best_sellers": "The share of places that go to the 20 most popular items.",
-}
 _COLUMNS = {
-    name: Shown(title, ",.0f" if name == "hit_value" else ".4f", _HELP.get(name))
+    name: Shown(title, ",.0f" if name == "hit_value" else ".4f", METRIC_HELP.get(name))
     for name, title in METRIC_TITLES.items()
 } | {"recipe": Shown("Recipe"), "verdict": Shown("Yours is")}
 

@@ -43,10 +43,6 @@ def footnote(model: FmModel) -> None:
         f" Each event has {task.drawn_negatives} random negative(s).": task.drawn_negatives,
         f" Left out as personal: {', '.join(preparation.private)}.": preparation.private,
     }
-    yes = f" = {' or '.join(preparation.positives)}" if preparation.positives else ""
-    predicts = (
-        "Ranks items" if model.objective.is_pairwise else f"Predicts {preparation.label}{yes}"
-    )
     method = f"by {used.optimiser}"
     if used.learning_rate:
         method += f" with rate {used.learning_rate:g} and factor penalty {used.factor_penalty:g}"
@@ -56,7 +52,7 @@ def footnote(model: FmModel) -> None:
     rows_are[f" Then trained on all {report.learned_rows:,} rows."] = bool(model.checkpoint)
     st.caption(
         plain(
-            f"{predicts}. Learned from {rows['training']:,} rows {method}; "
+            f"{preparation.question}. Learned from {rows['training']:,} rows {method}; "
             f"kept epoch {report.epoch:.4g}. Judged on {judged}."
             + "".join(sentence for sentence, applies in rows_are.items() if applies)
         )
