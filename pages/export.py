@@ -1,4 +1,4 @@
-from recsys.ui import export
+from recsys.ui import export, sidebar
 from recsys.ui.common import state
 from recsys.ui.common.widgets import heading
 
@@ -10,4 +10,7 @@ views = {
     "Neighbour table": export.neighbour_table,
     "Report": export.html_report,
 }
-views[heading("Export", "export", list(views))](dataset, recipe)
+shown = heading("Export", "export", list(views))
+if shown != "Neighbour table":
+    sidebar.recipe_controls(dataset, scored=False)
+views[shown](dataset, recipe)

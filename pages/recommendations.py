@@ -1,8 +1,10 @@
+from recsys.ui import sidebar
 from recsys.ui.common import state
 from recsys.ui.common.widgets import heading
 from recsys.ui.recommendations import customers, learned, recipe_editor, reranking, session
 
 dataset, recipe = state.dataset(), state.RECIPE.get()
+sidebar.recipe_controls(dataset)
 shown = heading(
     "Recommendations",
     "recommendations",

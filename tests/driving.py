@@ -11,6 +11,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+lazy from recsys.ui.navigation import TITLES
+
 ROOT = Path(__file__).parents[1]
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
 PROGRAM = os.environ.get("RECSYS_PROGRAM") or Path(sys.executable).with_name("recsys")
@@ -83,6 +85,27 @@ def go_to(page, title):
     link = page.get_by_test_id("stTopNavLink").filter(has_text=title).first
     link.click()
     expect(link).to_have_attribute("aria-current", "page")
+    settle(page)
+
+
+def every_view(page, server, address="", only=()):
+    """Open each view of each page in turn, and give the page's path and the view's name."""
+    page.goto(f"{server.url}/?{address}")
+    for path, title in TITLES.items():
+        if only and path not in only:
+            continue
+        go_to(page, title)
+        views = page.get_by_role("radiogroup", name="View", exact=True).get_by_role("radio")
+        for name in views.all_inner_texts() or [""]:
+            if name:
+                views.get_by_text(name, exact=True).click()
+            yield path, name
+
+
+def finish(page):
+    """Wait until the app has drawn, and its background work has ended."""
+    settle(page)
+    expect(page.get_by_test_id("stProgress")).to_have_count(0, timeout=600_000)
     settle(page)
 
 

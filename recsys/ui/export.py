@@ -21,6 +21,7 @@ from recsys.recommend.model import Model
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
+from recsys.ui import sidebar
 from recsys.ui.common import links, pickers, score
 from recsys.ui.common.text import markup, plain, without_flags
 from recsys.ui.common.widgets import held, segments
@@ -99,7 +100,7 @@ def saved_model(dataset: Dataset, recipe: Recipe) -> None:
 
 
 def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
-    source = pickers.matrix(recipe)
+    source = sidebar.matrix_controls(dataset, scored=False)
     matrix, catalogue = built_matrix(dataset, recipe, source), dataset.log.catalogue
     parts = neighbour_tables(matrix, catalogue, 1000)
     st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)

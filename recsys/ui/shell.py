@@ -5,11 +5,17 @@ from pathlib import Path
 import streamlit as st
 
 from recsys.ui import navigation, sidebar
-from recsys.ui.common import links
+from recsys.ui.common import links, work
 from recsys.ui.common.text import show_errors
 
-# The theme has no setting for the side margins, which take a sixth of a projector's width.
-_STYLE = "<style>.stMainBlockContainer { padding-inline: 2rem !important }</style>"
+# The theme has no settings for these margins, which would push results off a projector's screen.
+_STYLE = """<style>
+.stMainBlockContainer { padding-inline: 2rem !important }
+[data-testid=stSidebarHeader] { height: 2.25rem; margin-bottom: 0 }
+[data-testid=stSidebarContent] { padding-inline: 0.6rem }
+[data-testid=stSidebarUserContent] { padding-bottom: 1rem }
+.stSidebar .stVerticalBlock { gap: 0.5rem }
+</style>"""
 
 
 def run_page(scripts: Path) -> None:
@@ -17,8 +23,7 @@ def run_page(scripts: Path) -> None:
     links.open_link()
     page = navigation.current_page(scripts)
     st.html(_STYLE)
-    with st.sidebar:
-        draw_score = sidebar.draw()
-    with show_errors():
+    with st.sidebar, show_errors():
+        sidebar.choose_dataset()
+    with work.deferring(), show_errors():
         page.run()
-    draw_score()

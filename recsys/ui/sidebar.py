@@ -1,67 +1,34 @@
-"""The dataset and the recipe's main controls."""
+"""The dataset, and below it the controls that the open view asks for."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
-from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.data.types import EVENT_TYPES
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.recommend.settings import Recipe
-from recsys.scoring.split import TooFewSessions
-from recsys.ui.common import score, state
+from recsys.scoring.settings import Goal
+from recsys.sources.base import ItemSource
+from recsys.sources.covisit.source import Covisitation
+from recsys.ui.common import pickers, score, state
 from recsys.ui.common.fields import control
-from recsys.ui.common.goal import goal_controls
+from recsys.ui.common.goal import GOAL, goal_controls
 from recsys.ui.common.state import RECIPE
-from recsys.ui.common.text import plain, show_errors
 from recsys.ui.common.widgets import held
-from recsys.ui.common.work import is_asked
 from recsys.workspace.datasets import DEMO, Dataset, list_datasets
 from recsys.workspace.listings import earlier_versions
 
-
-def draw() -> Callable[[], None]:
-    """Draw the controls and start scoring. Returns what draws the score, after the page."""
-    try:
-        dataset = _choose_dataset()
-    except RecsysError as error:
-        st.error(plain(error))
-        return lambda: None
-    recipe = RECIPE.get()
-    name = RECIPE.default().name
-    choosing = held("recipe", name, state.switch_recipe)
-    st.selectbox("Recipe", DESCRIPTIONS, help=DESCRIPTIONS[name], **choosing)
-    place = st.container()
-    goal_controls(dataset.log)
-    _controls(dataset.log, recipe)
-
-    if len(dataset.log) > score.LARGE_LOG:
-        with place:
-            if not is_asked(
-                "Score these settings", score.PURPOSE, score.inputs_of(dataset, recipe)
-            ):
-                return lambda: None
-
-    def draw_score() -> None:
-        with place, show_errors():
-            try:
-                score.show_score(score.scoring_job(dataset, recipe), dataset, recipe)
-            except TooFewSessions as error:
-                st.caption(plain(error))
-
-    # A browser's first screen gets the cores to itself.
-    is_first, st.session_state["has drawn"] = "has drawn" not in st.session_state, True
-    if is_first or not score.scoring_job(dataset, recipe).is_done:
-        return draw_score
-    draw_score()
-    return lambda: None
+_WEIGHTS = {f"type_weights.{name}": name for name in EVENT_TYPES}
+_OF_MATRICES = ("window", "chunk_size", "last_events", "neighbours")
+_OF_LISTS = ("hide_seen", "learn_from_test", "fill")
+_IN_PLAIN_VIEW = ("window", *_WEIGHTS, "chunk_size")
 
 
-def _choose_dataset() -> Dataset:
+def choose_dataset() -> None:
     listings = list_datasets()
     if state.dataset_id() not in [listing.id for listing in listings]:
         st.warning("The link's dataset is not in this workspace, so this is the demo shop.")
@@ -74,50 +41,96 @@ def _choose_dataset() -> Dataset:
         "Dataset",
         labels,
         format_func=labels.__getitem__,
-        help="The log that every page works on. Add your own on the Data page.",
+        help="The log that every page works on. Add your own under My data.",
         **held("dataset", state.dataset_id(), state.use_dataset, labels),
     )
-    return state.dataset()
 
 
-def _controls(log: EventLog, recipe: Recipe) -> None:
-    def offer(path: str, reason: str = "", **options: Any) -> None:
-        control(RECIPE, path, disabled=reason or state.why_idle(path), **options)
+def recipe_controls(dataset: Dataset, *, scored: bool = True, goal: Goal | None = None) -> None:
+    """The recipe and its controls, for a view of its lists or their score.
 
-    offer("window", timeless := _why_no_window(log), unset=None)
-    if no_window := timeless or state.why_idle("window"):
-        st.caption(no_window)
-    is_moot = not recipe.follows_rows and _is_all_at_once(log)
-    whole = "Each session's events share one time here, and stay together." if is_moot else ""
-    offer("last_events", whole, unset=None)
+    A view that gives its own `goal` is scored by that, and gets the goal's controls here too.
+    """
+    with st.sidebar:
+        _choose_recipe()
+        if scored:
+            score.show_later(dataset, RECIPE.get(), goal or GOAL.get())
+        paths = acting(dataset.log, RECIPE.get())
+        _controls([p for p in paths if p != "hide_seen" or not goal or goal.lists_for != "users"])
+        if goal and scored:
+            goal_controls(dataset.log, goal.lists_for)
 
-    is_one_type = (log.type_counts > 0).sum() == 1
-    for pair in (EVENT_TYPES[:2], EVENT_TYPES[2:]):
-        for column, name in zip(st.columns(2), pair, strict=True):
-            reason = "This log has one event type." if is_one_type else ""
-            if not log.type_counts[EVENT_TYPES.index(name)]:
-                reason = f"This log has no {name}s."
+
+def matrix_controls(dataset: Dataset, *, scored: bool = True) -> ItemSource:
+    """The recipe, one of its matrices, and the controls that act on that one."""
+    recipe = RECIPE.get()
+    with st.sidebar:
+        choosers = st.container(horizontal=True)
+        with choosers:
+            _choose_recipe()
+    source = pickers.matrix(recipe, choosers)
+    with st.sidebar:
+        if scored:
+            score.show_later(dataset, recipe, GOAL.get())
+        _controls(acting(dataset.log, recipe, source))
+    return source
+
+
+def acting(log: EventLog, recipe: Recipe, source: ItemSource | None = None) -> list[str]:
+    """The controls that can act on this log: on the recipe's lists, or on one of its sources."""
+    idle = set(recipe.idle())
+    present = [path for path, count in zip(_WEIGHTS, log.type_counts, strict=True) if count]
+    weights = present if len(present) > 1 and "type_weights" not in idle else []
+    if isinstance(source, Covisitation):
+        idle |= {path for path in _OF_MATRICES if getattr(source, path, None) is not None}
+        weights = [
+            path for path in weights if source.weight_by_type and _WEIGHTS[path] in source.targets
+        ]
+    elif source:
+        idle, weights = idle | {*_OF_MATRICES}, []
+    if source and recipe.sample == 1:
+        idle.add("seed")
+    if not recipe.matrices:
+        idle.add("chunk_size")
+    if not log.has_time or _is_all_at_once(log):
+        idle.add("window")
+    if _is_all_at_once(log) and not recipe.follows_rows:
+        idle.add("last_events")
+    paths = "window", *weights, *_OF_MATRICES[1:], "sample", "seed", *(() if source else _OF_LISTS)
+    return [path for path in paths if path not in idle]
+
+
+def _choose_recipe() -> None:
+    name = RECIPE.default().name
+    help_text = f"The method that makes the lists. {DESCRIPTIONS[name]}"
+    choosing = held("recipe", name, state.switch_recipe, DESCRIPTIONS)
+    st.selectbox("Recipe", DESCRIPTIONS, help=help_text, **choosing)
+
+
+def _controls(paths: Sequence[str]) -> None:
+    offer = partial(control, RECIPE, unset=None)
+    if "window" in paths:
+        offer("window")
+    weights = [path for path in paths if path in _WEIGHTS]
+    for first in range(0, len(weights), 2):
+        for column, path in zip(st.columns(2), weights[first : first + 2], strict=False):
             with column:
-                offer(f"type_weights.{name}", reason, label=f"{name.title()} weight")
-    if is_one_type:
-        st.caption("This log has one event type, so type weights cannot matter.")
-    elif recipe.scorer == "votes" and not any(m.weight_by_type for m in recipe.matrices):
-        st.caption("Here type weights only rank the own items of sessions with 20 or more events.")
-
-    offer("chunk_size")
-    with st.expander("More settings"):
-        offer("neighbours", unset=None)
-        for path in ("sample", "hide_seen", "learn_from_test", "fill", "seed"):
-            offer(path)
-    st.button("Reset the recipe", on_click=RECIPE.reset, disabled=recipe == RECIPE.default())
-
-
-def _why_no_window(log: EventLog) -> str:
-    if not log.has_time:
-        return "This log has no times, so the window cannot matter."
-    if _is_all_at_once(log):
-        return "A session's events share one time here, so the window cannot matter."
-    return ""
+                offer(path, label=f"{_WEIGHTS[path].title()} weight")
+    if "chunk_size" in paths:
+        offer("chunk_size")
+    with st.container(horizontal=True):
+        with st.popover("More", width="stretch"):
+            for path in paths:
+                if path not in _IN_PLAIN_VIEW:
+                    offer(path)
+        st.button(
+            "Reset",
+            "reset the recipe",
+            "Back to the recipe's own settings. List rules stay.",
+            lambda: RECIPE.set(state.starting_recipe()),
+            disabled=RECIPE.get() == state.starting_recipe(),
+            width="stretch",
+        )
 
 
 def _is_all_at_once(log: EventLog) -> bool:

@@ -7,6 +7,7 @@ import pytest
 
 import recsys
 from recsys import Goal
+from recsys.experiments.comparison import interval
 from recsys.ui.common.goal import HOLDOUT
 from recsys.workspace.datasets import add_dataset, open_dataset
 from recsys.workspace.runs import goal_of, list_runs
@@ -38,8 +39,8 @@ def test_the_goals_controls_move_the_score_and_the_verdict(open_page, shop):
     labelled(app.toggle, "Unseen only").set_value(True).run()
     board = recsys.scoreboard(shop.log, recsys.evaluate(shop.log, holdout=HOLDOUT, goal=GOAL))
     [metric] = app.sidebar.metric
-    assert (metric.value, metric.delta) == (f"{board.ours.score:.4f}", "")
-    assert f"NDCG@5 of unseen items, on {board.ours.basis}" in texts(app.sidebar.caption)
+    assert (metric.value, metric.delta) == (interval(board.ours.hits).text(), "")
+    assert "5 of unseen items on" in metric.label
     assert board.verdict in verdicts(app)
     labelled(app.selectbox, "Slice by").select("platform").run()
     wanted = [row["score"] for row in board.slices("platform")]
@@ -61,7 +62,7 @@ def test_runs_keep_their_goal_and_compare_only_within_it(open_page, shop, cli):
     command[command.index("--recipe") + 1] = "blend"
     assert json.loads(cli(*command, "--json").out)["score"] == aimed.metrics["score"]
     press(app, "Restore to the controls")
-    assert app.sidebar.metric[0].value == f"{aimed.metrics['score']:.4f}"
+    assert float(app.sidebar.metric[0].value) == pytest.approx(aimed.metrics["score"], abs=0.005)
 
     app = open_page("experiments", dataset=shop.id, experiments="Compare")
     assert "different goals" in app.main.warning[0].value

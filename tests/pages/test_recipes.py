@@ -76,19 +76,8 @@ def test_a_typed_session_gets_the_models_lists_and_a_weight_moves_them(open_page
     app = open_page("recommendations", **address)
     wanted = recsys.fit(open_dataset("demo").log).recommend_one([1008, 1150], ["click", "cart"])
     assert [label[-4:] for label in app.main.dataframe[1].value["Clicks"]] == wanted
-    before = app.sidebar.metric[0].value
     slide(app, "Cart weight", 0.1)
     assert any(label.startswith("★") for label in app.main.dataframe[1].value["Clicks"])
-    change = float(app.sidebar.metric[0].value) - float(before)
-    assert float(app.sidebar.metric[0].delta) == pytest.approx(change, abs=2e-4)
-    assert change
-
-
-def test_controls_that_cannot_matter_are_off(open_page):
-    app = open_page("neighbours", dataset=dataset_of("baskets"))
-    off = {slider.label for slider in app.select_slider if slider.disabled}
-    weights = {"Click weight", "Cart weight", "Order weight", "Like weight"}
-    assert off == {"Time window", "Last events", *weights}
 
 
 def test_matrices_are_added_edited_and_removed(open_page):

@@ -126,12 +126,10 @@ def test_only_with_no_items_is_explained_and_mended_by_pasting(editor, open_page
 
 
 @pytest.mark.parametrize("recipe", ["ease", "session-knn"])
-def test_controls_of_matrices_are_off_without_one(editor, recipe):
-    sliders = {each.label: each for each in editor(recipe=recipe).sidebar.select_slider}
-    for label in ("Time window", "Last events", "Neighbours kept"):
-        assert sliders[label].disabled
-        assert "no matrix" in sliders[label].help
-    assert not sliders["Cart weight"].disabled
+def test_controls_of_matrices_are_absent_without_one(editor, recipe):
+    sliders = {each.label for each in editor(recipe=recipe).sidebar.select_slider}
+    assert not sliders & {"Time window", "Last events", "Chunk size"}
+    assert "Cart weight" in sliders
 
 
 def test_the_graph_draws_negative_weights():

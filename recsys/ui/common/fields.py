@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date
 from functools import partial
 from io import StringIO
@@ -58,9 +58,9 @@ def control(
     elif kind is str:
         st.text_input(**showing(value or "", lambda text: text or (None if is_optional else "")))
     elif kind is date:
-        st.date_input(value=None, min_value=FIRST_DAY, max_value=LAST_DAY, **showing(value))
+        st.date_input(min_value=FIRST_DAY, max_value=LAST_DAY, **showing(value, clearable=True))
     elif choices_of(field):
-        st.selectbox(options=choices_of(field), **showing(value))
+        st.selectbox(options=choices_of(field), **showing(value, among=choices_of(field)))
     elif get_origin(kind) is tuple and (options := get_args(get_args(kind)[0])):
         multiselect(options=options, **showing(list(value or ())))
     elif get_origin(kind) is tuple:
@@ -68,9 +68,8 @@ def control(
         st.text_area(placeholder=hint, **showing(_lines_of(value or ()), _entries_in))
     elif not is_duration(field) and None in bounds(field):
         least, most = (None if limit is None else kind(limit) for limit in bounds(field))
-        first: Any = None if is_optional else "min"
         limits: dict[str, Any] = {"min_value": least, "max_value": most, "step": kind(1)}
-        st.number_input(value=first, placeholder=unset, **limits, **showing(value))
+        st.number_input(placeholder=unset, **limits, **showing(value, clearable=is_optional))
     else:
         offered: list[Any] = sorted({*(stops or stops_of(field)), value} - {None})
         if is_optional and (unset is not None or value is None):
@@ -88,6 +87,8 @@ def bound(
     label: str | None = None,
     disabled: str = "",
     then: Callable[[], None] | None = None,
+    among: Collection[Any] | None = None,
+    clearable: bool = False,
 ) -> dict[str, Any]:
     """Arguments that tie a widget to a setting, which takes the `meaning` of the user's choice.
 
@@ -100,7 +101,7 @@ def bound(
             then()
 
     field = holder.get().field_at(path)
-    state = held(f"{holder.name}.{path}", shown, change)
+    state = held(f"{holder.name}.{path}", shown, change, among, clearable=clearable)
     help_text = plain(disabled or field.description)
     return {"label": label or field.title, "help": help_text, "disabled": bool(disabled), **state}
 
@@ -109,7 +110,7 @@ def choice(holder: Holder, path: str, labels: Mapping[Any, str]) -> None:
     """A list of some values, by their labels. Any other value shows as the first."""
     values = {label: value for value, label in labels.items()}
     shown = labels.get(holder.get().at(path), next(iter(values)))
-    st.selectbox(options=values, **bound(holder, path, shown, values.__getitem__))
+    st.selectbox(options=values, **bound(holder, path, shown, values.__getitem__, among=values))
 
 
 def new_filter(

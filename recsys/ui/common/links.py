@@ -64,7 +64,7 @@ def put(**values: str | None) -> None:
 
 
 def go(page: str, **values: str | None) -> NoReturn:
-    """Go to a script in `pages/`, with some names set. Not for a widget's callback."""
+    """Go to a script in `pages/`, with some names set."""
     put(**values)
     st.switch_page(st.session_state["pages"][page])
 

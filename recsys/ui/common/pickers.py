@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 import streamlit as st
 from pydantic import TypeAdapter, ValidationError
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.arrays import Ints
 from recsys.data.log import EventLog
@@ -14,7 +15,7 @@ from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
 from recsys.ui.common import links
 from recsys.ui.common.text import halt, markup
-from recsys.ui.common.widgets import held, linked
+from recsys.ui.common.widgets import held, linked, multiselect, typed_choice
 
 _OFFERED = 200
 _POPULAR_OFFERED = 50  # A longer list makes the browser slow to show each look-up.
@@ -87,13 +88,10 @@ def choose_id(
 
     st.selectbox(
         label,
-        by_label,
-        index=0 if chosen else None,
-        accept_new_options=True,
         filter_mode="contains",
         placeholder="Type an id or a name",
         help=ids.help,
-        **held(key, offered[chosen] if chosen else None, choose),
+        **typed_choice(held(key, offered[chosen] if chosen else None, choose), by_label),
     )
 
 
@@ -128,7 +126,8 @@ def items(
     listed, adding, resetting = st.columns([6, 3, 1], vertical_alignment="bottom")
     # A multiselect takes the first label that holds the typed text, so this one only removes.
     options: dict[str, Any] = {"format_func": labels.__getitem__, "filter_mode": None}
-    listed.multiselect(label, ids, select_all=False, **options, **held(name, ids, keep))
+    with listed:
+        multiselect(label, ids, **options, **held(name, ids, keep))
     if len(ids) < _MOST_CHOSEN:
         with adding:
             choose_id(
@@ -165,20 +164,19 @@ def session(log: EventLog) -> int:
     return code(linked_id(ids, "session"))
 
 
-def matrix(recipe: Recipe) -> ItemSource:
-    """The main matrix, unless another is chosen."""
+def matrix(recipe: Recipe, place: DeltaGenerator) -> ItemSource:
+    """The main matrix, unless another is chosen in `place`."""
     names = [each.name for each in recipe.item_sources]
     if not names:
         halt(
             markup(
                 t"The recipe **{recipe.name}** counts no pairs of items, so it has no neighbours. "
-                t"Choose blend or classic in the sidebar. Bought together and Basket, on the "
-                t"Neighbours page, need no recipe."
+                t"Choose blend or classic in the sidebar."
             )
         )
-    help_text = "Which of the recipe's matrices to show. The first is its main matrix."
+    help_text = "Which of the recipe's co-visitation matrices to show. The first is its main one."
     return recipe.item_source(
-        st.selectbox("Matrix", names, help=help_text, width=180, **linked("matrix", names))
+        place.selectbox("Matrix", names, help=help_text, **linked("matrix", names))
     )
 
 

@@ -34,6 +34,11 @@ def built_in(name: str) -> Recipe:
 RECIPE = links.UrlSettings("settings", lambda: built_in(links.get("recipe")))
 
 
+def starting_recipe() -> Recipe:
+    """What a moved control is compared with: the built-in recipe, under the user's list rules."""
+    return RECIPE.default().replace(list_rules=RECIPE.get().list_rules)
+
+
 def switch_recipe(name: str) -> None:
     """Start from another built-in recipe. Controls that the user moved stay where they are.
 

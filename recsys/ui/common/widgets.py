@@ -2,8 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Callable, Container, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Mapping, Sequence
 from string.templatelib import Template
 from typing import Any, cast
 
@@ -13,8 +12,14 @@ from streamlit.delta_generator import DeltaGenerator
 from recsys.ui.common import links
 from recsys.ui.common.text import markup, plain, toast_errors
 
-multiselect = partial(st.multiselect, select_all=False, filter_mode="contains")
-"""Typing finds the options that hold the text, and Enter never selects them all."""
+
+def multiselect(*given: Any, value: Any = None, **options: Any) -> list[Any]:
+    """Typing finds the options that hold the text, and Enter never selects them all."""
+    options = {"select_all": False, "filter_mode": "contains", **options}
+    if value is not None:
+        options["default"] = value
+    return list(st.multiselect(*given, **options))
+
 
 # A script runs again whenever its element is drawn anew, hence the mark on `window`.
 _INTO_VIEW = """<script>
@@ -25,29 +30,48 @@ _INTO_VIEW = """<script>
 
 
 def held(
-    key: str, value: Any, on_change: Callable[[Any], None], among: Container[Any] | None = None
+    key: str,
+    value: Any,
+    on_change: Callable[[Any], None],
+    among: Collection[Any] | None = None,
+    *,
+    clearable: bool = False,
 ) -> dict[str, Any]:
     """Arguments that make a widget show `value`, and hand the user's change to `on_change`.
 
-    A slow browser may report a widget's old value once more, or miss a value that is sent only
-    once; either would pass for the user's change. So a value that the app sets gets a new widget,
-    and is sent at every run until the user moves it. A browser also reports a label that has
-    since changed as if it were a value, so a list whose labels can change gives `among`.
+    A list of options gives them as `among`, and so ignores a label that has since changed.
+
+    A slow browser may report a widget's old value once more, which would pass for the user's
+    change. So a value that the app sets gets a new widget. It is that widget's default: a value
+    sent through the session's state may arrive after a click, and would undo it. Only a
+    `clearable` widget is sent one, since Streamlit wants its default empty.
     """
     state, holder = st.session_state, f"held {key}"
     own_key, is_users = state.get(holder, (key, False))
     if own_key not in state or state[own_key] != value:
-        own_key = f"{key} {uuid.uuid4().hex[:8]}" if own_key in state else own_key
-        state[holder] = own_key, (is_users := False)
-    if not is_users:
+        state[holder] = own_key, is_users = f"{key} {uuid.uuid4().hex[:8]}", False
+    if clearable and value is not None and not is_users:
         state[own_key] = value
 
     def changed() -> None:
-        if state[holder][0] == own_key and (among is None or state[own_key] in among):
+        new = state[own_key]
+        if state[holder][0] == own_key and (among is None or new is None or new in among):
             state[holder] = own_key, True
-            on_change(state[own_key])
+            on_change(new)
 
-    return {"key": own_key, "on_change": changed}
+    first = None if clearable else value
+    start = {"value": first} if among is None else {"index": _position(first, among)}
+    return {"key": own_key, "on_change": changed, **start}
+
+
+def _position(value: Any, options: Collection[Any]) -> int | None:
+    return list(options).index(value) if value in options else None
+
+
+def typed_choice(state: dict[str, Any], options: Collection[Any]) -> dict[str, Any]:
+    """What `held` gave, for a list of options in which the user may type any other."""
+    index = _position(state.pop("value"), options)
+    return state | {"options": options, "index": index, "accept_new_options": True}
 
 
 def linked(name: str, options: Sequence[str]) -> dict[str, Any]:
@@ -57,7 +81,7 @@ def linked(name: str, options: Sequence[str]) -> dict[str, Any]:
     def keep(new: str) -> None:
         links.put(**{name: None if new == options[0] else new})
 
-    return held(f"link.{name}", value, keep)
+    return held(f"link.{name}", value, keep, options)
 
 
 def segments[Option: str](
@@ -65,7 +89,10 @@ def segments[Option: str](
 ) -> Option:
     """One of a few options, kept in the address. As tabs, only the chosen one is worked out."""
     looks |= linked(name, options) | {"label_visibility": "visible" if is_labelled else "collapsed"}
-    return cast("Option", st.segmented_control(label, options, required=True, **looks))
+    first = options[looks.pop("index")]
+    return cast(
+        "Option", st.segmented_control(label, options, default=first, required=True, **looks)
+    )
 
 
 def heading(title: str, name: str, views: Sequence[str]) -> str:
@@ -79,7 +106,7 @@ def folded(title: str) -> DeltaGenerator | None:
     """A section below the result, if it is open. One is open at a time, kept in the address."""
     is_open, name = links.get("closer") == title, re.sub(r"\W", "-", f"folded {title}")
     state = held(name, is_open, lambda opens: links.put(closer=title if opens else None))
-    section = st.container(key=name).expander(title, is_open, **state)
+    section = st.container(key=name).expander(title, state.pop("value"), **state)
     if not is_open:
         return None
     section.html(_INTO_VIEW.format(name=name), unsafe_allow_javascript=True)

@@ -1,7 +1,8 @@
 """Run work in the background, with progress and a Stop button once it takes a moment."""
 
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from recsys.core.progress import Progress
-from recsys.ui.common.text import Halt, plain
+from recsys.ui.common.text import Halt, plain, show_errors
 from recsys.ui.common.ticks import ignore_widgets_in_ticks
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
@@ -57,12 +58,27 @@ def computed[Result](
 
 
 def followed[Result](purpose: str, inputs: Hashable, work: Callable[[Progress], Result]) -> Result:
-    """As `computed`, but longer work ends the page here, so that the sidebar need not wait."""
+    """As `computed`, but longer work ends this part of the page, so that no other part waits."""
     job = watch(purpose, inputs, work)
     if not job.wait(PATIENCE):
         follow_job(job, purpose)
         raise Halt
     return outcome(job, purpose, inputs)
+
+
+@contextmanager
+def deferring() -> Iterator[None]:
+    """After the block, draw what it left for `later`."""
+    st.session_state["later"] = []
+    yield
+    for place, draw in st.session_state["later"]:
+        with place, show_errors():
+            draw()
+
+
+def later(draw: Callable[[], None]) -> None:
+    """Keep a place here for what the rest of the page must not wait for."""
+    st.session_state["later"].append((st.container(), draw))
 
 
 def watch[Result](
@@ -135,6 +151,12 @@ def progress_row(job: Job[Any], key: str) -> Any:
 def show_progress(job: Job[Any], bar: Any) -> None:
     step = job.step
     bar.progress(min(1.0, max(0.0, step.done / (step.total or 1))), plain(f"{step.stage}…"))
+
+
+def rerun_after(job: Job[Any]) -> None:
+    """Run the page again when the job ends, and show nothing meanwhile."""
+    ignore_widgets_in_ticks()
+    st.fragment(lambda: st.rerun() if job.is_done else None, run_every=_REDRAW)()
 
 
 def follow_job(

@@ -43,9 +43,8 @@ def choose_files() -> None:
         multiselect(options=names, placeholder="Optional", **offer)
     for column, path in ((products, "products"), (users, "users")):
         chosen = choices.at(path) if choices.at(path) in names else None
-        column.selectbox(
-            options=names, index=None, placeholder="Optional", **bound(CHOICES, path, chosen)
-        )
+        state = bound(CHOICES, path, chosen, among=names, clearable=True)
+        column.selectbox(options=names, placeholder="Optional", **state)
 
 
 def _choose_log(names: list[str]) -> None:

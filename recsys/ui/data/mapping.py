@@ -13,7 +13,7 @@ from recsys.ingest.settings import MEANINGS, Columns, Reading
 from recsys.ui.common.fields import bound
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.uploads import ENCODINGS
-from recsys.ui.common.widgets import held
+from recsys.ui.common.widgets import held, typed_choice
 from recsys.ui.common.work import computed
 from recsys.ui.data import draft
 from recsys.ui.data.draft import CHOICES
@@ -33,7 +33,7 @@ def preview_of(names: tuple[str, ...], reading: Reading, part: str = "log") -> P
 def encoding() -> None:
     chosen = CHOICES.get().reading.encoding
     state = bound(CHOICES, "reading.encoding", chosen)
-    st.selectbox(options=dict.fromkeys([*ENCODINGS, chosen]), accept_new_options=True, **state)
+    st.selectbox(**typed_choice(state, dict.fromkeys([*ENCODINGS, chosen])))
 
 
 def own_encoding(file: str) -> None:
@@ -46,10 +46,10 @@ def own_encoding(file: str) -> None:
     chosen = reading.encoding_of(file)
     st.selectbox(
         markup(t"Encoding of {file} alone"),
-        dict.fromkeys([*ENCODINGS, chosen]),
-        accept_new_options=True,
         width=340,
-        **held(f"encoding of {file}", chosen, choose),
+        **typed_choice(
+            held(f"encoding of {file}", chosen, choose), dict.fromkeys([*ENCODINGS, chosen])
+        ),
     )
 
 
@@ -68,8 +68,9 @@ def proposed(shown: Preview) -> Roles:
 
 
 def role(shown: Preview, roles: Roles, name: str) -> None:
-    state = bound(CHOICES, f"reading.columns.{name}", getattr(roles, name) or "")
-    st.selectbox(options=["", *shown.columns], format_func=lambda name: name or "none", **state)
+    options = ["", *shown.columns]
+    state = bound(CHOICES, f"reading.columns.{name}", getattr(roles, name) or "", among=options)
+    st.selectbox(options=options, format_func=lambda name: name or "none", **state)
 
 
 def lacking(shown: Preview, roles: Roles) -> str:
@@ -121,8 +122,9 @@ def meanings(names: list[str], roles: Roles) -> None:
     answers = meanings_of(vars(roles), CHOICES.get().reading)
     with st.container(horizontal=True):
         for name in names:
-            state = held(f"event {name}", answers.get(event_key(name)), partial(_answer, [name]))
-            st.selectbox(plain(name[:60]), MEANINGS, None, placeholder="Choose", width=140, **state)
+            meant, answer = answers.get(event_key(name)), partial(_answer, [name])
+            state = held(f"event {name}", meant, answer, MEANINGS, clearable=True)
+            st.selectbox(plain(name[:60]), MEANINGS, placeholder="Choose", width=140, **state)
 
 
 def _answer(names: list[str], meaning: str | None) -> None:

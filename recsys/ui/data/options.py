@@ -24,8 +24,10 @@ def more_settings(shown: Preview, roles: Roles, known_events: list[str]) -> None
     zone, unit, order, header, layout = st.columns(5)
     with layout:
         control(CHOICES, "reading.layout")
-    state = bound(CHOICES, "reading.time_zone", reading.time_zone)
-    zone.selectbox(options=time_zones(reading.time_zone), **state)
+    zones = time_zones(reading.time_zone)
+    zone.selectbox(
+        options=zones, **bound(CHOICES, "reading.time_zone", reading.time_zone, among=zones)
+    )
     with unit:
         control(CHOICES, "reading.time_unit")
     with order:

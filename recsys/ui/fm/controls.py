@@ -92,8 +92,8 @@ def label_choice(data: PageData, key: str) -> None:
 
     names, field = data.rows.column_names, data.settings.field_at("task.label")
     label = data.settings.task.label
-    chosen = held(key, label if label in names else None, choose)
-    st.selectbox(str(field.title), names, None, help=field.description, **chosen)
+    chosen = held(key, label if label in names else None, choose, names)
+    st.selectbox(str(field.title), names, help=field.description, **chosen)
 
 
 def _question(data: PageData) -> None:
@@ -106,7 +106,7 @@ def _question(data: PageData) -> None:
         help="What the model predicts. Choosing another resets the rows and features.",
         label_visibility="collapsed",
         width=235,
-        **held("fm question", asked, _ask),
+        **held("fm question", asked, _ask, _QUESTIONS),
     )
 
 

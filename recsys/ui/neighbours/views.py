@@ -21,6 +21,7 @@ from recsys.sources.base import ItemSource
 from recsys.sources.covisit import associations, tables
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
+from recsys.ui import sidebar
 from recsys.ui.common import charts, links, pickers
 from recsys.ui.common.tables import RANK, Shown, download_table, show_table
 from recsys.ui.common.text import about, halt, markup, plain, show_errors
@@ -54,8 +55,7 @@ def built_matrix(
 def chosen_matrix(dataset: Dataset, recipe: Recipe) -> NeighbourMatrix:
     """Offer the recipe's matrices, and wait for the chosen one."""
     row = st.container(horizontal=True, gap="medium")
-    with row:
-        source = pickers.matrix(recipe)
+    source = sidebar.matrix_controls(dataset)
     matrix = built_matrix(dataset, recipe, source)
     learned = sampled(dataset.log, recipe)
     if isinstance(source, Covisitation):
@@ -122,7 +122,7 @@ def graph(log: EventLog, matrix: NeighbourMatrix) -> None:
 def pairs_of_session(dataset: Dataset, recipe: Recipe) -> None:
     log, learned = dataset.log, sampled(dataset.log, recipe)
     with st.container(horizontal=True):
-        session, source = pickers.session(log), pickers.matrix(recipe)
+        session, source = pickers.session(log), sidebar.matrix_controls(dataset)
     if not isinstance(source, Covisitation):
         halt(markup(t"**{source.name}** counts no pairs of events. Choose a matrix."))
     settings = source.on(learned, recipe)

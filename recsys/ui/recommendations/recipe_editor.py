@@ -90,11 +90,10 @@ def _entries(part: str, title: str, kinds: Mapping[str, str], unset: Mapping[str
         if names:
             st.selectbox(title, names, **linked(key, names))
         if kinds:
-            adding = held(f"add {part}", None, partial(_add, part))
+            adding = held(f"add {part}", None, partial(_add, part), kinds)
             st.selectbox(
                 markup(t"Add a {noun}"),
                 kinds,
-                None,
                 placeholder="Choose a kind",
                 disabled=is_full,
                 width=220,
