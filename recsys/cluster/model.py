@@ -11,18 +11,19 @@ import pyarrow as pa
 
 from recsys.cluster.client import Cluster, Future
 from recsys.cluster.reading import SpreadLog, joined
-from recsys.core.arrays import Floats
+from recsys.core.arrays import Floats, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
 from recsys.data.log import EventLog
-from recsys.data.stats import LogStats, events_of, recent_counts
+from recsys.data.stats import LogStats, recent_counts
 from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
+from recsys.recommend.scorers.plan import sources_needed
 from recsys.recommend.scorers.priors import ItemPriors, priors_of
-from recsys.recommend.scorers.scorer import Scorer, sources_needed
+from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.shortfalls import (
     NothingToCount,
     require_neighbours,
@@ -33,8 +34,8 @@ from recsys.recommend.settings import Recipe
 from recsys.recommend.weighting import latest, weights_for
 from recsys.scoring.settings import Goal
 from recsys.sources.covisit import plan
-from recsys.sources.covisit.kernel import MatrixRows, merge_rows, sum_rows
-from recsys.sources.covisit.matrix import index_items, join_rows, ready_to_pair
+from recsys.sources.covisit.kernel import MatrixRows, merge_rows
+from recsys.sources.covisit.matrix import PairCounter, join_rows
 from recsys.sources.covisit.settings import Matrix
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.customers.histories import histories_of
@@ -131,11 +132,9 @@ def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, source: Covisitati
 def _sum(
     part: EventLog, matrix: Matrix, recipe: Recipe, times: tuple[int, int], ranges: list[Any]
 ) -> list[MatrixRows]:
-    part = ready_to_pair(part, matrix)
-    events, weighting = events_of(part), plan.weighting_of(matrix, recipe.type_weights, times)
-    index = index_items(part, plan.reach_of(matrix), weighting)
+    counter = PairCounter(part, matrix, recipe.type_weights, time_range=times)
     buffers = plan.new_row_buffers(part.n_items)
-    return [sum_rows(events, index, first, stop, weighting, 0, buffers) for first, stop in ranges]
+    return [counter.sums(np.arange(*span), 0, buffers) for span in ranges]
 
 
 def _merge(
@@ -150,7 +149,8 @@ def _merge(
 
 def _join(tops: list[tuple[MatrixRows, int]]) -> NeighbourMatrix:
     parts = [rows for rows, _ in tops]
-    return NeighbourMatrix(*join_rows(parts, sum(len(rows.neighbour) for rows in parts)))
+    lengths, neighbour, weight = join_rows(parts, sum(len(rows.neighbour) for rows in parts))
+    return NeighbourMatrix(offsets_of(lengths), neighbour, weight)
 
 
 def _model(

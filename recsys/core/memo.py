@@ -74,8 +74,7 @@ class Memo:
         """Return the key's value, which is this one unless another thread was first."""
         size = _ENTRY_BYTES + bytes_held(value)
         is_small = size < _SMALL_BYTES
-        share = cache_budget() // _SMALL_SHARE
-        room = share if is_small else cache_budget() - share
+        room = _room(is_small)
         with _lock:
             if entry := self._use(key):
                 return cast(Value, entry.value)
@@ -85,6 +84,11 @@ class Memo:
             freed = _shrink(is_small, room)
         _note_freed(freed)
         return value
+
+    def renew(self, key: Hashable, value: object) -> None:
+        """Put a value in the place of the key's last one."""
+        self.forget(lambda other: other == key)
+        self.keep(key, value)
 
     def forget(self, is_doomed: Callable[[Hashable], bool]) -> None:
         with _lock:
@@ -110,6 +114,15 @@ def cache_budget() -> int:
     if not text.isdecimal():
         raise RecsysError(f"RECSYS_CACHE_MB is '{text}'. Set it to whole megabytes, such as 2000.")
     return int(text) * 1_000_000
+
+
+def fits_cache(size: float) -> bool:
+    return size <= _room(is_small=False)
+
+
+def _room(is_small: bool) -> int:
+    share = cache_budget() // _SMALL_SHARE
+    return share if is_small else cache_budget() - share
 
 
 def forget_everywhere(is_doomed: Callable[[Hashable], bool]) -> None:

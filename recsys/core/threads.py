@@ -10,6 +10,9 @@ from typing import Any
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step
 
+MOST_STEPS = 200
+"""However small a chunk size is, it makes no more steps. They would save no memory."""
+
 _MOST_THREADS = 1024
 
 

@@ -17,6 +17,7 @@ from recsys.data.stats import stats_of
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.fitting import fit_regardless
 from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.recommend.scorers.scorer import are_few
 from recsys.recommend.settings import Recipe
 from recsys.scoring import metrics
 from recsys.scoring.holdout import hold_out
@@ -224,7 +225,8 @@ def evaluate_on(
     train, visible = _scorable(split, goal).train, split.visible
     is_users = goal.lists_for == "users"
     # A sweep or a search must be able to score settings that count nothing.
-    model, shortfall = fit_regardless(train, recipe, None if is_users else visible, progress, goal)
+    test, on_demand = None if is_users else visible, are_few(visible.n_sessions, train.n_items)
+    model, shortfall = fit_regardless(train, recipe, test, progress, goal, on_demand)
     if is_users:
         users = visible.session_ids.to_pylist()
         lists = model.recommend_for_users(

@@ -24,8 +24,8 @@ from recsys.fm.settings import FmSettings
 from recsys.fm.solvers.base import Diverged
 from recsys.ingest.read import LogLike
 from recsys.recommend.recipes import RecipeLike, load_recipe
+from recsys.recommend.scorers.plan import NO_RETURNS
 from recsys.recommend.scorers.priors import priors_of
-from recsys.recommend.scorers.scorer import NO_RETURNS
 from recsys.recommend.settings import Recipe
 from recsys.scoring.holdout import hold_out
 from recsys.scoring.settings import Goal, Holdout

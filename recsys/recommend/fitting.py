@@ -23,6 +23,7 @@ def fit(
     *,
     test: LogLike | None = None,
     goal: Goal = Goal(),
+    on_demand: bool = False,
     progress: Progress = silent,
     **controls: Any,
 ) -> Model:
@@ -33,27 +34,35 @@ def fit(
         recipe: A recipe, its name, or its TOML file.
         test: The sessions to recommend for. Only a recipe that learns from test events sees them.
         goal: What the lists should be good at. With `unseen_only`, they hide seen items.
+        on_demand: Whether to build a matrix's rows only when a list needs them. The lists are the
+            same, and on a large log a few of them come much sooner.
         progress: Is called with each step, and may raise to stop.
         **controls: Settings that overrule the recipe's, such as `window="2h"`.
     """
     recipe, train = load_recipe(recipe, **controls), as_log(log)
     sessions = None if test is None or test is log else as_log(test)
-    model, shortfall = fit_regardless(train, recipe, sessions, progress, Goal.model_validate(goal))
+    goal = Goal.model_validate(goal)
+    model, shortfall = fit_regardless(train, recipe, sessions, progress, goal, on_demand)
     if shortfall:
         raise NothingToCount(shortfall)
     return model
 
 
 def fit_regardless(
-    log: EventLog, recipe: Recipe, test: EventLog | None, progress: Progress, goal: Goal = Goal()
+    log: EventLog,
+    recipe: Recipe,
+    test: EventLog | None,
+    progress: Progress,
+    goal: Goal = Goal(),
+    on_demand: bool = False,
 ) -> tuple[Model, str]:
     """The model, and why its settings leave nothing to count, if they do."""
     if goal.unseen_only:
         recipe = recipe.replace(hide_seen=True)
     learned = learning_log(log, recipe, test)
     weights = weights_for(log, recipe, goal, progress)
-    scorer, reranker = scorer_of(learned, recipe, progress, weights), None
-    shortfall = why_no_neighbours(scorer, stats_of(learned))
+    scorer = scorer_of(learned, recipe, progress, weights, on_demand and not recipe.reranker)
+    shortfall, reranker = why_no_neighbours(scorer, stats_of(learned), progress), None
     if recipe.reranker:
         scorer, reranker = learn_reranker(sampled(log, recipe), learned, scorer, goal, progress)
     whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.

@@ -3,21 +3,24 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 lazy import pandas as pd
 
-from recsys.core.arrays import Floats
+from recsys.core.arrays import Floats, Ints
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
 from recsys.data.log import EventLog
 from recsys.data.stats import recent_counts, stats_of
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.recipes import RecipeLike, load_recipe
-from recsys.recommend.scorers.priors import priors_of
-from recsys.recommend.scorers.scorer import Scorer, sources_needed
-from recsys.recommend.scorers.shortfalls import require_neighbours
+from recsys.recommend.scorers.plan import sources_needed
+from recsys.recommend.scorers.priors import ItemPriors, priors_of
+from recsys.recommend.scorers.scorer import Scorer
+from recsys.recommend.scorers.shortfalls import likely_paired, require_neighbours
 from recsys.recommend.scorers.weights import UNFITTED
 from recsys.recommend.settings import Recipe
+from recsys.sources.base import ItemSource
 from recsys.sources.covisit.tables import neighbour_tables
 from recsys.sources.customers.histories import histories_of
 from recsys.sources.neighbours import NeighbourMatrix
@@ -40,14 +43,35 @@ def learning_log(log: EventLog, recipe: Recipe, test: EventLog | None = None) ->
 
 
 def scorer_of(
-    log: EventLog, recipe: Recipe, progress: Progress = silent, weights: Floats = UNFITTED
+    log: EventLog,
+    recipe: Recipe,
+    progress: Progress = silent,
+    weights: Floats = UNFITTED,
+    on_demand: bool = False,
 ) -> Scorer:
     """The recipe's scorer with its sources, on a log that is already sampled."""
-    recipe, newest = recipe.for_types(log.type_counts), log.time_range[1]
-    priors = priors_of(stats_of(log), recipe, partial(recent_counts, log, newest=newest), weights)
-    sources, needed = recipe.all_sources, sources_needed(recipe, priors)
-    learned = {at: sources[at].fit(log, recipe, progress) for at in needed}
-    return Scorer(recipe, learned, priors, histories_of(log) if recipe.has_user_lists else None)
+    recipe = recipe.for_types(log.type_counts)
+    priors, sources = _priors(log, recipe, weights), recipe.all_sources
+    learned = {
+        at: None if isinstance(sources[at], ItemSource) else sources[at].fit(log, recipe, progress)
+        for at in sources_needed(recipe, priors)
+    }
+    histories = histories_of(log) if recipe.has_user_lists else None
+    scorer = Scorer(
+        recipe, learned, priors, histories, log=log if None in learned.values() else None
+    )
+    return scorer if on_demand else scorer.whole(progress)
+
+
+def _priors(log: EventLog, recipe: Recipe, weights: Floats) -> ItemPriors:
+    """The log remembers them, since few settings act on them."""
+
+    def work_out() -> ItemPriors:
+        recent = partial(recent_counts, log, newest=log.time_range[1])
+        return priors_of(stats_of(log), recipe, recent, weights)
+
+    key = "priors", recipe.scorer, recipe.blending, recipe.fill, weights.tobytes()
+    return log.memo.get(key, work_out)
 
 
 def matrix_of(
@@ -58,6 +82,19 @@ def matrix_of(
     matrix = source.fit(log, recipe, progress)
     require_neighbours(matrix, recipe, source, lambda: stats_of(log))
     return matrix
+
+
+def rows_of(
+    log: EventLog, recipe: Recipe, items: Ints, name: str | None = None, progress: Progress = silent
+) -> NeighbourMatrix:
+    """As `matrix_of`, but only some items are sure to have their rows. It is far quicker."""
+    learned, source = sampled(log, recipe), recipe.item_source(name)
+    wanted = np.zeros(log.n_items, np.bool_)
+    wanted[items] = True
+    rows = source.rows(learned, recipe, wanted, progress)
+    if not len(rows.neighbour):
+        rows = source.rows(learned, recipe, wanted | likely_paired(stats_of(learned)), progress)
+    return rows if len(rows.neighbour) else matrix_of(log, recipe, name, progress)
 
 
 def neighbours(

@@ -13,7 +13,7 @@ from recsys.core.arrays import Flags, Ints, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress
-from recsys.core.threads import chunks_of, in_threads
+from recsys.core.threads import MOST_STEPS, chunks_of, in_threads
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
@@ -26,9 +26,17 @@ from recsys.recommend.scorers.amounts_kernel import ANY, BOUGHT, NOT_BOUGHT
 from recsys.recommend.scorers.history_kernel import TopItems, count_shortfalls
 from recsys.recommend.scorers.parts import PINNED, Wording, main_parts
 from recsys.recommend.scorers.parts_kernel import POPULAR
-from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items, queries_of, user_queries
+from recsys.recommend.scorers.scorer import (
+    Batch,
+    Scorer,
+    are_few,
+    new_top_items,
+    queries_of,
+    user_queries,
+)
 from recsys.recommend.scorers.weights import NEXT_ORDER
 from recsys.sources.base import Queries
+from recsys.sources.controls import DEFAULT_CHUNK_SIZE
 from recsys.sources.customers.histories import BOUGHT_TYPE
 
 LONGEST_LIST = 10_000
@@ -118,40 +126,45 @@ class ListMaker:
     def lists(self, sessions: EventLog, k: int, progress: Progress, reasons: bool = False) -> Lists:
         """Every target's lists."""
 
-        def batch_of(chunk: slice) -> Batch:
-            return self.scorer.batch(self.queries(sessions.session_range(chunk.start, chunk.stop)))
+        def queries_in(chunk: slice) -> Queries:
+            return self.queries(sessions.session_range(chunk.start, chunk.stop))
 
-        return self._lists("session", sessions.session_ids, batch_of, k, progress, reasons)
+        return self._lists("session", sessions.session_ids, queries_in, k, progress, reasons)
 
     def user_lists(
         self, ids: pa.Array, codes: Ints, k: int, progress: Progress, reasons: bool
     ) -> Lists:
         """A list for each user. One with the code -1 gets what anyone would."""
-
-        def batch_of(chunk: slice) -> Batch:
-            return self.scorer.batch(user_queries(codes[chunk]))
-
-        return self._lists("user", ids, batch_of, k, progress, reasons)
+        return self._lists(
+            "user", ids, lambda chunk: user_queries(codes[chunk]), k, progress, reasons
+        )
 
     def _lists(
         self,
         query: Query,
         ids: pa.Array,
-        batch_of: Callable[[slice], Batch],
+        queries_in: Callable[[slice], Queries],
         k: int,
         progress: Progress,
         reasons: bool,
     ) -> Lists:
+        chunks = self._chunks(len(ids), checked_length(k))
+        if self.scorer.log is not None:
+            if are_few(len(ids), self.scorer.n_items):
+                ready = self.scorer.ready_for(list(map(queries_in, chunks)), progress)
+            else:
+                ready = self.scorer.whole(progress)
+            return replace(self, scorer=ready)._lists(query, ids, queries_in, k, progress, reasons)
         first_alike, first = ([0], NEXT_ORDER) if query == "user" else (self._first_alike, 0)
         # Where the three lists are alike, one array serves them all.
-        shape = (len(TARGETS) if any(first_alike) else 1, len(ids), checked_length(k))
+        shape = (len(TARGETS) if any(first_alike) else 1, len(ids), k)
         needed = (16 if reasons else 8) * math.prod(shape)
         require_memory(needed, "These lists", "Recommend for fewer sessions.")
         item, score = np.empty(shape, np.int32), np.zeros(shape, np.float32)
         why = np.empty(shape if reasons else (*shape[:2], 0), np.int64)
 
         def run(chunk: slice) -> tuple[int, int]:
-            batch = batch_of(chunk)
+            batch = self.scorer.batch(queries_in(chunk))
             item[:, chunk] = -1
             for target, alike in enumerate(first_alike[: len(item)]):
                 out = TopItems(item[target, chunk], score[target, chunk])
@@ -165,10 +178,6 @@ class ListMaker:
             made = np.ascontiguousarray(item[:, chunk])
             return count_shortfalls(*batch, self._has_neighbours, made)
 
-        size = self.scorer.recipe.chunk_size
-        if self.reranker or self.scorer.recipe.sources or self.selection or self.scorer.histories:
-            size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
-        chunks = chunks_of(shape[1], size)
         counts = np.sum(list(in_threads(run, chunks, "Making lists", progress)), axis=0)
         whole = (len(first_alike), *shape[1:])
         arrays = np.broadcast_to(item, whole), np.broadcast_to(score, whole)
@@ -177,6 +186,14 @@ class ListMaker:
             return made
         detail = Detail(np.broadcast_to(why, whole), self.wording.cells)
         return replace(made, details={"reason": detail})
+
+    def _chunks(self, n_queries: int, k: int) -> list[slice]:
+        """Slower lists go in smaller chunks, so that they can be stopped at once."""
+        recipe = self.scorer.recipe
+        size = max(recipe.chunk_size, min(n_queries // MOST_STEPS, DEFAULT_CHUNK_SIZE))
+        if recipe.scorer == "sum" or self.selection:
+            size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
+        return chunks_of(n_queries, size)
 
     def main_reasons(self, batch: Batch, target: int, listed: TopItems) -> Ints:
         """A code for each place, which `wording` spells."""

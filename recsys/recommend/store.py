@@ -22,8 +22,9 @@ from recsys.recommend.reranking.feature_kernel import FeatureIndex
 from recsys.recommend.reranking.features import Indexes, feature_names
 from recsys.recommend.reranking.rankers import RANKERS
 from recsys.recommend.reranking.reranker import Reranker, RerankReport
+from recsys.recommend.scorers.plan import sources_needed
 from recsys.recommend.scorers.priors import NO_ITEM_TERMS, ItemPriors
-from recsys.recommend.scorers.scorer import Scorer, sources_needed
+from recsys.recommend.scorers.scorer import Scorer
 from recsys.recommend.scorers.weights import LISTS, UNFITTED
 from recsys.recommend.settings import Recipe
 from recsys.recommend.users import without_addresses

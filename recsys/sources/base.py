@@ -11,7 +11,7 @@ from recsys.core.progress import Progress
 from recsys.core.settings import Searched, Settings
 from recsys.data.types import TARGETS, Target
 from recsys.sources.controls import Controls
-lazy from recsys.core.arrays import Array, Ints
+lazy from recsys.core.arrays import Array, Flags, Ints
 lazy from recsys.data.log import EventArrays, EventLog
 lazy from recsys.sources.customers.habits import Habits
 lazy from recsys.sources.neighbours import NeighbourMatrix
@@ -70,6 +70,12 @@ class ItemSource(Source):
     def fit(self, log: EventLog, controls: Controls, progress: Progress) -> NeighbourMatrix:
         size = log.n_items
         return log.memo.get(self._key(), lambda: self.learn(log, progress).checked(size, size))
+
+    def rows(
+        self, log: EventLog, controls: Controls, items: Flags, progress: Progress
+    ) -> NeighbourMatrix:
+        """The flagged items' rows, as `fit` has them. Any other row may be empty."""
+        return self.fit(log, controls, progress)
 
 
 class QuerySource(Source):

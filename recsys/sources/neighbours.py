@@ -1,6 +1,6 @@
 """Each item's or query's best items: the common currency of sources."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -34,6 +34,17 @@ class NeighbourMatrix:
     def row(self, item: int) -> tuple[Ints, Floats]:
         places = slice(self.starts[item], self.starts[item + 1])
         return self.neighbour[places], self.weight[places]
+
+    def with_rows(self, other: NeighbourMatrix) -> NeighbourMatrix:
+        """Its own rows and another's. Each row is empty in one of the two."""
+        if not len(self.neighbour):
+            return other
+        starts = self.starts + other.starts
+        is_own = np.repeat(self.starts[1:] > self.starts[:-1], np.diff(starts))
+        neighbour, weight = np.empty(len(is_own), np.int32), np.empty(len(is_own), np.float32)
+        for part, places in ((self, is_own), (other, ~is_own)):
+            neighbour[places], weight[places] = part.neighbour, part.weight
+        return replace(other, starts=starts, neighbour=neighbour, weight=weight)
 
     def checked(self, n_rows: int, n_items: int) -> NeighbourMatrix:
         """Itself, if it is safe for the kernels."""

@@ -128,6 +128,16 @@ def test_top_k_and_ties_are_exact(rows, matrix, weights):
         assert found == sorted(row, key=lambda pair: -pair[1])[: matrix.neighbours]
 
 
+@settings(max_examples=300)
+@given(random_rows, st.builds(Matrix, **counting, **weighing), type_weights, st.randoms())
+def test_rows_on_demand_are_those_of_the_whole_matrix(rows, matrix, weights, random):
+    log = log_of(rows)
+    items = sorted(random.sample(range(log.n_items), random.randint(1, log.n_items)))
+    whole, part = (build_matrix(log, matrix, weights, 3, items=i) for i in (None, np.array(items)))
+    for item in range(log.n_items):
+        np.testing.assert_equal(part.row(item), whole.row(item) if item in items else ([], []))
+
+
 @given(random_rows, st.builds(Matrix, **counting), type_weights)
 def test_a_sessions_verdicts_agree_with_the_kernel(rows, matrix, weights):
     log = log_of([(0, *row[1:]) for row in rows[:40]])

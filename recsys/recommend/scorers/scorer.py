@@ -1,18 +1,21 @@
 """Add up what a recipe's sources propose for sessions."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recsys.core.arrays import Flags, Floats, Ints, frozen
+from recsys.core.arrays import Flags, Ints, frozen
+from recsys.core.progress import Progress, silent
+from recsys.core.threads import in_threads
 from recsys.data.log import NEVER, EventArrays, EventLog
 from recsys.data.stats import events_of
 from recsys.data.ties import in_tie_order
-from recsys.data.types import EVENT_TYPES, ORDER, TARGETS
-from recsys.recommend.scorers.amounts_kernel import ANY, BOUGHT, MOST_AGREEING, Summing
+from recsys.data.types import EVENT_TYPES, TARGETS
+from recsys.recommend.scorers.amounts_kernel import ANY, BOUGHT, Summing
 from recsys.recommend.scorers.history_kernel import (
     HISTORY,
     PER_QUERY,
@@ -20,29 +23,24 @@ from recsys.recommend.scorers.history_kernel import (
     Matrices,
     TopItems,
 )
+from recsys.recommend.scorers.plan import identity_of, summing_of, voting_of
 from recsys.recommend.scorers.priors import ItemPriors
-from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, sum_up
+from recsys.recommend.scorers.sum_kernel import HOP_WIDTH, HopRows, flag_hop_rows, sum_up
 from recsys.recommend.scorers.votes_kernel import Voting, vote
 from recsys.recommend.scorers.weights import (
-    AGREEMENT,
-    BY_HABITS,
-    IS_SEEN,
     N_WEIGHTS,
     NEXT_ORDER,
-    SOURCES,
-    STEPS_BACK,
-    TWO_HOPS,
 )
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.sources.base import ItemSource, Queries, QuerySource, Source
+from recsys.sources.covisit.index import shared_indexes
 from recsys.sources.covisit.plan import type_bits
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.customers.habits import NO_HABITS, SESSION_EVENTS, Habits, recall
 from recsys.sources.customers.histories import Histories
 from recsys.sources.neighbours import NeighbourMatrix
 
-NO_RETURNS = 0.04
-"""Where fewer events than this are on a seen item, 'sum' spends no places on seen items."""
+_ITEMS_PER_QUERY = 20  # With fewer, the queries need so many rows that it is quicker to build all.
 
 _local = threading.local()
 
@@ -65,6 +63,7 @@ class Scorer:
     allowed: int = ANY  # of the items that the user has bought, or has not
     n_unknown: int = 0  # items beyond the model's, which the sessions may hold
     excluded: Flags = field(default_factory=lambda: np.zeros(0, np.bool_))  # per item, or none
+    log: EventLog | None = None  # to build rows from on demand; `learned` then has no matrices
 
     @cached_property
     def popular(self) -> Ints:
@@ -80,7 +79,7 @@ class Scorer:
     @cached_property
     def first_alike(self) -> list[int]:
         """For each target, the first that has the same lists."""
-        keys = [_identity(self.scoring(at)) for at in range(len(TARGETS))]
+        keys = [identity_of(self.scoring(at)) for at in range(len(TARGETS))]
         return [keys.index(key) for key in keys]
 
     @property
@@ -90,14 +89,62 @@ class Scorer:
     @cached_property
     def neighbours(self) -> dict[int, NeighbourMatrix]:
         """The item sources' matrices."""
-        return {at: m for at, m in self.learned.items() if isinstance(m, NeighbourMatrix)}
+        learned = self.whole().learned
+        return {at: m for at, m in learned.items() if isinstance(m, NeighbourMatrix)}
 
     @cached_property
     def query_sources(self) -> dict[int, QuerySource]:
         used = {at: self.recipe.all_sources[at] for at in self.learned}
         return {at: source for at, source in used.items() if isinstance(source, QuerySource)}
 
+    def whole(self, progress: Progress = silent) -> Scorer:
+        """With every row of its matrices."""
+        if self.log is None:
+            return self
+        with shared_indexes():
+            built = {at: s.fit(self.log, self.recipe, progress) for at, s in self._waiting.items()}
+        return replace(self, learned=self.learned | built, log=None)
+
+    def with_rows(self, items: Flags, progress: Progress, hops: Flags | None = None) -> Scorer:
+        """With some items' rows in every matrix, and per source those of `hops` too."""
+        if self.log is None:
+            return self
+        built = {
+            at: each.rows(
+                self.log, self.recipe, items if hops is None else items | hops[at], progress
+            )
+            for at, each in self._waiting.items()
+        }
+        return replace(self, learned=self.learned | built, log=None)
+
+    def ready_for(self, parts: Sequence[Queries], progress: Progress = silent) -> Scorer:
+        """With the rows that some queries' lists read. It is fit for no other queries."""
+        own = np.zeros(self.n_items, np.bool_)
+        for item in (queries.events.item for queries in parts):
+            own[item[item < self.n_items]] = True
+        ready = self.with_rows(own, progress)
+        if self.log is None or self.recipe.scorer == "votes":
+            return ready
+        # A hop starts from the best candidates so far, so each round of rows may ask for more.
+        lists = sorted(set(self.first_alike)) if len(parts[0].events.item) else [NEXT_ORDER]
+        wanted = np.tile(own, (len(self.recipe.all_sources), 1))
+        tasks = [(queries, np.ones((len(lists), len(queries.user)), np.bool_)) for queries in parts]
+
+        def flag(task: tuple[Queries, Flags]) -> None:
+            batch = ready.batch(task[0])
+            for at, is_open in zip(lists, task[1], strict=True):
+                rows = HopRows(is_built, wanted, is_open)
+                flag_hop_rows(*batch, self.scoring(at), self.buffers(), rows)
+
+        while tasks := [task for task in tasks if task[1].any()]:
+            is_built = wanted.copy()
+            list(in_threads(flag, tasks, "Finding the rows to build", progress))
+            ready = self.with_rows(own, progress, wanted)
+        return ready
+
     def batch(self, queries: Queries) -> Batch:
+        if self.log is not None:
+            return self.ready_for([queries]).batch(queries)
         if habits := self._habits(queries):
             queries = queries._replace(habits=habits)
         proposed = {
@@ -140,6 +187,11 @@ class Scorer:
         users, starts = queries.user.astype(np.int64), np.array(queries.start)
         return recall(self.histories, users, starts, most, self.buffers().place)
 
+    @property
+    def _waiting(self) -> dict[int, ItemSource]:
+        used = {at: self.recipe.all_sources[at] for at in self.learned}
+        return {at: source for at, source in used.items() if isinstance(source, ItemSource)}
+
     @cached_property
     def _scorings(self) -> dict[int, Voting | Summing]:
         return {}
@@ -147,11 +199,11 @@ class Scorer:
     def _scoring(self, target: int) -> Voting | Summing:
         wanted = None if self.recipe.fill else 0
         if self.recipe.scorer == "votes":
-            return _voting(self.recipe, self.priors, target, self.popular[:wanted])
+            return voting_of(self.recipe, self.priors, target, self.popular[:wanted])
         at = self.priors.served_by(target)
         by_item, popular = self.priors.weighted(at)
         popular = self._without_excluded(popular[: 0 if self.allowed == BOUGHT else wanted])
-        return _summing(self.recipe, self.priors, at, by_item, popular, self.allowed)
+        return summing_of(self.recipe, self.priors, at, by_item, popular, self.allowed)
 
     def _without_excluded(self, items: Ints) -> Ints:
         return items[~self.excluded[items]] if len(self.excluded) else items
@@ -172,6 +224,11 @@ class Scorer:
             source_types=np.array(types, np.int64),
             habits=NO_HABITS,
         )
+
+
+def are_few(n_queries: int, n_items: int) -> bool:
+    """Whether rows are best built on demand for so many queries."""
+    return n_queries * _ITEMS_PER_QUERY < n_items
 
 
 def queries_of(
@@ -204,12 +261,6 @@ def new_top_items(n_sessions: int, size: int) -> TopItems:
     )
 
 
-def sources_needed(recipe: Recipe, priors: ItemPriors) -> list[int]:
-    """The positions of the sources that some list adds up, or that a reranker may look at."""
-    strengths = np.array([_strengths(recipe, priors, at) for at in range(len(TARGETS))])
-    return [at for at, each in enumerate(strengths.T) if recipe.reranker or each.any()]
-
-
 def _buffers_for(n_items: int) -> ListBuffers:
     """This thread's working memory. It is kept, since clearing it costs more than one list."""
     if not hasattr(_local, "buffers") or len(_local.buffers.score) < n_items:
@@ -235,64 +286,3 @@ def _buffers_for(n_items: int) -> ListBuffers:
 
 def _types_of(source: Source) -> int:
     return type_bits(source.sources if isinstance(source, Covisitation) else EVENT_TYPES)
-
-
-def _strengths(recipe: Recipe, priors: ItemPriors, target: int) -> Floats:
-    """What each source counts for in a target's list."""
-    sources = recipe.all_sources
-    if recipe.scorer == "votes":
-        return np.array([s.strength > 0 and TARGETS[target] in s.lists for s in sources], float)
-    name = TARGETS[priors.fallback_targets[target]]
-    strengths = np.array([s.strength * (name in s.lists) for s in sources], float)
-    suited = np.array([source.suits_baskets for source in sources], bool)
-    if priors.is_baskets and strengths[suited].any():
-        strengths = strengths * suited * strengths.sum() / strengths[suited].sum()
-    return strengths
-
-
-def _identity(scoring: Voting | Summing) -> tuple[object, ...]:
-    """What can differ between targets."""
-    if isinstance(scoring, Voting):
-        return tuple(scoring.strengths)
-    returns = scoring.seen, scoring.return_rate, scoring.hide_seen
-    return *scoring.strengths, scoring.by_step[1], *returns, *scoring.weights
-
-
-def _voting(recipe: Recipe, priors: ItemPriors, target: int, popular: Ints) -> Voting:
-    type_weights = np.array(recipe.type_weights.by_code())
-    return Voting(_strengths(recipe, priors, target), type_weights, popular, recipe.hide_seen)
-
-
-def _summing(
-    recipe: Recipe, priors: ItemPriors, at: int, by_item: Floats, popular: Ints, allowed: int
-) -> Summing:
-    """For the list at a position in LISTS."""
-    target = priors.fallback_targets[ORDER] if at == NEXT_ORDER else at
-    strengths, blending = _strengths(recipe, priors, target), recipe.blending
-    can_hop = strengths * [isinstance(source, ItemSource) for source in recipe.all_sources]
-    rate, weights = float(priors.return_rates[target]), np.array(priors.weights[at])
-    factors = np.exp(weights)
-    # A click follows from the last few events; a purchase from the whole visit.
-    decay = blending.history_decay * (1 if TARGETS[target] == "clicks" else 0.5)
-    two_hop = blending.two_hop * (0.2 if priors.is_baskets else 1) * can_hop.any()
-    customer = blending.customer_strength * (1 if at == NEXT_ORDER else 0.1)
-    return Summing(
-        strengths=strengths * factors[SOURCES:][: len(strengths)],
-        type_weights=np.array(recipe.type_weights.by_code()),
-        by_step=(1.0 + np.arange(HISTORY)) ** -decay,
-        seen=blending.seen_strength * rate,
-        return_rate=min(1.0, 10 * rate) * float(factors[IS_SEEN]),
-        hide_seen=recipe.hide_seen or rate < NO_RETURNS,
-        hop_matrix=int(can_hop.argmax()) if can_hop.any() else 0,
-        two_hop=float(two_hop * factors[TWO_HOPS]),
-        priors=by_item,
-        by_popularity=priors.by_popularity,
-        popular=popular,
-        customer=float(customer),
-        by_habits=float(0.3 * customer * factors[BY_HABITS] * can_hop.any()),
-        allowed=allowed,
-        weights=weights,
-        item_terms=priors.item_terms,
-        by_back=(1.0 + np.arange(HISTORY)) ** weights[STEPS_BACK],
-        by_agreement=(1.0 + np.arange(MOST_AGREEING + 1)) ** weights[AGREEMENT],
-    )

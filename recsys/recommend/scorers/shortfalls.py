@@ -1,9 +1,13 @@
 """Say why a recipe's settings leave nothing to count."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
-from recsys.core.arrays import Ints
+import numpy as np
+
+from recsys.core.arrays import Flags, Ints
 from recsys.core.errors import RecsysError
+from recsys.core.progress import Progress, silent
 from recsys.core.settings import format_duration
 from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES
@@ -19,17 +23,25 @@ class NothingToCount(RecsysError):
     """No neighbour could come of these settings."""
 
 
-def why_no_neighbours(scorer: Scorer, stats: LogStats) -> str:
+def why_no_neighbours(scorer: Scorer, stats: LogStats, progress: Progress = silent) -> str:
     """Why the settings let no list draw on neighbours; empty if one can, or if the log is why."""
-    recipe, built = scorer.recipe, scorer.neighbours
-    if not built or recipe.sources or not _has_pairs(stats):
+    recipe = scorer.recipe
+    if not scorer.learned or recipe.sources or not _has_pairs(stats):
         return ""
     needs_weights = recipe.scorer == "sum" or any(m.weight_by_type for m in recipe.matrices)
     if needs_weights and not stats.type_counts @ recipe.type_weights.by_code():
         return _weightless(_present(EVENT_TYPES, stats.type_counts))
-    if any(len(matrix.neighbour) for matrix in built.values()):
-        return ""
-    return _why_empty(recipe, recipe.matrices[min(built)], stats)
+    for built in (partial(scorer.with_rows, likely_paired(stats)), scorer.whole):
+        if any(len(matrix.neighbour) for matrix in built(progress).neighbours.values()):
+            return ""
+    return _why_empty(recipe, recipe.matrices[min(scorer.learned)], stats)
+
+
+def likely_paired(stats: LogStats) -> Flags:
+    """Some frequent items. If one has neighbours, there is no need to look through the rest."""
+    flags = np.zeros(len(stats.events), np.bool_)
+    flags[stats.by_popularity[4 ** np.arange(1, 6) % len(flags)]] = True
+    return flags
 
 
 def require_neighbours(

@@ -1,5 +1,7 @@
 """The scorer 'sum': neighbours' weights, summed over a history weighted by recency and type."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from recsys.core.arrays import Array
@@ -35,6 +37,14 @@ _TOUCHED = 1e-30
 _ENOUGH_CANDIDATES = 100
 
 
+class HopRows(NamedTuple):
+    """Flags, for matrices whose rows are built on demand."""
+
+    is_built: Array  # sources × items
+    is_wanted: Array
+    is_open: Array  # per session: whether it may need a row that is not wanted yet
+
+
 @lean_kernel
 def sum_up(
     events: EventArrays,
@@ -50,6 +60,27 @@ def sum_up(
         counts = _fill(summing, matrices.habits, buffers, out.item.shape[1], counts)
         _cut(summing, matrices.habits, excluded, buffers, counts, out, session)
         forget(matrices.habits, buffers, counts)
+
+
+@lean_kernel
+def flag_hop_rows(
+    events: EventArrays, matrices: Matrices, summing: Summing, buffers: ListBuffers, rows: HopRows
+) -> None:
+    """Go through the open sessions with the rows that there are, and flag those that lack."""
+    noted = buffers.contributions
+    for session in range(len(events.offsets) - 1):
+        if rows.is_open[session]:
+            counts = propose(events, matrices, summing, buffers, session)
+            forget(matrices.habits, buffers, counts)
+            at, is_lacking, is_last_hop = 0, False, counts.touched >= _ENOUGH_CANDIDATES
+            while noted[at, 0] >= 0:
+                matrix, item, hop = int(noted[at, 0]), int(noted[at, 1]), noted[at, 3]
+                if hop and not rows.is_built[matrix, item]:
+                    rows.is_wanted[matrix, item] = is_lacking = True
+                at, is_last_hop = at + 1, is_last_hop and hop < 2
+            rows.is_open[session] = is_lacking and (
+                len(matrices.habits.item) > 0 or not is_last_hop
+            )
 
 
 @lean_kernel

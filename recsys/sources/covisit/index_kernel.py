@@ -9,97 +9,130 @@ from recsys.core.compiled import inline, kernel
 from recsys.core.vectors import prefetch
 from recsys.data.log import EventArrays
 from recsys.data.ties import end_of_tie
+from recsys.sources.controls import LONGEST_SESSION
+
+FOREVER = 1 << 62
 
 
 class Reach(NamedTuple):
-    """Which events may pair up."""
+    """Which events may pair up. By default, all that ever do."""
 
-    last_events: int
-    most_events: int  # what `last_events` may grow to, so as not to part events that share a time
-    before: int  # microseconds
-    after: int
-    max_gap: int
-    source_types: int  # one bit per type code
+    last_events: int = LONGEST_SESSION
+    most_events: int = LONGEST_SESSION  # for `last_events`, so as not to part equal times
+    before: int = FOREVER  # microseconds
+    after: int = FOREVER
+    source_types: int = 0b1111  # one bit per type code
 
 
 class Index(NamedTuple):
-    """Item `a`'s entries are `entries[starts[a]:starts[a + 1]]`, in the order of the log."""
+    """Row `a`'s entries are `entries[starts[a]:starts[a + 1]]`, in the order of the log."""
 
     starts: Array
     entries: Array
-    marks: Array  # uint16 per event: its step in the session × 4 + its type; or empty
 
 
 @inline
-def unpack_entry(entry: int) -> tuple[int, int, int, int]:
-    """An event's position, its window's start and end, and whether it is its item's first."""
-    position = entry >> 27
-    return position, position - (entry >> 14 & 0x1FFF), position + (entry >> 1 & 0x1FFF), entry & 1
+def unpack_entry(entry: int) -> tuple[int, int, int]:
+    """An event's position, and the start and end of the events that it may pair with."""
+    position = entry >> 29
+    return position, position - (entry >> 16 & 0x1FFF), position + (entry >> 3 & 0x1FFF)
 
 
 @inline
-def first_kept(events: EventArrays, session: int, reach: Reach) -> int:
+def _entry(position: int, start: int, end: int, kind: int, is_first: bool) -> int:
+    """The lowest bit says whether it is the item's first entry in its session."""
+    return position << 29 | (position - start) << 16 | (end - position) << 3 | kind << 1 | is_first
+
+
+@inline
+def first_kept(time: Array, start: int, end: int, reach: Reach) -> int:
     """Where a session's last events start."""
-    offsets, _, time, _ = events
-    end = offsets[session + 1]
-    start = max(offsets[session], end - reach.last_events)
-    floor = max(offsets[session], end - reach.most_events)
-    while start > floor and time[start - 1] == time[start]:
-        start -= 1
-    return int(start)
+    floor, first = max(start, end - reach.most_events), max(start, end - reach.last_events)
+    while first > floor and time[first - 1] == time[first]:
+        first -= 1
+    return int(first)
+
+
+@inline
+def in_time(
+    time: Array, reach: Reach, position: int, kept: tuple[int, int], low: int, high: int
+) -> tuple[int, int]:
+    """The `kept` events within an event's time window, from a guess that does not end too late."""
+    (start, end), now = kept, time[np.uint64(position)]
+    while now - time[np.uint64(low)] > reach.before:
+        low += 1
+    while low > start and now - time[np.uint64(low - 1)] <= reach.before:
+        low -= 1
+    while high < end and time[np.uint64(high)] - now <= reach.after:
+        high += 1
+    return low, high
 
 
 @kernel
-def count_sources(events: EventArrays, reach: Reach, n_items: int) -> Array:
-    """How many entries each item will have."""
-    offsets, item, _, kind = events
-    counts = np.zeros(n_items, np.int32)
-    for session in range(len(offsets) - 1):
-        for at in range(first_kept(events, session, reach), offsets[session + 1]):
-            counts[np.uint32(item[np.uint64(at)])] += reach.source_types >> kind[np.uint64(at)] & 1
-    return counts
-
-
-@kernel
-def write_entries(events: EventArrays, reach: Reach, cursor: Array, index: Index) -> None:
-    """Write each item's entries in the order of the log, from its `cursor` on."""
+def count_entries(events: EventArrays, reach: Reach, counts: Array) -> None:
+    """Add to each item's count how many entries it will have."""
     offsets, item, time, kind = events
-    _, entries, marks = index
-    last_session = np.full(len(cursor), -1, np.int32)
-    step = np.zeros(reach.most_events + 1, np.int64)
     for session in range(len(offsets) - 1):
-        start, end = first_kept(events, session, reach), offsets[session + 1]
-        for at in range(start + 1, end):
-            step[at - start] = step[at - start - 1] + (time[at] != time[at - 1])
-        low = high = start
-        for at in range(start, end):
-            coming = item[min(at + 16, len(item) - 1)]
-            prefetch(cursor, coming)
-            prefetch(last_session, coming)
-            if len(marks):
-                marks[at] = step[at - start] << 2 | kind[at]
-            if not reach.source_types >> kind[at] & 1:
-                continue
-            now, here = time[at], step[at - start]
-            while now - time[low] > reach.before or here - step[low - start] > reach.max_gap:
-                low += 1
-            while (
-                high < end
-                and time[high] - now <= reach.after
-                and step[high - start] - here <= reach.max_gap
-            ):
-                high += 1
-            source = np.uint32(item[at])
-            is_first = last_session[source] != session
-            last_session[source] = session
-            entries[cursor[source]] = at << 27 | (at - low) << 14 | (high - at) << 1 | is_first
-            cursor[source] += 1
+        end = offsets[session + 1]
+        for at in range(first_kept(time, offsets[session], end, reach), end):
+            counts[np.uint32(item[np.uint64(at)])] += reach.source_types >> kind[np.uint64(at)] & 1
 
 
 @kernel
-def mark_first_types(
-    events: EventArrays, reach: Reach, counted: int, n_items: int, marks: Array
-) -> None:
+def write_entries(events: EventArrays, reach: Reach, cursors: Array, entries: Array) -> None:
+    """Write each item's entries in the order of the log.
+
+    An item's `cursors` are the place of its next entry, and the end of its last one's session.
+    """
+    offsets, item, time, kind = events
+    last = len(item) - 1
+    for session in range(len(offsets) - 1):
+        end = offsets[session + 1]
+        start = first_kept(time, offsets[session], end, reach)
+        low, high = start, start if reach.after < FOREVER else end
+        for at in range(start, end):
+            prefetch(cursors, 2 * item[np.uint64(min(at + 16, last))])
+            if reach.source_types >> kind[np.uint64(at)] & 1:
+                low, high = in_time(time, reach, at, (start, end), low, high)
+                source = np.uint32(item[np.uint64(at)])
+                slot, is_first = cursors[source, 0], cursors[source, 1] != end
+                entries[np.uint64(slot)] = _entry(at, low, high, kind[np.uint64(at)], is_first)
+                cursors[source, 0], cursors[source, 1] = slot + 1, end
+
+
+@kernel
+def entries_within(index: Index, items: Array, time: Array, reach: Reach) -> Index:
+    """Some rows of an index of all events, with only the source types and the last events."""
+    starts, entries = index
+    borders = np.zeros(len(items) + 1, np.int64)
+    for row in range(len(items)):
+        borders[row + 1] = borders[row] + starts[items[row] + 1] - starts[items[row]]
+    kept, count = np.empty(borders[-1], np.int64), 0
+    for row in range(len(items)):
+        session = 0
+        for at in range(starts[items[row]], starts[items[row] + 1]):
+            entry = entries[np.uint64(at)]
+            position, start, end = unpack_entry(entry)
+            first = first_kept(time, start, end, reach)
+            kept[np.uint64(count)] = _entry(position, first, end, 0, end != session)
+            is_kept = (position >= first) & reach.source_types >> (entry >> 1 & 3)
+            count, session = count + is_kept, end if is_kept else session
+        borders[row + 1] = count
+    return Index(borders, kept[:count])
+
+
+@kernel
+def write_marks(events: EventArrays, marks: Array) -> None:
+    """Give each event its step × 4 + its type, as uint16. Only differences of steps matter."""
+    offsets, _, time, kind = events
+    step = 0
+    for at in range(offsets[0], offsets[-1]):
+        step += time[np.uint64(at)] != time[np.uint64(max(0, at - 1))]
+        marks[np.uint64(at)] = step << 2 | kind[np.uint64(at)]
+
+
+@kernel
+def mark_first_types(events: EventArrays, counted: int, n_items: int, marks: Array) -> None:
     """Mark an item's events that share a time with the first of their `counted` types (as bits).
 
     Only one of them counts once per session, and then it cannot matter which.
@@ -107,7 +140,8 @@ def mark_first_types(
     offsets, item, time, kind = events
     types = np.zeros(n_items, np.uint8)
     for session in range(len(offsets) - 1):
-        start, end = first_kept(events, session, reach), offsets[session + 1]
+        end = offsets[session + 1]
+        start = max(offsets[session], end - LONGEST_SESSION)
         while start < end:
             stop = end_of_tie(time, start, end)
             if stop - start > 1:

@@ -12,7 +12,8 @@ from recsys.core.compiled import inline, kernel, lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
 from recsys.core.vectors import prefetch
 from recsys.data.log import EventArrays
-from recsys.sources.covisit.index_kernel import Index, unpack_entry
+from recsys.sources.controls import LONGEST_SESSION
+from recsys.sources.covisit.index_kernel import FOREVER, Index, Reach, in_time, unpack_entry
 
 ONE = 1 << 24
 
@@ -37,6 +38,16 @@ class Weighting(NamedTuple):
     newest: int
 
 
+class Pairing(NamedTuple):
+    """All that decides the sums."""
+
+    events: EventArrays
+    marks: Array  # uint16 per event: its step × 4 + its type; or empty if neither matters
+    reach: Reach  # its time window, unless the entries have that already
+    max_gap: int
+    weighting: Weighting
+
+
 class Selection(NamedTuple):
     """How sums become ranked weights."""
 
@@ -45,6 +56,7 @@ class Selection(NamedTuple):
     row_scale: Array  # per item, or empty for none
     column_scale: Array
     by_popularity: Array  # items, or empty if ties go to the first pair
+    popularity_rank: Array  # per item, or likewise
     sharpness: float  # 0 for none
 
 
@@ -66,47 +78,33 @@ class MatrixRows(NamedTuple):
 
 @kernel
 def top_rows(
-    events: EventArrays,
-    index: Index,
-    first: int,
-    stop: int,
-    weighting: Weighting,
-    selection: Selection,
-    buffers: RowBuffers,
+    pairing: Pairing, items: Array, index: Index, selection: Selection, buffers: RowBuffers
 ) -> MatrixRows:
-    """The best neighbours of the items from `first` to `stop`."""
-    rows = _room(index, first, stop, selection.keep, np.float32)
+    """The best neighbours of some items, for each of which the index has a row."""
+    rows = _room(index, selection.keep, np.float32)
     best, size = np.empty(selection.keep, np.int64), 0
-    for source in range(first, stop):
-        count = _add_windows(events, index, source, weighting, buffers)
-        rows.lengths[source - first] = _take_top(
-            source, count, selection, buffers, best, rows, size
-        )
-        size += rows.lengths[source - first]
+    for row, source in enumerate(items):
+        count = _add_windows(pairing, index, row, source, buffers)
+        rows.lengths[row] = _take_top(source, count, selection, buffers, best, rows, size)
+        size += rows.lengths[row]
     return MatrixRows(rows.lengths, rows.neighbour[:size], rows.weight[:size])
 
 
 @kernel
 def sum_rows(
-    events: EventArrays,
-    index: Index,
-    first: int,
-    stop: int,
-    weighting: Weighting,
-    least: int,
-    buffers: RowBuffers,
+    pairing: Pairing, items: Array, index: Index, least: int, buffers: RowBuffers
 ) -> MatrixRows:
     """Every fixed-point sum of at least `least`, in the order of each pair's first occurrence."""
     cells, touched, _ = buffers
-    rows, size = _room(index, first, stop, len(cells), np.int64), 0
-    for source in range(first, stop):
-        for at in range(_add_windows(events, index, source, weighting, buffers)):
+    rows, size = _room(index, len(cells), np.int64), 0
+    for row, source in enumerate(items):
+        for at in range(_add_windows(pairing, index, row, source, buffers)):
             cell = cells[touched[at]]
             if cell.sum >= least:
                 rows.neighbour[size], rows.weight[size] = touched[at], cell.sum
-                rows.lengths[source - first] += 1
+                rows.lengths[row] += 1
                 size += 1
-            cell.sum = 0
+            cell.sum = cell.counted_in = 0
     return MatrixRows(rows.lengths, rows.neighbour[:size].copy(), rows.weight[:size].copy())
 
 
@@ -132,54 +130,59 @@ def merge_rows(
 
 
 @kernel
-def _room(index: Index, first: int, stop: int, keep: int, dtype: type) -> MatrixRows:
-    starts, entries, _ = index
+def _room(index: Index, keep: int, dtype: type) -> MatrixRows:
+    starts, entries = index
     room = 0
-    for source in range(first, stop):
+    for row in range(len(starts) - 1):
         pairs = 0
-        for at in range(starts[source], starts[source + 1]):
-            _, low, high, _ = unpack_entry(entries[at])
-            pairs += high - low - 1
+        for at in range(starts[row], starts[row + 1]):
+            _, start, end = unpack_entry(entries[at])
+            pairs += end - start - 1
             if pairs >= keep:
                 break
         room += min(pairs, keep)
-    return MatrixRows(
-        np.zeros(stop - first, np.int32), np.empty(room, np.int32), np.empty(room, dtype)
-    )
+    lengths = np.zeros(len(starts) - 1, np.int32)
+    return MatrixRows(lengths, np.empty(room, np.int32), np.empty(room, dtype))
 
 
 @lean_kernel
-def _add_windows(
-    events: EventArrays,
-    index: Index,
-    source: int,
-    weighting: Weighting,
-    buffers: RowBuffers,
-) -> int:
+def _add_windows(pairing: Pairing, index: Index, row: int, source: int, buffers: RowBuffers) -> int:
     """Add up one item's pairs. Return how many neighbours they touch."""
-    _, item, time, _ = events
-    starts, entries, marks = index
+    (_, item, time, _), marks, reach, max_gap, weighting = pairing
+    starts, entries = index
     cells, touched, _ = buffers
     is_flat, once, _, by_mark, by_length, time_decay, age_decay, age_rise, oldest, newest = (
         weighting
     )
     count = visit = reached = 0
+    last, is_timed = len(entries) - 1, min(reach.before, reach.after) < FOREVER
+    near = min(max_gap, 8) if is_timed else max_gap  # as far as a window is likely to go
     cells[source].sum = 1  # Looks touched, so an item never becomes its own neighbour.
-    for at in range(starts[source], starts[source + 1]):
-        coming, coming_start, coming_end, _ = unpack_entry(entries[min(at + 8, len(entries) - 1)])
-        prefetch(item, coming_start)
-        prefetch(item, coming_end - 1)
+    for at in range(starts[row], starts[row + 1]):
+        coming, low, high = _around(entries[np.uint64(min(at + 8, last))], near)
+        prefetch(item, low)
+        prefetch(item, high - 1)
+        if len(marks):
+            prefetch(marks, low)
+            prefetch(marks, high - 1)
+        if is_timed:
+            prefetch(time, low)
+            prefetch(time, high - 1)
+        if is_timed or age_rise or age_decay:
+            prefetch(time, coming)
         if len(cells) > _CACHED_CELLS:
-            _, low, high, _ = unpack_entry(entries[min(at + 2, len(entries) - 1)])
+            _, low, high = _around(entries[np.uint64(min(at + 2, last))], near)
             for other in range(low, high):
                 prefetch(cells, item[np.uint64(other)])
-        position, low, high, is_first = unpack_entry(entries[at])
-        visit = at + 1 if is_first and once else visit
-        worth = ONE * by_length[high - low - 1]
+
+        position, low, high = _within_steps(entries[np.uint64(at)], marks, max_gap)
+        if is_timed:
+            low, high = in_time(time, reach, position, (low, high), position, position)
+        worth = ONE * by_length[np.uint64(high - low - 1)]
         if once:  # Where the session's last window overlaps this one, all is counted already.
-            low, reached = low if is_first else max(low, reached), high
+            visit += entries[np.uint64(at)] & 1
+            low, reached = max(low, reached), high
         if age_rise or age_decay:
-            prefetch(time, coming)
             worth *= 1 + age_rise * (time[position] - oldest)
             worth *= np.exp2(age_decay * (time[position] - newest)) if age_decay else 1
         if is_flat:
@@ -188,9 +191,7 @@ def _add_windows(
                 count = _add(cells, touched, count, item[np.uint64(other)], amount, visit)
             continue
 
-        prefetch(marks, coming_start)
-        prefetch(marks, coming_end - 1)
-        here = marks[position] >> 2 << 2
+        here = marks[np.uint64(position)] >> 2 << 2
         for other in range(low, high):
             weight = by_mark[np.uint16(marks[np.uint64(other)] - here)]
             if not weight:
@@ -199,8 +200,33 @@ def _add_windows(
                 weight *= np.exp2(-time_decay * abs(time[other] - time[position]))
             amount = _fixed(worth * weight)
             count = _add(cells, touched, count, item[np.uint64(other)], amount, visit)
-    cells[source].sum = 0
+    cells[source].sum = cells[source].counted_in = 0
     return count
+
+
+@inline
+def _around(entry: int, most: int) -> tuple[int, int, int]:
+    """An entry's position and window, with at most so many events on either side."""
+    position, start, end = unpack_entry(entry)
+    return position, max(start, position - most), min(end, position + most + 1)
+
+
+@inline
+def _within_steps(entry: int, marks: Array, max_gap: int) -> tuple[int, int, int]:
+    """The same for steps. They hold as many events, or more where events share a time."""
+    position, low, high = _around(entry, max_gap)
+    if max_gap < LONGEST_SESSION:
+        _, start, end = unpack_entry(entry)
+        while low > start and _steps(marks, low - 1, position) <= max_gap:
+            low -= 1
+        while high < end and _steps(marks, position, high) <= max_gap:
+            high += 1
+    return position, low, high
+
+
+@inline
+def _steps(marks: Array, earlier: int, later: int) -> int:
+    return int((marks[np.uint64(later)] >> 2) - (marks[np.uint64(earlier)] >> 2) & 0x3FFF)
 
 
 @inline
@@ -232,7 +258,7 @@ def _take_top(
 ) -> int:
     """Append the best of the touched sums to `rows`, and clear the sums. Return how many."""
     cells, touched, keys = buffers
-    _, sums_to_one, row_scale, column_scale, by_popularity, sharpness = selection
+    _, sums_to_one, row_scale, column_scale, by_popularity, _, sharpness = selection
     scale = row_scale[source] / ONE if len(row_scale) else 1 / ONE
     if sums_to_one:
         total = 0
@@ -244,7 +270,7 @@ def _take_top(
         cell = cells[target]
         weight = cell.sum * scale * (column_scale[target] if len(column_scale) else 1.0)
         keys[at] = rank_key(weight, cell.popularity_rank if len(by_popularity) else at)
-        cell.sum = 0
+        cell.sum = cell.counted_in = 0
     kept = select_top(keys, count, best)
     item_of_tie = by_popularity if len(by_popularity) else touched
     for at in range(kept):

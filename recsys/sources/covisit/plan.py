@@ -5,25 +5,21 @@ import numpy as np
 from recsys.data.stats import LogStats
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
 from recsys.sources.controls import LONGEST_SESSION, TypeWeights
-from recsys.sources.covisit.index_kernel import Reach
+from recsys.sources.covisit.index_kernel import FOREVER, Reach
 from recsys.sources.covisit.kernel import CELL, RowBuffers, Selection, Weighting
 from recsys.sources.covisit.settings import Matrix
 
 DEFAULT_NEIGHBOURS = 20
-_FOREVER = 1 << 62
 
 
 def reach_of(matrix: Matrix) -> Reach:
-    window = (
-        _FOREVER if matrix.window is None else round(min(matrix.window * MICROSECONDS, _FOREVER))
-    )
+    window = FOREVER if matrix.window is None else round(min(matrix.window * MICROSECONDS, FOREVER))
     last_events = matrix.last_events or LONGEST_SESSION
     return Reach(
         last_events=last_events,
         most_events=last_events if matrix.follows_rows else LONGEST_SESSION,
         before=window if matrix.direction == "both" and matrix.backward_weight else 0,
         after=window,
-        max_gap=matrix.max_gap or LONGEST_SESSION,
         source_types=type_bits(matrix.sources),
     )
 
@@ -74,24 +70,24 @@ def needs_stats(matrix: Matrix) -> bool:
 def selection_of(matrix: Matrix, stats: LogStats | None) -> Selection:
     """`stats` may be None unless the matrix `needs_stats`."""
     row_scale = column_scale = np.empty(0)
-    by_popularity = np.empty(0, np.int32)
+    by_popularity = rank = np.empty(0, np.int32)
     if stats and matrix.normalisation == "cosine":
         row_scale = column_scale = np.maximum(stats.sessions, 1) ** -0.5
     if stats and matrix.normalisation == "lift":
         column_scale = 1 / np.maximum(stats.sessions, 1)
         row_scale = stats.n_sessions * column_scale
     if stats and matrix.ties == "popular":
-        by_popularity = stats.by_popularity
+        by_popularity, rank = stats.by_popularity, stats.popularity_rank
     keep = matrix.neighbours or DEFAULT_NEIGHBOURS
     sums_to_one = matrix.normalisation == "probability"
     sharpness = float(matrix.sharpness or 0)
-    return Selection(keep, sums_to_one, row_scale, column_scale, by_popularity, sharpness)
+    return Selection(keep, sums_to_one, row_scale, column_scale, by_popularity, rank, sharpness)
 
 
 def new_row_buffers(n_items: int, selection: Selection | None = None) -> RowBuffers:
     cells = np.zeros(n_items, CELL)
-    if selection:
-        cells["popularity_rank"][selection.by_popularity] = np.arange(len(selection.by_popularity))
+    if selection and len(selection.popularity_rank):
+        cells["popularity_rank"] = selection.popularity_rank
     return RowBuffers(cells, np.empty(n_items + 1, np.int32), np.empty(n_items, np.int64))
 
 

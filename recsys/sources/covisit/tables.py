@@ -14,7 +14,7 @@ from recsys.data.ties import in_tie_order
 from recsys.data.types import EVENT_TYPES, MICROSECONDS
 from recsys.sources.controls import TypeWeights
 from recsys.sources.covisit import plan
-from recsys.sources.covisit.index_kernel import count_sources, first_kept
+from recsys.sources.covisit.index_kernel import Reach, count_entries, first_kept
 from recsys.sources.covisit.matrix import all_pairs
 from recsys.sources.covisit.settings import Matrix
 from recsys.sources.neighbours import NeighbourMatrix
@@ -71,9 +71,14 @@ def left_out(log: EventLog, matrix: Matrix) -> LeftOut:
         )
 
     reach = plan.reach_of(Matrix(last_events=matrix.last_events, ties=matrix.ties))
-    kept = log.memo.get(reach, lambda: count_sources(events_of(log), reach, log.n_items).sum())
+    kept = log.memo.get(reach, lambda: _events_kept(log, reach))
     by_time = 1 - pairs(matrix.window) / pairs(None) if pairs(None) else 0.0
     return LeftOut(float(by_time), float((len(log) - kept) / len(log)), sample is not log)
+
+
+def _events_kept(log: EventLog, reach: Reach) -> int:
+    count_entries(events_of(log), reach, counts := np.zeros(log.n_items, np.int32))
+    return int(counts.sum())
 
 
 def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeights) -> pa.Table:
@@ -88,9 +93,9 @@ def session_pairs(log: EventLog, session: int, matrix: Matrix, weights: TypeWeig
     is_target = np.array(plan.target_weights(matrix, weights))[log.type[b]] > 0
     exclusions = [  # In the order of VERDICTS.
         (gap < 0) & (reach.before == 0),
-        np.minimum(a, b) < first_kept(events_of(log), 0, reach),
+        np.minimum(a, b) < first_kept(log.time, 0, len(log), reach),
         abs(gap) > reach.after,
-        abs(step[a] - step[b]) > reach.max_gap,
+        abs(step[a] - step[b]) > (matrix.max_gap or np.inf),
         ~is_target | (reach.source_types >> log.type[a] & 1 == 0),
     ]
     verdict = np.select(exclusions, VERDICTS[1:-1], COUNTED).astype(object)
