@@ -8,7 +8,19 @@ from typer.core import TyperCommand
 
 from recsys.cli import datasets, evaluation, fm, lists, reading, recipes, refresh, scores, serve
 from recsys.cli.outputs import check_outputs, named_paths
+from recsys.core.imports import hide_pandas, import_ahead
 from recsys.core.threads import thread_count
+
+_FITTING = ("recsys.recommend.fitting",)
+_NEEDS = frozendict(
+    inspect=(),
+    neighbours=("recsys.recommend.learning",),
+    submit=_FITTING,
+    fit=_FITTING,
+    recommend=_FITTING,
+    **{"import": ()},
+)
+"""The commands that use no DataFrame, and what each imports while it reads."""
 
 
 class CheckedCommand(TyperCommand):
@@ -17,6 +29,9 @@ class CheckedCommand(TyperCommand):
     def invoke(self, ctx: Any) -> None:
         thread_count()
         check_outputs(str(self.name), list(named_paths(self.params, ctx.params)))
+        if self.name in _NEEDS:
+            hide_pandas()
+            import_ahead(*_NEEDS[self.name])
         super().invoke(ctx)
         sys.stdout.flush()  # Here Typer takes a closed pipe quietly; at exit, Python would not.
 

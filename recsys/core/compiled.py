@@ -12,6 +12,7 @@ from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^(?:lazy )?(?:from|import) (recsys[\w.]*)(?: import (\([^)]*|.*))?", re.M)
@@ -27,7 +28,7 @@ def kernel[Function: Callable[..., Any]](
     compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
     # Without a writable folder or a source file, each process compiles for itself.
     with suppress(RuntimeError, OSError):
-        stored = FunctionCache(function)
+        stored = _StoredKernels(function)
         # numba's stamp covers one file, but callees and constants from others are compiled in.
         files = map(Path, [inspect.getfile(function), *map(inspect.getfile, callees)])
         stored._cache_file._source_stamp = b"".join(map(_stamp, files))
@@ -59,6 +60,14 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+class _StoredKernels(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import its whole compiler, and SciPy. Machine code needs neither."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache

@@ -1,5 +1,7 @@
 """The two kinds of source. A subclass holds its settings as fields, and its logic as methods."""
 
+from __future__ import annotations  # Or NamedTuple resolves the lazy imports, and --help is slow.
+
 from abc import abstractmethod
 from collections.abc import Mapping
 from operator import itemgetter

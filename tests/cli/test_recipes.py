@@ -58,7 +58,7 @@ def test_a_bad_option_exits_with_its_cause(cli, files, tmp_path, options, messag
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, recsys.cli; print(*sys.modules)"
+    script = "import sys, recsys.cli.program; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "numba", "pyarrow", "streamlit"} & set(loaded)
 

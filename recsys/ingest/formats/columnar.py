@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
+from recsys.core.imports import reveal_pandas
 from recsys.data.log import ROLES
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
@@ -142,6 +143,7 @@ def _size(column: pa.Array) -> int:
 
 
 def _from_pandas(frame: Any) -> pa.Table:
+    reveal_pandas()
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
     columns = []

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from recsys.core.imports import reveal_pandas
 from recsys.data.cells import EXACT_DOUBLES, flags, matches, text
 from recsys.ingest.formats.nesting import as_json
 
@@ -25,6 +26,7 @@ def as_cells(column: pa.Array) -> pa.Array:
     try:
         return column.cast(pa.string())
     except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # Lists, raw bytes and the like.
+        reveal_pandas()  # Only its times hold nanoseconds.
         spell = as_json if pa.types.is_nested(kind) else str
         cells = [None if value in (None, []) else spell(value) for value in column.to_pylist()]
         return pa.array(cells, pa.string())

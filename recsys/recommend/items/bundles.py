@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+lazy from scipy import sparse
 lazy import pandas as pd
 
 from recsys.core.arrays import Ints, offsets_of

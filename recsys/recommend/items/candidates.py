@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+lazy from scipy import sparse
 
 from recsys.core.arrays import Array, Floats, Ints, offsets_of
 from recsys.core.files import expect_array

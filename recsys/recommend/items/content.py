@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+lazy from scipy import sparse
 
 from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.core.progress import Progress, Step

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+lazy from scipy import sparse
 
 from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.core.memory import require_memory
