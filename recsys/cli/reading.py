@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,6 +36,7 @@ commands = typer.Typer()
 
 DATASET = "dataset:"
 IN_TEST = " in the test file"
+_SHOWN_FILES = 10
 
 Texts = list[str] | None
 
@@ -210,7 +211,7 @@ def inspect(
         write_table(receipt.rejects, rejects)
     if save_mapping:
         write_text(save_mapping, mapping_of(reading, receipt.summary).to_toml())
-    report(receipt.summary, as_json)
+    report(_shown(receipt.summary, as_json), as_json)
 
 
 @commands.command("import")
@@ -227,5 +228,13 @@ def import_dataset(
     with progress_bar() as progress:
         log, sessions = source.imported_with_test(test or (), progress)
         kept = add_dataset(name or Path(source.files[0]).name, source.reading, log, sessions)
-    of_test = {"test": sessions.receipt.summary} if sessions else {}
-    report({"dataset": DATASET + kept, **log.receipt.summary, **of_test}, as_json)
+    of_test = {"test": _shown(sessions.receipt.summary, as_json)} if sessions else {}
+    report({"dataset": DATASET + kept, **_shown(log.receipt.summary, as_json), **of_test}, as_json)
+
+
+def _shown(summary: dict[str, Any], as_json: bool) -> dict[str, Any]:
+    files = summary["files"]
+    if as_json or len(files) <= _SHOWN_FILES + 1:
+        return summary
+    more = f"and {len(files) - _SHOWN_FILES:,} more, which --json lists"
+    return summary | {"files": [*files[:_SHOWN_FILES], more]}

@@ -105,7 +105,7 @@ def _parts(plan: Plan) -> list[Plan]:
 def _read(plan: Plan, file: int) -> _Piece:
     collector = Collector()
     try:
-        counts = collector.read(plan, "", silent, is_part=True)
+        [counts] = collector.read(plan, "", silent, is_part=True)
     except RecsysError as error:
         raise RecsysError(str(error)) from None  # A question's own fields would not travel.
     if not len(collector):

@@ -22,6 +22,8 @@ def text(cells: pa.Array) -> pa.Array:
     >>> text(pa.array([17850.0, 2.5, float("nan")])).to_pylist()
     ['17850', '2.5', None]
     """
+    if isinstance(cells, pa.DictionaryArray) and len(cells.dictionary) < len(cells):
+        return text(cells.dictionary.cast(pa.string())).take(cells.indices)
     if pa.types.is_floating(cells.type):
         cells = _spell_floats(cells)
     trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
@@ -65,6 +67,15 @@ def matches(cells: pa.Array, pattern: str) -> Flags:
 
 def missing(cells: pa.Array) -> Flags:
     return flags(cells.is_null()) if cells.null_count else np.zeros(len(cells), np.bool_)
+
+
+def by_distinct(cells: pa.Array) -> pa.DictionaryArray:
+    """Cells as positions among the values that occur. Null is a value too."""
+    if not pa.types.is_dictionary(cells.type):
+        return cells.dictionary_encode(null_encoding="encode")
+    used = by_distinct(cells.indices)
+    values = cells.dictionary.take(used.dictionary)
+    return pa.DictionaryArray.from_arrays(used.indices, values, safe=False)
 
 
 def tally(cells: pa.Array) -> Counter[str]:

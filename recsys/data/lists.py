@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 lazy import pandas as pd
 
-from recsys.core.arrays import Array, Floats, Ints
+from recsys.core.arrays import Array, Floats, Ints, offsets_of
 from recsys.core.memory import require_memory
 from recsys.data.catalogue import Catalogue
 from recsys.data.ids import united
@@ -100,6 +100,12 @@ class Lists:
                     **{name: spell(values[at]) for name, (values, spell) in self.details.items()},
                 }
             )
+
+
+def listed_ids(item: Ints, ids: pa.Array) -> pa.ListArray:
+    """The ids in some rows of `Lists.item`."""
+    offsets = offsets_of((item >= 0).sum(axis=1)).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, ids.take(item[item >= 0]))
 
 
 def with_empty_sessions(lists: Lists, session_ids: pa.Array | None, popular: Ints) -> Lists:

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Flags, offsets_of
+from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.core.files import as_path
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import chunks_of, in_threads, mapped_ahead
 from recsys.data.cells import is_digits
-from recsys.data.lists import Lists
+from recsys.data.lists import Lists, listed_ids
 from recsys.data.types import TARGETS
 from recsys.export.tables import csv_field, format_of, lines_of, open_output
 from recsys.recommend.settings import Recipe
@@ -106,9 +106,7 @@ class Submission:
         return lines_of(names, ",", labels)
 
     def _fields(self, target: int, sessions: slice) -> tuple[pa.Array, pa.Array]:
-        item = self.lists.item[target, sessions]
-        offsets = offsets_of((item >= 0).sum(axis=1)).astype(np.int32)
-        ids = pa.ListArray.from_arrays(offsets, self.lists.catalogue.ids.take(item[item >= 0]))
+        ids = listed_ids(self.lists.item[target, sessions], self.lists.catalogue.ids)
         names = pc.binary_join_element_wise(self.lists.query_ids[sessions], TARGETS[target], "_")
         return csv_field(names), csv_field(pc.binary_join(ids, " "))
 

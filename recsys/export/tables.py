@@ -3,12 +3,13 @@
 import gzip
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 lazy import pandas as pd
@@ -16,11 +17,14 @@ lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
 from recsys.core.files import as_path, atomic
+from recsys.core.imports import reveal_pandas
+from recsys.core.threads import mapped_ahead
 from recsys.data.cells import bytes_of
 from recsys.export.xlsx import XLSX_ROWS as XLSX_ROWS
 from recsys.export.xlsx import write_xlsx
 
 FORMATS = ("csv", "xlsx", "parquet")
+_ROWS_AT_ONCE = 50_000
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 # A negative number runs nothing, be it alone, in a list, or before a submission's `_clicks`.
 _NUMBERS = r"^-[0-9]+(\.[0-9]+)?(( -?[0-9]+)*|_[a-z]+)$"
@@ -37,6 +41,7 @@ def write_table(tables: Tables | pd.DataFrame, path: str | Path) -> None:
         path: The file, whose ending decides the format: .csv, .csv.gz, .xlsx or .parquet.
     """
     if hasattr(tables, "iloc"):
+        reveal_pandas()
         tables = pa.Table.from_pandas(tables, preserve_index=False)
     path = as_path(path)
     file_format = format_of(path, FORMATS)
@@ -115,10 +120,14 @@ def _check_flat(schema: pa.Schema) -> None:
 def _write_csv(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
     file.write(b"\xef\xbb\xbf")  # Without this mark, Excel garbles all but ASCII.
     file.write(",".join(_cells(pa.array(schema.names)).to_pylist()).encode() + b"\n")
-    for part in parts:
-        for batch in part.to_batches(500_000):
-            pieces = chain.from_iterable((",", _cells(column)) for column in batch.columns)
-            file.write(lines_of(*list(pieces)[1:]))
+    batches = (batch for part in parts for batch in part.to_batches(_ROWS_AT_ONCE))
+    with closing(mapped_ahead(_csv_lines, batches)) as lines:
+        file.writelines(lines)
+
+
+def _csv_lines(batch: pa.RecordBatch) -> memoryview:
+    pieces = chain.from_iterable((",", _cells(column)) for column in batch.columns)
+    return lines_of(*list(pieces)[1:])
 
 
 def _cells(column: pa.Array) -> pa.Array:
@@ -128,6 +137,13 @@ def _cells(column: pa.Array) -> pa.Array:
 
 
 def _write_parquet(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]) -> None:
-    with pq.ParquetWriter(file, schema) as writer:
-        for part in parts:
-            writer.write_table(part)
+    first = next(parts)
+    spread = first.take(np.arange(0, len(first), 1 + len(first) // 1000))
+    # To look each of many ids up in a dictionary takes most of the time, and saves little room.
+    coded = [
+        name
+        for name, cells in zip(schema.names, spread.columns, strict=True)
+        if cells.type != pa.string() or 2 * len(cells.unique()) <= len(cells)
+    ]
+    with pq.ParquetWriter(file, schema, use_dictionary=coded) as writer:
+        list(mapped_ahead(writer.write_table, chain([first], parts), threads=1))

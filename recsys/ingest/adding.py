@@ -19,7 +19,7 @@ from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.joins import read_side_table
 from recsys.ingest.planning.mapping import Roles, find_column
-from recsys.ingest.planning.plan import Plan, make_plans
+from recsys.ingest.planning.plan import Plan, accounts, make_plans
 from recsys.ingest.prices import listed_prices
 from recsys.ingest.read import Imported, collect_rows, finish_import, shape_sessions
 from recsys.ingest.receipt import RowCounts, make_receipt, mapping_of
@@ -85,7 +85,7 @@ def extend_log(
     log = _described(log, logs, {table.role for table in plans.side_tables})
     log = with_returns(log, total.returns[0], old_roles + roles)
 
-    files = [plan.account(each.rows) for plan, each in zip(plans.log, file_counts, strict=True)]
+    files = accounts(plans.log, file_counts)
     facts = {name: summary[name] for name in _FOUND_OUT if name in summary}
     facts["date_order"] = summary.get("date_order") or first.style.date_order
     n_new = sum(map(len, logs[1:])) - n_repeats

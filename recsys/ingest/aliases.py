@@ -136,3 +136,7 @@ def time_fit(name: str) -> float:
 
 def is_id_name(name: str) -> bool:
     return bool(re.search(rf"(\b|(?<=[가-힣])|(?<=user|item)|(?<=session)){_ID}", words(name)))
+
+
+def is_called_test(name: str) -> bool:
+    return bool(re.search(r"(?<![a-z])test(?:ing|set|data)?(?![a-z])", name.lower()))

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,6 +19,7 @@ from recsys.ingest.formats.json_lines import json_table
 from recsys.ingest.formats.libfm import is_libfm, libfm_table
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.formats.workbook import workbook_tables
+from recsys.ingest.series import in_series
 from recsys.ingest.settings import Reading
 
 
@@ -52,6 +55,18 @@ def listed(sources: TablesLike) -> list[TableLike]:
     return list(dict(zip(keys, sources, strict=True)).values())
 
 
+def open_each(sources: TablesLike, reading: Reading) -> list[list[RawTable]]:
+    """The tables in each source. Files that were named one by one may be joined, as in a folder."""
+    opened = []
+    for are_files, group in groupby(listed(sources), _is_file):
+        if not are_files:
+            opened += [open_tables(source, reading) for source in group]
+            continue
+        files = [file for path in group for file in files_at(Path(path))]  # type: ignore[arg-type]
+        opened += in_series(files, reading, partial(_tables_or_error, reading=reading))
+    return opened
+
+
 def open_tables(source: TableLike, reading: Reading) -> list[RawTable]:
     """The tables in a source: one, unless it is a folder, a zip or a workbook."""
     if isinstance(source, RawTable):
@@ -61,14 +76,26 @@ def open_tables(source: TableLike, reading: Reading) -> list[RawTable]:
             raise RecsysError(f"Cannot read a {type(source).__name__}. Give a path or a DataFrame.")
         return [_laid_out(frame_table(source, reading), reading)]
     path = Path(source)
-    tables = _tables_of(files_at(path), reading)
+    return _some(_tables_of(files_at(path), reading), path.name)
+
+
+def _is_file(source: TableLike) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_file()
+
+
+def _tables_or_error(file: InputFile, reading: Reading) -> list[RawTable]:
+    return _some(_tables(file, reading, in_zip=False), file.name.rpartition("/")[2])
+
+
+def _some(tables: list[RawTable], name: str) -> list[RawTable]:
     if not tables:
-        raise RecsysError(f"{path.name} is empty: it holds no table. Give {_FORMATS}.")
+        raise RecsysError(f"{name} is empty: it holds no table. Give {_FORMATS}.")
     return tables
 
 
 def _tables_of(files: list[InputFile], reading: Reading, in_zip: bool = False) -> list[RawTable]:
-    return [table for file in files for table in _tables(file, reading, in_zip)]
+    opened = in_series(files, reading, partial(_tables, reading=reading, in_zip=in_zip))
+    return [table for tables in opened for table in tables]
 
 
 def _tables(file: InputFile, reading: Reading, in_zip: bool) -> list[RawTable]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from recsys.data.cells import tally
 from recsys.ingest.formats.raw_table import RawTable
-from recsys.ingest.inputs import TablesLike, listed, open_tables
+from recsys.ingest.inputs import TablesLike, open_each
 from recsys.ingest.planning.mapping import Roles, by_columns, first_rows, propose
 from recsys.ingest.settings import Columns, Reading
 
@@ -39,6 +39,6 @@ def preview(sources: TablesLike, reading: Reading) -> Preview:
         is_log = bool(roles.item and (roles.session or roles.user))
         return is_log, 0 if is_log else len(roles.columns)
 
-    every = (table for source in listed(sources) for table in open_tables(source, reading))
+    every = (table for tables in open_each(sources, reading) for table in tables)
     tables = max(by_columns(every), key=likeness)
     return Preview(tables, pa.table(first_rows(tables, _ROWS)))

@@ -18,7 +18,7 @@ from recsys.ingest.formats.nested.open_ended import with_late_columns
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
-from recsys.ingest.planning.plan import Plan, make_plans
+from recsys.ingest.planning.plan import Plan, accounts, each_file, make_plans
 from recsys.ingest.preview import preview
 from recsys.ingest.prices import with_prices
 from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
@@ -135,10 +135,10 @@ def _import(
 
 
 def collect_rows(plans: list[Plan], progress: Progress) -> tuple[Collector, list[RowCounts]]:
-    collector, file_counts = Collector(), []
-    for number, plan in enumerate(plans, 1):
-        stage = f"Reading file {number} of {len(plans)}" if len(plans) > 1 else "Reading the log"
-        file_counts.append(collector.read(plan, stage, progress))
+    collector, file_counts, n_files = Collector(), list[RowCounts](), len(each_file(plans))
+    for plan in plans:
+        number = f"file {len(file_counts) + 1:,} of {n_files:,}" if n_files > 1 else "the log"
+        file_counts += collector.read(plan, f"Reading {number}", progress)
     return collector, file_counts
 
 
@@ -164,19 +164,19 @@ def finish_import(
     log = shape_sessions(log, first, counts)
     log = log if first.reading.keep_returns else with_matched_returns(log)
     log = with_returns(log, counts.returns[0], [plan.roles for plan in plans])
-    notes = reading_notes(plans, log, has_strays) + notes
+    notes = reading_notes(plans, file_counts, log, has_strays) + notes
     for table in tables:
         log = _join(log, table, notes)
     log = with_prices(log, first)
     progress(Step("Putting the events in order", 1))
     pa.default_memory_pool().release_unused()
 
-    units = dict.fromkeys(plan.style.unit or "text" for plan in plans if plan.roles.time)
-    files = [plan.account(each.rows) for plan, each in zip(plans, file_counts, strict=True)]
+    timed = (plan for plan in plans if plan.roles.time and len(plan.table.sample.lines))
+    units = dict.fromkeys(plan.style.unit or "text" for plan in timed)
     receipt = make_receipt(
         log,
         counts,
-        files=files,
+        files=accounts(plans, file_counts),
         time_unit=", ".join(units) or None,
         date_order=first.style.date_order,
         sessions_per_user=first.conventions.has_sessions_per_user or None,

@@ -25,12 +25,42 @@ RETURNS = pa.schema(
 )
 VOID = pa.schema({"session": "string", "item": "string", "time": "int64"})
 _UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+NO_REJECTS = REJECTS.empty_table()
+_NAMED_FILES = 3
 
 
 @dataclass(frozen=True)
 class Receipt:
     summary: dict[str, Any]  # Plain JSON values.
     rejects: pa.Table  # The first rejected rows, in the columns of REJECTS.
+
+
+class FileNotes:
+    """What holds for many files is said once.
+
+    >>> notes = FileNotes()
+    >>> notes.add(["a.csv"], "has no rows"), notes.add([*"bcde"], "is hidden")
+    (None, None)
+    >>> notes.sentences()
+    ['a.csv has no rows.', 'Each of 4 files, such as b, is hidden.']
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[str, list[str]] = {}
+
+    def add(self, names: list[str], fact: str) -> None:
+        self._names.setdefault(fact, []).extend(names)
+
+    def sentences(self) -> list[str]:
+        return [
+            f"{subject} {fact}."
+            for fact, names in self._names.items()
+            for subject in (
+                names
+                if len(names) <= _NAMED_FILES
+                else [f"Each of {len(names):,} files, such as {names[0]},"]
+            )
+        ]
 
 
 @dataclass
@@ -40,7 +70,7 @@ class RowCounts:
     rows: int = 0
     ignored: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
-    rejects: pa.Table = field(default_factory=REJECTS.empty_table)
+    rejects: pa.Table = field(default_factory=lambda: NO_REJECTS)
     unknown_names: Counter[str] = field(default_factory=Counter)
     event_keys: set[str] = field(default_factory=set)
     filter_values: set[tuple[Filter, str]] = field(default_factory=set)  # Those that rows have.

@@ -15,7 +15,7 @@ from recsys.data.cells import text
 from recsys.data.ids import nullable
 from recsys.ingest.aliases import name_key
 from recsys.ingest.formats.nested.open_ended import with_late_columns
-from recsys.ingest.formats.raw_table import UNNAMED, RawTable, RowBatch
+from recsys.ingest.formats.raw_table import LINES_PER_FILE, UNNAMED, RawTable, RowBatch
 from recsys.ingest.inputs import TablesLike, listed, open_tables
 from recsys.ingest.reasons import MENDS
 from recsys.ingest.settings import Reading
@@ -103,7 +103,9 @@ def _damage(table: RawTable, rows: RowBatch) -> str | None:
     if not rows.broken:
         return None
     line, reason, content = min(rows.broken)
-    return f"Line {line:,} of {table.name} is broken ({reason}): {content!r:.80}. {MENDS[reason]}"
+    file, line = divmod(line, LINES_PER_FILE)
+    name = table.names[file]
+    return f"Line {line:,} of {name} is broken ({reason}): {content!r:.80}. {MENDS[reason]}"
 
 
 def _is_spare(table: pa.Table, name: str) -> bool:

@@ -13,7 +13,8 @@ from recsys.core.errors import RecsysError
 from recsys.core.files import atomic
 from recsys.core.progress import Progress, Step
 from recsys.core.settings import Settings
-from recsys.ingest.planning.parts import Kind, is_called_test, kind_of
+from recsys.ingest.aliases import is_called_test
+from recsys.ingest.planning.parts import Kind, kind_of
 from recsys.ingest.planning.plan import make_plans
 from recsys.ingest.preview import preview
 from recsys.ingest.questions import WhichDateOrder, WhichTimeUnit
@@ -136,7 +137,8 @@ class Draft:
         """Whether a file's first rows are events."""
         try:
             plan = make_plans(self.paths((name,)), reading.for_test_file()).log[0]
-            interpret(plan, plan.table.sample).counts.refuse_if_mostly_broken(name)
+            for counts in interpret(plan, plan.table.sample).counts:
+                counts.refuse_if_mostly_broken(name)
         except RecsysError as error:
             return isinstance(error, WhichDateOrder | WhichTimeUnit)
         return True

@@ -14,6 +14,7 @@ lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
 from recsys.core.imports import reveal_pandas
+from recsys.data.cells import is_digits
 from recsys.data.log import ROLES
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import InputFile, check_unpacked, damaged
@@ -33,10 +34,10 @@ def parquet_table(file: InputFile, reading: Reading) -> RawTable:
         sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         if min(sizes, default=0) < 0 or sum(sizes) != metadata.num_rows:
             raise damaged(file.name)
-        batch_rows = _batch_rows(file, metadata)
+        batch_rows, coded = _batch_rows(file, metadata), _coded_texts(schema, metadata)
 
     def finders(groups: Sequence[int], start: int, n_rows: int) -> Iterator[Finder]:
-        with _parquet(file) as parquet:
+        with _parquet(file, read_dictionary=coded) as parquet:
             batches = parquet.iter_batches(batch_rows, groups, use_threads=False) if n_rows else ()
             yield from _finders(_checked(batches, n_rows, file), file.name, start, n_rows)
 
@@ -109,6 +110,19 @@ def _batch_rows(file: InputFile, metadata: Any) -> int:
             share = min(_BATCH_CELLS / max(1, cells), _BATCH_BYTES / max(1, size))
             rows = min(rows, int(share * group.num_rows))
     return max(1, rows)
+
+
+def _coded_texts(schema: pa.Schema, metadata: Any) -> list[int]:
+    """The text columns of a flat table that are so small that they must hold few values."""
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    if any(map(pa.types.is_nested, schema.types)) or metadata.num_columns != len(schema):
+        return []
+    sizes = (sum(g.column(at).total_uncompressed_size for g in groups) for at in range(len(schema)))
+    return [
+        at
+        for at, (kind, size) in enumerate(zip(schema.types, sizes, strict=True))
+        if kind in (pa.string(), pa.large_string()) and size < 2 * metadata.num_rows
+    ]
 
 
 def _longest_text(parquet: Any, group: int, leaf: int) -> int:
@@ -187,9 +201,20 @@ def _has_list(kind: pa.DataType) -> bool:
     return is_list(kind) or pa.types.is_map(kind)
 
 
+def _is_coded(column: pa.Array) -> bool:
+    """Few words can stay as codes. Digits are read faster as plain text."""
+    if column.type != pa.dictionary(pa.int32(), pa.string()) or column.dictionary.null_count:
+        return False
+    return 4 * len(column.dictionary) < len(column) and not is_digits(column.dictionary)
+
+
 def _finders(batches: Iterable[Any], name: str, first: int, n_rows: int) -> Iterator[Finder]:
     def find(batch: pa.RecordBatch, start: int) -> Found:
-        columns, rows = flatten(_named_apart(batch), name)
+        batch = _named_apart(batch)
+        is_flat = not any(map(pa.types.is_nested, batch.schema.types))
+        coded = {key: batch[key] for key in batch.column_names if is_flat and _is_coded(batch[key])}
+        columns, rows = flatten(batch.drop_columns(list(coded)), name)
+        columns |= coded
         return Found(columns, 1 + first + start + rows, (start + len(batch)) / max(1, n_rows))
 
     start = 0

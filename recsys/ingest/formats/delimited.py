@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from recsys.ingest import limits
 from recsys.ingest.formats.baskets import basket_table, is_ragged, item_rows
-from recsys.ingest.formats.header import SEARCHED_ROWS, filled, find_header, position_names
+from recsys.ingest.formats.header import SEARCHED_ROWS, filled, find_header, is_data, position_names
 from recsys.ingest.formats.input_file import Block, InputFile, blocks
 from recsys.ingest.formats.quoting import Records, open_lines, whole_records
 from recsys.ingest.formats.raw_table import Broken, Piece, RawTable, RowBatch, column_names
@@ -29,7 +29,7 @@ _Read = Callable[[], Iterator[Block]]
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     separator: str
     header: list[str]
     has_header: bool
@@ -39,14 +39,46 @@ class _Layout:
     agreement: float = 0  # The share of rows that it splits alike.
     is_ragged: bool = False
 
+    def columns(self, source: str) -> list[str]:
+        return column_names(self.header, source)
+
+    @cached_property
+    def spaced_quote(self) -> re.Pattern[bytes]:
+        """Arrow takes a quote after a space for part of the text."""
+        return re.compile(f'(?<=[{self.separator}]) (?="[^"])'.encode())
+
+    def has_spaced_quotes(self, start: bytes) -> bool:
+        lines = start.split(b"\n", SEARCHED_ROWS)[:SEARCHED_ROWS] if b' "' in start else ()
+        return any(map(self.spaced_quote.search, lines))
+
+    def fits(self, text: bytes) -> bool:
+        """Whether another file has this header on the same line, above rows of the same width."""
+        *above, rest = text.split(b"\n", self.lines_above_data)
+        if len(above) < self.lines_above_data or self.has_spaced_quotes(text):
+            return False
+        first = self._cells(rest.partition(b"\n")[0])
+        if not self.has_header:
+            return not above and len(first) == len(self.header) and is_data(first)
+        is_as_wide = not rest or len(first) == len(self.header)
+        return is_as_wide and self._cells(above[-1]) == self.header
+
+    def _cells(self, line: bytes) -> list[str]:
+        if b'"' in line or b" " in line:
+            return next(split_rows(line.decode() + "\n", self.separator))[0]
+        return line.decode().split(self.separator)
+
+
+def layout_of(first: bytes, reading: Reading) -> Layout:
+    layouts = (_layout(first, separator, reading) for separator in _SEPARATORS)
+    return max(layouts, key=lambda layout: layout.evidence)
+
 
 def delimited_table(file: InputFile, reading: Reading) -> RawTable:
     read: _Read = partial(blocks, file, reading.encoding_of(file.name), limits.LINE_CHARACTERS)
     first = next(read()).data
     if reading.layout == "baskets":
         return _basket_table(file.name, read, first, reading)
-    layouts = (_layout(first, separator, reading) for separator in _SEPARATORS)
-    layout = max(layouts, key=lambda layout: layout.evidence)
+    usual = layout = layout_of(first, reading)
     ragged = layout.is_ragged or _has_spaced_baskets(first, reading)
     if layout.agreement < 1 and b"\t" not in first:
         for rare in _RARE_SEPARATORS:
@@ -55,33 +87,31 @@ def delimited_table(file: InputFile, reading: Reading) -> RawTable:
             if is_sound and (rare != " " or not layout.agreement):
                 layout, read, ragged = other, partial(_tabbed, read, rare), False
                 break
-    columns = column_names(layout.header, file.name)
-
-    # Arrow takes a quote after a space for part of the text.
-    spaced_quote = re.compile(f'(?<=[{layout.separator}]) (?="[^"])'.encode())
-    has_spaced_quotes = any(map(spaced_quote.search, first.split(b"\n")[:SEARCHED_ROWS]))
+    columns, has_spaced_quotes = layout.columns(file.name), layout.has_spaced_quotes(first)
 
     def pieces() -> Iterator[Piece]:
-        data = _below(read(), layout.lines_above_data)
+        rest = read()
+        data: Iterator[Block] = chain([below(next(rest), layout.lines_above_data)], rest)
         if has_spaced_quotes:
-            data = (block._replace(data=spaced_quote.sub(b"", block.data)) for block in data)
+            data = (block._replace(data=layout.spaced_quote.sub(b"", block.data)) for block in data)
         for records in whole_records(data, layout.separator, len(columns)):
-            yield partial(_parse, records, layout.separator, columns)
+            yield partial(parse, records, layout.separator, columns)
 
     return RawTable(
-        file.name, columns, pieces, layout.has_header, layout.title_lines, is_ragged=ragged
-    )
+        file.name, columns, pieces, layout.has_header, layout.title_lines,
+        is_ragged=ragged, is_plain=layout is usual and not ragged and len(columns) > 1,
+    )  # fmt: skip
 
 
 def _tabbed(read: _Read, separator: str) -> Iterator[Block]:
     return (block._replace(data=with_tabs(block.data, separator)) for block in read())
 
 
-def _layout(first: bytes, separator: str, reading: Reading) -> _Layout:
+def _layout(first: bytes, separator: str, reading: Reading) -> Layout:
     rows = list(islice(split_rows(first.decode(), separator), SEARCHED_ROWS))
     grid, ends = [row for row, _ in rows], [0, *(end for _, end in rows)]
     if not any(map(filled, grid)):
-        return _Layout(separator, [""], False, 0, 0, (-1, 0, 0))
+        return Layout(separator, [""], False, 0, 0, (-1, 0, 0))
 
     found = find_header(grid, reading)
     first_data = found.row + found.is_present
@@ -98,7 +128,7 @@ def _layout(first: bytes, separator: str, reading: Reading) -> _Layout:
     evidence = (found.known_names, agreeing * (len(header) > 1), len(header))
     titles = sum(bool(filled(row)) for row in grid[: found.row])
     agreement = evidence[1] / (found.is_present + len(data))
-    return _Layout(
+    return Layout(
         separator, header, found.is_present, titles, ends[first_data], evidence,
         agreement, is_ragged(grid, found),
     )  # fmt: skip
@@ -106,7 +136,7 @@ def _layout(first: bytes, separator: str, reading: Reading) -> _Layout:
 
 def _basket_separator(first: bytes) -> str:
     """The one that most lines have. Items may hold spaces, unless they are all numbers."""
-    lines = first.decode().split("\n")[:SEARCHED_ROWS]
+    lines = first.decode().split("\n", SEARCHED_ROWS)[:SEARCHED_ROWS]
     if re.fullmatch(r"[\d ]*", "".join(lines)):
         return " "
     return max([*_SEPARATORS, "::"], key=lambda mark: sum(mark in line for line in lines))
@@ -141,15 +171,13 @@ def _items(block: Block, separator: str) -> RowBatch:
     return replace(item_rows(baskets.flatten(), numbers, block.done), broken=broken)
 
 
-def _below(source: Iterator[Block], n_lines: int) -> Iterator[Block]:
-    """The blocks without their first lines, which all lie in the first block."""
-    first = next(source)
+def below(first: Block, n_lines: int) -> Block:
+    """A file's first block without its first lines."""
     data = first.data.split(b"\n", n_lines)[-1]
-    yield Block(data, 1 + n_lines, first.n_lines - n_lines, first.done)
-    yield from source
+    return Block(data, 1 + n_lines, first.n_lines - n_lines, first.done)
 
 
-def _parse(records: Records, separator: str, columns: list[str]) -> RowBatch:
+def parse(records: Records, separator: str, columns: list[str]) -> RowBatch:
     broken, skipped = list(records.broken), []
 
     def skip(row: pa.csv.InvalidRow) -> str:

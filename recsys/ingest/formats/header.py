@@ -39,7 +39,7 @@ def find_header(grid: Sequence[Sequence[str]], reading: Reading) -> Header:
     if reading.header is False:
         return Header(wide[0], False, 0)
 
-    words = [number for number in sizes if not _is_data(grid[number])]
+    words = [number for number in sizes if not is_data(grid[number])]
     known = {number: len(names.intersection(map(name_key, grid[number]))) for number in words}
     if known and known[best := max(known, key=known.__getitem__)] >= 2:
         return Header(best, True, known[best])
@@ -50,13 +50,13 @@ def find_header(grid: Sequence[Sequence[str]], reading: Reading) -> Header:
         return Header(wide[0], bool(reading.header), 0)
     # An index column's name is blank, which must not let a row of data seem fuller.
     best = max(above, key=lambda number: min(usual, 1 + filled(grid[number][1:])))
-    is_data = bool(positions) and not data and not known[best] and not reading.header
-    return Header(wide[0] if is_data else best, not is_data, known[best])
+    is_row = bool(positions) and not data and not known[best] and not reading.header
+    return Header(wide[0] if is_row else best, not is_row, known[best])
 
 
 def position_names(width: int) -> list[str]:
     return [f"column {position + 1}" for position in range(width)]
 
 
-def _is_data(row: Sequence[str]) -> bool:
+def is_data(row: Sequence[str]) -> bool:
     return 4 * sum(bool(_NUMBER_OR_TIME.fullmatch(cell)) for cell in row) >= filled(row)

@@ -2,18 +2,18 @@
 
 import codecs
 import gzip
-import io
 import lzma
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from compression import zstd
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 from zipfile import BadZipFile
 
 import numpy as np
+import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.core.memory import format_bytes
@@ -22,7 +22,7 @@ from recsys.ingest.questions import WhichEncoding
 
 _GZIP = b"\x1f\x8b"
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a frame to skip.
-_FIRST_BLOCK = 1 << 19  # Characters. Small, because previews read it.
+_FIRST_BLOCK = 1 << 19  # Bytes. Small, because previews read it.
 _BLOCK = 1 << 22
 
 
@@ -81,54 +81,105 @@ def check_unpacked(name: str, packed: int, unpacked: int, most: int) -> None:
 
 def opening(file: InputFile, encoding: str) -> str:
     """The first characters of a text file, after any white space."""
-    with _decoded(file, encoding) as (_, text):
-        start = text.read(_FIRST_BLOCK)
-    if 4 * start.count("\0", 0, 100) > len(start[:100]):  # UTF-16 can pass for UTF-8 with NULs.
+    with closing(_in_utf8(file, encoding)) as chunks:
+        start = next(chunks, (b"", 0))[0]
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(start)
+    except UnicodeError:
+        raise WhichEncoding(file.name, encoding) from None
+    if 4 * text.count("\0", 0, 100) > len(text[:100]):  # UTF-16 can pass for UTF-8 with NULs.
         raise WhichEncoding(file.name, encoding)
-    return start.lstrip()
+    return _with_line_feeds(text.encode()).decode().lstrip()
 
 
-def blocks(file: InputFile, encoding: str, longest_line: int) -> Iterator[Block]:
-    # Once glibc has freed so much in one piece, it reuses each block's memory for the next.
-    np.empty(7 * _BLOCK, np.uint8)
-    size, line, unpacked = _FIRST_BLOCK, 1, 0
-    with _decoded(file, encoding) as (raw, text):
-        while lines := text.read(size):
-            lines += text.readline(longest_line + 1)
-            data = (lines if lines.endswith("\n") else lines + "\n").encode(errors="replace")
-            unpacked += len(data)
-            check_unpacked(file.name, raw.tell(), unpacked, limits.UNPACKED_BYTES)
-            if (start := _long_line(lines, longest_line)) is not None:
-                line += lines.count("\n", 0, start)
-                raise RecsysError(
-                    f"Line {line:,} of {file.name} is longer than the limit of {longest_line:,} "
-                    "characters. Check that the file is a table with one row on each line."
-                )
-            n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-            yield Block(data, line, n_lines, raw.tell() / file.size)
-            size, line = _BLOCK, line + n_lines
+def blocks(file: InputFile, encoding: str, longest_line: int) -> Generator[Block]:
+    line, unpacked, rest, position = 1, 0, b"", 0
+
+    def refuse_long_lines(data: bytes) -> None:
+        # A line has at least as many bytes as characters.
+        if _long_line(data, longest_line) is None:
+            return
+        data = data.decode(errors="ignore").encode("ascii", "replace")
+        if (start := _long_line(data, longest_line)) is not None:
+            raise RecsysError(
+                f"Line {line + data.count(b'\n', 0, start):,} of {file.name} is longer than the "
+                f"limit of {longest_line:,} characters. Check that the file is a table with one "
+                "row on each line."
+            )
+
+    def block(data: bytes) -> Block:
+        if not data.isascii() and not _is_utf8(data):
+            raise WhichEncoding(file.name, encoding)
+        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        return Block(data, line, n_lines, position / file.size)
+
+    with closing(_in_utf8(file, encoding)) as chunks:
+        for chunk, position in chunks:
+            unpacked += len(chunk)
+            check_unpacked(file.name, position, unpacked, limits.UNPACKED_BYTES)
+            data = rest + chunk
+            half_break = b"\r" * data.endswith(b"\r")  # The next chunk may start with its \n.
+            refuse_long_lines(data := _with_line_feeds(data.removesuffix(half_break)))
+            end = data.rfind(b"\n") + 1
+            rest = data[end:] + half_break
+            if end:
+                yield (whole := block(data[:end]))
+                line += whole.n_lines
+    if rest:
+        yield block(rest.removesuffix(b"\r") + b"\n")
 
 
-@contextmanager
-def _decoded(file: InputFile, encoding: str) -> Iterator[tuple[IO[bytes], IO[str]]]:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with file.open() as raw:
-        start, stream = raw.read(4), raw
-        raw.seek(0)
-        if start.startswith((_GZIP, *_ZSTD)):
-            stream = cast(IO[bytes], (gzip if start.startswith(_GZIP) else zstd).open(raw))
+def _in_utf8(file: InputFile, encoding: str) -> Generator[tuple[bytes, int]]:
+    """Chunks that mostly end with a line, each with how much of the file has been read.
+
+    UTF-8 is passed on unchecked: to decode and encode it would take longer than to parse it.
+    """
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    decoder, size = codecs.getincrementaldecoder(encoding)(), _FIRST_BLOCK
+    mark = codecs.BOM_UTF8 if is_utf8 else b""
+    with file.open() as raw, _unpacked(raw) as stream:
         try:
-            with io.TextIOWrapper(stream, codec) as text:
-                yield raw, text
+            while chunk := stream.read(size) + stream.readline(_FIRST_BLOCK):
+                is_last = len(chunk) < size
+                if not is_utf8:
+                    chunk = decoder.decode(chunk, is_last).encode(errors="replace")
+                last_break = b"\n" * (is_last and not chunk.endswith(b"\n"))
+                yield chunk.removeprefix(mark) + last_break, raw.tell()
+                if size == _FIRST_BLOCK and not is_last:
+                    # Once glibc has freed so much in one piece, it reuses each block's memory.
+                    np.empty(7 * _BLOCK, np.uint8)
+                size, mark = _BLOCK, b""
+            decoder.decode(b"", True)
         except UnicodeError:
             raise WhichEncoding(file.name, encoding) from None
 
 
-def _long_line(lines: str, longest: int) -> int | None:
-    """Where the first line of more than `longest` characters starts."""
+def _unpacked(raw: IO[bytes]) -> IO[bytes]:
+    start = raw.read(4)
+    raw.seek(0)
+    if not start.startswith((_GZIP, *_ZSTD)):
+        return raw
+    return cast(IO[bytes], (gzip if start.startswith(_GZIP) else zstd).open(raw))
+
+
+def _with_line_feeds(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _is_utf8(data: bytes) -> bool:
+    ends = pa.py_buffer(np.array([0, len(data)], np.int32))
+    try:
+        pa.Array.from_buffers(pa.string(), 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _long_line(data: bytes, longest: int) -> int | None:
+    """Where the first line of more than `longest` bytes starts."""
     start = 0
-    while len(lines) - start > longest:
-        end = lines.rfind("\n", start, start + longest + 1)
+    while len(data) - start > longest:
+        end = data.rfind(b"\n", start, start + longest + 1)
         if end < 0:
             return start
         start = end + 1

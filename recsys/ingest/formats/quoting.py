@@ -5,7 +5,7 @@ Parsers take the second for the first, and swallow every row up to the next quot
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Array, Ints
 from recsys.data.cells import matches
 from recsys.ingest import limits
 from recsys.ingest.formats.input_file import Block
@@ -31,7 +31,7 @@ class Records(NamedTuple):
     broken: Sequence[Broken] = ()
 
 
-def whole_records(source: Iterator[Block], separator: str, width: int) -> Iterator[Records]:
+def whole_records(source: Iterable[Block], separator: str, width: int) -> Iterator[Records]:
     held = None  # The lines from a quote that may close in the next block.
     for block in source:
         if held:
@@ -76,12 +76,22 @@ def _split(block: Block, separator: str, width: int, is_last: bool) -> tuple[Rec
 
 def open_lines(data: bytes, separator: str) -> Ints:
     """The lines that, read alone, end inside quotes."""
-    if b'"' not in data:
+    if b'"' not in data or _are_paired(np.frombuffer(data, np.uint8), ord(separator)):
         return np.arange(0)
     bare = f'(?:[^"{separator}][^{separator}]*)?'
     cell = f'(?:"(?:[^"]|"")*")?{bare}'
     lines = pc.split_pattern(pa.array([data]), "\n").flatten()
     return np.flatnonzero(~matches(lines, f"^{cell}(?:[{separator}]{cell})*$"))
+
+
+def _are_paired(data: Array, separator: int) -> bool:
+    """Whether each line's quotes come in pairs that start a cell, or double a quote in one."""
+    marks = np.flatnonzero((data == ord('"')) | (data == ord("\n")))
+    quotes = np.flatnonzero(data[marks] == ord('"'))
+    if len(quotes) % 2 or (quotes[1::2] - quotes[::2] != 1).any():
+        return False
+    before = data[marks[quotes[::2]] - 1]  # The last byte is a line feed.
+    return bool(((before == separator) | (before == ord("\n")) | (before == ord('"'))).all())
 
 
 def _span(lines: list[str], separator: str, width: int) -> int | None:

@@ -18,9 +18,12 @@ from recsys.core.errors import RecsysError
 from recsys.core.threads import mapped_ahead
 from recsys.data.cells import flags, is_digits, missing, text
 from recsys.ingest import limits
+from recsys.ingest.formats.input_file import InputFile
 
 UNNAMED = "Unnamed: "
 INDEX_COLUMNS = (f"{UNNAMED}0", "index", "__index_level_0__")
+LINES_PER_FILE = 1 << 32
+"""In a table of several files, each one's lines are numbered on from a multiple of this."""
 
 
 class Broken(NamedTuple):
@@ -60,6 +63,14 @@ class RawTable:
     path: Path | None = None  # The file on disk that holds it, with links resolved.
     roles: Sequence[str] = ()  # The columns that are known to play the role of their name.
     parts: Callable[[], list[RawTable]] = list  # A Parquet file's row groups, for other machines.
+    is_plain: bool = False  # Text with a usual separator, which like files may join.
+    files: Sequence[InputFile] = ()  # Those that it joins, in one batch. It has the first's name.
+    apart: Callable[[], list[RawTable]] = list  # A table for each of those.
+
+    @property
+    def names(self) -> list[str]:
+        """Of each file that it stands for."""
+        return [file.name for file in self.files] or [self.name]
 
     def batches(self) -> Iterator[RowBatch]:
         return mapped_ahead(self._parse, self.pieces())
@@ -137,6 +148,8 @@ def _blank_rows(cells: pa.RecordBatch) -> Ints:
     if pa.types.is_string(first.type):  # Quicker than trimming, and most rows fail here.
         may_be_blank = pc.or_(pc.equal(pc.binary_length(first), 0), pc.utf8_is_space(first))
         rows = np.flatnonzero(flags(may_be_blank) | missing(first))
+    elif pa.types.is_dictionary(first.type):
+        rows = np.flatnonzero(missing(text(first)))
     else:
         rows = np.flatnonzero(flags(first.is_null(nan_is_null=True)))
     for column in cells.columns[1:]:
@@ -147,9 +160,13 @@ def _blank_rows(cells: pa.RecordBatch) -> Ints:
 
 def _header_rows(cells: pa.RecordBatch) -> Ints:
     named = [name for name in cells.column_names if not name.startswith(UNNAMED)]
-    if len(named) < 2 or not pa.types.is_string(cells[named[-1]].type):
+    if len(named) < 2:
         return np.arange(0)
-    rows = np.flatnonzero(flags(pc.equal(cells[named[-1]], named[-1])))
+    last = cells[named[-1]]
+    values = last.dictionary if pa.types.is_dictionary(last.type) else last
+    if not pa.types.is_string(values.type) or pc.index(values, named[-1]).as_py() < 0:
+        return np.arange(0)
+    rows = np.flatnonzero(flags(pc.equal(last, named[-1])))
     for name in named[:-1]:
         if len(rows):
             rows = rows[flags(pc.ends_with(text(cells[name].take(rows)), name))]  # After a BOM.

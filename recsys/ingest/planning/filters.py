@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
-from recsys.data.cells import flags, matches, text
+from recsys.data.cells import by_distinct, flags, matches, text
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import column_list, find_column
@@ -25,7 +25,7 @@ class RowFilter:
 
     def apply(self, cells: pa.Array) -> tuple[Flags, set[tuple[Filter, str]]]:
         """The rows that it leaves out, and those of its values that some row has."""
-        coded = cells.dictionary_encode(null_encoding="encode")
+        coded = by_distinct(cells)
         present, wanted = by_value(coded.dictionary), by_value(pa.array(self.rule.values))
         is_listed = flags(pc.is_in(present, wanted))[np.asarray(coded.indices)]
         found = pa.array(self.rule.values).filter(pc.is_in(wanted, present)).to_pylist()

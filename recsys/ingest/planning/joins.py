@@ -112,7 +112,10 @@ def value_counts(owner: Ints, values: pa.Array) -> pa.Table:
     """The `count` of each `owner` and `value`."""
     coded = values.dictionary_encode()
     pairs = pa.table({"owner": owner, "value": coded.indices}).drop_null()
-    counts = pairs.group_by(["owner", "value"]).aggregate([([], "count_all")])
+    if len(pairs):
+        counts = pairs.group_by(["owner", "value"]).aggregate([([], "count_all")])
+    else:  # Grouping takes a slow import.
+        counts = pairs.append_column("count_all", pa.nulls(0, pa.int64()))
     spelled = coded.dictionary.take(counts["value"].combine_chunks())
     return pa.table({"owner": counts["owner"], "value": spelled, "count": counts["count_all"]})
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Flags
-from recsys.data.cells import composed, matches, text
+from recsys.data.cells import by_distinct, composed, matches, text
 from recsys.ingest.aliases import name_key, name_keys
 from recsys.ingest.settings import MEANINGS, Meaning
 
@@ -73,7 +73,7 @@ def is_void(states: pa.Array) -> Flags:
     >>> is_void(pa.array(["wc-failed", "partially_refunded", "취소완료", None, "paid"])).tolist()
     [True, False, True, False, False]
     """
-    coded = states.dictionary_encode(null_encoding="encode")
+    coded = by_distinct(states)
     names = composed(text(coded.dictionary))
     return (matches(names, _VOID) & ~matches(names, _STANDS))[np.asarray(coded.indices)]
 

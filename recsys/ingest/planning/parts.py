@@ -1,17 +1,18 @@
 """Tell apart the tables that come together: the log, its test file, products and users."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from recsys.core.errors import RecsysError
-from recsys.ingest.aliases import name_key
+from recsys.ingest.aliases import is_called_test, name_key
 from recsys.ingest.formats.raw_table import RawTable
-from recsys.ingest.inputs import TablesLike, listed, open_tables
+from recsys.ingest.inputs import TablesLike, open_each
 from recsys.ingest.planning.mapping import Roles, by_columns, find_column, log_roles, propose
 from recsys.ingest.planning.proposal import Proposal
 from recsys.ingest.questions import Question
+from recsys.ingest.receipt import FileNotes
 from recsys.ingest.settings import Columns, Reading
 
 Kind = Literal["log", "products", "users", "answers", "other"]
@@ -30,22 +31,22 @@ class LogParts:
     log: list[Mapped] = field(default_factory=list)
     test: list[Mapped] = field(default_factory=list)
     side_tables: dict[Kind, list[RawTable]] = field(default_factory=dict)  # Products and users.
-    notes: list[str] = field(default_factory=list)
+    notes: FileNotes = field(default_factory=FileNotes)
 
 
 def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> LogParts:
     """A zip, folder or workbook may hold any part. A file that is named itself must be usable."""
-    of_log, of_test = (
-        [open_tables(source, reading) for source in listed(each)] for each in (sources, test)
-    )
+    of_log, of_test = open_each(sources, reading), open_each(test, reading)
     if not of_log:
         raise RecsysError("There is no file to read. Give at least one.")
+    tested = _origins(table for tables in of_test for table in tables)
+    of_log = [[each for table in tables for each in _parted(table, tested)] for tables in of_log]
     mapped = _map([table for tables in (*of_log, *of_test) for table in tables], reading)
     parts = LogParts()
     for tables in of_test:
         logs = _logs(tables, mapped)
         parts.test += [each for each in logs if _is_test_member(each.table)] or logs
-    taken = {_origin(each.table) for each in parts.test}
+    taken = _origins(each.table for each in parts.test)
     for tables in of_log:
         _sort_out(tables, mapped, taken, parts, reading)
     if not parts.log:
@@ -55,10 +56,6 @@ def find_parts(sources: TablesLike, test: TablesLike, reading: Reading) -> LogPa
             "file, the lists are for the log's own sessions."
         )
     return parts
-
-
-def is_called_test(name: str) -> bool:
-    return bool(re.search(r"(?<![a-z])test(?:ing|set|data)?(?![a-z])", name.lower()))
 
 
 def kind_of(table: RawTable, reading: Reading) -> Kind:
@@ -115,9 +112,9 @@ def _sort_out(
     for table in tables:
         found = mapped[id(table)]
         if isinstance(found, Mapped):
-            if _origin(table) in taken or (has_training and _is_test_member(table)):
+            if _origins([table]) & taken or (has_training and _is_test_member(table)):
                 parts.test += [] if taken else [found]
-                parts.notes.append(f"{table.name} is a test file, so it is no part of the log.")
+                parts.notes.add(table.names, "is a test file, so it is no part of the log")
             else:
                 parts.log.append(found)
             continue
@@ -128,7 +125,7 @@ def _sort_out(
             alike.append(table)
         elif kind == "answers" or (logs and not (kind == "log" and _is_in_doubt(found))):
             what = "a submission, or labels" if kind == "answers" else "not an event log"
-            parts.notes.append(f"{table.name} was passed over: it is {what}.")
+            parts.notes.add(table.names, f"was passed over: it is {what}")
         else:
             raise found
 
@@ -143,9 +140,18 @@ def _refuse_order_headers(table: RawTable, logs: Sequence[Mapped]) -> None:
         )
 
 
-def _origin(table: RawTable) -> object:
-    """The same for one table, by whichever path it was reached."""
-    return (table.path, table.name.rpartition(table.path.name)[2]) if table.path else id(table)
+def _origins(tables: Iterable[RawTable]) -> set[object]:
+    """The same for one file's table, by whichever path it was reached."""
+    return {
+        (each.path, each.name.rpartition(each.path.name)[2]) if each.path else id(each)
+        for table in tables
+        for each in table.files or [table]
+    }
+
+
+def _parted(table: RawTable, tested: set[object]) -> list[RawTable]:
+    """Files that were joined come apart again if one may be the test file."""
+    return table.apart() if table.files and tested and _origins([table]) & tested else [table]
 
 
 def _is_in_doubt(question: Question) -> bool:

@@ -18,12 +18,14 @@ from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.planning.parts import Kind, LogParts, Mapped, find_parts
 from recsys.ingest.planning.time_style import (
     find_date_order,
+    mixes_styles,
     needs_date_order,
     settle_date_column,
     time_cells,
     time_style,
 )
 from recsys.ingest.questions import WhichColumn
+from recsys.ingest.receipt import RowCounts
 from recsys.ingest.settings import Reading
 from recsys.ingest.times import TimeStyle
 
@@ -51,9 +53,18 @@ class Plan:
         used = {name for role, name in self.roles if role not in _ALSO_COLUMNS}
         return [name for name in self.table.columns if name not in (*used, *INDEX_COLUMNS)]
 
-    def account(self, rows: int) -> dict[str, object]:
-        """The table's entry among a receipt's files."""
-        return {"name": self.table.name, "rows": rows, "columns": self.roles.columns}
+
+def each_file(plans: Sequence[Plan]) -> list[tuple[str, Plan]]:
+    """The name and the plan of each file, in the order of their counts."""
+    return [(name, plan) for plan in plans for name in plan.table.names]
+
+
+def accounts(plans: Sequence[Plan], file_counts: Sequence[RowCounts]) -> list[dict[str, object]]:
+    """A receipt's files."""
+    return [
+        {"name": name, "rows": counts.rows, "columns": plan.roles.columns}
+        for (name, plan), counts in zip(each_file(plans), file_counts, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,7 @@ def make_plans(
     """The log and its test file are planned together, so that they are read alike."""
     progress(Step("Opening the files"))
     parts = find_parts(sources, test, reading)
+    parts.log, parts.test = _timed_alike(parts.log), _timed_alike(parts.test)
     every = [m._replace(roles=settle_date_column(m.table, m.roles)) for m in parts.log + parts.test]
     _check_alike(every[: len(parts.log)], reading)
     _check_alike(every[len(parts.log) :], reading.for_test_file())
@@ -94,8 +106,17 @@ def make_plans(
         of_log,
         [replace(plan, reading=reading.for_test_file()) for plan in plans[len(parts.log) :]],
         [filtered(table, of_log[0].filters, of_log[0].roles.item) for table in side_tables],
-        parts.notes + parts.log[0].proposal.notes,
+        parts.notes.sentences() + parts.log[0].proposal.notes,
     )
+
+
+def _timed_alike(mapped: list[Mapped]) -> list[Mapped]:
+    """Files that were joined come apart again if they write their times in different ways."""
+    return [
+        each._replace(table=table)
+        for each in mapped
+        for table in (each.table.apart() if mixes_styles(each.table, each.roles) else [each.table])
+    ]
 
 
 def _side_tables(
@@ -109,7 +130,7 @@ def _side_tables(
         found, key = parts.side_tables.get(kind, []), getattr(plan.roles, role)
         is_used = source is None and bool(found and key)
         said = f"is the table of {kind}" if is_used else "was passed over: it is not an event log"
-        parts.notes += [f"{table.name} {said}." for table in found]
+        parts.notes.add([name for table in found for name in table.names], said)
         if is_used or source is not None:
             side_tables.append(
                 read_side_table(found if source is None else source, role, key, plan.reading)

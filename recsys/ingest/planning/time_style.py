@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
-from recsys.data.cells import matches, text
+from recsys.data.cells import matches, missing, text
 from recsys.ingest.dates import readings
-from recsys.ingest.formats.raw_table import RawTable
+from recsys.ingest.formats.raw_table import LINES_PER_FILE, RawTable
 from recsys.ingest.planning.mapping import Roles
 from recsys.ingest.questions import WhichColumn, WhichDateOrder, WhichTimeUnit
 from recsys.ingest.settings import DATE_ORDERS, DateOrder, Reading, TimeUnit
@@ -96,6 +96,18 @@ def time_style(cells: pa.Array, reading: Reading, date_order: DateOrder | None) 
     if moment <= _REAL_EPOCH:
         return replace(style, unit=unit)
     return replace(style, unit=unit, earliest=int(moment / 4), has_mixed_units=not style.unit)
+
+
+def mixes_styles(table: RawTable, roles: Roles) -> bool:
+    """Whether its files differ in having text, times of day, or numbers of some length."""
+    if not (table.files and roles.time):
+        return False
+    cells = text(table.sample.cells[roles.time])
+    files = table.sample.lines[~missing(cells)] // LINES_PER_FILE
+    firsts = cells.drop_null().take(np.unique(files, return_index=True)[1])
+    digits = pc.binary_length(pc.replace_substring_regex(numbers_in(firsts), r"\..*", ""))
+    kinds = np.asarray(pc.max_element_wise(digits, 7, skip_nulls=False).fill_null(0))
+    return len(np.unique(kinds + matches(firsts, TIME_OF_DAY))) > 1
 
 
 def needs_date_order(table: RawTable, roles: Roles) -> bool:

@@ -8,7 +8,7 @@ from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import MICROSECONDS
 from recsys.ingest.planning.meanings import REFUNDS, event_key
-from recsys.ingest.planning.plan import Plan
+from recsys.ingest.planning.plan import Plan, each_file
 from recsys.ingest.questions import WhichColumn, WhichEvents
 from recsys.ingest.receipt import RowCounts
 from recsys.ingest.rows.repeats import returns_once
@@ -19,13 +19,14 @@ def check_rows(
 ) -> RowCounts:
     """The sum of the files' counts, if they leave no question open and hold an event."""
     total = RowCounts()
-    for plan, counts in zip(plans, file_counts, strict=True):
-        counts.refuse_if_mostly_broken(plan.table.name)
+    files = list(zip(each_file(plans), file_counts, strict=True))
+    for (name, _), counts in files:
+        counts.refuse_if_mostly_broken(name)
         total.add(counts)
     total.returns = [returns_once(file_counts)]
     if not total.rows:
         raise RecsysError(f"{plans[0].table.name} is empty: it has a header and no rows.")
-    for plan, counts in zip(plans, file_counts, strict=True):
+    for (_, plan), counts in files:
         if counts.unknown_names:
             raise WhichEvents(str(plan.roles.type), total.unknown_names)
     for row_filter in plans[0].filters:

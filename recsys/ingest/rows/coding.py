@@ -1,12 +1,15 @@
 """Columns that grow by batches into plain arrays, with no Python string for an id."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from recsys.core.arrays import Array, Ints
-from recsys.data.cells import bytes_of, is_digits
+from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.threads import mapped_ahead
+from recsys.data.cells import by_distinct, bytes_of, is_digits, text
 from recsys.data.ids import in_id_order
 
 _LARGEST = np.iinfo(np.int32).max
@@ -127,11 +130,34 @@ class IdColumn:
         self._ids, self._waiting = coded.dictionary, []
 
 
+@dataclass(frozen=True)
+class TextBatch:
+    """Some rows of a column. To clean and code them takes longer than to read them."""
+
+    cells: pa.Array
+    kept: Flags | None = None
+    is_coded: bool = False
+
+    def __len__(self) -> int:
+        return len(self.cells) if self.kept is None else int(np.count_nonzero(self.kept))
+
+    def coded(self) -> TextBatch:
+        """With the kept cells alone, as a dictionary of text."""
+        if self.is_coded:
+            return self
+        cells = self.cells if self.kept is None else self.cells.filter(self.kept)
+        distinct = by_distinct(cells)
+        cleaned = text(distinct.dictionary)
+        if cleaned.null_count or not cleaned.equals(distinct.dictionary):
+            distinct = as_dictionary(cleaned).take(distinct.indices)
+        return TextBatch(distinct, is_coded=True)
+
+
 class TextColumn:
     """An extra column. It stays in batches until someone asks for it."""
 
     def __init__(self) -> None:
-        self._batches: list[pa.DictionaryArray] = []
+        self._batches: list[TextBatch] = []
         self._length = 0
 
     def __len__(self) -> int:
@@ -139,18 +165,22 @@ class TextColumn:
 
     @property
     def is_empty(self) -> bool:
-        return all(batch.null_count == len(batch) for batch in self._batches)
+        coded = (batch.coded().cells for batch in self._batches)
+        return all(cells.null_count == len(cells) for cells in coded)
 
-    def add(self, batch: pa.DictionaryArray) -> None:
+    def add(self, batch: TextBatch) -> None:
         self._batches.append(batch)
         self._length += len(batch)
 
     def pad_to(self, length: int) -> None:
         """Fill in for files that lack this column."""
         if length > self._length:
-            self.add(pa.nulls(length - self._length, pa.dictionary(pa.int32(), pa.string())))
+            blank = pa.nulls(length - self._length, pa.dictionary(pa.int32(), pa.string()))
+            self.add(TextBatch(blank, is_coded=True))
 
     def __call__(self) -> pa.DictionaryArray:
-        if len(batches := self._batches) > 1:
-            self._batches = [pa.chunked_array(batches).unify_dictionaries().combine_chunks()]
-        return self._batches[0]
+        if len(batches := self._batches) > 1 or not batches[0].is_coded:
+            coded = [batch.cells for batch in mapped_ahead(TextBatch.coded, batches)]
+            whole = pa.chunked_array(coded).unify_dictionaries().combine_chunks()
+            self._batches = [TextBatch(whole, is_coded=True)]
+        return self._batches[0].cells

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.arrays import Array, Ints
-from recsys.core.memory import require_memory
+from recsys.core.memory import available_memory, require_memory
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import mapped_ahead
 from recsys.data.assemble import assemble
@@ -28,6 +28,7 @@ from recsys.ingest.rows.interpret import EventBatch, interpret
 from recsys.ingest.rows.orders import whole_orders
 
 _EVENT_BYTES = 22
+_UNCODED_SHARE = 1 / 8
 _MOST_UNKNOWN_NAMES = 500  # With more, it is not a column of event names.
 
 
@@ -41,6 +42,7 @@ class Collector:
         self._user, self._item_name = TextColumn(), TextColumn()
         self._extras: dict[str, TextColumn] = defaultdict(TextColumn)
         self._spellings: dict[str, str] = {}  # Files may spell one column in different ways.
+        self._room = available_memory() * _UNCODED_SHARE  # For extra columns as they were read.
         self._bereft: list[pa.Array] = []
         self._is_event: list[tuple[Array, int]] = []  # Each batch's packed flags, and its rows.
 
@@ -49,25 +51,31 @@ class Collector:
 
     def read(
         self, plan: Plan, stage: str, progress: Progress, *, is_part: bool = False
-    ) -> RowCounts:
-        """Add a table's events. A broken one is refused early, unless it `is_part` of a file."""
-        table, counts, start = plan.table, RowCounts(), len(self)
+    ) -> list[RowCounts]:
+        """Add a table's events, and count each of its files' rows.
+
+        A broken table is refused early, unless it `is_part` of a file.
+        """
+        table, start = plan.table, len(self)
+        file_counts = [RowCounts() for _ in table.names]
+        counts, names = file_counts[0], self._extra_names(plan.extra_columns)
         rows = whole_orders(table, plan.roles) if plan.roles.has_order_lines else table.batches()
-        names = self._extra_names(plan.extra_columns)
+        work = partial(interpret, plan, has_room=lambda: self._room > 0)
         progress(Step(stage))
-        with closing(mapped_ahead(partial(interpret, plan), rows)) as batches:
+        with closing(mapped_ahead(work, rows)) as batches:
             for number, events in enumerate(batches):
-                counts.add(events.counts)
+                for so_far, more in zip(file_counts, events.counts, strict=True):
+                    so_far.add(more)
                 if counts.rejected.total() > limits.LISTED_REJECTS and not is_part:
                     counts.refuse_if_mostly_broken(table.name)
                 if len(counts.unknown_names) > _MOST_UNKNOWN_NAMES:
                     common = counts.unknown_names.most_common(_MOST_UNKNOWN_NAMES)
                     raise WhichEvents(str(plan.roles.type), dict(common))
                 self._add(events, names)
-                if number == 2:  # Far enough in to tell the whole.
+                if number % 50 == 2:  # Far enough in to tell the whole.
                     _require_room(len(self) - start, events)
                 progress(Step(stage, min(1, events.done)))
-        return counts
+        return file_counts
 
     def bereft(self) -> pa.Array:
         """The ids of the sessions that lost a row, but not to a filter."""
@@ -119,6 +127,7 @@ class Collector:
             if batch is not None:
                 column.pad_to(len(self._type))
                 column.add(batch)
+                self._room -= 0 if batch.is_coded else batch.cells.get_total_buffer_size()
         self._session.add(events.session)
         self._item.add(events.item)
         self._type.add(events.type)
@@ -136,8 +145,8 @@ def _event_rows(batches: list[tuple[Array, int]]) -> Ints:
 
 
 def _require_room(n_events: int, latest: EventBatch) -> None:
-    texts = [latest.user, latest.item_name, *latest.extras.values()]
-    text_bytes = sum(column.nbytes for column in texts if column is not None)
+    texts = filter(None, [latest.user, latest.item_name, *latest.extras.values()])
+    text_bytes = sum(each.cells.nbytes if each.is_coded else 4 * len(each) for each in texts)
     expected = n_events / latest.done
     require_memory(
         (expected - n_events) * (_EVENT_BYTES + text_bytes / max(1, len(latest.type))),

@@ -1,5 +1,6 @@
 """A batch of rows becomes a batch of events, and each row gets a status."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Flags, Ints
-from recsys.data.cells import as_ids, is_digits, matches, missing, tally, text
+from recsys.data.cells import as_ids, by_distinct, is_digits, matches, missing, tally, text
 from recsys.data.types import EVENT_TYPES, ORDER
 from recsys.ingest import reasons
 from recsys.ingest.formats.raw_table import RowBatch
@@ -17,7 +18,8 @@ from recsys.ingest.planning.placeholders import without_placeholders
 from recsys.ingest.planning.plan import Plan
 from recsys.ingest.planning.time_style import row_times, time_cells
 from recsys.ingest.receipt import RETURNS, RowCounts
-from recsys.ingest.rows.coding import as_dictionary, compact, encode, is_compact
+from recsys.ingest.rows.by_file import GRAIN_ROWS, counts_by_file
+from recsys.ingest.rows.coding import TextBatch, as_dictionary, compact, encode, is_compact
 from recsys.ingest.rows.sessions import NO_SESSION
 from recsys.ingest.rows.status import RowStatus
 from recsys.ingest.times import DAY, UNREADABLE, from_local, parse_offsets
@@ -39,16 +41,17 @@ class EventBatch:
     item: pa.Array
     time: Ints | None
     type: Ints
-    user: pa.DictionaryArray | None
-    item_name: pa.DictionaryArray | None
-    extras: dict[str, pa.DictionaryArray]
+    user: TextBatch | None
+    item_name: TextBatch | None
+    extras: dict[str, TextBatch]
     is_event: Flags  # For each row of the batch, the broken ones too.
     bereft: pa.Array  # The ids of the sessions that lost a row, but not to a filter.
-    counts: RowCounts
+    counts: list[RowCounts]  # One for each of the table's files.
     done: float
 
 
-def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
+def interpret(plan: Plan, rows: RowBatch, has_room: Callable[[], bool] = bool) -> EventBatch:
+    """While memory `has_room`, the extra columns are left as they were read."""
     cells, roles, status = rows.cells, plan.roles, RowStatus(rows, plan.table.name)
     named = (role for role in ("item", "session", "user") if getattr(roles, role))
     ids = {role: row_ids(cells, plan, role) for role in named}
@@ -74,14 +77,14 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
     def kept(column: pa.Array) -> pa.Array:
         return column if is_whole else column.filter(status.kept)
 
-    def kept_text(column: pa.Array) -> pa.DictionaryArray:
-        return as_dictionary(text(kept(column)))
+    def kept_text(name: str) -> TextBatch:
+        return TextBatch(cells[name], None if is_whole else status.kept)
 
     counts = status.counts()
     counts.unknown_names = tally(names.filter(status.kept & (kind == _UNKNOWN)))
     counts.event_keys = set(map(event_key, names.dictionary.to_pylist()))
     times = np.zeros(len(cells), np.int64) if time is None else time
-    counts.time_grain = int(np.gcd.reduce(times[:1000][status.kept[:1000]]))
+    counts.time_grain = int(np.gcd.reduce(times[:GRAIN_ROWS][status.kept[:GRAIN_ROWS]]))
     if is_called_off.any():
         keys = (text(each.filter(is_called_off)).to_pylist() for each in (session, ids["item"]))
         counts.void = list(zip(*keys, times[is_called_off].tolist(), strict=True))
@@ -90,17 +93,21 @@ def interpret(plan: Plan, rows: RowBatch) -> EventBatch:
         is_return &= ~is_unwanted & (times != UNREADABLE)
         counts.returns = [_returns(cells.filter(is_return), times[is_return], plan)]
     bereft = text(session.filter(~status.kept & ~is_unwanted).unique()).drop_null()
+    extras, file_counts = {name: kept_text(name) for name in plan.extra_columns}, [counts]
+    if plan.table.files:
+        marks = times * status.kept, is_called_off, is_return
+        file_counts = counts_by_file(counts, rows, plan.table.names, *marks)
     return EventBatch(
         session=encode(kept(session)),
         item=encode(kept(ids["item"])),
         time=time if time is None or is_whole else time[status.kept],
         type=kind if is_whole else kind[status.kept],
-        user=as_dictionary(kept(ids["user"])) if roles.user else None,
-        item_name=kept_text(cells[roles.item_name]) if roles.item_name else None,
-        extras={name: kept_text(cells[name]) for name in plan.extra_columns},
+        user=TextBatch(as_dictionary(kept(ids["user"])), is_coded=True) if roles.user else None,
+        item_name=kept_text(roles.item_name).coded() if roles.item_name else None,
+        extras=extras if has_room() else {name: each.coded() for name, each in extras.items()},
         is_event=status.is_event(),
         bereft=bereft.filter(~matches(bereft, _DAMAGED)),
-        counts=counts,
+        counts=file_counts,
         done=rows.done,
     )
 
@@ -138,7 +145,7 @@ def _types(cells: pa.RecordBatch, plan: Plan) -> tuple[Ints, pa.DictionaryArray]
         elif roles.quantity:
             kind[matches(text(cells[roles.quantity]), _NOT_ZERO)] = ORDER
         return kind, pa.DictionaryArray.from_arrays(np.zeros(len(cells), np.int8), ["click"])
-    coded = cells[roles.type].dictionary_encode(null_encoding="encode")
+    coded = by_distinct(cells[roles.type])
     names, meanings = as_ids(coded.dictionary).fill_null(""), plan.conventions.meanings
     kinds = [
         _CODES.get(meanings.get(event_key(name), ""), _UNKNOWN if name else _BLANK)

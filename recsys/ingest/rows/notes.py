@@ -3,11 +3,14 @@
 from recsys.core.settings import format_duration
 from recsys.data.log import EventLog
 from recsys.data.types import ORDER
-from recsys.ingest.planning.plan import Plan
+from recsys.ingest.planning.plan import Plan, each_file
+from recsys.ingest.receipt import FileNotes, RowCounts
 from recsys.ingest.settings import DATE_ORDER_NAMES
 
 
-def reading_notes(plans: list[Plan], log: EventLog, has_strays: bool) -> list[str]:
+def reading_notes(
+    plans: list[Plan], file_counts: list[RowCounts], log: EventLog, has_strays: bool
+) -> list[str]:
     first, notes = plans[0], []
     if first.splits_users:
         gap = format_duration(first.reading.idle_gap)
@@ -28,30 +31,24 @@ def reading_notes(plans: list[Plan], log: EventLog, has_strays: bool) -> list[st
         notes.append(f"There is no time column, so events are in the order of {order}.")
     if first.style.date_order:
         notes.append(f"Dates were read as {DATE_ORDER_NAMES[first.style.date_order]}.")
-    return notes + _on_types(plans) + [note for plan in plans for note in _on_table(plan)]
+    return notes + _on_files(plans, file_counts)
 
 
-def _on_types(plans: list[Plan]) -> list[str]:
-    untyped: dict[str, list[str]] = {}
+def _on_files(plans: list[Plan], file_counts: list[RowCounts]) -> list[str]:
+    notes = FileNotes()
     for plan in plans:
+        table, meaning = plan.table, plan.conventions.meanings["click"]
         mark = "an order number" if plan.roles.order else plan.roles.quantity and "a quantity"
-        meaning = plan.conventions.meanings["click"]
         rule = "each row is a click" if meaning == "click" else f"each row is taken as: {meaning}"
         rule = f"each row with {mark} is an order" if mark else rule
-        if not plan.roles.type:
-            untyped.setdefault(rule, []).append(plan.table.name)
-    return [
-        f"{names[0] if len(names) == 1 else f'Each of {len(names):,} files'} has no event type "
-        f"column, so {rule}."
-        for rule, names in untyped.items()
-    ]
-
-
-def _on_table(plan: Plan) -> list[str]:
-    table = plan.table
-    facts = {
-        f"Title rows above the table in {table.name}: {table.title_lines}.": table.title_lines,
-        f"{table.name} is a hidden sheet, and was read.": table.is_hidden,
-        f"{table.name} has no rows.": not table.sample.cells.num_rows,
-    }
-    return [note for note, holds in facts.items() if holds]
+        titles = "a title row" if table.title_lines == 1 else f"{table.title_lines} title rows"
+        facts = {
+            f"has no event type column, so {rule}": not plan.roles.type,
+            f"has {titles} above its table": table.title_lines,
+            "is a hidden sheet, and was read": table.is_hidden,
+        }
+        for fact in filter(facts.get, facts):
+            notes.add(table.names, fact)
+    files = zip(each_file(plans), file_counts, strict=True)
+    notes.add([name for (name, _), counts in files if not counts.rows], "has no rows")
+    return notes.sentences()

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.arrays import Ints
-from recsys.core.compiled import kernel
 from recsys.data.cells import as_ids, missing, text
 from recsys.data.ids import coded, codes_in
 from recsys.data.log import NEVER, SENT_BACK_AT, EventLog
 from recsys.data.types import MICROSECONDS, ORDER
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.prices import amounts
+lazy from recsys.ingest.rows.returns_kernel import undo
 
 _PARTS = 1000  # Quantities are counted in thousandths, so that weights add up exactly.
 
@@ -61,7 +61,7 @@ def with_returns(log: EventLog, returns: pa.Table, roles: Sequence[Roles]) -> Ev
     sent = np.where(is_whole, NEVER, _quantities(quantities))
     # Events that share a time may have been set microseconds apart.
     latest = np.where(is_named, NEVER, sent_at + MICROSECONDS - 1)
-    last = _undo(np.append(by_order, by_user), time, held, start, stop, sent, latest)
+    last = undo(np.append(by_order, by_user), time, held, start, stop, sent, latest)
     if not (is_undone := last >= 0).any():
         return log
     returned = np.full(len(log), NEVER)
@@ -119,28 +119,3 @@ def _quantities(cells: pa.Array) -> Ints:
     numbers = amounts(pc.utf8_trim(distinct.dictionary, "-−\uff0d() "))
     parts = np.ceil(np.round(np.where(numbers > 0, numbers, 1) * _PARTS, 3)).astype(np.int64)
     return parts[np.asarray(distinct.indices)]
-
-
-@kernel
-def _undo(
-    purchases: Ints, time: Ints, held: Ints, start: Ints, stop: Ints, sent: Ints, latest: Ints
-) -> Ints:
-    """Per purchase, the return that left none of it, or -1. This uses up `held`.
-
-    A return takes the latest purchase of just its quantity, or else from the latest backwards.
-    """
-    last = np.full(len(held), -1)
-    for number in range(len(sent)):
-        choices, rest = purchases[start[number] : stop[number]][::-1], sent[number]
-        for is_exact in (True, False):
-            for each in choices:
-                if rest == 0:
-                    break
-                fits = held[each] == rest if is_exact else held[each] > 0
-                if fits and time[each] <= latest[number]:
-                    taken = min(rest, held[each])
-                    held[each] -= taken
-                    rest -= taken
-                    if held[each] == 0:
-                        last[each] = number
-    return last

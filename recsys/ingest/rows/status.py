@@ -9,11 +9,10 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Flags
 from recsys.data.cells import tally, text
 from recsys.ingest.formats.raw_table import RowBatch
-from recsys.ingest.receipt import REJECTS, RowCounts
+from recsys.ingest.receipt import NO_REJECTS, REJECTS, RowCounts
 from recsys.ingest.settings import Filter
 
 _LISTED_CHARACTERS = 2_000
-_NO_REJECTS = REJECTS.empty_table()
 
 
 class RowStatus:
@@ -28,7 +27,7 @@ class RowStatus:
             self._list(lines, reasons, pa.nulls(len(lines), pa.string()), texts)
 
     def counts(self) -> RowCounts:
-        rejects = pa.concat_tables(self._rejects).sort_by("line") if self._rejects else _NO_REJECTS
+        rejects = pa.concat_tables(self._rejects).sort_by("line") if self._rejects else NO_REJECTS
         return RowCounts(
             rows=len(self.kept) + len(self._rows.broken),
             ignored=self._ignored,

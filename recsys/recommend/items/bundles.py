@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-lazy from scipy import sparse
 lazy import pandas as pd
+lazy from scipy import sparse
 
 from recsys.core.arrays import Ints, offsets_of
 from recsys.core.errors import RecsysError
