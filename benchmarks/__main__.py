@@ -21,6 +21,7 @@ SECTIONS = [
     "fm_sampling",
     "fm_command",
     "reading",
+    "files",
     "pages",
     "commands",
     "full_otto",

@@ -11,7 +11,7 @@ import numpy as np
 
 import recsys
 from benchmarks.logs import csv_files, cut_short
-from benchmarks.measuring import RECSYS, best_of, process, versus
+from benchmarks.measuring import RECSYS, best_of, in_turns, process, versus
 from benchmarks.peers import classic_list
 from tests.otto_shaped import otto_shaped
 
@@ -61,9 +61,8 @@ def one_session(log, seed):
 def whole_process(folder, seed):
     train, test = csv_files(10_000_000, seed, folder)
     ours = RECSYS, "submit", train, "--test", test, "--recipe", "classic", "-o", folder / "ours.csv"
-    theirs = sys.executable, "-m", "benchmarks.peers", train, test, folder / "theirs.csv"
-    turns = [[process(*command)[0] for command in (ours, theirs)] for _ in range(5)]
-    our_seconds, their_seconds = np.min(turns, axis=0)
+    theirs = sys.executable, "-m", "benchmarks.peers", "submit", train, test, folder / "theirs.csv"
+    our_seconds, their_seconds = in_turns(5, ours, theirs)
     process(*theirs, "exact")
     assert (folder / "ours.csv").read_bytes() == (folder / "theirs.csv").read_bytes()
     work = "CSV to `classic` submission, 10M events, whole process"

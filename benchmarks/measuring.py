@@ -83,10 +83,17 @@ def process(*command, **environment):
         "print(json.dumps([time.perf_counter() - start, peak, printed]))"
     )
     arguments = [sys.executable, "-c", go_between, *map(str, command)]
-    ended = subprocess.run(arguments, capture_output=True, env=os.environ | environment, text=True)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment  # As once installed.
+    ended = subprocess.run(arguments, capture_output=True, env=environment, text=True)
     assert not ended.returncode, ended.stderr
     seconds, peak, printed = json.loads(ended.stdout)
     return seconds, peak * (1 if sys.platform == "darwin" else 1024), printed
+
+
+def in_turns(turns, *commands):
+    """Each command's least seconds, as a whole process."""
+    seconds = [[process(*command)[0] for command in commands] for _ in range(turns)]
+    return list(map(min, zip(*seconds, strict=True)))
 
 
 def spell(seconds):

@@ -4,7 +4,8 @@ Each matrix is a table of `a` and the list of its best neighbours' `weights`. `e
 columns session, aid, ts, type (a code) and back (events from the session's end), the last given
 for free.
 
-As a program, this is the whole job: python -m benchmarks.peers TRAIN TEST OUT [exact]
+As a program, it does a whole job: python -m benchmarks.peers submit TRAIN TEST OUT [exact],
+or neighbours LOG OUT.
 """
 
 import sys
@@ -116,20 +117,31 @@ def classic_list(items, types, neighbours):
     return [*own, *(item for item, _ in votes.most_common(40) if item not in own)][:20]
 
 
-def submit(train, test, output, exact=""):
-    """Ties between neighbours fall where they may, unless `exact` pays for the notebook's."""
+def classic_matrix(train, exact=""):
+    """A query. Tied neighbours fall where they may, unless `exact` pays for the notebook's."""
     ties = ", min(x.place * 64 + y.place - x.place) tie" if exact else ""
     best = "list(b ORDER BY w DESC, tie)[:20]" if exact else "max_by(b, w, 20)"
-    duckdb.execute("CREATE TABLE events AS SELECT session, aid, ts FROM read_csv(?)", [train])
+    duckdb.execute(f"CREATE TABLE events AS SELECT session, aid, ts FROM '{train}'")
     duckdb.execute(
         "CREATE TABLE tail AS SELECT session, aid, ts, rowid AS place FROM events JOIN "
         "(SELECT session, max(rowid) AS last FROM events GROUP BY 1) USING (session) "
         "WHERE rowid > last - 30"
     )
-    matrix = duckdb.execute(
-        f"SELECT a, {best} FROM (SELECT x.aid a, y.aid b, count(*) w {ties} {_PAIRS} "
-        f"y.ts - x.ts BETWEEN 0 AND {DAY} GROUP BY a, b) GROUP BY a"
+    return (
+        f"SELECT a, {best} best, max(w, 20) weights FROM (SELECT x.aid a, y.aid b, count(*) w "
+        f"{ties} {_PAIRS} y.ts - x.ts BETWEEN 0 AND {DAY} GROUP BY a, b) GROUP BY a"
     )
+
+
+def write_neighbours(log, output):
+    duckdb.execute(
+        "COPY (SELECT a item, unnest(best) neighbour, generate_subscripts(best, 1) AS rank, "
+        f"unnest(weights) weight FROM ({classic_matrix(log)})) TO '{output}'"
+    )
+
+
+def submit(train, test, output, exact=""):
+    matrix = duckdb.execute(f"SELECT a, best FROM ({classic_matrix(train, exact)})")
     neighbours = dict(matrix.fetchall())
     sessions = duckdb.execute(
         "SELECT session, list(aid ORDER BY place), list(code ORDER BY place) FROM (SELECT *, "
@@ -145,4 +157,4 @@ def submit(train, test, output, exact=""):
 
 
 if __name__ == "__main__":
-    submit(*sys.argv[1:])
+    {"submit": submit, "neighbours": write_neighbours}[sys.argv[1]](*sys.argv[2:])

@@ -4,9 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.measuring import RECSYS, Skipped, process
+from benchmarks.measuring import RECSYS, Skipped, in_turns, process
 
 NAME, COMMIT = "Release 0.1.0", "4c15495"
 CHECKOUT = Path(__file__).parents[1]
@@ -37,6 +35,5 @@ def against_release(arguments, *, warm_up=None, turns=1):
     programs = release(), (RECSYS,)
     for program in programs:
         process(*program, *(warm_up or arguments))
-    seconds = [[process(*program, *arguments)[0] for program in programs] for _ in range(turns)]
-    theirs, ours = np.min(seconds, axis=0)
+    theirs, ours = in_turns(turns, *((*program, *arguments) for program in programs))
     return ours, theirs
