@@ -2,10 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, Self
 
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step
@@ -59,23 +59,31 @@ def in_threads[Task, Result](
             yield result
 
 
-def side_by_side(
-    jobs: Mapping[str, Callable[[Progress], Any]], stage: str, progress: Progress
-) -> dict[str, Any]:
-    """Run some long jobs on every core. Each is cancelled at its next step if `progress` raises."""
-    is_over = threading.Event()
+class Background:
+    """Long jobs on other threads. Those that are left at the end stop at their next step."""
 
-    def watch(step: Step) -> None:
-        if is_over.is_set():
+    def __init__(self) -> None:
+        self._pool, self._is_over = ThreadPoolExecutor(thread_count()), threading.Event()
+        self._futures: dict[str, Future[Any]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def start(self, name: str, job: Callable[[Progress], Any]) -> None:
+        self._futures[name] = self._pool.submit(job, self._watch)
+
+    def results(self, stage: str, progress: Progress) -> dict[str, Any]:
+        """Wait for every job."""
+        running = set(self._futures.values())
+        while running:
+            progress(Step(stage, len(self._futures) - len(running), len(self._futures)))
+            running = wait(running, 0.1).not_done
+        return {name: future.result() for name, future in self._futures.items()}
+
+    def _watch(self, step: Step) -> None:
+        if self._is_over.is_set():
             raise Cancelled
-
-    with ThreadPoolExecutor(thread_count()) as pool:
-        try:
-            futures = {name: pool.submit(job, watch) for name, job in jobs.items()}
-            running = set(futures.values())
-            while running:
-                progress(Step(stage, len(jobs) - len(running), len(jobs)))
-                running = wait(running, 0.1).not_done
-            return {name: future.result() for name, future in futures.items()}
-        finally:
-            is_over.set()

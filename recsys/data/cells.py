@@ -26,6 +26,8 @@ def text(cells: pa.Array) -> pa.Array:
         return text(cells.dictionary.cast(pa.string())).take(cells.indices)
     if pa.types.is_floating(cells.type):
         cells = _spell_floats(cells)
+    elif pa.types.is_string(cells.type) and _is_trimmed(cells):
+        return cells
     trimmed = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     is_empty = pc.equal(trimmed, "")
     return pc.if_else(is_empty, None, trimmed) if is_empty.true_count else trimmed
@@ -115,6 +117,16 @@ def expect_text(cells: pa.Array, size: int | None = None, *, may_lack: bool = Tr
     cells.validate(full=True)
     expect(getattr(cells.type, "value_type", cells.type) in (pa.string(), pa.large_string()))
     expect(size in (None, len(cells)), may_lack or not cells.null_count)
+
+
+def _is_trimmed(cells: pa.Array) -> bool:
+    """Whether every cell starts and ends with visible ASCII."""
+    starts, data = bytes_of(cells)
+    if not np.diff(starts).all():
+        return False
+    signed = data.view(np.int8)  # So that what is not ASCII lies below the space too.
+    ends = (signed.take(at) for at in (starts[:-1], starts[1:] - 1))
+    return bool(signed.min(initial=127) > 32 or all(each.min() > 32 for each in ends))
 
 
 def _spell_floats(cells: pa.Array) -> pa.Array:

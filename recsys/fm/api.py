@@ -1,15 +1,13 @@
 """From data and settings to a model that has been judged against its baselines."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from recsys.core.errors import Cancelled
 from recsys.core.progress import Progress, silent
-from recsys.core.threads import side_by_side
-from recsys.fm.baselines import boosted_scores, linear_scores, main_column
+from recsys.core.threads import Background
+from recsys.fm.baselines import boosted_scores, booster_for, linear_scores, main_column
 from recsys.fm.continuing import examples_for, first_fit, refit
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.inputs.tables import FmData, labelled
@@ -18,7 +16,6 @@ from recsys.fm.model import FmModel
 from recsys.fm.preparing.examples import Examples
 from recsys.fm.report import FmReport
 from recsys.fm.settings import FmSettings, Training
-from recsys.fm.solvers.base import Fit
 from recsys.fm.solvers.fitting import fit_parameters
 from recsys.fm.solvers.stopping import Brake
 from recsys.ingest.inputs import TableLike
@@ -78,18 +75,26 @@ def train_on(
     objective, rows, encoder = examples.objective, examples.training, examples.encoder
     first, may_have_seen = first_fit(start, examples) if start else (None, False)
     brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
-    fit = fit_parameters(objective, rows, examples.validation, training, brake, first, brake.is_on)
-    fit = replace(fit, parameters=with_gaps_filled(fit.parameters, encoder, rows.counts))
-
-    jobs = _comparisons(examples, fit) if training.baselines else {}
-    if training.refit:
-        jobs = {"whole": partial(refit, examples, fit, first.epoch if first else 0, start)} | jobs
     done = {}
-    try:
+    with Background() as jobs:
+        # The longest of the jobs, and the only one that needs nothing of the model.
+        if training.baselines and (lightgbm := booster_for(objective)):
+            jobs.start("lightgbm", partial(boosted_scores, lightgbm, examples))
+        watched = examples.validation
+        fit = fit_parameters(objective, rows, watched, training, brake, first, brake.is_on)
+        fit = replace(fit, parameters=with_gaps_filled(fit.parameters, encoder, rows.counts))
         if not brake.is_on():
-            done = side_by_side(jobs, "Training on every row, and the baselines", progress)
-    except Cancelled:
-        brake.is_cancelled = True
+            if training.refit:
+                epoch = first.epoch if first else 0
+                jobs.start("whole", partial(refit, examples, fit, epoch, start))
+            if training.baselines:
+                jobs.start("main_column", partial(main_column, examples, fit))
+            if training.baselines and fit.rank:
+                jobs.start("linear", partial(linear_scores, examples, fit.training))
+            try:
+                done = jobs.results("Training on every row, and the baselines", progress)
+            except Cancelled:
+                brake.is_cancelled = True
 
     saved, checkpoint = fit, None
     if whole := done.get("whole"):
@@ -98,7 +103,7 @@ def train_on(
         saved = replace(whole, parameters=parameters, curve=fit.curve, epoch=fit.epoch)
         checkpoint = replace(fit, draws=fit.draws[-1:])
     scores = {"model": fit.parameters.score(examples.judged)}
-    scores |= {name: done[name] for name in ("linear", "lightgbm") if done.get(name) is not None}
+    scores |= {name: done[name] for name in ("linear", "lightgbm") if name in done}
     guess = objective.constant_score(examples.training.labels, examples.training.weights)
     report = FmReport.of(
         examples.preparation,
@@ -129,9 +134,3 @@ def train_on(
     if brake.is_cancelled:
         raise Stopped(model)
     return model
-
-
-def _comparisons(examples: Examples, fit: Fit) -> dict[str, Callable[[Progress], Any]]:
-    linear = {"linear": partial(linear_scores, examples, fit.training)} if fit.rank else {}
-    boosted, main = partial(boosted_scores, examples), partial(main_column, examples, fit)
-    return {"lightgbm": boosted, "main_column": main, **linear}

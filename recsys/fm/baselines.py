@@ -8,25 +8,28 @@ from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.boosting import load_lightgbm
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step
-from recsys.fm.features.fields import FIRST, Categories
+from recsys.fm.features.fields import FIRST, OTHER, Categories
 from recsys.fm.features.lists import ValueLists
 from recsys.fm.gaps import with_gaps_filled
 from recsys.fm.inputs.columns import parse_numbers
+from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import less_rivals
 from recsys.fm.preparing.examples import Examples
 from recsys.fm.report import MOST_BOOSTED_ROWS, MainColumn
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.base import MANY_ROWS, Fit
 from recsys.fm.solvers.fitting import fit_parameters
 
 _WATCHED_ROWS = 20_000
 _BOOSTED_VALUES = 30  # Of a list, the commonest get a column each.
+_FEWEST_BOOSTED = 10  # Rows of a category. LightGBM splits on no rarer one, so those are pooled.
 _BOOSTING = {"feature_fraction": 0.8, "early_stopping_round": 20}
 _QUIETLY = {"deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1}
 _LEAST_RATE, _RATE_TIMES_TREES = 0.07, 28
 _ROWS_AT_LEAST_RATE = 75_000  # More rows take larger steps, and so fewer trees.
 _BRIEF_EPOCHS = 20
+_LINEAR_RATE = 0.1
 
 
 def linear_scores(examples: Examples, training: Training, progress: Progress) -> Floats:
@@ -34,6 +37,10 @@ def linear_scores(examples: Examples, training: Training, progress: Progress) ->
     linear = Training(
         factors=0, optimiser="adagrad", negative_share=training.negative_share, seed=training.seed
     )
+    if (
+        len(examples.training) >= MANY_ROWS
+    ):  # With one optimum, every rate ends near the same place.
+        linear = linear.replace(learning_rate=_LINEAR_RATE, factor_penalty=0)
 
     def scores() -> Floats:
         rows = examples.training
@@ -44,14 +51,16 @@ def linear_scores(examples: Examples, training: Training, progress: Progress) ->
     return examples.memo.get(linear, scores)
 
 
-def boosted_scores(examples: Examples, progress: Progress) -> Floats | None:
-    """LightGBM's, from numbers as they are and not in bins. None where it cannot run."""
+def booster_for(objective: Objective) -> Any:
+    """The LightGBM module, or None where it cannot run."""
     try:
-        lightgbm = examples.objective.boosting and load_lightgbm()
+        return load_lightgbm() if objective.boosting else None
     except RecsysError:
         return None
-    if not lightgbm:
-        return None
+
+
+def boosted_scores(lightgbm: Any, examples: Examples, progress: Progress) -> Floats:
+    """LightGBM's, from numbers as they are and not in bins."""
 
     def dataset(part: str, most: int) -> Any:
         chosen = getattr(examples, part).sampled(most)
@@ -133,6 +142,7 @@ def _matrix(examples: Examples, rows: EncodedRows, positions: Ints) -> tuple[Flo
     """A column for each field, or for each common value of a list; and which are categories."""
     columns: list[Array] = []
     categories = []
+    fewest = _FEWEST_BOOSTED * max(1, len(examples.training) / MOST_BOOSTED_ROWS)
     for at, field in enumerate(examples.encoder.fields):
         span, own = examples.encoder.span(field.name), rows.keep_fields([at])
         if isinstance(field, ValueLists):
@@ -141,7 +151,8 @@ def _matrix(examples: Examples, rows: EncodedRows, positions: Ints) -> tuple[Flo
             columns += list(own.to_sparse()[:, kept].toarray().T)
         elif isinstance(field, Categories):
             categories.append(len(columns))
-            columns.append(own.features[:, 0] - span.start)
+            is_rare = examples.training.counts[own.features[:, 0]] < fewest
+            columns.append(np.where(is_rare, OTHER, own.features[:, 0] - span.start))
         else:
             cells = examples.columns[field.name]
             columns.append(parse_numbers(cells.values, field.mark)[cells.codes[positions]])

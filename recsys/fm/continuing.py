@@ -15,7 +15,7 @@ from recsys.fm.model import FmModel
 from recsys.fm.parameters import Parameters
 from recsys.fm.preparing.examples import Examples, prepare
 from recsys.fm.settings import FmSettings
-from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.base import MANY_ROWS, Fit
 from recsys.fm.solvers.fitting import fit_parameters
 
 
@@ -59,7 +59,7 @@ def first_fit(start: FmModel, examples: Examples) -> tuple[Fit, bool]:
     if not now.is_carried_over:
         raise RecsysError("These rows were prepared for another model. Train a new one.")
     is_later = (now.first_judged or -math.inf) > (was.last_time or math.inf)
-    fit = _carried(start, examples.encoder)
+    fit = _carried(start.fit, start.encoder, examples.encoder)
     prior = _prior(fit.draws, start.encoder, examples.encoder) if fit.draws[1:] else None
     return replace(fit, epoch=0, prior=prior), not is_later
 
@@ -69,7 +69,14 @@ def refit(
 ) -> Fit:
     """Train on every row as `judged` was trained on some, from the epoch that was `done`."""
     encoder, rows = examples.whole
-    first = replace(_carried(start, encoder), epoch=done, prior=judged.prior) if start else None
+    if not start and _is_brief(examples, judged):
+        is_new = np.ones(len(rows), bool)
+        is_new[examples.positions["training"]] = False
+        once = judged.training.replace(epochs=1)
+        known = replace(_carried(judged, examples.encoder, encoder), epoch=0)
+        return fit_parameters(examples.objective, rows.take(is_new), None, once, progress, known)
+    first = _carried(start.fit, start.encoder, encoder) if start else None
+    first = first and replace(first, epoch=done, prior=judged.prior)
     if first and start and start.checkpoint and judged.epoch == done:
         return first
     last = judged.epoch if judged.epoch > done else math.ceil(done) + 1
@@ -85,18 +92,23 @@ def refit(
     return fit_parameters(examples.objective, rows, None, training, watch, first, is_over)
 
 
-def _carried(model: FmModel, encoder: Encoder) -> Fit:
+def _is_brief(examples: Examples, judged: Fit) -> bool:
+    """Whether steps met each row only once or twice. A pass over the others then does as well."""
+    return len(examples.training) >= MANY_ROWS and 1 <= judged.epoch <= 2 and not judged.draws
+
+
+def _carried(fit: Fit, old: Encoder, encoder: Encoder) -> Fit:
     """For an encoder with the same fields and more values. New ones start as rare ones."""
-    old, sources, is_new = model.encoder, [], []
+    sources, is_new = [], []
     for field in encoder.fields:
         span = old.span(field.name)
         slots = np.arange(field.size)
         is_new.append(slots >= span.stop - span.start)
         sources.append(span.start + np.where(is_new[-1], OTHER, slots))
-    source, fit = np.concatenate(sources), model.fit
+    source = np.concatenate(sources)
 
     def moved(each: Parameters) -> Parameters:
-        return Parameters.of(each.bias[0], each.weights[source], each.factors[source])
+        return Parameters.of(each.bias[0], each.weights[source], each.factors.take(source, 0))
 
     if squares := fit.squares and moved(fit.squares):
         squares.weights[np.concatenate(is_new)] = squares.factors[np.concatenate(is_new)] = 0

@@ -75,6 +75,13 @@ def fill_scores(
         scores[row] = _score(features, values, row, coming, weights, factors, sums, floor)
 
 
+@kernel
+def count_features(features: Ints, values: Floats | None, counts: Ints) -> None:
+    for row in range(len(features)):
+        for field in range(features.shape[1]):
+            counts[np.uint32(features[row, field])] += _value(values, row, field) != 0
+
+
 @cache
 def learning_kernel(gradient: Callable[..., np.float32]) -> Callable[..., None]:
     return specialised(_learn_rows, _gradient, gradient, fastmath={"contract"})

@@ -59,9 +59,18 @@ class Parameters:
     def copy(self, bias_shift: float = 0) -> Parameters:
         return self.of(self.bias[0] + bias_shift, self.weights, self.factors)
 
+    def zeros(self) -> Parameters:
+        padded = aligned_zeros(*self.padded_factors.shape)
+        return Parameters(
+            np.zeros_like(self.bias), np.zeros_like(self.weights), padded, self.n_factors
+        )
+
     def scaled(self, factor: float) -> Parameters:
         """A copy whose scores are `factor` times as large."""
-        return self.of(self.bias[0] * factor, self.weights * factor, self.factors * factor**0.5)
+        scaled = self.of(self.bias[0] * factor, self.weights * factor, self.factors)
+        if factor != 1:
+            scaled.padded_factors[:] *= factor**0.5
+        return scaled
 
     def score(self, rows: EncodedRows) -> Floats:
         """Each row's score, before the objective's link; of a pair, less its rival's."""

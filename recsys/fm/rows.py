@@ -10,8 +10,7 @@ lazy from scipy import sparse
 from recsys.core.arrays import Array, Floats, Ints, joined_ranges
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
-
-_BLOCK = 1 << 16
+from recsys.fm.kernel import count_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +58,7 @@ class EncodedRows:
     def counts(self) -> Ints:
         """Rows per feature."""
         counts = np.zeros(self.n_features, np.int64)
-        size = max(_BLOCK, self.n_features)  # bincount copies its input to 64 bits.
-        for block in (slice(start, start + size) for start in range(0, len(self), size)):
-            used = self.features[block]
-            used = used.ravel() if self.values is None else used[self.values[block] != 0]
-            counts += np.bincount(used, minlength=len(counts))
+        count_features(self.features, self.values, counts)
         return counts
 
     @property
@@ -79,9 +74,9 @@ class EncodedRows:
     def take(self, rows: Array | slice) -> EncodedRows:
         return replace(
             self,
-            features=self.features[rows],
+            features=_rows_of(self.features, rows),
             labels=self.labels[rows] if len(self.labels) else self.labels,
-            values=None if self.values is None else self.values[rows],
+            values=None if self.values is None else _rows_of(self.values, rows),
             weights=None if self.weights is None else self.weights[rows],
         )
 
@@ -118,6 +113,13 @@ class EncodedRows:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return matrix
+
+
+def _rows_of(matrix: Array, rows: Array | slice) -> Array:
+    """`take` copies whole rows, several times as fast as indexing does."""
+    if isinstance(rows, slice) or rows.dtype == bool:
+        return matrix[rows]
+    return matrix.take(rows, axis=0)
 
 
 def padded(matrix: sparse.csr_array) -> tuple[Ints, Floats]:

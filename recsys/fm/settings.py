@@ -189,8 +189,12 @@ class Training(Settings):
         title="Stop early",
         description="Stops when the validation loss no longer falls, and restores the best epoch.",
     )
-    patience: Annotated[int, CliFlag()] = Field(
-        5, ge=1, le=100, description="How many epochs without a gain early stopping waits for."
+    patience: Annotated[int | None, CliFlag()] = Field(
+        None,
+        ge=1,
+        le=100,
+        description="How many epochs without a gain early stopping waits for: by default 5, or "
+        "fewer on large data.",
     )
     negative_share: Annotated[float, CliFlag()] = Field(
         1.0,

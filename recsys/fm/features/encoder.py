@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from recsys.core.arrays import Array, Ints, offsets_of
 from recsys.core.memory import require_memory
-from recsys.core.threads import mapped_ahead
+from recsys.core.threads import chunks_of, mapped_ahead
 from recsys.data.ids import pack, unpack
 from recsys.fm.features.fields import MISSING, AnyField, Bins, Categories, Scale
 from recsys.fm.features.lists import ValueLists
@@ -115,8 +115,12 @@ class Encoder:
 def _looked_up(lookups: Sequence[Array], codes: Sequence[Ints]) -> Array:
     """The matrix whose column `f` is `lookups[f][codes[f]]`."""
     matrix = np.empty((len(codes[0]), len(codes)), lookups[0].dtype)
-    for start in range(0, len(matrix), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        for position, (lookup, column) in enumerate(zip(lookups, codes, strict=True)):
-            matrix[block, position] = lookup.take(column[block])
+
+    def fill(rows: slice) -> None:
+        for start in range(rows.start, rows.stop, _BLOCK):
+            block = slice(start, min(start + _BLOCK, rows.stop))
+            looked_up = [each.take(at[block]) for each, at in zip(lookups, codes, strict=True)]
+            matrix[block] = np.array(looked_up).T
+
+    list(mapped_ahead(fill, chunks_of(len(matrix), len(matrix))))
     return matrix

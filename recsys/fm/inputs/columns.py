@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from recsys.core.arrays import Array, Flags, Floats, Ints
 from recsys.data.cells import matches
+from recsys.fm.inputs.short_texts import dictionary_encoded
 from recsys.fm.inputs.spelling import spelled, spelled_ids
 
 _NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
@@ -32,7 +34,7 @@ class Column:
     def of(cls, array: pa.Array | pa.ChunkedArray) -> Column:
         """From any Arrow array. Nulls, NaN and empty text are missing."""
         is_coded = pa.types.is_dictionary(array.type)
-        coded = array if is_coded else array.dictionary_encode()
+        coded = array if is_coded else dictionary_encoded(array)
         coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
         text = coded.dictionary.cast(pa.string())
         is_missing = pc.or_kleene(pc.equal(text, ""), coded.dictionary.is_null(nan_is_null=True))
@@ -75,6 +77,10 @@ class Column:
 
     def counts(self) -> Ints:
         """Rows per value."""
+        return self._counts.copy()
+
+    @cached_property
+    def _counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.values))
 
     def ranking(self) -> Ints:

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Ints
+from recsys.core.arrays import Ints, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES
@@ -19,6 +20,7 @@ from recsys.ingest.settings import Reading
 ITEM = "item"
 EVENT_TYPE = "event type"
 TIME = "time"
+_LONG_CELL = 12  # Bytes, with the four of its offset.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,8 @@ class LazyTable:
     log: EventLog | None = None  # If the rows are exactly its events.
     optional: tuple[str, ...] = ()  # The columns that are features only by choice.
     vouched: tuple[str, ...] = ()  # Those that were made here, of nothing personal or later.
+    # For the columns that are costly to read whole: their cells in some rows.
+    texts: Mapping[str, Callable[[Ints], pa.Array]] = frozendict()
 
     @property
     def is_log(self) -> bool:
@@ -63,6 +67,10 @@ class LazyTable:
         assert self.time is not None
         return time_part(self.time, self.time_zone, name)
 
+    def glance(self, name: str, rows: Ints) -> Column:
+        """One of `texts` in a few rows."""
+        return Column.of(self.texts[name](rows))
+
     def require(self, *names: str) -> None:
         if absent := [name for name in names if name not in self.names]:
             hint = (
@@ -82,11 +90,15 @@ class LazyTable:
         def rows_of(read: Callable[[], Column]) -> Column:
             return read().take(rows)
 
+        def cells_of(read: Callable[[Ints], pa.Array], some: Ints) -> pa.Array:
+            return read(rows[some])
+
         return replace(
             self,
             size=len(rows),
             log=None,
             readers={name: partial(rows_of, read) for name, read in self.readers.items()},
+            texts={name: partial(cells_of, read) for name, read in self.texts.items()},
             time=None if self.time is None else self.time[rows],
             session=None if self.session is None else self.session[rows],
         )
@@ -111,6 +123,18 @@ def readers_of(table: pa.Table) -> dict[str, Callable[[], Column]]:
     return {name: partial(Column.of, table[name]) for name in table.column_names}
 
 
+def texts_of(table: pa.Table) -> dict[str, Callable[[Ints], pa.Array]]:
+    def cells(name: str, rows: Ints) -> pa.Array:
+        """Arrow's own `take` would first join the chunks. The rows are in order."""
+        chunks = table[name].chunks
+        starts = offsets_of(np.array([len(chunk) for chunk in chunks]))
+        parts = zip(chunks, starts, np.split(rows, rows.searchsorted(starts[1:-1])), strict=False)
+        return pa.concat_arrays([chunk.take(own - start) for chunk, start, own in parts])
+
+    is_long = {name: table[name].nbytes > _LONG_CELL * len(table) for name in table.column_names}
+    return {name: partial(cells, name) for name in table.column_names if is_long[name]}
+
+
 def log_source(log: EventLog) -> LazyTable:
     """One row per event."""
 
@@ -119,6 +143,9 @@ def log_source(log: EventLog) -> LazyTable:
 
     def extra(name: str) -> Column:
         return Column.of(log.column(name))
+
+    def cells(name: str, rows: Ints) -> pa.Array:
+        return log.event_columns[name]().take(rows)
 
     readers: dict[str, Callable[[], Column]] = {
         EVENT_TYPE: partial(coded, log.type, pa.array(EVENT_TYPES)),
@@ -129,6 +156,7 @@ def log_source(log: EventLog) -> LazyTable:
     readers |= {name: partial(session_history, log, name) for name in history}
     reading = remembered(Reading.from_toml(log.mapping).replace(time_zone=log.time_zone))
     time = log.time if log.has_time else None
-    return LazyTable(
+    source = LazyTable(
         len(log), readers, time, log.session, log.time_zone, (), reading, log, history, history
     )
+    return replace(source, texts={name: partial(cells, name) for name in log.event_columns})

@@ -15,6 +15,7 @@ from recsys.fm.inputs.lazy_table import (
     readers_of,
     remembered,
     respelled,
+    texts_of,
 )
 from recsys.fm.inputs.options import LOGS_ONLY, TIME_OPTIONS, refuse_idle_settings, refuse_rereading
 from recsys.fm.inputs.questions import asked, outcome_name
@@ -57,7 +58,7 @@ def labelled(
     named = filter(None, (task.label, task.weight, task.time_column, task.session_column))
     table = table.rename_columns(respelled(table.column_names, named))
     readers, raw = readers_of(table), frame_table(table)
-    source = LazyTable(len(table), readers, time_zone=reading.time_zone)
+    source = LazyTable(len(table), readers, time_zone=reading.time_zone, texts=texts_of(table))
     if task.label is None:
         return source, task  # Whoever needs the label asks for it.
     refuse_idle_settings(

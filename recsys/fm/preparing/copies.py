@@ -1,35 +1,40 @@
 """Find rows that were written more than once, so that no copy judges a model of its original."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
 from recsys.core.arrays import Flags, Ints
 from recsys.fm.inputs.columns import Column, is_code, parse_numbers
-from recsys.fm.inputs.lazy_table import LazyTable
 
 _FEW_TWINS = 8
 _MANY_KINDS = 100
 
 
-def first_copies(source: LazyTable, names: Iterable[str], labels: Flags) -> Ints | None:
+def first_copies(columns: Mapping[str, Column], labels: Flags) -> Ints | None:
     """For each row, the first that equals it in those columns; None unless there are copies.
 
     Rows may also be equal by chance, as when a table has three colours and four sizes. Those are
     separate evidence, and holding out all of a kind would hide it from training.
     """
-    kinds, n_kinds, widest = np.zeros(source.size, np.int64), 1, 1
-    for name in names:
-        column = source.column(name)
-        if _numbers_the_rows(name, column):
-            continue
-        column = column.spelled()
-        distinct, kinds = np.unique(kinds * len(column.values) + column.codes, return_inverse=True)
-        n_kinds, widest = len(distinct), max(widest, int(np.count_nonzero(column.counts())))
-        if n_kinds == source.size:
-            return None
+    compared = [each.spelled() for n, each in columns.items() if not _numbers_the_rows(n, each)]
+    keys, n_keys = np.zeros(len(labels), np.int64), 1
+    for column in compared:
+        if n_keys * len(column.values) >= 2**63:
+            if np.diff(np.sort(keys)).all():
+                return None
+            distinct, keys = np.unique(keys, return_inverse=True)
+            n_keys = len(distinct)
+        keys *= len(column.values)
+        keys += column.codes
+        n_keys *= len(column.values)
+    if np.diff(np.sort(keys)).all():
+        return None
+    distinct, kinds = np.unique(keys, return_inverse=True)
+    n_kinds = len(distinct)
+    widest = max((np.count_nonzero(column.counts()) for column in compared), default=1)
     sizes, hits = np.bincount(kinds), np.bincount(kinds, labels)
-    twins = np.square(sizes).sum() / source.size  # The rows of an average row's kind.
+    twins = np.square(sizes).sum() / len(labels)  # The rows of an average row's kind.
     if n_kinds < min(_MANY_KINDS, 10 * twins):
         return None
     # A copy has its original's label. Twins by chance differ about as often as any two rows.

@@ -23,7 +23,7 @@ from recsys.fm.objectives.base import Objective, objective_named
 from recsys.fm.preparing.copies import first_copies
 from recsys.fm.preparing.labelling import LabelledRows, label_name, labelled_rows
 from recsys.fm.preparing.leaks import copy_in, leak_in
-from recsys.fm.preparing.screening import Unusable, nested_pairs, usable_fields
+from recsys.fm.preparing.screening import nested_pairs, plainly_unusable, usable_fields
 from recsys.fm.preparing.split import RowSplit, hold_out
 from recsys.fm.report import FieldSummary, Preparation
 from recsys.fm.rows import EncodedRows
@@ -121,20 +121,23 @@ def prepare(
         "Sample the sessions, or choose fewer features.",
     )
     is_high = labels > labels.mean()
-    originals = cache(lambda: first_copies(source, names, is_high) if seeks_copies else None)
+    left_out = {} if known else plainly_unusable(source, names, features)
+    wanted = [name for name in names if name not in left_out]
+    read = in_threads(source.column, wanted, "Reading columns", progress)
+    columns = dict(zip(wanted, read, strict=True))
+    originals = cache(partial(first_copies, columns, is_high)) if seeks_copies else lambda: None
     parts, split, judging = _parts(source, is_high, objective.sides, task, test_share, originals)
 
-    left_out: dict[str, Unusable] = {}
     if known:
-        read = in_threads(source.column, names, "Reading columns", progress)
-        columns = dict(zip(names, read, strict=True))
         encoder = _grown(known[0], columns, source, features)
     else:
         leaks = _leak_finder(chosen, label, objective, split.kept)
-        fields, columns, left_out = usable_fields(
-            source, names, split.kept, leaks, features, progress
-        )
-        encoder = Encoder(fields)
+        fields, unusable = usable_fields(source, columns, split.kept, leaks, features, progress)
+        left_out = {name: each for name in names if (each := (left_out | unusable).get(name))}
+        if not fields:
+            reasons = "".join(f" {name}: {each.reason}" for name, each in left_out.items())
+            raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
+        encoder, columns = Encoder(fields), {field.name: columns[field.name] for field in fields}
     progress(Step("Encoding"))
     encoded = chosen.encoded(encoder, columns)
     rows = dict(zip(parts, mapped_ahead(encoded.take, parts.values()), strict=True))

@@ -73,8 +73,11 @@ _BY_VALUES = (
 _FEWEST_NAMES = 5  # Among fewer values, one brand or town can pass for a name.
 
 
-def why_private(name: str, column: Column) -> str | None:
-    """Why a column is no feature unless it is chosen, if so."""
+def why_private(name: str, column: Column, distinct_share: float | None = None) -> str | None:
+    """Why a column is no feature unless it is chosen, if so.
+
+    Of a sample, give the whole column's distinct values as a share of its filled cells.
+    """
     counts = column.counts()[:-1]
     values = column.values[:-1].filter(counts > 0)
     sample = spelled(values.take(np.arange(0, len(values), 1 + len(values) // _SAMPLE))).drop_null()
@@ -82,7 +85,7 @@ def why_private(name: str, column: Column) -> str | None:
         return None
     if held := _by_name(words_of(name)) or _by_values(values, sample):
         return f"It holds {held}, which can identify a person, {_SO}"
-    if _is_free_text(words_of(name), sample, len(values) / counts.sum()):
+    if _is_free_text(words_of(name), sample, distinct_share or len(values) / counts.sum()):
         return f"It holds free text, which can say anything of a person, {_SO}"
     return None
 

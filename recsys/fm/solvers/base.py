@@ -23,6 +23,9 @@ CurvePoint = dict[str, float]
 _LARGEST_SPREAD = 0.03
 _FIRST_NOISE = 0.1  # The spread of the scores that the first factors may cause.
 _LEAST_GAIN = 1e-4  # The share by which the loss must fall to renew the patience.
+_PATIENCE = 5
+MANY_ROWS = 300_000
+"""From so many training rows on, a curve is steady enough to be judged early."""
 
 
 class Diverged(RecsysError):
@@ -129,14 +132,19 @@ class Solver(ABC):
         stops_early = self.can_stop_early and self.training.early_stopping and bool(validation)
         done = math.ceil(self.start.epoch)
         best, gained_at = self.start, float(done)
+        is_hasty = self.training.patience is None and len(self.rows) >= MANY_ROWS
+        to_beat = 1 - _LEAST_GAIN * (5 if is_hasty else 1)
         lowest = curve[-1].get("validation_loss", math.inf) if curve else math.inf
         for point in self._points(range(done, done + self.training.epochs), validation):
             curve.append(point)
             is_last = report(point)
             if stops_early and (loss := point["validation_loss"]) < lowest:
-                gained_at = point["epoch"] if loss < lowest * (1 - _LEAST_GAIN) else gained_at
+                gained_at = point["epoch"] if loss < lowest * to_beat else gained_at
                 best, lowest = self.so_far(point["epoch"]), loss
-            if is_last or (stops_early and point["epoch"] >= gained_at + self.training.patience):
+            # Never under an epoch: the loss often rises when rows come round again, and recovers.
+            usual = min(max(1, gained_at / 2), _PATIENCE) if is_hasty else _PATIENCE
+            patience = self.training.patience or usual
+            if is_last or (stops_early and point["epoch"] >= gained_at + patience):
                 break
         kept = best if stops_early else self.so_far(curve[-1]["epoch"])
         if not all(np.isfinite(array).all() for array in kept.parameters.arrays):

@@ -117,6 +117,6 @@ class AdaGrad(Descent):
 
     def __init__(self, objective: Objective, rows: EncodedRows, start: Fit) -> None:
         super().__init__(objective, rows, start)
-        self._squares = (start.squares or start.parameters).copy()
+        self._squares = start.squares.copy() if start.squares else self.parameters.zeros()
         for array in self._squares.arrays:
-            array[:] = np.maximum(array, 1) if start.squares else 1
+            np.maximum(array, 1, out=array)

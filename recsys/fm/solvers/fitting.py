@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -15,10 +16,11 @@ from recsys.fm.objectives.base import Objective
 from recsys.fm.parameters import Parameters, padded_width
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
-from recsys.fm.solvers.base import CurvePoint, Diverged, Fit, Solver, base_rate
+from recsys.fm.solvers.base import MANY_ROWS, CurvePoint, Diverged, Fit, Solver, base_rate
 
 _WATCHED_ROWS = 200_000  # Validation rows behind a point of the curve.
 _CLEARLY = 0.98
+_BEHIND = 0.002  # As a share of the loss. Within the first epoch, it takes more.
 _MOST_SAMPLED = 1_000_000  # Cells, up to which sampling takes only seconds.
 
 
@@ -48,16 +50,24 @@ def fit_parameters(
     trials = [trial for method in methods for trial in _trials(objective, rows, method, start)]
     trials = trials[: None if validation else 1]
     best: Fit | None = None
+    is_race = len(rows) >= MANY_ROWS and training.early_stopping and training.patience is None
+    first_parameters = cache(partial(_first_parameters, objective, rows, training.seed))
     for number, trial in enumerate(trials, 1):
         stage = f"Training, trial {number} of {len(trials)}" if trials[1:] else "Training"
+        leader = best.curve if best and not best.draws and is_race else []
 
-        def report(point: CurvePoint, stage: str = stage, number: int = number) -> bool:
+        def report(
+            point: CurvePoint,
+            stage: str = stage,
+            number: int = number,
+            leader: list[CurvePoint] = leader,
+        ) -> bool:
             done = point["epoch"] - math.ceil(start.epoch if start else 0)
             progress(Step(stage, done, training.epochs, {**point, "trial": number, **baseline}))
-            return is_over()
+            return is_over() or _is_outrun(point, leader)
 
         progress(Step(stage))
-        first = start or Fit(_first_parameters(objective, rows, trial), trial)
+        first = start or Fit(first_parameters(solver_of(trial), trial.factors or 0), trial)
         try:
             solver = solver_of(trial)(objective, rows, replace(first, training=trial))
             result = solver.fit(validation, report)
@@ -101,6 +111,13 @@ def _is_better(fit: Fit, best: Fit) -> bool:
     return fit.point["validation_loss"] < margin * best.point["validation_loss"]
 
 
+def _is_outrun(point: CurvePoint, leader: list[CurvePoint]) -> bool:
+    """Larger steps learn sooner, so a trial that trails a gentler one will not catch up."""
+    losses = [each["validation_loss"] for each in leader if each["epoch"] == point["epoch"]]
+    margin = _BEHIND / min(point["epoch"], 1)
+    return bool(losses) and point["validation_loss"] > (1 + margin) * losses[0]
+
+
 def _check(
     rows: EncodedRows, validation: EncodedRows | None, training: Training, start: Fit | None
 ) -> None:
@@ -137,13 +154,15 @@ def _trials(
     return list(dict.fromkeys(trials))
 
 
-def _first_parameters(objective: Objective, rows: EncodedRows, training: Training) -> Parameters:
+def _first_parameters(
+    objective: Objective, rows: EncodedRows, seed: int, solver: type[Solver], rank: int
+) -> Parameters:
     """A model that guesses the base rate. Features that no row has stay at zero for good."""
-    rank, unit = training.factors or 0, objective.unit(rows.labels, rows.weights)
+    unit = objective.unit(rows.labels, rows.weights)
     n_places = round(rows.counts.sum() / len(rows))
-    spread = solver_of(training).first_spread(objective, n_places, rank) * math.sqrt(unit)
+    spread = solver.first_spread(objective, n_places, rank) * math.sqrt(unit)
     shape = (rows.n_features, rank)
-    factors = np.random.default_rng(training.seed).standard_normal(shape, np.float32)
+    factors = np.random.default_rng(seed).standard_normal(shape, np.float32)
     factors *= (spread * (rows.counts[:, None] > 0)).astype(np.float32)
     bias = objective.constant_score(rows.labels, rows.weights)
     return Parameters.of(bias, np.zeros(rows.n_features), factors)
