@@ -133,7 +133,8 @@ def prepare(
     else:
         leaks = _leak_finder(chosen, label, objective, split.kept)
         fields, unusable = usable_fields(source, columns, split.kept, leaks, features, progress)
-        left_out = {name: each for name in names if (each := (left_out | unusable).get(name))}
+        unusable |= left_out
+        left_out = {name: unusable[name] for name in names if name in unusable}
         if not fields:
             reasons = "".join(f" {name}: {each.reason}" for name, each in left_out.items())
             raise RecsysError(f"No column is left to learn from.{reasons} Choose other features.")
