@@ -1,7 +1,6 @@
-import streamlit as st
-
+from recsys.ui import home
 from recsys.ui.common import state
-from recsys.ui.products import shelf
 
-st.title("Shop window")
-shelf.show_list(state.dataset(), state.RECIPE.get())
+dataset = state.dataset()
+home.offer_import(dataset)
+home.shop_window(dataset, state.RECIPE.get())

@@ -1,13 +1,12 @@
 from recsys.ui.common import state
 from recsys.ui.common.widgets import heading
-from recsys.ui.products import bundles, rules, shelf
+from recsys.ui.products import basket, bundles, neighbours, rules, shelf
 
-dataset, recipe = state.dataset(), state.RECIPE.get()
-shown = heading("Products", "products", ["Lists", "Rules", "Bundles"])
-
-if shown == "Rules":
-    rules.show_rules(dataset, recipe)
-elif shown == "Bundles":
-    bundles.show_bundles(dataset, recipe)
-else:
-    shelf.show_list(dataset, recipe)
+views = {
+    "Lists": shelf.show_lists,
+    "Neighbours": neighbours.show_neighbours,
+    "Bundles": bundles.show_bundles,
+    "Basket": basket.show_basket,
+    "List rules": rules.show_rules,
+}
+views[heading("What goes with it", "products", list(views))](state.dataset(), state.RECIPE.get())

@@ -145,6 +145,16 @@ def cell(page, table, column, row):
     return grid.get_by_test_id(f"glide-cell-{column}-{row}")
 
 
+def places(page, title):
+    """The items of a ranked list."""
+    return page.get_by_role("list", name=title, exact=True).get_by_role("link")
+
+
+def open_view(page, name):
+    page.get_by_role("radiogroup", name="View", exact=True).get_by_text(name, exact=True).click()
+    settle(page)
+
+
 def curve_longer_than(page, length):
     """Wait until the validation curve has more points than that, and say how many."""
     points = """(document.querySelector('.js-plotly-plot')?.data ?? [])

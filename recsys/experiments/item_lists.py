@@ -1,5 +1,6 @@
 """Score the lists for items: does one item of a held-out order lead to its others?"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,25 +14,28 @@ from recsys.data.types import CART, CLICK, ORDER, bought_type
 from recsys.experiments.comparison import compare, interval
 from recsys.experiments.evaluation import LEAST_SESSIONS
 from recsys.ingest.read import LogLike, as_log
+from recsys.recommend.items.candidates import ItemCandidates, Why
 from recsys.recommend.items.lister import ItemLister, lister_of
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.settings import ItemList
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Hits, score
 from recsys.scoring.settings import Goal, Holdout
-from recsys.scoring.split import Split, TooFewSessions, short_date, split_log, until
+from recsys.scoring.split import Split, TooFewSessions, split_log, until
+from recsys.sources.covisit.source import Covisitation
 
 _HELD_OUT = {ORDER: "orders", CART: "carts"}
+_BASELINES = {"best_sellers": "recent best sellers", "counts": "plain co-occurrence counts"}
 
 
 @dataclass(frozen=True, eq=False)
 class ItemEvaluation:
-    """How one kind of items' lists does, and the recent best sellers under the same rules."""
+    """How one kind of items' lists does, and two baselines under the same rules."""
 
     kind: ItemList
     hits: Hits
-    best_sellers: Hits
-    held_out: str  # what was held out: orders, carts or sessions' views
+    baselines: Mapping[str, Hits]  # "best_sellers" and "counts"
+    held_out: str  # what was held out: orders, carts or sessions
     labels: int
     split_date: str | None
 
@@ -41,25 +45,31 @@ class ItemEvaluation:
 
     @property
     def verdict(self) -> str:
-        """One sentence on the lists against the best sellers."""
+        """The lists against the stronger baseline."""
         claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
-        since = f" since {short_date(self.split_date)}" if self.split_date else ""
+        name = max(self.baselines, key=lambda each: self.baselines[each].score)
+        gain = compare(self, other := self.baselines[name])
+        digits = max(2, gain.digits)
+        sellers = f" Best sellers get {self.baselines['best_sellers'].score:.{digits}f}."
         return (
-            f"The '{self.kind}' lists {claim[compare(self, self.best_sellers).verdict]} the recent "
-            f"best sellers: {self.hits.goal.title} is {self.score:.3f} against "
-            f"{self.best_sellers.score:.3f}, on {self.labels:,} labels in "
-            f"{len(self.hits.found):,} {self.held_out}{since}."
-        )
+            f"These lists {claim[gain.verdict]} the strongest baseline ({_BASELINES[name]}): "
+            f"{self.hits.goal.title} is {self.score:.{digits}f} against {other.score:.{digits}f}, "
+            f"on {len(self.hits.found):,} held-out {self.held_out}."
+        ) + sellers * (name != "best_sellers")
 
     def summary(self) -> dict[str, Any]:
-        spread, gain = interval(self.hits), compare(self, self.best_sellers)
-        baseline = {"score": self.best_sellers.score, "gain": vars(gain), "verdict": gain.verdict}
+        spread = interval(self.hits)
+        baselines = {
+            name: {"score": other.score, "gain": vars(gain), "verdict": gain.verdict}
+            for name, other in self.baselines.items()
+            for gain in [compare(self, other)]
+        }
         return {
             "verdict": self.verdict,
             "list": self.kind,
             "score": self.score,
             "interval": {"low": spread.low, "high": spread.high},
-            "baselines": {"best_sellers": baseline},
+            "baselines": baselines,
             "split_date": self.split_date,
             "queries": len(self.hits.found),
             "labels": self.labels,
@@ -94,7 +104,7 @@ def evaluate_items(
         log.memo.get(("as orders", code), lambda: _as_orders(log, code)), holdout, goal
     )
     drawn, labels = _one_and_the_others(split, holdout.seed)
-    held_out = _HELD_OUT.get(code, "sessions' views")
+    held_out = _HELD_OUT.get(code, "sessions")
     if len(drawn) < LEAST_SESSIONS:
         raise TooFewSessions(
             f"A score needs {LEAST_SESSIONS} held-out {held_out} of several items, and there are "
@@ -107,8 +117,11 @@ def evaluate_items(
         return score(lists, labels, goal).hits
 
     lister = lister_of(until(log, split.cutoff), load_recipe(recipe, **controls), kind, progress)
-    hits = hits_of(lister), hits_of(lister.of_best_sellers())
-    return ItemEvaluation(lister.kind, *hits, held_out, len(labels), split.date)
+    pairs = Covisitation(direction="both", once_per_session=True, neighbours=min(500, 5 * goal.k))
+    counts = ItemCandidates.of(pairs.learn(split.train, progress), Why.NEIGHBOUR)
+    baselines = {"best_sellers": lister.baseline(), "counts": lister.baseline(counts)}
+    others = {name: hits_of(each) for name, each in baselines.items()}
+    return ItemEvaluation(lister.kind, hits_of(lister), others, held_out, len(labels), split.date)
 
 
 def _as_orders(log: EventLog, code: int) -> EventLog:

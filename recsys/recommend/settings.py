@@ -36,7 +36,7 @@ class Blending(Settings):
         1.3,
         ge=0,
         le=4,
-        description="How fast earlier events of a session lose their say; 0 treats all alike.",
+        description="How fast earlier events of a session lose weight; 0 treats all alike.",
     )
     seen_strength: Annotated[float, Searched((0.1, 0.5, 1, 2, 5, 10, 20))] = Field(
         2,

@@ -31,7 +31,9 @@ LastEvents = Annotated[
 ]
 Neighbours = Annotated[
     int | None,
-    Field(ge=1, le=500, title="Neighbours kept", description="How many neighbours an item keeps."),
+    Field(
+        ge=1, le=500, title="Neighbours per item", description="How many neighbours an item keeps."
+    ),
 ]
 Weight = Annotated[float, Field(ge=0, le=100), Searched((0.25, 0.5, 1, 2, 3, 4, 6, 10, 20))]
 

@@ -26,9 +26,9 @@ from recsys.ui.common import links, pickers, score
 from recsys.ui.common.text import markup, plain, without_flags
 from recsys.ui.common.widgets import held, segments
 from recsys.ui.common.work import ask, computed
-from recsys.ui.neighbours.views import built_matrix
-from recsys.ui.recommendations.recipe_editor import show_list_rules
-from recsys.ui.recommendations.reranking import fitted, model_key
+from recsys.ui.lists.rule_notes import show_list_rules
+from recsys.ui.products.neighbours import built_matrix
+from recsys.ui.recommendations.models import fitted, model_key
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.fm_runs import settings_of, stored_model
 from recsys.workspace.home import ScratchFile, tidy

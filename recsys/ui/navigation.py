@@ -19,7 +19,16 @@ TITLES = frozendict(
 
 type _Place = tuple[str, dict[str, str | None]]
 
-_MOVED: dict[tuple[str, str], _Place] = {}
+_PAIRS = "Which of a session's pairs count"
+_NEIGHBOURS = {"products": "Neighbours"}
+_MOVED: dict[tuple[str, str], _Place] = {
+    ("neighbours", ""): ("products", {**_NEIGHBOURS}),
+    ("neighbours", "Graph"): ("products", {**_NEIGHBOURS, "sort": None}),
+    ("neighbours", "Session pairs"): ("products", {**_NEIGHBOURS, "sort": None, "closer": _PAIRS}),
+    ("neighbours", "Bought together"): ("products", {"products": "Bundles"}),
+    ("neighbours", "Basket"): ("products", {"products": "Basket"}),
+    ("recommendations", "Reranker"): ("recommendations", {"recommendations": "What it learned"}),
+}
 """From a page and its view, "" for its first, to the page and the names that show it now."""
 
 _VIEW_KEYS = {"fm": "fm_view"}  # Any other page keeps its view under its own name.
@@ -33,7 +42,7 @@ def current_page(scripts: Path) -> st.Page:
     }
     for gone in {name for name, _ in _MOVED} - set(TITLES):
         pages[gone] = st.Page(lambda: None, title=gone, url_path=gone, visibility="hidden")
-    for name in ("overview", "neighbours"):
+    for name in ("overview",):
         pages.setdefault(name, st.Page(scripts / f"{name}.py", visibility="hidden"))
     st.session_state["pages"] = pages
     page = st.navigation(list(pages.values()), position="top")

@@ -15,6 +15,9 @@ _STYLE = """<style>
 [data-testid=stSidebarContent] { padding-inline: 0.6rem }
 [data-testid=stSidebarUserContent] { padding-bottom: 1rem }
 .stSidebar .stVerticalBlock { gap: 0.5rem }
+.stSidebar .stSlider { margin-bottom: -0.6rem }
+.stSidebar [data-testid=stMetricLabel] * { white-space: normal }
+.st-key-score { min-height: 7.6rem }  /* So that no slider moves while it is worked out. */
 </style>"""
 
 

@@ -52,7 +52,7 @@ def recipe_controls(dataset: Dataset, *, scored: bool = True, goal: Goal | None 
     A view that gives its own `goal` is scored by that, and gets the goal's controls here too.
     """
     with st.sidebar:
-        _choose_recipe()
+        choose_recipe()
         if scored:
             score.show_later(dataset, RECIPE.get(), goal or GOAL.get())
         paths = acting(dataset.log, RECIPE.get())
@@ -64,11 +64,10 @@ def recipe_controls(dataset: Dataset, *, scored: bool = True, goal: Goal | None 
 def matrix_controls(dataset: Dataset, *, scored: bool = True) -> ItemSource:
     """The recipe, one of its matrices, and the controls that act on that one."""
     recipe = RECIPE.get()
-    with st.sidebar:
-        choosers = st.container(horizontal=True)
-        with choosers:
-            _choose_recipe()
-    source = pickers.matrix(recipe, choosers)
+    left, right = st.sidebar.columns(2)
+    with left:
+        choose_recipe()
+    source = pickers.matrix(recipe, right)
     with st.sidebar:
         if scored:
             score.show_later(dataset, recipe, GOAL.get())
@@ -100,7 +99,7 @@ def acting(log: EventLog, recipe: Recipe, source: ItemSource | None = None) -> l
     return [path for path in paths if path not in idle]
 
 
-def _choose_recipe() -> None:
+def choose_recipe() -> None:
     name = RECIPE.default().name
     help_text = f"The method that makes the lists. {DESCRIPTIONS[name]}"
     choosing = held("recipe", name, state.switch_recipe, DESCRIPTIONS)
@@ -123,14 +122,13 @@ def _controls(paths: Sequence[str]) -> None:
             for path in paths:
                 if path not in _IN_PLAIN_VIEW:
                     offer(path)
-        st.button(
-            "Reset",
-            "reset the recipe",
-            "Back to the recipe's own settings. List rules stay.",
-            lambda: RECIPE.set(state.starting_recipe()),
-            disabled=RECIPE.get() == state.starting_recipe(),
-            width="stretch",
-        )
+        reset_button(state.starting_recipe())
+
+
+def reset_button(start: Recipe) -> None:
+    help_text = "Back to the recipe's own settings. List rules stay."
+    reset, is_there = partial(RECIPE.set, start), RECIPE.get() == start
+    st.button("Reset", "reset recipe", help_text, reset, disabled=is_there, width="stretch")
 
 
 def _is_all_at_once(log: EventLog) -> bool:

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.driving import go_to, settle, upload
+from tests.driving import go_to, open_view, places, settle, upload
 
 HEADER = "invoice,sku,name,quantity,date,customer\n"
 FIRST = "1,a,Tent,1,2024-05-01,ann\n1,b,Mat,2,2024-05-01,ann\n2,c,Lamp,1,2024-05-02,bo\n"
@@ -23,12 +23,11 @@ def test_a_return_in_next_weeks_export_shows_on_the_customers_orders(page, serve
     page.get_by_text("Purchases sent back in full: 1").wait_for()
 
     go_to(page, "What to show")
-    page.get_by_role("radio", name="Customers").click()
+    open_view(page, "Customer")
     box = page.get_by_role("combobox", name="Customer")
     box.fill("ann")
     box.press("Enter")
-    page.get_by_text("sent back in full (1 here)").wait_for()
-    page.get_by_test_id("stDataFrame").get_by_text("↩ Tent · a").wait_for(state="attached")
-    again = page.get_by_test_id("stMain").get_by_role("list").nth(1)
-    expect(again.get_by_role("listitem")).to_contain_text(["Mat"])
-    expect(again).not_to_contain_text("Tent")
+    orders = page.get_by_role("list", name="Orders").get_by_role("listitem")
+    expect(orders.filter(has_text="Sent back in full")).to_contain_text("Tent")
+    page.get_by_role("radio", name="Buy again").click()
+    expect(places(page, "Buy again")).to_have_text(["Mat"])

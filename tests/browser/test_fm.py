@@ -26,7 +26,7 @@ def test_the_curve_grows_through_a_page_switch_and_a_refresh_until_stopped(page,
     def first_length_shown():
         return curve_longer_than(page, 0)
 
-    go_to(page, "Neighbours")
+    go_to(page, "What goes with it")
     page.get_by_test_id("stTopNavLink").filter(has_text="Factorization machine").first.click()
     after_switch = first_length_shown()
     page.reload()

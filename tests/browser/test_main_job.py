@@ -12,12 +12,12 @@ import recsys
 from tests.driving import (
     PROGRAM,
     ROOT,
-    cell,
     choose,
     curve_longer_than,
     download,
     go_to,
-    settle,
+    open_view,
+    places,
     slide,
     upload,
 )
@@ -37,33 +37,26 @@ def submitted_by_page(page):
     return download(page, page.get_by_role("button", name="Download submission.csv"))
 
 
-def test_the_app_opens_on_the_demo(page, server):
-    page.goto(server.url)
-    expect(page.get_by_test_id("stMain").get_by_text("20,000", exact=True)).to_be_visible()
-    expect(page.get_by_text("Score on")).to_be_visible()
-
-
 def test_upload_tune_look_train_and_submit(page, server, tmp_path):
     slow = {"epochs": 1000, "factors": 256, "early_stopping": False}
     page.goto(f"{server.url}/data?{urlencode({'fm': json.dumps({'training': slow})})}")
     upload(page, server, TRAIN, TEST)
-    go_to(page, "Neighbours")
+    go_to(page, "What goes with it")
+    open_view(page, "Neighbours")
     slide(page, "Time window", -17)
     expect(page.get_by_test_id("stSidebar").get_by_text("2m", exact=True)).to_be_visible()
 
     log = recsys.read_log(TRAIN)
     choose(page, "Item", "1008")
     table = recsys.neighbours(log, window="2m").query("item == '1008'")
-    for row, neighbour in enumerate(table["neighbour"][:5]):
-        expect(cell(page, 0, 1, row)).to_have_text(neighbour)
+    expect(places(page, "Neighbours")).to_have_text(table["neighbour"].tolist())
 
     go_to(page, "What to show")
     session = page.get_by_role("combobox", name="Session").input_value()
     lists = recsys.fit(log, window="2m").recommend(recsys.read_log(TEST)).to_frame()
-    for row, item in enumerate(
-        lists.query("session == @session and target == 'carts'")["item"][:5]
-    ):
-        expect(cell(page, 2, 0, row)).to_have_text(item)
+    page.get_by_role("radio", name="Carts").click()
+    wanted = lists.query("session == @session and target == 'carts'")["item"].tolist()
+    expect(places(page, "What to show next")).to_have_text(wanted)
     assert session in set(lists["session"])
 
     page.get_by_test_id("stTopNavLink").filter(has_text="Factorization machine").first.click()
@@ -83,13 +76,3 @@ def test_a_real_log_gives_the_command_lines_submission(page, server, shared, tmp
     rows = pd.read_csv(tmp_path / "submission.csv")
     assert len(rows) == 3 * pd.read_csv(test)["session"].nunique()
     assert all(len(set(labels.split())) == 20 for labels in rows["labels"])
-
-
-def test_a_click_in_the_graph_moves_to_that_item(page, server):
-    page.goto(f"{server.url}/neighbours?neighbours=Graph&item=1008")
-    point = page.locator(".js-plotly-plot .point").nth(1)
-    point.wait_for()
-    settle(page)
-    point.click(force=True)
-    best = recsys.neighbours(recsys.demo_shop()).query("item == '1008'")["neighbour"].iloc[0]
-    page.wait_for_url(f"**item={best}*")

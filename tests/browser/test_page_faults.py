@@ -91,7 +91,7 @@ def test_an_edit_outlasts_another_recipe_and_a_rerankers_training(page, server, 
     for recipe, matrix in (("classic", "classic"), ("blend", "mine")):
         choose(page, "Recipe", recipe)
         expect(name).to_have_value(matrix)
-    page.get_by_text("Reranker", exact=True).click()
+    page.get_by_text("What it learned", exact=True).click()
     page.get_by_role("button", name="Rerank with LightGBM").click()
     page.get_by_text("The ceiling is").or_(page.get_by_test_id("stException")).wait_for()
     settle(page)

@@ -20,10 +20,10 @@ def shop(later=KITS):
 def test_whole_kits_are_found_and_best_sellers_find_one_kit():
     scored = recsys.evaluate_items(shop(), goal=recsys.Goal(k=3))
     assert (scored.score, scored.labels) == (1, 80)
-    assert (
-        0.25 <= scored.best_sellers.score <= 0.375
-    )  # A fourth best seller stands in for the item.
-    assert "beat the recent best sellers: Recall@3 is 1.000" in scored.verdict
+    # A fourth best seller stands in for the item.
+    assert 0.25 <= scored.baselines["best_sellers"].score <= 0.375
+    assert scored.baselines["counts"].score == 1
+    assert "level with the strongest baseline (plain co-occurrence counts)" in scored.verdict
 
 
 def test_held_out_orders_teach_nothing():

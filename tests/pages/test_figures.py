@@ -9,6 +9,7 @@ from recsys.ui.common import score
 from recsys.workspace.datasets import add_dataset, open_dataset
 from recsys.workspace.runs import record_run
 from tests.logs import frame_of, log_of
+from tests.pages.widgets import column, listed
 
 
 def dataset_of(source):
@@ -26,12 +27,12 @@ def pairs(kind, first, sessions):
 )
 def test_bought_together_and_basket_count_purchases(open_page, kind, item, said):
     dataset = dataset_of(pairs(0, "seen", range(30)) + pairs(kind, "bought", range(1)))
-    rules = open_page("neighbours", dataset=dataset, neighbours="Bought together")
-    assert set(rules.main.dataframe[0].value["Item"]) == {f"{item}1", f"{item}2"}
-    basket = open_page("neighbours", dataset=dataset, neighbours="Basket", basket='{"bought1": 1}')
-    assert (set(basket.main.dataframe[0].value["Item"]) == {"bought2"}) == bool(kind)
+    rules = open_page("products", dataset=dataset, products="Bundles")
+    assert set(column(rules, "Association rules")) == {f"{item}1", f"{item}2"}
+    basket = open_page("products", dataset=dataset, products="Basket", basket='{"bought1": 1}')
+    assert (column(basket, "The best items to add") == ["bought2"]) == bool(kind)
     for app in (rules, basket):
-        assert any(said in each.value for each in (*app.main.caption, *app.main.info))
+        assert any(said in each.value for each in app.caption)
 
 
 def test_a_mistyped_item_is_named_and_left_out(open_page):
@@ -40,30 +41,26 @@ def test_a_mistyped_item_is_named_and_left_out(open_page):
 
     app, sound = typed("1008, 10o8:cart, 17"), typed("1008.0")
     assert ["10o8" in each.value for each in app.main.warning] == [True, False]
-    for found, wanted in zip(app.main.dataframe, sound.main.dataframe, strict=True):
-        assert found.value.equals(wanted.value)
-    assert not typed("10o8").main.dataframe
+    assert listed(app) == listed(sound) != {}
+    assert not listed(typed("10o8"))
 
 
-@pytest.mark.parametrize("view", ["Ranked", "Session pairs"])
-def test_a_locked_weight_of_zero_empties_nothing(open_page, view):
-    address = {"settings": '{"type_weights": {"order": 0}}', "neighbours": view}
+def test_a_locked_weight_of_zero_empties_nothing(open_page):
+    address = {"settings": '{"type_weights": {"order": 0}}', "neighbours": "Session pairs"}
     app = open_page("neighbours", dataset=dataset_of(pairs(2, "a", range(9))), **address)
-    table = app.main.dataframe[0].value
-    assert len(table)
-    assert view == "Ranked" or set(table["Verdict"]) == {"counted"}
+    assert listed(app)["Neighbours"]
+    assert any("2 of 2 pairs counted" in each.value for each in app.markdown)
 
 
 def test_a_window_that_leaves_nothing_is_named(open_page):
     dataset = dataset_of(pairs(0, "a", range(9)))
     for page in ("neighbours", "recommendations"):
-        app = open_page(page, dataset=dataset, settings='{"window": "0s"}')
+        app = open_page(page, dataset=dataset, settings='{"window": "0s"}', session="1")
         assert "time window 0s" in app.main.error[0].value
 
 
-@pytest.mark.parametrize("view", ["Ranked", "Graph", "Session pairs"])
-def test_a_recipe_without_matrices_says_where_to_look(open_page, view):
-    app = open_page("neighbours", recipe="history", neighbours=view)
+def test_a_recipe_without_matrices_says_where_to_look(open_page):
+    app = open_page("products", recipe="history", products="Neighbours")
     assert "Choose blend or classic" in app.main.info[0].value
     assert not app.error
 

@@ -8,17 +8,33 @@ from tests.pages.widgets import labelled
 
 MATRICES = '{"window": "2h", "matrices": [{"name": "a"}, {"name": "b", "max_gap": 3}]}'
 LINKS = {
-    "neighbours?recipe=otto&matrix=buy-to-buy&sort=lift&support=2": {
+    "neighbours?recipe=otto&matrix=buy-to-buy": {
         "selectbox": {"Recipe": "otto", "Matrix": "buy-to-buy"},
-        "segmented_control": {"Sort by": "lift"},
+    },
+    "neighbours?item=1008&sort=lift&support=2": {
+        "selectbox": {"Item": "Nordic coffee grinder · 1008", "Sort by": "lift"},
         "number_input": {"Minimum support": 2},
     },
+    'neighbours?neighbours=Graph&sort=lift&item=1008&settings={"window": "2m"}': {
+        "selectbox": {"Item": "Nordic coffee grinder · 1008"},
+        "select_slider": {"Time window": 120},
+    },
+    "neighbours?neighbours=Session+pairs&session=17": {"selectbox": {"Session": "17"}},
+    "neighbours?neighbours=Bought+together&by=count&support=7": {
+        "selectbox": {"Sort by": "count"},
+        "number_input": {"Minimum support": 7},
+    },
+    'neighbours?neighbours=Basket&basket={"1008": -2}': {
+        "slider": {"p1: Nordic coffee grinder · 1008": -2},
+    },
+    "recommendations?session=17": {"selectbox": {"From": "Log", "Session": "17"}},
+    "recommendations?recommendations=Reranker": {"segmented_control": {"View": "What it learned"}},
     f"recommendations?recommendations=Edit+the+recipe&matrix=b&settings={MATRICES}": {
         "text_input": {"Name": "b"},
         "select_slider": {"Largest gap": 3},
     },
     "recommendations?recommendations=Reasons&list=carts&from=Type+one+in&typed=1008": {
-        "segmented_control": {"List": "carts"},
+        "segmented_control": {"Predict": "carts"},
         "text_input": {"Items, oldest first": "1008"},
     },
     "experiments?experiments=Sweep&the=Factorization+machine&sweep=training.factors": {

@@ -38,8 +38,8 @@ def stalled(open_page, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "address", "button"),
     [
-        ("recommendations", {"recommendations": "Reranker", "recipe": "ranked"}, None),
-        ("recommendations", {"recommendations": "Reranker", "recipe": "fm"}, None),
+        ("recommendations", {"recommendations": "What it learned", "recipe": "ranked"}, None),
+        ("recommendations", {"recommendations": "What it learned", "recipe": "fm"}, None),
         ("export", {"recipe": "ranked"}, None),
         ("fm", {}, None),
         ("experiments", {"experiments": "Sweep"}, "Sweep"),

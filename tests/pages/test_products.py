@@ -1,4 +1,4 @@
-"""The Products page shows what the package gives."""
+"""The shop window and the page for a product show what the package gives."""
 
 import json
 
@@ -7,8 +7,7 @@ import pytest
 
 import recsys
 from recsys.workspace.datasets import add_dataset, open_dataset
-from tests.pages.test_recipes import dataset_of
-from tests.pages.widgets import labelled, press
+from tests.pages.widgets import column, labelled, listed, press, said
 
 NAMES = {"a": "Green *tent*", "b": "Pegs", "c": "Mat", "old": "Lamp", "POST": "Postage"}
 
@@ -26,56 +25,69 @@ def shop():
     return add_dataset("shop", recsys.Reading(), log)
 
 
-def cards(app):
-    return [each.label.replace("\\", "")[2:-2] for each in app.button if "card" in str(each.key)]
+@pytest.mark.parametrize("page", ["home", "products"])
+def test_a_list_has_names_prices_and_reasons_and_one_click_keeps_fees_out(open_page, shop, page):
+    app, title = open_page(page, dataset=shop, item="b"), "Bought together"
+    log = open_dataset(shop).log
+    assert column(app, title) == recsys.fit(log).recommend_for_items("b", 8).to_dict()["b"]
+    assert set(column(app, title, "name")[:3]) == {"Green *tent*", "Mat", "Postage"}
+    first = listed(app)[title][0]
+    assert (first["price"], first["reason"]) == ("2.50", "Bought together in 100 orders")
+    text = said([*app.markdown, *app.caption])
+    assert "2.50 · Camping" in text
+    assert recsys.evaluate_items(log, goal=recsys.Goal(k=8)).verdict in text
+    assert "POST" not in column(press(app, "Keep fees out"), title)
+    assert "Keep fees out" not in [each.label for each in app.button]
 
 
-def said(elements):
-    return " ".join(each.value for each in elements).replace("\\", "")
-
-
-def test_a_list_has_names_prices_and_reasons_and_one_click_keeps_fees_out(open_page, shop):
-    app = open_page("products", dataset=shop, item="b")
-    assert set(cards(app)[:3]) == {"Green *tent*", "Mat", "Postage"}
-    assert "2.50 · Camping" in said(app.markdown)
-    assert "Bought together in 100 orders" in said(app.caption)
-    assert "recent best sellers: Recall@8" in said(app.markdown)
-    assert "Postage" not in cards(press(app, "Keep fees out"))
-    assert not app.main.warning
-    assert press(app, "**Mat**").session_state["link"]["item"] == "c"
+def test_the_shop_window_opens_on_a_product_and_leads_to_the_import(open_page, shop):
+    app = open_page("home", dataset=shop)
+    assert said(app.title) in {"Green *tent*", "Pegs", "Mat"}
+    assert press(app, "Load your own file").file_uploader
 
 
 def test_a_product_without_events_is_found_and_has_alternatives(open_page, shop):
-    app = open_page("products", dataset=shop, item="new", shelf="similar")
+    app = open_page("products", dataset=shop, item="new")
     assert "no events yet" in said(app.caption)
-    assert cards(app)[0] == "Green *tent*"
+    assert column(app, "Similar")[0] == "a"
+
+
+def test_more_support_changes_the_list_and_says_how(open_page):
+    app = open_page("products", item="1008")
+    before = column(app, "Bought together")
+    labelled(app.select_slider, "Minimum support").set_value(50).run()
+    marks = {each["id"]: each["change"] for each in listed(app)["Bought together"]}
+    assert (
+        {id_ for id_, mark in marks.items() if mark == "new"} == set(marks) - set(before) != set()
+    )
+    assert "really worse than the start" in said(app.caption)
+    assert column(press(app, "Reset"), "Bought together") == before
 
 
 def test_each_rule_shows_what_it_removes_and_costs(open_page, shop):
-    app = open_page("products", dataset=shop, products="Rules")
-    table = press(press(app, "Keep inactive items out"), "Keep fees out").dataframe[0].value
-    assert table.removes.tolist() == [2, 1]
-    assert table.such_as[1] == "Postage · POST"
+    app = open_page("products", dataset=shop, products="List rules")
+    table = press(press(app, "Keep inactive items out"), "Keep fees out").table[0].value
+    assert table["Items removed"].tolist() == [2, 1]
+    assert table["Such as"][1] == "Postage · POST"
     rules = json.loads(app.session_state["link"]["settings"])["list_rules"]
     expected = recsys.rule_effects(open_dataset(shop).log, list_rules=rules)
-    assert table.gain.tolist() == [row["gain"] for row in expected]
-    labelled(app.file_uploader, "Stock file").set_value(("s.csv", b"a\nb\n", "text/csv")).run()
-    assert app.dataframe[0].value.rule[2] == "only a, b"
+    gains = [float(cell.replace("\\", "").split()[0]) for cell in table.iloc[:, 3]]
+    assert gains == pytest.approx([row["gain"] for row in expected], abs=0.05)
+    labelled(app.selectbox, "Encoding").select("cp949").run()
+    stock = "a\nb\n텐트\n".encode("cp949")
+    labelled(app.file_uploader, "Stock file").set_value(("s.csv", stock, "text/csv")).run()
+    assert app.table[0].value["Rule"][2] == "only a, b, 텐트"
 
 
 def test_bundles_follow_the_rules(open_page, shop):
     settings = json.dumps({"list_rules": [{"kind": "fees"}]})
-    app = open_page("products", dataset=shop, products="Bundles", settings=settings)
-    assert app.dataframe[0].value.orders.tolist() == [100, 9]
-    assert set(app.dataframe[0].value.bundle[0].split(" + ")) == {"Green *tent*", "Pegs", "Mat"}
+    address = {"products": "Bundles", "size": "Three or more", "settings": settings}
+    app = open_page("products", dataset=shop, **address)
+    assert column(app, "Bundles", "figure") == ["100.00%", "9.00%"]
+    assert {name for _, name in column(app, "Bundles", "items")[0]} == {
+        "Green *tent*",
+        "Pegs",
+        "Mat",
+    }
     labelled(app.number_input, "Minimum support").set_value(10).run()
-    assert len(app.dataframe[0].value) == 1
-
-
-@pytest.mark.parametrize("log", ["shop", "one event", "baskets"])
-def test_every_view_draws_on_any_log(open_page, log):
-    dataset, settings = dataset_of(log), json.dumps({"list_rules": [{"kind": "fees"}]})
-    for view in ("Lists", "Rules", "Bundles"):
-        assert not open_page(
-            "products", dataset=dataset, products=view, settings=settings
-        ).main.error
+    assert len(listed(app)["Bundles"]) == 1

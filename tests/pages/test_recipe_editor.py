@@ -7,7 +7,7 @@ import pytest
 import recsys
 from recsys.recommend.recipes import DESCRIPTIONS
 from recsys.ui.common.text import Halt
-from recsys.ui.recommendations import reranking
+from recsys.ui.recommendations import models
 from recsys.workspace.home import home
 from tests.pages.widgets import labelled, press
 
@@ -31,7 +31,7 @@ def no_reranker(monkeypatch):
     def halt(*arguments):
         raise Halt
 
-    monkeypatch.setattr(reranking, "fitted", halt)
+    monkeypatch.setattr(models, "fitted", halt)
     monkeypatch.setattr("recsys.ui.common.score.LARGE_LOG", 0)
 
 
@@ -54,7 +54,7 @@ def test_edits_survive_a_visit_to_every_recipe_and_a_refresh(open_page, no_reran
 def test_a_reranker_takes_the_edited_matrices(open_page, no_reranker, recipe):
     before = edited(open_page, recipe)
     app = open_page(
-        "recommendations", **before.session_state["link"] | {"recommendations": "Reranker"}
+        "recommendations", **before.session_state["link"] | {"recommendations": "What it learned"}
     )
     link = press(app, "Rerank with LightGBM").session_state["link"]
     now = recsys.load_recipe(link["recipe"], **settings_of(app))
@@ -85,10 +85,10 @@ def test_an_empty_recipe_file_is_refused(open_page, tmp_path, content):
 
 @pytest.mark.parametrize(
     ("page", "view", "label"),
-    [("export", "Report", "Products whose lists it shows"), ("neighbours", "Graph", "Items")],
+    [("export", "Report", "Products whose lists it shows"), ("products", "Neighbours", "Items")],
 )
 def test_chosen_items_survive_a_slider_and_live_in_the_link(open_page, page, view, label):
-    app = open_page(page, **{page: view})
+    app = open_page(page, closer="The matrix among chosen items", **{page: view})
     first, *kept = labelled(app.multiselect, label).value
     labelled(app.multiselect, label).unselect(first).run()
     labelled(app.select_slider, "Time window").set_value(10).run()

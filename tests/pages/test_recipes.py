@@ -6,14 +6,15 @@ import pandas as pd
 import pytest
 
 import recsys
-from recsys.workspace.datasets import add_dataset, open_dataset
+from recsys.workspace.datasets import add_dataset
 from recsys.workspace.runs import list_runs
 from tests.logs import frame_of
-from tests.pages.widgets import labelled, press, settled
+from tests.pages.widgets import labelled, listed, press, settled
 
 VIEWS = {
-    "neighbours": ["Ranked", "Graph", "Session pairs", "Bought together", "Basket"],
-    "recommendations": ["Lists", "Reasons", "Customers", "Reranker", "Edit the recipe"],
+    "home": [""],
+    "products": ["Lists", "Neighbours", "Bundles", "Basket", "List rules"],
+    "recommendations": ["Session", "Customer", "What it learned", "Edit the recipe"],
     "experiments": ["Scores", "Runs", "Compare", "Sweep", "Tune"],
     "export": ["Submission", "Recommendations", "Model", "Neighbour table", "Report"],
 }
@@ -54,30 +55,6 @@ def test_every_view_draws_or_says_why_not(open_page, page, log, recipe):
         app = open_page(page, dataset=dataset, recipe=recipe, **{page: view})
         for error in app.error:
             assert any(cause in error.value for cause in CAUSES)
-
-
-def test_neighbours_follow_the_window_but_not_the_chunk_size(open_page):
-    def expected(**controls):
-        table = recsys.neighbours(open_dataset("demo").log, "classic", **controls)
-        return table[table["item"] == "1008"]["weight"].tolist()
-
-    app = open_page("neighbours", recipe="classic", item="1008")
-    assert app.main.dataframe[0].value["weight"].tolist() == expected()
-    slide(app, "Time window", 60)
-    assert app.main.dataframe[0].value["weight"].tolist() == expected(window=60) != expected()
-    assert labelled(app.metric, "Steps").value == "1"
-    slide(app, "Chunk size", 1000)
-    assert labelled(app.metric, "Steps").value == "20"
-    assert app.main.dataframe[0].value["weight"].tolist() == expected(window=60)
-
-
-def test_a_typed_session_gets_the_models_lists_and_a_weight_moves_them(open_page):
-    address = {"from": "Type one in", "typed": "1008, 1150:cart"}
-    app = open_page("recommendations", **address)
-    wanted = recsys.fit(open_dataset("demo").log).recommend_one([1008, 1150], ["click", "cart"])
-    assert [label[-4:] for label in app.main.dataframe[1].value["Clicks"]] == wanted
-    slide(app, "Cart weight", 0.1)
-    assert any(label.startswith("★") for label in app.main.dataframe[1].value["Clicks"])
 
 
 def test_matrices_are_added_edited_and_removed(open_page):
@@ -134,7 +111,7 @@ def test_a_sweep_draws_its_curve(open_page, path, charts):
 def test_a_damaged_link_says_so_and_still_opens(open_page, address):
     app = open_page("recommendations", **address)
     assert app.toast or app.warning
-    assert len(app.main.dataframe) == 4
+    assert len(listed(app)["What to show next"]) == 20
 
 
 def test_a_slow_browsers_old_value_does_not_undo_a_switch_of_dataset(open_page):

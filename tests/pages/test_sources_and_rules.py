@@ -8,18 +8,15 @@ import pytest
 from pydantic import Field
 
 import recsys
-from recsys.core.progress import silent
 from recsys.recommend.list_rules import LIST_RULES
 from recsys.recommend.list_rules.base import ListRule
 from recsys.sources import SOURCES
 from recsys.sources.base import ItemSource
-from recsys.sources.ease import Ease
 from recsys.sources.neighbours import NeighbourMatrix
-from recsys.ui.neighbours.graph import neighbour_graph
-from recsys.workspace.datasets import open_dataset
+from recsys.workspace.datasets import add_dataset, open_dataset
 from recsys.workspace.home import home
 from tests.pages.test_recipes import dataset_of
-from tests.pages.widgets import labelled
+from tests.pages.widgets import column, labelled, press, said
 
 
 class Nothing(ItemSource):
@@ -55,29 +52,32 @@ def recipe_of(app):
     return recsys.load_recipe(link.get("recipe", "blend"), **json.loads(link.get("settings", "{}")))
 
 
-def said(elements):
-    return " ".join(each.value for each in elements).replace("\\", "")
+def rules_view(open_page, app):
+    return open_page("products", **app.session_state["link"] | {"products": "List rules"})
 
 
-def test_a_newly_registered_source_and_rule_are_added_edited_and_removed(editor, monkeypatch):
+def test_a_newly_registered_source_and_rule_are_added_edited_and_removed(
+    editor, open_page, monkeypatch
+):
     monkeypatch.setitem(SOURCES, "nothing", f"{__name__}:Nothing")
     monkeypatch.setitem(LIST_RULES, "first-few", f"{__name__}:FirstFew")
     app = choose(editor(recipe="popular"), "Add a source", "nothing")
     labelled(app.number_input, "Reach").set_value(0.25).run()
-    choose(choose(app, "Side", "right"), "Add a list rule", "first-few")
+    app = rules_view(open_page, choose(app, "Side", "right"))
+    choose(app, "Add a list rule", "first-few")
     labelled(app.select_slider, "How many").set_value(4).run()
     assert recipe_of(app).sources == (Nothing(kind="nothing", reach=0.25, side="right"),)
     assert recipe_of(app).list_rules == (FirstFew(kind="first-few", count=4),)
     assert "(first-few) keep 4 of" in said(app.main.caption)
-    for _ in range(2):
-        next(button for button in app.button if button.label == "Remove").click().run()
+    app = press(editor(**press(app, "Remove").session_state["link"]), "Remove")
     assert "settings" not in app.session_state["link"]
 
 
-def test_sources_wait_for_their_recipe_and_list_rules_go_along(editor):
+def test_sources_wait_for_their_recipe_and_list_rules_go_along(editor, open_page):
     app = choose(choose(editor(), "Add a source", "ease"), "Add a source", "ease")
     labelled(app.select_slider, "Regularisation").set_value(20).run()
-    choose(app, "Add a list rule", "exclude").text_area[0].set_value("1001").run()
+    app = choose(rules_view(open_page, app), "Add a list rule", "exclude")
+    app = editor(**app.text_area[0].set_value("1001").run().session_state["link"])
     before = recipe_of(app)
     assert [(s.name, s.regularisation == 20) for s in before.sources] == [
         ("ease", False),
@@ -104,7 +104,7 @@ def test_sources_and_votes_never_meet(editor):
 
 
 def test_only_with_no_items_is_explained_and_mended_by_pasting(editor, open_page):
-    app = choose(editor(), "Add a list rule", "only")
+    app = choose(rules_view(open_page, editor()), "Add a list rule", "only")
     assert "names no items" in said(app.main.error)
     link = dict(app.session_state["link"])
     assert "names no items" in said(open_page("export", **link).main.error)
@@ -114,9 +114,9 @@ def test_only_with_no_items_is_explained_and_mended_by_pasting(editor, open_page
     assert recipe_of(app).list_rules[0].items == (ids[0], ids[1], "a, b", ids[2])
     assert app.text_area[0].value == f'{ids[0]}\n{ids[1]}\n"a, b"\n{ids[2]}'
 
-    link = app.session_state["link"] | {"recommendations": "Lists"}
+    link = app.session_state["link"] | {"recommendations": "Session"}
     lists = open_page("recommendations", **link)
-    assert {label[-4:] for label in lists.main.dataframe[1].value["Clicks"]} == set(ids)
+    assert set(column(lists, "What to show next")) == set(ids)
     export = open_page("export", **link)
     [file] = home().rglob("*submission.csv")
     rows = file.read_text().splitlines()[1:]
@@ -132,12 +132,15 @@ def test_controls_of_matrices_are_absent_without_one(editor, recipe):
     assert "Cart weight" in sliders
 
 
-def test_the_graph_draws_negative_weights():
+def test_the_graph_draws_negative_weights(open_page):
     # Shoppers buy a with b or with c, so b speaks against c.
     rows = [(at, item) for at in range(40) for item in ("a", "bc"[at % 2])]
-    log = recsys.read_log(pd.DataFrame(rows, columns=["invoice", "sku"]))
-    matrix = Ease(kind="ease", regularisation=1).learn(log, silent)
-    assert matrix.weight.min() < -0.5
-    for item in range(log.n_items):
-        lines = neighbour_graph(matrix, log.catalogue, item).data[:-1]
-        assert all(1 <= each.line.width <= 6 for each in lines)
+    imported = recsys.import_log(pd.DataFrame(rows, columns=["invoice", "sku"]))
+    dataset = add_dataset("shop", recsys.Reading(), imported)
+    settings = json.dumps({"sources": [{"kind": "ease", "regularisation": 1}]})
+    address = {"recipe": "ease", "settings": settings, "products": "Neighbours", "item": "b"}
+    app = open_page("products", dataset=dataset, **address)
+    assert column(app, "Neighbours", "score")[-1] < -0.5
+    graph = json.loads(app.get("bidi_component")[1].proto.json)
+    assert [node[0] for node in graph["nodes"]] == ["b", "a", "c"]
+    assert all(0 <= line[-1] <= 1 for line in graph["lines"])

@@ -79,10 +79,10 @@ class ItemLister:
         places = zip(item.tolist(), score.tolist(), reasons.tolist(), strict=True)
         return bool(codes[0] >= 0), [(ids[i], s, self._reason(r)) for i, s, r in places if i >= 0]
 
-    def of_best_sellers(self) -> ItemLister:
-        """The baseline: the shop's best sellers for every item, under the same rules."""
-        plain = copy(self)
-        plain.tiers = (ItemCandidates.none(len(self.items)),) * 3
+    def baseline(self, first: ItemCandidates | None = None) -> ItemLister:
+        """The shop's best sellers for every item, after any `first`, under the same rules."""
+        plain, none = copy(self), ItemCandidates.none(len(self.items))
+        plain.tiers = none if first is None else first, none, none
         no_category = np.full_like(self.shelves.category, len(self.shelves.sellers.starts) - 3)
         plain.shelves = self.shelves._replace(category=no_category)
         return plain

@@ -148,8 +148,8 @@ def _linked_items(log: EventLog, name: str) -> list[int] | None:
     return [code for code in codes.values() if code >= 0]
 
 
-def session(log: EventLog) -> int:
-    """The session in the address, or else a recent one that is worth looking at."""
+def session(log: EventLog, name: str = "session", merit: Ints | None = None) -> int:
+    """The session under `name` in the address, or else a recent one that is worth looking at."""
 
     def code(session_id: str) -> int:
         return log.memo.get(
@@ -157,11 +157,12 @@ def session(log: EventLog) -> int:
         )
 
     usual = log.memo.get("sample sessions", lambda: _worth_showing(log))
+    usual = usual if merit is None else usual[np.argsort(-merit[usual], kind="stable")]
     help_text = "Pick a session, or type any session's id and press Enter."
     ids = bare_ids(
         "session", help_text, log.session_ids.take(usual).to_pylist(), lambda id_: code(id_) >= 0
     )
-    return code(linked_id(ids, "session"))
+    return code(linked_id(ids, name))
 
 
 def matrix(recipe: Recipe, place: DeltaGenerator) -> ItemSource:

@@ -133,7 +133,8 @@ def show_later(dataset: Dataset, recipe: Recipe, goal: Goal) -> None:
     """The score, its change against the start and the strongest baseline's, after the page."""
     inputs = inputs_of(dataset, recipe, goal)
     if len(dataset.log) <= LARGE_LOG or work.is_asked("Score these settings", PURPOSE, inputs):
-        work.later(partial(_show, dataset, inputs))
+        with st.container(key="score"):
+            work.later(partial(_show, dataset, inputs))
 
 
 def _show(dataset: Dataset, inputs: ScoreInputs) -> None:
@@ -164,16 +165,19 @@ def _metric(place: DeltaGenerator, now: Evaluation, change: Interval | None = No
         *([f"That of its change is {change.range_text('+')}."] if change else []),
         *now.notes(),
     ]
-    verdict = _CHANGES[change.verdict] if change and change.value else "as at the start"
     place.metric(
         markup(t"{now.goal.title} on {now.sessions:,} {now.goal.lists_for}"),
         spread.text(),
         change.text("+") if change else None,
         delta_color="off" if change and change.verdict == "too close to call" else "normal",
         delta_arrow="off",
-        delta_description=verdict if change else None,
+        delta_description=change_in_words(change) if change else None,
         help=plain(" ".join(said)),
     )
+
+
+def change_in_words(change: Interval) -> str:
+    return _CHANGES[change.verdict] if change.value else "as at the start"
 
 
 def _baseline_in_words(dataset: Dataset, ours: Evaluation) -> str:

@@ -60,11 +60,9 @@ def switch_recipe(name: str) -> None:
     links.put(recipe=name, settings=links.encoded(moved), waiting=links.encoded(waiting))
 
 
-def why_idle(path: str) -> str:
-    """Why a setting cannot act on the current recipe, if it cannot."""
-    idle = RECIPE.get().idle()
-    reason = idle.get(path, idle.get(path.partition(".")[0]))
-    return f"This cannot matter: {reason}." if reason else ""
+def is_idle(path: str) -> bool:
+    """Whether a setting cannot act on the current recipe."""
+    return not RECIPE.get().idle().keys().isdisjoint((path, path.partition(".")[0]))
 
 
 def rerank_with(name: str) -> None:

@@ -15,7 +15,7 @@ from recsys.ui.common.text import markup, plain, toast_errors
 
 def multiselect(*given: Any, value: Any = None, **options: Any) -> list[Any]:
     """Typing finds the options that hold the text, and Enter never selects them all."""
-    options = {"select_all": False, "filter_mode": "contains", **options}
+    options = {"select_all": False, "filter_mode": "contains", "wrap": True, **options}
     if value is not None:
         options["default"] = value
     return list(st.multiselect(*given, **options))
@@ -74,12 +74,12 @@ def typed_choice(state: dict[str, Any], options: Collection[Any]) -> dict[str, A
     return state | {"options": options, "index": index, "accept_new_options": True}
 
 
-def linked(name: str, options: Sequence[str]) -> dict[str, Any]:
-    """Arguments that keep a widget's choice in the address. The first option is the default."""
-    value = links.get(name) if links.get(name) in options else options[0]
+def linked(name: str, options: Sequence[str], first: str | None = None) -> dict[str, Any]:
+    """Arguments that keep a list's choice in the address. It starts at `first`, or at the top."""
+    value = links.get(name) if links.get(name) in options else first or options[0]
 
     def keep(new: str) -> None:
-        links.put(**{name: None if new == options[0] else new})
+        links.put(**{name: None if new == options[0] and not first else new})
 
     return held(f"link.{name}", value, keep, options)
 
@@ -88,7 +88,9 @@ def segments[Option: str](
     name: str, options: Sequence[Option], label: str, *, is_labelled: bool = True, **looks: Any
 ) -> Option:
     """One of a few options, kept in the address. As tabs, only the chosen one is worked out."""
-    looks |= linked(name, options) | {"label_visibility": "visible" if is_labelled else "collapsed"}
+    looks |= linked(name, options, looks.pop("first", None)) | {
+        "label_visibility": "visible" if is_labelled else "collapsed"
+    }
     first = options[looks.pop("index")]
     return cast(
         "Option", st.segmented_control(label, options, default=first, required=True, **looks)

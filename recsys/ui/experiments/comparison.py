@@ -17,8 +17,8 @@ from recsys.ui.common.text import halt, markup, plain
 from recsys.ui.common.widgets import segments
 from recsys.ui.experiments import run_picker
 from recsys.ui.experiments.kinds import RECIPES, choose_kind
-from recsys.ui.neighbours.views import built_matrix
-from recsys.ui.recommendations.reranking import fitted
+from recsys.ui.products.neighbours import built_matrix
+from recsys.ui.recommendations.models import fitted
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import Run, list_runs
 

@@ -1,1 +1,1 @@
-"""The Products page: each product's lists, the list rules, and bundles."""
+"""What goes with a product: its lists, its neighbours, bundles, a basket and the list rules."""

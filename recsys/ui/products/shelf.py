@@ -1,90 +1,123 @@
-"""A product's list, as a shop would show it."""
+"""A product's lists, as a shop would show them."""
 
+from collections.abc import Callable, Hashable
 from functools import partial
-from itertools import batched
 
 import numpy as np
+import pyarrow as pa
 import streamlit as st
 
-from recsys.core.progress import silent
-from recsys.experiments.item_lists import evaluate_items
+from recsys.core.progress import Progress, silent
+from recsys.data.log import EventLog
+from recsys.data.types import CART, ORDER, bought_type
+from recsys.experiments.comparison import compare
+from recsys.experiments.item_lists import ItemEvaluation, evaluate_items
 from recsys.recommend.items.lister import lister_of
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.settings import ITEM_LISTS, ItemList, Recipe
+from recsys.scoring.settings import Goal
 from recsys.scoring.split import TooFewSessions
-from recsys.ui.common import links, pickers
+from recsys.ui import sidebar
+from recsys.ui.common import pickers, state, work
 from recsys.ui.common.fields import control
-from recsys.ui.common.goal import GOAL, SPLIT
-from recsys.ui.common.score import LARGE_LOG
-from recsys.ui.common.state import RECIPE
+from recsys.ui.common.goal import SPLIT
+from recsys.ui.common.score import LARGE_LOG, change_in_words
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup, plain
-from recsys.ui.common.widgets import segments
-from recsys.ui.common.work import ask, computed
-from recsys.ui.products.rules import fee_lines, offer_fees
+from recsys.ui.lists import ranked
+from recsys.ui.lists.ranked import Place
+from recsys.ui.lists.rule_notes import fee_lines, offer_fees, show_list_rules
 from recsys.workspace.datasets import Dataset
 
-PLACES, _PER_ROW = 8, 4
-_NAMES_TO_THE_LEFT = '<style>[class*="st-key-card"] button * { text-align: left }</style>'
-_TITLES = {"together": "Bought together", "similar": "Similar"}
+PLACES = 8
 
 
-def show_list(dataset: Dataset, recipe: Recipe) -> None:
-    log = dataset.log
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        code = pickers.item(log, set(fee_lines(dataset)["item"]))
-        help_text = "What goes into the same orders, or what could take the product's place."
-        kind = segments("shelf", ITEM_LISTS, "List", format_func=_TITLES.get, help=help_text)
-    inputs = dataset.id, recipe.item_lists, recipe.list_rules, kind
-    lister = computed("item lists", inputs, partial(lister_of, log, recipe, kind))
+def chosen_product(log: EventLog) -> int:
+    """The one in the address, or else the most popular that is no fee."""
+    return pickers.item(log, set(fee_lines(log)["item"]))
+
+
+def facts_of(log: EventLog, code: int) -> str:
+    """Its price, its category and its number of events."""
+    items, count = ItemFacts.of(log), log.item_counts[code]
+    category = items.category and items.columns[items.category][code].as_py()
+    events = f"{count:,} event{'s' * int(count != 1)}" if count else "New: it has no events yet"
+    return " · ".join(filter(None, [ranked.price_of(log.catalogue, code), category, events]))
+
+
+def title_of(log: EventLog, kind: ItemList) -> str:
+    verb = {ORDER: "Bought", CART: "Carted"}.get(bought_type(log.type_counts), "Viewed")
+    return f"{verb} together" if kind == "together" else "Similar"
+
+
+def shelf_of(
+    dataset: Dataset, recipe: Recipe, kind: ItemList, code: int, purpose: str = "item lists"
+) -> tuple[list[Place], pa.Table]:
+    log, inputs = dataset.log, (dataset.id, recipe.item_lists, recipe.list_rules, kind)
+    lister = work.computed(f"{purpose} {kind}", inputs, partial(lister_of, log, recipe, kind))
     lists = lister.lists(log.item_ids[code].as_py(), PLACES, silent)
     table = next(lists.tables(1))
-    is_new = "" if log.item_counts[code] else "New: it has no events yet"
-    if about := " · ".join(filter(None, [*_facts(lister.items, code), is_new])):
-        st.caption(markup(t"This product: {about}"))
-    st.html(_NAMES_TO_THE_LEFT)
-    places = zip(lists.item[0, 0].tolist(), table["reason"].to_pylist(), strict=False)
-    for row in batched(places, _PER_ROW, strict=False):
-        for column, (other, reason) in zip(st.columns(_PER_ROW), row, strict=False):
-            with column.container(border=True, height="stretch", gap="xsmall"):
-                _card(lister.items, other, reason)
     if not len(table):
-        halt("The list rules leave no other item to list.")
-    offer_fees(dataset, recipe)
-    _score(dataset, recipe, kind)
-    with st.expander("Evidence, and downloads"):
-        control(RECIPE, "item_lists.least_shared", stops=(1, 2, 3, 5, 10, 20, 50))
-        download_table("item-list", lambda: table)
+        halt("There is no other item to list, or the list rules leave none.")
+    scores, reasons = (table[name].to_pylist() for name in ("score", "reason"))
+    return ranked.places_of(lists.catalogue, np.ravel(lists.item), scores, reasons), table
 
 
-def _card(items: ItemFacts, code: int, reason: str) -> None:
-    catalogue = items.catalogue
-    item_id = catalogue.ids[code].as_py()
-    name = (catalogue.names is not None and catalogue.names[code].as_py()) or item_id
-    going = partial(links.put, item=item_id)
-    st.button(markup(t"**{name}**"), f"card {code}", on_click=going, type="tertiary")
-    if facts := _facts(items, code):
-        st.write(plain(" · ".join(facts)))
-    st.caption(plain(reason))
+def show_lists(dataset: Dataset, recipe: Recipe) -> None:
+    log, start = dataset.log, recipe.replace(item_lists=state.starting_recipe().item_lists)
+    with st.sidebar:
+        control(state.RECIPE, "item_lists.least_shared", stops=(1, 2, 3, 5, 10, 20, 50))
+        sidebar.reset_button(start)
+        show_list_rules(recipe, ItemFacts.of(log))
+    picking, about = st.columns(2, gap="medium", vertical_alignment="bottom")
+    with picking:
+        code = chosen_product(log)
+    about.caption(plain(facts_of(log, code)))
+    shelves = {kind: shelf_of(dataset, recipe, kind, code) for kind in ITEM_LISTS}
+    offer_fees(log, [place for places, _ in shelves.values() for place in places])
+    for column, kind in zip(st.columns(2, gap="medium"), ITEM_LISTS, strict=True):
+        places, table = shelves[kind]
+        if start != recipe:
+            before = shelf_of(dataset, start, kind, code, "starting lists")[0]
+            places = ranked.with_changes(places, [each.items[0].id for each in before])
+        with column.container(gap="xsmall"):
+            st.markdown(markup(t"**{title_of(log, kind)}**"))
+            ranked.ranked_list(title_of(log, kind), places, opens=ranked.stay_with_item)
+            work.later(partial(show_verdict, dataset, recipe, kind, start))
+            download_table(f"item-list-{kind}", lambda table=table: table)  # type: ignore[misc]
 
 
-def _facts(items: ItemFacts, code: int) -> list[str]:
-    """Its price and category, where they are known."""
-    prices, facts = items.catalogue.prices, []
-    if prices is not None and not np.isnan(prices[code]):
-        facts.append(format(prices[code], ",.2f" if (prices % 1 > 0).any() else ",.0f"))
-    if items.category and (category := items.columns[items.category][code].as_py()):
-        facts.append(category)
-    return facts
+def show_verdict(
+    dataset: Dataset,
+    recipe: Recipe,
+    kind: ItemList,
+    start: Recipe,
+    write: Callable[..., object] = st.caption,
+) -> None:
+    """How all products' lists of a kind do against the baselines, and against those of `start`."""
+    holdout, goal = SPLIT.get(), Goal(k=PLACES)
 
+    def job(
+        purpose: str, settings: Recipe
+    ) -> tuple[str, Hashable, Callable[[Progress], ItemEvaluation]]:
+        inputs = dataset.id, settings.item_lists, settings.list_rules, holdout
+        scoring = partial(
+            evaluate_items, dataset.log, settings, kind=kind, holdout=holdout, goal=goal
+        )
+        return f"{purpose} {kind}", inputs, lambda progress: scoring(progress=progress)
 
-def _score(dataset: Dataset, recipe: Recipe, kind: ItemList) -> None:
-    holdout, goal = SPLIT.get(), GOAL.get().replace(k=PLACES)
-    inputs = dataset.id, recipe.item_lists, recipe.list_rules, kind, holdout, goal
     if len(dataset.log) > LARGE_LOG:
-        ask("Score these lists", "item score", inputs)
-    scoring = partial(evaluate_items, dataset.log, recipe, kind=kind, holdout=holdout, goal=goal)
+        work.ask(f"Score “{title_of(dataset.log, kind)}”", *job("item score", recipe)[:2])
     try:
-        st.write(plain(computed("item score", inputs, lambda p: scoring(progress=p)).verdict))
+        now = work.followed(*job("item score", recipe))
     except TooFewSessions as error:
         st.caption(plain(error))
+        return
+    meaning = (
+        "From each of the latest orders, which the lists never saw, one item is drawn. "
+        "Recall@8 is the share of the order's other items that its list holds."
+    )
+    write(plain(now.verdict), help=meaning)
+    if start != recipe:
+        change = compare(now, work.followed(*job("starting item score", start)))
+        st.caption(markup(t"Its change is {change.text('+')}: {change_in_words(change)}."))

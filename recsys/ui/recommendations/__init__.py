@@ -1,1 +1,1 @@
-"""The parts of the Recommendations page."""
+"""What to show a session or a customer, what the recipe learned, and its editor."""

@@ -1,4 +1,4 @@
-"""One customer's orders, beside their three lists."""
+"""One customer's orders, and what to show them next."""
 
 import numpy as np
 import pandas as pd
@@ -8,47 +8,63 @@ import streamlit as st
 from recsys.core.arrays import Ints, joined_ranges
 from recsys.data.log import NEVER, EventLog
 from recsys.data.types import EVENT_TYPES, bought_type
-from recsys.recommend.model import Model
-from recsys.recommend.settings import UserList
+from recsys.recommend.reasons import explain_user
+from recsys.recommend.settings import USER_LISTS, Recipe
+from recsys.ui import sidebar
 from recsys.ui.common import pickers
-from recsys.ui.common.tables import Shown, download_table, show_table
+from recsys.ui.common.goal import goal_for
+from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup
+from recsys.ui.common.widgets import segments
+from recsys.ui.lists.ranked import Place, named, ranked_list
+from recsys.ui.lists.rule_notes import show_list_rules
+from recsys.ui.recommendations import explained
+from recsys.ui.recommendations.models import fitted, starting_model
+from recsys.workspace.datasets import Dataset
 
-_OFFERED, _LINES_SHOWN, _PLACES = 100, 500, 8
-_ROW, _ROWS_IN_SIGHT = 26, 20
-_LISTS: dict[UserList, tuple[str, str]] = {
-    "next": ("Next order", "The likeliest items of this customer's next order."),
-    "again": ("Buy again", "The likeliest among the items that they have bought and kept."),
-    "new": ("New to them", "The likeliest among the items that they have not."),
-}
+_OFFERED, _LINES_SHOWN = 100, 500
+_TITLES = {"next": "Next order", "again": "Buy again", "new": "New to them"}
+_MEANINGS = (
+    "The likeliest items of this customer's next order: of all items, of those that they have "
+    "bought and kept, or of the others."
+)
 
 
-def require_users(log: EventLog) -> None:
-    if not (log.session_users >= 0).any():
+def show_customer(dataset: Dataset, recipe: Recipe) -> None:
+    log, goal = dataset.log, goal_for("users")
+    if log.users is None or not (log.session_users >= 0).any():
         halt("This log names no customers: import it again, and choose their column as **User**.")
-
-
-def show_customer(log: EventLog, model: Model) -> None:
-    assert log.users is not None
-    with st.container(width=340):
+    sidebar.recipe_controls(dataset, goal=goal)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         user = pickers.linked_id(_customer_ids(log), "customer")
-    tables = {
-        kind: next(model.recommend_for_users(user, _PLACES, kind=kind, reasons=True).tables(1))
-        for kind in _LISTS
+        kind = segments(
+            "customer_list", USER_LISTS, "List", format_func=_TITLES.get, help=_MEANINGS
+        )
+    model = fitted(dataset, recipe)
+    made = {
+        each: model.recommend_for_users(user, goal.k, kind=each, reasons=True)
+        for each in USER_LISTS
     }
-    history, *columns = st.columns([1.6, 1, 1, 1])
-    with history:
+    listed, start = explain_user(model, user, kind, goal.k), starting_model(dataset, recipe)
+    before = None
+    if start and start.recipe.has_user_lists:
+        before = [each.item for each in explain_user(start, user, kind, goal.k)]
+
+    left, right = st.columns([1, 2], gap="medium")
+    with left.container(gap="xsmall"):
         _show_orders(log, log.users.code(user))
-    for column, (kind, (title, meaning)) in zip(columns, _LISTS.items(), strict=True):
-        column.markdown(markup(t"**{title}**"), help=meaning)
-        column.markdown("\n".join(map(_place, tables[kind].to_pylist())) or "Nothing to list.")
-    named = [t.add_column(1, "list", pa.repeat(kind, len(t))) for kind, t in tables.items()]
-    download_table("customer-lists", lambda: pa.concat_tables(named))
-
-
-def _place(row: dict[str, object]) -> str:
-    name = row.get("item_name") or row["item"]
-    return markup(t"{row['rank']}. {name}  \n:small[:gray[{row['reason']}]]")
+    with right.container(gap="xsmall"):
+        st.markdown(
+            markup(t"**{_TITLES[kind]}**"), help="Click a reason for all that makes up its score."
+        )
+        places = explained.explained_places(model.catalogue, np.ravel(made[kind].item), listed)
+        explained.show_places(log, _TITLES[kind], places, before)
+        if not places:
+            st.caption("Nothing to list.")
+    show_list_rules(recipe, model.item_facts())
+    tables = {each: next(lists.tables(1)) for each, lists in made.items()}
+    labelled = [t.add_column(1, "list", pa.repeat(each, len(t))) for each, t in tables.items()]
+    download_table("customer-lists", lambda: pa.concat_tables(labelled))
 
 
 def _show_orders(log: EventLog, user: int) -> None:
@@ -58,28 +74,25 @@ def _show_orders(log: EventLog, user: int) -> None:
     events, session = joined_ranges(starts, lengths), np.repeat(sessions, lengths)
     is_bought = log.type[events] == kind
     events, session = events[is_bought], session[is_bought]
-    latest = np.argsort(-log.time[events], kind="stable")[:_LINES_SHOWN]
-    cut = f", the last {len(latest):,} of {len(events):,}" if len(events) > len(latest) else ""
-    title = f"{EVENT_TYPES[kind].capitalize()}s"
-    st.markdown(
-        markup(t"**{title}**{cut}"),
-        help="The latest first. What was sent back in full does not count as bought.",
-    )
     if not len(events):
-        st.caption("None so far. The lists rest on what this customer looked at.")
+        st.caption("Nothing bought so far. The lists rest on what this customer looked at.")
         return
+    latest = np.argsort(-log.time[events], kind="stable")[:_LINES_SHOWN]
+    count, noun = len(np.unique(session)), "order" if EVENT_TYPES[kind] == "order" else "visit"
+    cut = f" These are the last {len(latest):,} of {len(events):,} lines." * (
+        len(events) > len(latest)
+    )
+    help_text = f"What was sent back in full does not count as bought.{cut}"
+    st.markdown(markup(t"**{count:,} {noun}{'s' * (count != 1)}**, latest first"), help=help_text)
     events, session = events[latest], session[latest]
     when = _days(log, log.time[events]) if log.has_time else log.session_ids.take(session).tolist()
-    items = log.catalogue.labels(log.item[events])
     is_back = np.zeros(len(events), bool) if log.returned is None else log.returned[events] != NEVER
-    table = {
-        "Day" if log.has_time else "Session": np.where(np.diff(session, prepend=-1), when, ""),
-        "Item": [f"↩ {item}" if back else item for item, back in zip(items, is_back, strict=True)],
-    }
-    height = _ROW * min(len(events), _ROWS_IN_SIGHT) + 38
-    show_table(pd.DataFrame(table), {"Day": Shown(width=90)}, row_height=_ROW, height=height)
-    if is_back.any():
-        st.caption(markup(t"↩ marks what was sent back in full ({is_back.sum():,} here)."))
+    days = np.where(np.diff(session, prepend=-1), when, "").tolist()
+    places = [
+        Place([named(log.catalogue, code)], reason="Sent back in full" if back else "", lead=day)
+        for code, back, day in zip(log.item[events], is_back, days, strict=True)
+    ]
+    ranked_list("Orders", places, height=explained.HEIGHT)
 
 
 def _days(log: EventLog, times: Ints) -> list[str]:

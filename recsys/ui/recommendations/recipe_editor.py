@@ -11,21 +11,21 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.errors import RecsysError
 from recsys.core.settings import Settings
-from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.recommend.learning import sampled
 from recsys.recommend.list_rules import LIST_RULES
-from recsys.recommend.list_rules.base import selection_of
-from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.settings import MOST_SOURCES, Recipe
 from recsys.sources import SOURCES
 from recsys.sources.base import Source
+from recsys.ui import sidebar
 from recsys.ui.common import links, state
 from recsys.ui.common.downloads import download_current
 from recsys.ui.common.fields import control
+from recsys.ui.common.goal import GOAL
 from recsys.ui.common.state import RECIPE
-from recsys.ui.common.text import about, markup, show_errors, toast_errors
+from recsys.ui.common.text import about, markup, toast_errors
 from recsys.ui.common.widgets import confirm_delete, held, linked
+from recsys.workspace.datasets import Dataset
 
 _KEYS = {"matrices": "matrix", "sources": "source", "list_rules": "list_rule"}
 """For each of the recipe's lists, the address's name for the entry that is open."""
@@ -34,9 +34,9 @@ _NEW_MATRIX = {"max_gap": 10, "normalisation": "probability", "strength": 0.5}
 _LONGEST_LINK = 8000  # What proxies commonly accept.
 
 
-def edit(log: EventLog) -> None:
-    recipe = RECIPE.get()
-    stats = stats_of(sampled(log, recipe))
+def edit(dataset: Dataset, recipe: Recipe) -> None:
+    sidebar.recipe_controls(dataset, goal=GOAL.get())
+    stats = stats_of(sampled(dataset.log, recipe))
     unset = dict.fromkeys(("window", "last_events", "neighbours"), "as the recipe")
     unset |= dict.fromkeys(("max_gap", "time_half_life", "sharpness"), "none")
     unset["age_half_life"] = f"from the log: {about(stats.age_half_life)}"
@@ -50,11 +50,6 @@ def edit(log: EventLog) -> None:
         _grid("blending", {"half_life": f"from the log: {about(stats.popularity_half_life)}"})
     if recipe.reranker:
         _grid("reranking", {})
-
-    st.subheader("List rules")
-    edit_list_rules()
-    with show_errors():
-        show_list_rules(recipe, ItemFacts.of(log))
 
     st.subheader("The recipe file")
     warn_if_too_long()
@@ -71,14 +66,6 @@ def edit_list_rules() -> None:
 def warn_if_too_long() -> None:
     if len(quote(links.get(RECIPE.name))) > _LONGEST_LINK:
         st.warning("This recipe may be too long for a link or a refresh. Download it to keep it.")
-
-
-def show_list_rules(recipe: Recipe, items: ItemFacts) -> None:
-    if rules := recipe.list_rules:
-        kinds = ", ".join(rule.kind for rule in rules)
-        count = selection_of(rules, items).excluded.sum()
-        note = t"List rules ({kinds}) keep {count:,} of {len(items):,} items out of every list."
-        st.caption(markup(note))
 
 
 def _entries(part: str, title: str, kinds: Mapping[str, str], unset: Mapping[str, str]) -> None:
@@ -124,7 +111,7 @@ def _grid(
     """A widget for each field of a table. `unset` says what None means for some."""
     recipe = RECIPE.get()
     paths = [path for path, _ in recipe.walk(owner) if not isinstance(recipe.at(path), Settings)]
-    paths = [path for path in paths if path != f"{owner}.kind"]
+    paths = [path for path in paths if path != f"{owner}.kind" and not state.is_idle(path)]
     paths.sort(key=lambda path: path.removeprefix(f"{owner}.") not in Source.model_fields)
     for row in batched(paths, 3, strict=False):
         columns = st.columns(min(3, len(paths)), gap="medium", vertical_alignment="center")
@@ -132,7 +119,7 @@ def _grid(
             with column:
                 none = unset.get(path.rpartition(".")[2], "automatic")
                 then = on_rename if path == f"{owner}.name" else None
-                control(RECIPE, path, unset=none, disabled=state.why_idle(path), then=then)
+                control(RECIPE, path, unset=none, then=then)
 
 
 def _names(part: str) -> list[str]:

@@ -1,103 +1,169 @@
-"""One session's lists, and their reasons."""
+"""One session, and what to show it next."""
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from recsys.core.arrays import Ints
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES, TARGETS, Target
 from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.model import Model
 from recsys.recommend.reasons import explain
+from recsys.recommend.settings import Recipe
 from recsys.recommend.typed import typed_session
-from recsys.ui.common import charts, links, pickers
-from recsys.ui.common.tables import Shown, download_table, picked_row
-from recsys.ui.common.text import cells_of, halt, markup
+from recsys.scoring.holdout import hold_out
+from recsys.scoring.split import Split, TooFewSessions
+from recsys.ui import sidebar
+from recsys.ui.common import links, pickers
+from recsys.ui.common.goal import SPLIT, goal_for
+from recsys.ui.common.score import LARGE_LOG
+from recsys.ui.common.tables import download_table
+from recsys.ui.common.text import cells_of, halt, markup, plain
 from recsys.ui.common.widgets import held, segments
-from recsys.ui.recommendations.learned import show_weights
+from recsys.ui.common.work import computed
+from recsys.ui.lists import ranked
+from recsys.ui.lists.rule_notes import show_list_rules
+from recsys.ui.recommendations import explained
+from recsys.ui.recommendations.models import fitted, starting_model
 from recsys.workspace.datasets import Dataset
 
-_ROW, _HISTORY_SHOWN, _REASONS_CHARTED = 26, 200, 12
-_HEIGHT = 21 * _ROW + 12
+_HELD_OUT, _TEST, _LOG, _TYPED = "Held out", "Test file", "Log", "Type one in"
+_HISTORY_SHOWN, _LABELS_SHOWN = 200, 100
 
 
-def choose_session(dataset: Dataset, model: Model) -> EventLog:
-    """A log of one session: from the test file if there is one, else the log; or typed in."""
-    sources = ["Test file", "Log", "Type one in"][0 if dataset.test else 1 :]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        source = segments("from", sources, "From")
-        if source == "Type one in":
-            return _typed(dataset.log, model)
-        log = dataset.test if source == "Test file" and dataset.test else dataset.log
-        at = pickers.session(log)
-    return with_own_items(log.session_range(at, at + 1))
+def show_session(dataset: Dataset, recipe: Recipe) -> None:
+    goal = goal_for("sessions")
+    sidebar.recipe_controls(dataset, goal=goal)
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    source, split = _chosen_source(dataset, row)
+    model = fitted(dataset, recipe, split=split)
+    with row:
+        session, at = _chosen_session(dataset, model, source, split)
+        target = _chosen_target(model, split, at)
+    made = model.recommend(session, goal.k)
+    listed = explain(model, session, target, goal.k)
+    places = explained.explained_places(made.catalogue, made.item[TARGETS.index(target), 0], listed)
+    start = starting_model(dataset, recipe, split)
+    before = [each.item for each in explain(start, session, target, goal.k)] if start else None
+
+    left, right = st.columns([1, 2], gap="medium")
+    with left.container(gap="xsmall"):
+        _show_history(model, session, explained.HEIGHT // (2 if split else 1) - 12)
+        if split:
+            wanted = _labels(split, at, target)
+            places = ranked.with_hits(places, split.labels.item_ids.take(wanted).to_pylist())
+            _show_labels(split, wanted, [each.item for each in listed])
+    with right.container(gap="xsmall"):
+        st.markdown("**What to show next**", help="Click a reason for all that makes up its score.")
+        if not places:
+            halt("This list is empty. Switch on Fill lists, or choose another session.")
+        explained.show_places(dataset.log, "What to show next", places, before)
+    _show_notes(model, session, bool(made.without_candidates))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("All three lists", width="content")
+        download_table("session-lists", lambda: made.tables(1))
+        st.caption("This list's reasons", width="content")
+        download_table("reasons", lambda: explained.reasons_table(listed))
 
 
-def lists(model: Model, session: EventLog) -> None:
-    made = model.recommend(session)
-    labels = {
-        target: made.catalogue.labels(items[items >= 0])
-        for target, items in zip(TARGETS, made.item[:, 0], strict=True)
-    }
-    history = _history(model, session)
-    earlier = _lists_before(model, tuple(history["History"]), labels)
-    titles = {target: target.capitalize() for target in TARGETS}
-    if (
-        len(set(model.scorer.priors.fallback_targets)) == 1
-        and len(set(map(tuple, labels.values()))) == 1
-    ):
-        titles = {"clicks": "Clicks, carts and orders alike: this log has one event type"}
-    columns = st.columns([1.25] + [1] * len(titles), gap="xsmall")
-    columns[0].dataframe(history, hide_index=True, height=_HEIGHT, row_height=_ROW)
-    for column, target in zip(columns[1:], titles, strict=True):
-        moves = [_move(label, labels[target], earlier[target]) for label in labels[target]]
-        shown = [move + label for move, label in zip(moves, labels[target], strict=True)]
-        table = pa.table({titles[target]: pa.array(shown, pa.string())})
-        column.dataframe(table, height=_HEIGHT, row_height=_ROW)
-
-    notes = ["Since the last setting: ★ is new, ▲ rose and ▼ fell."]
-    if session.users and (user := session.session_users[0]) >= 0 and _uses_customers(model):
-        notes.append(markup(t"Customer {session.users.ids[user]}'s earlier visits count too."))
-    if made.without_candidates:
-        notes.append("None of this session's items has neighbours.")
-    if model.reranker:
-        notes += [report.note for report in model.reranker.reports]
-    st.caption(" ".join(notes))
-    download_table("session-lists", lambda: made.tables(1))
-
-
-def reasons(model: Model, session: EventLog) -> None:
-    target: Target = segments("list", TARGETS, "List", is_labelled=False)
-    listed = explain(model, session, target)
-    if not listed:
-        halt("This list is empty. Switch on Fill lists, or choose another session.")
-    overview = pd.DataFrame(
-        {
-            "Item": [each.label for each in listed],
-            "Score": [each.score for each in listed],
-            "Main reason": [str(each.origin) for each in listed],
-        }
+def _chosen_source(dataset: Dataset, row: DeltaGenerator) -> tuple[str, Split | None]:
+    """With the split, for a held-out session. A link that names only a `session` means another."""
+    sources = [*[_TEST] * bool(dataset.test), _LOG, _HELD_OUT, _TYPED]
+    is_free = not (dataset.test or links.get("session") or len(dataset.log) > LARGE_LOG)
+    source = (
+        links.get("from") if links.get("from") in sources else _HELD_OUT if is_free else sources[0]
     )
-    columns = {"Score": Shown(spec=".4f", width=70)}
-    chosen = listed[picked_row(overview, columns, height=8 * _ROW + 12, row_height=_ROW)]
-    st.write(markup(t"**{chosen.label}** scores {chosen.score:.4f}. Click another item above."))
-    parts = {str(reason): reason.amount for reason in chosen.reasons[:_REASONS_CHARTED]}
-    if rest := chosen.reasons[_REASONS_CHARTED:]:
-        parts[f"{len(rest)} smaller reasons"] = sum(reason.amount for reason in rest)
-    chart = charts.ranked_bars(parts, parts.values(), "Contribution to the score", label_width=480)
-    st.altair_chart(chart)
-    rows = [
-        {"rank": rank, "item": each.item, "label": each.label, "score": each.score, **vars(reason)}
-        for rank, each in enumerate(listed, 1)
-        for reason in each.reasons
+    holdout, goal, split = SPLIT.get(), goal_for("sessions"), None
+    if source == _HELD_OUT:
+        try:
+            inputs = dataset.id, holdout, goal
+            split = computed("split", inputs, lambda _: hold_out(dataset.log, holdout, goal))
+        except TooFewSessions:
+            sources.remove(_HELD_OUT)
+            source = sources[0]
+    help_text = "A held-out session is cut short and was never learned from, so its hits are real."
+    choosing = held("from", source, lambda new: links.put(**{"from": new}), sources)
+    row.selectbox("From", sources, help=help_text, width=150, **choosing)
+    return source, split
+
+
+def _chosen_session(
+    dataset: Dataset, model: Model, source: str, split: Split | None
+) -> tuple[EventLog, int]:
+    """A log of that one session, and its position in the log that it came from."""
+    if source == _TYPED:
+        return _typed(dataset.log, model), 0
+    if split:
+        log, at = split.visible, pickers.session(split.visible, "held_out", _fullest(split))
+    else:
+        log = dataset.test if source == _TEST and dataset.test else dataset.log
+        at = pickers.session(log)
+    return with_own_items(log.session_range(at, at + 1)), at
+
+
+def _fullest(split: Split) -> Ints:
+    """Per session, how many labels it has, up to 3. The lists' hits play no part in the choice."""
+    return np.minimum(3, np.bincount(split.labels.query, minlength=split.visible.n_sessions))
+
+
+def _chosen_target(model: Model, split: Split | None, at: int) -> Target:
+    """Among those that the log has. By default, the one that a held-out session has most of."""
+    own = [TARGETS[code] for code in dict.fromkeys(model.scorer.priors.fallback_targets.tolist())]
+    offered = [target for target in TARGETS if target in (*own, links.get("list"))]
+    if len(offered) == 1:
+        return offered[0]
+    usual = max(offered, key=lambda each: len(_labels(split, at, each))) if split else offered[0]
+    help_text = "A session has a list for its next click, one for carts and one for orders."
+    return segments("list", offered, "Predict", first=usual, format_func=str.title, help=help_text)
+
+
+def _labels(split: Split, at: int, target: Target) -> Ints:
+    labels = split.labels
+    return np.extract((labels.query == at) & (labels.target == TARGETS.index(target)), labels.item)
+
+
+def _show_history(model: Model, session: EventLog, height: int) -> None:
+    catalogue, codes = model.catalogue.joined(session.catalogue)
+    codes, kinds = (part[::-1][:_HISTORY_SHOWN] for part in (codes[session.item], session.type))
+    places = [
+        ranked.Place([item], lead=EVENT_TYPES[kind])
+        if code < len(model.catalogue)
+        else ranked.Place([item._replace(id="")], reason="Not in the log", lead=EVENT_TYPES[kind])
+        for code, kind in zip(codes, kinds, strict=True)
+        for item in [ranked.named(catalogue, code)]
     ]
-    download_table("reasons", lambda: pa.Table.from_pylist(rows))
-    show_weights(model, target)
+    st.markdown("**The session so far**, latest first")
+    ranked.ranked_list("The session so far", places, height=height)
 
 
-def _uses_customers(model: Model) -> bool:
-    return model.scorer.knows_customers
+def _show_labels(split: Split, wanted: Ints, listed: list[str]) -> None:
+    ranks = {item: rank for rank, item in enumerate(listed, 1)}
+    places = ranked.places_of(split.train.catalogue, wanted)
+    places.sort(key=lambda each: ranks.get(each.items[0].id, len(ranks) + 1))
+    places = [
+        each._replace(price="", lead="", hit=f"rank {ranks[id_]}" if id_ in ranks else "")
+        for each in places
+        for id_ in [each.items[0].id]
+    ]
+    hits = sum(bool(each.hit) for each in places)
+    count = f"{hits} of {len(places)} in the list" if places else "nothing of this kind"
+    st.markdown(markup(t"**What came next:** {count}"))
+    ranked.ranked_list("What came next", places[:_LABELS_SHOWN], height=explained.HEIGHT // 2 - 24)
+
+
+def _show_notes(model: Model, session: EventLog, is_alone: bool) -> None:
+    notes = ["None of this session's items has neighbours."] * is_alone
+    if notes := notes + [
+        report.note for report in (model.reranker.reports if model.reranker else ())
+    ]:
+        st.caption(plain(" ".join(notes)))
+    if session.users and (user := session.session_users[0]) >= 0 and model.scorer.knows_customers:
+        customer = session.users.ids[user].as_py()
+        label = markup(t"Customer {customer}'s earlier visits count too")
+        if st.button(label, type="tertiary", icon=":material/person:"):
+            links.go("recommendations", recommendations="Customer", customer=customer)
+    show_list_rules(model.recipe, model.item_facts())
 
 
 def _typed(log: EventLog, model: Model) -> EventLog:
@@ -129,33 +195,3 @@ def _item_meant(log: EventLog, model: Model, text: str) -> str | None:
     # A number is an id or nothing: 17 must not stand for 1017.
     found = {} if text.replace(".", "").isdigit() else pickers.item_ids(log).search(text)
     return next(iter(found), None)
-
-
-def _history(model: Model, session: EventLog) -> pd.DataFrame:
-    """The session's last events, oldest first."""
-    catalogue, codes = model.catalogue.joined(session.catalogue)
-    codes = codes[session.item[-_HISTORY_SHOWN:]]
-    labels = [
-        f"{EVENT_TYPES[kind]}: {label}"
-        + (" (not in the log)" if code >= len(model.catalogue) else "")
-        for kind, label, code in zip(
-            session.type[-_HISTORY_SHOWN:], catalogue.labels(codes), codes, strict=True
-        )
-    ]
-    return pd.DataFrame({"History": labels})
-
-
-def _lists_before(
-    model: Model, history: tuple[str, ...], labels: dict[Target, list[str]]
-) -> dict[Target, list[str]]:
-    """This session's lists under the setting before this one, or else the present ones."""
-    old_history, old_recipe, old, older = st.session_state.get("lists", ((), None, {}, {}))
-    before = labels if history != old_history else older if model.recipe == old_recipe else old
-    st.session_state["lists"] = (history, model.recipe, labels, before)
-    return before
-
-
-def _move(label: str, now: list[str], before: list[str]) -> str:
-    if label not in before:
-        return "★ "
-    return ("▼ ", "", "▲ ")[1 + int(np.sign(before.index(label) - now.index(label)))]
