@@ -30,7 +30,11 @@ def files(tmp_path_factory):
 @pytest.mark.parametrize("recipe", ["classic", "otto", "blend"])
 def test_the_same_bytes_as_on_one_machine(workers, files, cli, tmp_path, recipe):
     train, test = files
-    for command in (["neighbours"], ["submit", "--test", test]):
+    for command in (
+        ["neighbours"],
+        ["submit", "--test", test],
+        ["recommend", "--test", test, "-k", 7],
+    ):
         arguments = [*command, *train, "--recipe", recipe, "-o"]
         cli(*arguments, tmp_path / "here.csv")
         cli(*arguments, tmp_path / "there.csv", "--scheduler", workers.scheduler_address)
@@ -98,6 +102,8 @@ def test_what_a_cluster_cannot_do_is_refused(workers, files, cli, tmp_path):
         (["dataset:demo"], "not a dataset"),
     ):
         assert cause in cli("submit", *arguments, *there, code=2).err
+    for whom, cause in (("users", "whole history"), ("items", "orders, views")):
+        assert cause in cli("recommend", files[1], "--for", whom, *there, code=2).err
 
 
 def order_lines():

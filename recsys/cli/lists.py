@@ -10,7 +10,15 @@ import typer
 
 from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import Inputs, inputs, refuse_reading
-from recsys.cli.recipes import FOR_ITEMS_ALONE, fitted, idle_options, recipe_options
+from recsys.cli.recipes import (
+    FOR_ITEMS_ALONE,
+    IDLE_ON_CLUSTER,
+    Scheduler,
+    fitted,
+    idle_options,
+    recipe_options,
+    spread_logs,
+)
 from recsys.cli.rules import RULE_OPTIONS, rule_notes, shortage_notes, with_rules
 from recsys.cli.terminal import (
     AsJson,
@@ -24,14 +32,19 @@ from recsys.cli.terminal import (
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress
 from recsys.export.choice import LIST_NAMES, ListChoice, Whom, is_feed
+from recsys.recommend.recipes import load_recipe
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal
+lazy from recsys.cluster import model as spread_model
+lazy from recsys.cluster.client import connect
 lazy from recsys.data.catalogue import Catalogue
 lazy from recsys.data.cells import matches
+lazy from recsys.data.lists import Lists
 lazy from recsys.data.log import EventLog
 lazy from recsys.export.lists import LIST_FORMATS
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.recommend.items.bundles import find_bundles
+lazy from recsys.recommend.learning import sharing_memory
 lazy from recsys.recommend.model import Model, load_model
 
 commands = typer.Typer()
@@ -39,12 +52,17 @@ commands = typer.Typer()
 _SELECTORS = {"max_per", "pin", "boost"}
 _OF_SESSIONS = "test", "learn_from_test", "hide_seen"
 _OF_MATRICES = "window", "last_events", "type_weights", "neighbours", "sample", "seed"
+_WITHOUT_TEST = {"learn_from_test": "there is no test file"}
 _IDLE_FOR = {
     "sessions": FOR_ITEMS_ALONE,
     "users": FOR_ITEMS_ALONE | dict.fromkeys(_OF_SESSIONS, "users' lists are for no session"),
     "items": dict.fromkeys(
         (*_OF_SESSIONS, *_OF_MATRICES, *AIM_OPTIONS), "it has no part in items' lists"
     ),
+}
+_NOT_ON_CLUSTER = {
+    "users": "each needs the customer's whole history, with returns matched to purchases",
+    "items": "they draw on all of the log's orders, views and product texts at once",
 }
 
 
@@ -108,25 +126,55 @@ def recommend(
         list[Path] | None,
         typer.Option(help="The sessions to recommend for. Without it, the log's own."),
     ] = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Write lists as .csv, .xlsx, .parquet, or a .json feed from each id to its ranked ids."""
     format_of(output, LIST_FORMATS)
     refuse_idle(context, _IDLE_FOR[choice.whom])
+    refuse_idle(context, {"scheduler": "a saved model runs on one machine"} if model_file else {})
+    if not (model_file or source.files):
+        raise RecsysError("Name a log to learn from, or a saved model with --model.")
+    reasons, tests = not is_feed(output), test or []
+
+    def notes_on(model: Model) -> list[str]:
+        return [*rule_notes(model), *shortage_notes(model, choice.k)]
+
+    def from_saved(path: Path) -> tuple[Lists, list[str]]:
+        model = _saved(context, path, chosen)
+        log = _asked_for(context, source, tests, choice.whom, progress)
+        users = log.users.id_list if log and log.users and choice.whom == "users" else None
+        digests = _digest_notes(model.users) if choice.whom == "users" and users is None else []
+        return choice.lists(model, log, reasons, progress, users), notes_on(model) + digests
+
+    def from_log() -> tuple[Lists, list[str]]:
+        recipe = chosen
+        if choice.whom == "items":  # Of a recipe, only these act on items' lists.
+            acting = ("list_rules", "item_lists", "learn_from_test")
+            recipe = load_recipe("history", **{name: getattr(chosen, name) for name in acting})
+        model, log = _fitted(context, source, recipe, goal, tests, progress)
+        return choice.lists(model, log, reasons, progress), notes_on(model)
+
+    def from_cluster(address: str) -> tuple[Lists, list[str]]:
+        if why := _NOT_ON_CLUSTER.get(choice.whom):
+            raise RecsysError(
+                f"A cluster makes no lists for {choice.whom}: {why}. Leave out --scheduler."
+            )
+        refuse_idle(context, idle_options(source, chosen, has_names=True) | dict(IDLE_ON_CLUSTER))
+        with connect(address, progress) as cluster:
+            log, sessions = spread_logs(cluster, source, tests)
+            refuse_idle(context, {} if sessions else _WITHOUT_TEST)
+            model = spread_model.fit(cluster, log, chosen, sessions)
+            lists = model.recommend(sessions or log, choice.k, reasons=reasons)
+            return lists, model.asked(notes_on)
+
     with progress_bar() as progress:
-        if model_file:
-            model = _saved(context, model_file, chosen)
-            log = _asked_for(context, source, test or [], choice.whom, progress)
-            users = log.users.id_list if log and log.users and choice.whom == "users" else None
-        elif source.files:
-            (model, log), users = _fitted(context, source, chosen, goal, test or [], progress), None
+        if scheduler:
+            lists, notes = from_cluster(scheduler)
         else:
-            raise RecsysError("Name a log to learn from, or a saved model with --model.")
-        lists = choice.lists(model, log, not is_feed(output), progress, users)
+            lists, notes = from_saved(model_file) if model_file else from_log()
         places = choice.write(lists, output, progress)
-    note(*lists.notes(), *rule_notes(model), *shortage_notes(model, choice.k))
-    if model_file and choice.whom == "users" and users is None:
-        note(*_digest_notes(model.users))
+    note(*lists.notes(), *notes)
     report({"output": str(output), choice.whom: len(lists), "places": places}, as_json)
 
 
@@ -141,7 +189,8 @@ def _fitted(
     """The model, and the test sessions or else the log's own."""
     refuse_idle(context, idle_options(source, chosen, has_names=True) | idle_aims(chosen))
     log, sessions = source.log_and_test(test, progress)
-    refuse_idle(context, {} if sessions else {"learn_from_test": "there is no test file"})
+    refuse_idle(context, {} if sessions else _WITHOUT_TEST)
+    log = sharing_memory(log, chosen, sessions)
     return fitted(log, chosen, sessions, goal, progress), sessions or log
 
 

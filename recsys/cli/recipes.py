@@ -36,13 +36,14 @@ lazy from recsys.export.submission import Submission, submit
 lazy from recsys.export.tables import FORMATS, format_of, write_table
 lazy from recsys.ingest.planning.plan import make_plans
 lazy from recsys.recommend.fitting import fit
-lazy from recsys.recommend.learning import matrix_of
+lazy from recsys.recommend.learning import matrix_of, sharing_memory
 lazy from recsys.recommend.model import Model
 lazy from recsys.sources.covisit.tables import neighbour_tables
 
 commands = typer.Typer()
 
 FOR_ITEMS_ALONE = frozendict(least_shared="it acts on the lists for items alone")
+IDLE_ON_CLUSTER = frozendict.fromkeys(AIM_OPTIONS, "a cluster fits for the default goal")
 
 Scheduler = Annotated[
     str | None,
@@ -107,7 +108,7 @@ def neighbours(
     with progress_bar() as progress:
         if scheduler:
             with connect(scheduler, progress) as cluster:
-                spread = _spread(cluster, source)[0]
+                spread = spread_logs(cluster, source)[0]
                 built = spread_model.matrix_of(cluster, spread, chosen, matrix)
             catalogue, facts = spread.catalogue, {"shuffled_bytes": cluster.shuffled.total()}
         else:
@@ -142,8 +143,7 @@ def write_submission(
     if table:
         format_of(table, FORMATS)
     refuse_idle(context, idle_options(source, chosen, has_names=True) | FOR_ITEMS_ALONE)
-    on_cluster = dict.fromkeys(AIM_OPTIONS, "a cluster fits for the default goal")
-    refuse_idle(context, on_cluster if scheduler else idle_aims(chosen))
+    refuse_idle(context, IDLE_ON_CLUSTER if scheduler else idle_aims(chosen))
 
     def tell_if_absent(sessions: object) -> None:
         if not sessions:
@@ -151,13 +151,14 @@ def write_submission(
             note("There is no --test, so this submission is for the log's own sessions.")
 
     def made_on(cluster: Cluster) -> Submission:
-        log, sessions = _spread(cluster, source, test or [])
+        log, sessions = spread_logs(cluster, source, test or [])
         tell_if_absent(sessions)
         return submit(spread_model.fit(cluster, log, chosen, sessions), sessions or log, progress)
 
     def made_here() -> Submission:
         log, sessions = source.log_and_test(test or [], progress)
         tell_if_absent(sessions)
+        log = sharing_memory(log, chosen, sessions)
         model = fitted(log, chosen, sessions, goal, progress)
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
@@ -181,7 +182,7 @@ def print_recipe(chosen: Recipe) -> None:
     print(chosen.to_toml(), end="")
 
 
-def _spread(
+def spread_logs(
     cluster: Cluster, source: Inputs, test: list[Path] | None = None
 ) -> tuple[SpreadLog, SpreadLog | None]:
     """The log and, unless `test` is None, any test file."""

@@ -1,8 +1,8 @@
 """Count pairs and make lists on the workers."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +16,7 @@ from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import concat
 from recsys.data.catalogue import Catalogue
-from recsys.data.lists import LIST_SIZE, Lists, with_empty_sessions
+from recsys.data.lists import LIST_SIZE, Detail, Lists, with_empty_sessions
 from recsys.data.log import EventLog
 from recsys.data.stats import LogStats, recent_counts
 from recsys.recommend.list_maker import ListMaker
@@ -49,17 +49,33 @@ class SpreadModel:
     model: Future
 
     def recommend(
-        self, sessions: SpreadLog, *, exclude: Sequence[str] = (), progress: Progress = silent
+        self,
+        sessions: SpreadLog,
+        k: int = LIST_SIZE,
+        *,
+        exclude: Sequence[str] = (),
+        reasons: bool = False,
+        progress: Progress = silent,
     ) -> Lists:
         task, part = self.cluster.task, sessions.parts[0]  # Each has the whole log's items.
         maker = task(lambda m, log: m.with_rules(exclude).list_maker(log), self.model, part)
-        tasks = [task(_lists, maker, part) for part in sessions.parts]
-        ids, item, score, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
-        facts = task(lambda maker: (maker.catalogue, maker.fallback(LIST_SIZE)), maker)
-        [(items, popular)] = self.cluster.wait("Making lists", [facts])
-        arrays = np.concatenate(item, axis=1), np.concatenate(score, axis=1)
-        lists = Lists("session", pa.concat_arrays(ids), items, *arrays, *map(sum, counts))
+        tasks = [task(_lists, maker, part, k, reasons) for part in sessions.parts]
+        ids, arrays, *counts = zip(*self.cluster.wait("Making lists", tasks), strict=True)
+        facts = task(lambda maker: (maker.wording, maker.fallback(k)), maker)
+        [(wording, popular)] = self.cluster.wait("Making lists", [facts])
+        item, score, *why = (np.concatenate(parts, axis=1) for parts in zip(*arrays, strict=True))
+        lists = Lists(
+            "session", pa.concat_arrays(ids), wording.catalogue, item, score, *map(sum, counts)
+        )
+        lists = replace(lists, details={"reason": Detail(why[0], wording.cells)} if reasons else {})
         return with_empty_sessions(lists, sessions.bereft, popular)
+
+    def asked[Answer](self, question: Callable[[Model], Answer]) -> Answer:
+        """What a function gives for the model, which stays on its worker."""
+        answer: Answer = self.cluster.wait("Gathering", [self.cluster.task(question, self.model)])[
+            0
+        ]
+        return answer
 
 
 def fit(
@@ -169,6 +185,7 @@ def _model(
     return Model(scorer, catalogue, users=whole.users if whole else None)
 
 
-def _lists(maker: ListMaker, part: EventLog) -> tuple[Any, ...]:
-    made = maker.lists(part, LIST_SIZE, silent)
-    return made.query_ids, made.item, made.score, made.without_candidates, made.without_new
+def _lists(maker: ListMaker, part: EventLog, k: int, reasons: bool) -> tuple[Any, ...]:
+    made = maker.lists(part, k, silent, reasons)
+    arrays = made.item, made.score, *(detail.values for detail in made.details.values())
+    return made.query_ids, arrays, made.without_candidates, made.without_new

@@ -70,9 +70,12 @@ class Memo:
         """None if it is not there."""
         return entry.value if (entry := self._use(key)) else None
 
-    def keep[Value](self, key: Hashable, value: Value) -> Value:
-        """Return the key's value, which is this one unless another thread was first."""
-        size = _ENTRY_BYTES + bytes_held(value)
+    def keep[Value](self, key: Hashable, value: Value, *, is_free: bool = False) -> Value:
+        """Return the key's value, which is this one unless another thread was first.
+
+        One that `is_free` takes memory that the memo's owner holds anyway.
+        """
+        size = _ENTRY_BYTES + (0 if is_free else bytes_held(value))
         is_small = size < _SMALL_BYTES
         room = _room(is_small)
         with _lock:

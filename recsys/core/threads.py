@@ -10,9 +10,6 @@ from typing import Any, Self
 from recsys.core.errors import Cancelled, RecsysError
 from recsys.core.progress import Progress, Step
 
-MOST_STEPS = 200
-"""However small a chunk size is, it makes no more steps. They would save no memory."""
-
 _MOST_THREADS = 1024
 
 
@@ -34,6 +31,15 @@ def chunks_of(count: int, most: int) -> list[slice]:
     """Consecutive slices of at most `most`. A small count is split too, so every core has work."""
     size = min(most, max(100, count // (8 * thread_count())))
     return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+def worthwhile(chunk_size: int, count: int) -> int:
+    """A user's chunk size, unless it would make countless steps that save no memory.
+
+    >>> worthwhile(1, 150), worthwhile(1, 50_000), worthwhile(1, 10**7), worthwhile(5000, 10**7)
+    (1, 250, 1000, 5000)
+    """
+    return max(chunk_size, min(count // 200, 1000))
 
 
 def mapped_ahead[Task, Result](

@@ -12,7 +12,7 @@ from recsys.core.arrays import Ints, offsets_of
 from recsys.core.memory import require_memory
 from recsys.core.threads import mapped_ahead
 from recsys.data.catalogue import Catalogue, merged_users
-from recsys.data.cells import text
+from recsys.data.cells import is_digits, text
 from recsys.data.ids import codes_in, recoded, united
 from recsys.data.log import NEVER, EventLog, LazyColumn, cells_at, count_codes, rows_at
 lazy from recsys.data.sorting import sort_events
@@ -66,32 +66,42 @@ def assemble(
 
 def concat(logs: Sequence[EventLog], columns: Sequence[str] = ()) -> EventLog:
     """One log of all the events, and some of their `columns`. Equal ids are one and the same."""
-    session_ids, sessions = united([log.session_ids for log in logs])
     item_ids, items = united([log.item_ids for log in logs])
     catalogue = Catalogue.described(item_ids, [log.catalogue for log in logs])
     users = merged_users(log.users for log in logs)
     user = None if users is None else np.concatenate([user_codes(log, users.ids) for log in logs])
-    return assemble(
-        np.repeat(np.concatenate(sessions), np.concatenate([log.lengths for log in logs])),
-        np.concatenate([codes[log.item] for codes, log in zip(items, logs, strict=True)]),
+    lengths = np.concatenate([log.lengths for log in logs])
+    events = (
+        _items_as(items, logs),
         np.concatenate([log.time for log in logs]),
         np.concatenate([log.type for log in logs]),
-        session_ids,
-        item_ids,
-        {
+    )
+    fields: dict[str, Any] = {
+        "event_columns": {
             name: partial(pa.concat_arrays, [text(log.column(name)) for log in logs])
             for name in columns
         },
-        in_place=True,
-        user=user,
-        users=users,
-        returned=_returned(logs),
-        item_names=catalogue.names,
-        item_columns=catalogue.columns,
-        item_prices=catalogue.prices,
-        has_time=all(log.has_time for log in logs),
-        time_zone=logs[0].time_zone,
-    )
+        "user": user,
+        "users": users,
+        "returned": _returned(logs),
+        "item_names": catalogue.names,
+        "item_columns": catalogue.columns,
+        "item_prices": catalogue.prices,
+        "has_time": all(log.has_time for log in logs),
+        "time_zone": logs[0].time_zone,
+    }
+    spaces = [log.session_ids for log in logs]
+    if are_consecutive(logs):
+        return EventLog(offsets_of(lengths), *events, pa.concat_arrays(spaces), item_ids, **fields)
+    session_ids, sessions = united(spaces)
+    session = np.repeat(np.concatenate(sessions), lengths)
+    return assemble(session, *events, session_ids, item_ids, in_place=True, **fields)
+
+
+def are_consecutive(logs: Sequence[EventLog]) -> bool:
+    """Whether sessions are numbered on from each log to the next, as in OTTO's files."""
+    ids = pa.concat_arrays([log.session_ids for log in logs])
+    return is_digits(ids) and bool((np.diff(ids.cast(pa.float64())) > 0).all())
 
 
 def with_items(log: EventLog, items: Catalogue) -> EventLog:
@@ -112,6 +122,17 @@ def user_codes(log: EventLog, user_ids: pa.Array) -> Ints:
     if log.user is None or log.users is None:
         return np.full(len(log), -1, np.int32)
     return recoded(log.user, codes_in(user_ids, log.users.ids))
+
+
+def _items_as(codes: Sequence[Ints], logs: Sequence[EventLog]) -> Ints:
+    """Every log's items in its new codes. Recoding in place takes no second copy."""
+    item, start = np.concatenate([log.item for log in logs]), 0
+    for new, log in zip(codes, logs, strict=True):
+        for part in np.array_split(
+            item[start : (start := start + len(log))], 1 + len(log) // _BLOCK
+        ):
+            part[:] = new[part]
+    return item
 
 
 def _returned(logs: Sequence[EventLog]) -> Ints | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 lazy import pandas as pd
 lazy from scipy import sparse
 
-from recsys.core.arrays import Array, Flags, Floats, Ints, frozen, offsets_of
+from recsys.core.arrays import Array, Flags, Floats, Ints, frozen, joined_ranges, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memo import Memo
 from recsys.core.memory import require_memory
@@ -239,6 +239,8 @@ class EventLog:
         Args:
             lengths: For each session, how many of its events stay.
         """
+        if lengths.sum() < len(self) // 16:  # Positions then take less time and room than flags.
+            return self._part(joined_ranges(self.offsets[:-1], lengths), lengths, self.session_ids)
         runs = np.column_stack([lengths, self.lengths - lengths]).ravel()
         kept = np.repeat(np.tile([True, False], self.n_sessions), runs)
         return self._part(kept, lengths, self.session_ids)

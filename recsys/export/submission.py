@@ -14,7 +14,7 @@ from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.core.files import as_path
 from recsys.core.progress import Progress, silent
-from recsys.core.threads import chunks_of, in_threads, mapped_ahead
+from recsys.core.threads import chunks_of, in_threads, mapped_ahead, worthwhile
 from recsys.data.cells import is_digits
 from recsys.data.lists import Lists, listed_ids
 from recsys.data.types import TARGETS
@@ -87,7 +87,7 @@ class Submission:
             progress: Is called with each step, and may raise to stop.
         """
         format_of(path := as_path(path), ("csv",))
-        parts = self._parts(self.chunk_size)
+        parts = self._parts(worthwhile(self.chunk_size, len(self.lists)))
         with open_output(path) as file:
             file.write(HEADER)
             file.writelines(in_threads(self._lines, parts, "Writing rows", progress))

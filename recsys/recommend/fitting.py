@@ -65,6 +65,6 @@ def fit_regardless(
     shortfall, reranker = why_no_neighbours(scorer, stats_of(learned), progress), None
     if recipe.reranker:
         scorer, reranker = learn_reranker(sampled(log, recipe), learned, scorer, goal, progress)
-    whole = log if log.item_ids is learned.item_ids else learned  # A sample would hide activity.
+    whole = log if learned is sampled(log, recipe) else learned  # A sample would hide activity.
     evidence = ItemEvidence(whole, recipe.item_lists.least_shared)
     return Model(scorer, learned.catalogue, reranker, learned.users, evidence), shortfall

@@ -9,7 +9,7 @@ lazy import pandas as pd
 
 from recsys.core.arrays import Floats, Ints
 from recsys.core.progress import Progress, silent
-from recsys.data.assemble import concat
+from recsys.data.assemble import are_consecutive, concat
 from recsys.data.log import EventLog
 from recsys.data.stats import recent_counts, stats_of
 from recsys.ingest.read import LogLike, as_log
@@ -40,6 +40,18 @@ def learning_log(log: EventLog, recipe: Recipe, test: EventLog | None = None) ->
     if test is None or test is log or not recipe.learn_from_test:
         return train
     return train.memo.get(("with", test), lambda: concat([train, test]))
+
+
+def sharing_memory(log: EventLog, recipe: Recipe, test: EventLog | None) -> EventLog:
+    """The log as a part of what the recipe learns from, so that its events are not held twice."""
+    if test is None or not recipe.learn_from_test or recipe.sample < 1:
+        return log
+    if not are_consecutive([log, test]):
+        return log
+    whole = concat([log, test])
+    part = whole.session_range(0, log.n_sessions)
+    part.memo.keep(("with", test), whole, is_free=True)
+    return part
 
 
 def scorer_of(

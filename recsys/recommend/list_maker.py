@@ -13,7 +13,7 @@ from recsys.core.arrays import Flags, Ints, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress
-from recsys.core.threads import MOST_STEPS, chunks_of, in_threads
+from recsys.core.threads import chunks_of, in_threads, worthwhile
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Detail, Lists, Query
 from recsys.data.log import EventLog
@@ -36,7 +36,6 @@ from recsys.recommend.scorers.scorer import (
 )
 from recsys.recommend.scorers.weights import NEXT_ORDER
 from recsys.sources.base import Queries
-from recsys.sources.controls import DEFAULT_CHUNK_SIZE
 from recsys.sources.customers.histories import BOUGHT_TYPE
 
 LONGEST_LIST = 10_000
@@ -190,7 +189,7 @@ class ListMaker:
     def _chunks(self, n_queries: int, k: int) -> list[slice]:
         """Slower lists go in smaller chunks, so that they can be stopped at once."""
         recipe = self.scorer.recipe
-        size = max(recipe.chunk_size, min(n_queries // MOST_STEPS, DEFAULT_CHUNK_SIZE))
+        size = worthwhile(recipe.chunk_size, n_queries)
         if recipe.scorer == "sum" or self.selection:
             size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
         return chunks_of(n_queries, size)

@@ -8,6 +8,8 @@ import numpy as np
 from recsys.core.arrays import Floats, Ints, frozen
 from recsys.core.progress import Progress, Step
 from recsys.core.threads import chunks_of, mapped_ahead
+from recsys.data.assemble import with_items
+from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.recommend.learning import scorer_of
 from recsys.recommend.practice import Practice, practices_of
@@ -44,14 +46,16 @@ def weights_for(log: EventLog, recipe: Recipe, goal: Goal, progress: Progress) -
 
 
 def latest(log: EventLog) -> EventLog:
-    """The sessions that the weights are learned from. It has no memo, so nothing of them stays."""
-    return replace(latest_part(log, _MOST_EVENTS))
+    """The sessions that the weights are learned from."""
+    return latest_part(log, _MOST_EVENTS)
 
 
 def _learn(log: EventLog, blend: Recipe, goal: Goal, progress: Progress) -> Floats:
     def report(at: int, _: Step | None = None) -> None:
         progress(Step("Learning blend's weights", at, len(LISTS)))
 
+    # This copy has no items without events, which would slow each step, and leaves no memo behind.
+    log = with_items(log, Catalogue(log.item_ids.filter(log.item_counts > 0)))
     weights, share = UNFITTED.copy(), float(np.clip(1500 / log.n_sessions, 0.1, 0.3))
     for at, whole in practices_of(log, share, goal).items():
         if len(whole) >= _LEAST_QUERIES:
@@ -78,10 +82,12 @@ def _fit(scorer: Scorer, practice: Practice, goal: Goal, report: partial[None]) 
     at, size = practice.list, int(np.clip(_DEPTH * goal.k, 20, 200))
     weights = np.zeros(N_WEIGHTS + 1)  # Last is the logarithm of the sharpness.
 
-    def weighted(weights: Floats) -> Scorer:
-        every = UNFITTED.copy()
+    def weighted(weights: Floats, n_popular: int | None = None) -> Scorer:
+        every, priors = UNFITTED.copy(), scorer.priors
         every[at] = weights[:-1]
-        return replace(scorer, priors=replace(scorer.priors, weights=frozen(every)))
+        priors = replace(priors, weights=frozen(every), popular=priors.popular[:n_popular])
+        (changed := replace(scorer, priors=priors)).scoring(at)  # Once, and not in each thread.
+        return changed
 
     def lists_by(current: Scorer, part: tuple[slice, Batch]) -> _Lists:
         chunk, batch = part
@@ -93,7 +99,7 @@ def _fit(scorer: Scorer, practice: Practice, goal: Goal, report: partial[None]) 
 
     def measured(weights: Floats, parts: list[_Lists]) -> tuple[float, Floats]:
         report()
-        slopes = partial(_slopes, weighted(weights), at, float(np.exp(weights[-1])))
+        slopes = partial(_slopes, weighted(weights, n_popular=0), at, float(np.exp(weights[-1])))
         losses, gradients = map(np.concatenate, zip(*mapped_ahead(slopes, parts), strict=True))
         return losses.sum() + _PENALTY / 2 * weights @ weights, gradients
 

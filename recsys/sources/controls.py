@@ -61,7 +61,8 @@ class Controls(Settings):
         DEFAULT_CHUNK_SIZE,
         ge=1,
         le=10_000_000,
-        description="Sessions per step. It sets working memory, and never changes a result.",
+        description="Sessions per step. It sets working memory, and never changes a result. "
+        "Steps too small to save any memory are joined.",
     )
 
     def for_types(self, type_counts: Iterable[int]) -> Self:

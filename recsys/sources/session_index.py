@@ -41,7 +41,10 @@ def new_peer_buffers(index: SessionIndex, n_nearest: int) -> PeerBuffers:
 
 def latest_sessions(log: EventLog, events: int = _INDEXED_EVENTS) -> Ints:
     """Those that hold about so many events, newest first."""
-    newest_first = np.argsort(-log.time[log.offsets[:-1]], kind="stable")
+    starts = log.time[log.offsets[:-1]]
+    too_old = max(0, len(starts) - events - 1)  # Each session has an event at least.
+    late = np.flatnonzero(starts >= np.partition(starts, too_old)[too_old])
+    newest_first = late[np.argsort(-starts[late], kind="stable")]
     return newest_first[: 1 + np.searchsorted(np.cumsum(log.lengths[newest_first]), events)]
 
 

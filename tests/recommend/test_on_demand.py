@@ -7,7 +7,7 @@ import pytest
 
 import recsys
 from recsys.core import memo
-from recsys.recommend.learning import matrix_of, rows_of
+from recsys.recommend.learning import learning_log, matrix_of, rows_of, sharing_memory
 from recsys.recommend.scorers.shortfalls import NothingToCount
 from recsys.sources.covisit import source
 from tests.otto_shaped import otto_shaped
@@ -112,5 +112,21 @@ def test_an_item_without_neighbours_does_not_cost_the_whole_matrix(sparse, built
     log, recipe = replace(sparse), recsys.load_recipe("classic")
     unseen = np.flatnonzero(log.item_counts == 0)[:1]
     assert not len(rows_of(log, recipe, unseen).row(unseen[0])[0])
-    assert sum(built) < 10
+    assert sum(built) < log.n_items / 100
     assert len(matrix_of(log, recipe).neighbour)
+
+
+@pytest.mark.parametrize("recipe", ["otto", "blend"])
+def test_learning_from_test_events_holds_the_log_once(sparse, recipe):
+    """The test sessions have items that training lacks."""
+    train, test = (
+        recsys.read_log(sparse.session_range(*span).to_frame())
+        for span in ((0, 3000), (3000, 3400))
+    )
+    recipe = recsys.load_recipe(recipe, learn_from_test=True)
+    shared = sharing_memory(train, recipe, test)
+    assert np.shares_memory(shared.time, learning_log(shared, recipe, test).time)
+    assert_same(*(recsys.fit(log, recipe, test=test).recommend(test) for log in (shared, train)))
+    by_pandas = recsys.read_log(sparse.session_range(0, 3400).to_frame())
+    assert learning_log(shared, recipe, test).to_frame().equals(by_pandas.to_frame())
+    assert sharing_memory(test, recipe, train) is test

@@ -18,6 +18,8 @@ from recsys.sources.covisit import plan
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
 
+_SLOW_EVENTS = 1000
+
 
 class NothingToCount(RecsysError):
     """No neighbour could come of these settings."""
@@ -38,9 +40,12 @@ def why_no_neighbours(scorer: Scorer, stats: LogStats, progress: Progress = sile
 
 
 def likely_paired(stats: LogStats) -> Flags:
-    """Some frequent items. If one has neighbours, there is no need to look through the rest."""
+    """Some frequent items, though not so frequent as to be slow.
+
+    If one of them has neighbours, there is no need to look through the rest.
+    """
     flags = np.zeros(len(stats.events), np.bool_)
-    flags[stats.by_popularity[4 ** np.arange(1, 6) % len(flags)]] = True
+    flags[stats.by_popularity[np.count_nonzero(stats.events > _SLOW_EVENTS) :][:20]] = True
     return flags
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from recsys.core.arrays import Floats, Ints
 from recsys.core.memory import measured, require_memory
 from recsys.core.progress import Progress, silent
-from recsys.core.threads import MOST_STEPS, in_threads, thread_count
+from recsys.core.threads import in_threads, thread_count, worthwhile
 from recsys.data.log import EventLog
 from recsys.data.stats import events_of, stats_of
 from recsys.sources.controls import DEFAULT_CHUNK_SIZE, LONGEST_SESSION, TypeWeights
@@ -72,7 +72,7 @@ class PairCounter:
         starts = self._index.starts
         ends = np.cumsum(starts[items + 1] - starts[items])
         sessions = self._log.n_sessions * int(ends[-1]) // max(1, int(starts[-1]))
-        count = min(-(-sessions // chunk_size), max(MOST_STEPS, sessions // DEFAULT_CHUNK_SIZE))
+        count = -(-sessions // worthwhile(chunk_size, sessions))
         borders = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, "right")
         return [step for step in np.split(items, borders) if len(step)]
 
