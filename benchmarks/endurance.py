@@ -17,6 +17,7 @@ from tests.driving import (
     download,
     go_to,
     new_page,
+    open_view,
     serving,
     settle,
     slide,
@@ -65,8 +66,9 @@ def run(seed, minutes):
 
 def work(page, chance):
     """One round of an analyst's work. Yields what was done."""
-    for title, direction in (("Neighbours", -1), ("Recommendations", 1)):
+    for title, direction in (("What goes with it", -1), ("What to show", 1)):
         go_to(page, title)
+        open_view(page, "Neighbours" if direction < 0 else "Session")
         for label in ("Time window", "Cart weight"):
             slide(page, label, direction * chance.randint(1, 3))
             settle(page)

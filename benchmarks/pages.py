@@ -1,18 +1,19 @@
 """How long the app takes to answer in Chromium, from the gesture until it has finished."""
 
 import time
-from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from playwright.sync_api import expect
+
 from benchmarks.logs import SIZES, csv_files
 from benchmarks.measuring import imported, spell
 from recsys import read_log
-from tests.driving import chromium, new_page, serving, slider
+from recsys.ui.navigation import TITLES
+from tests.driving import chromium, finish, new_page, places, serving, slider
 
-PAGES = ["Neighbours", "Recommendations", "Factorization machine", "Experiments", "Export", "Data"]
-PAGES += ["Overview"]
+PAGES = [*TITLES.values()][::-1]
 
 # Times the next click or key until the script has run and nothing waits. A quick run may never be
 # drawn as running, so a new address shows it too, and any run right after it extends the time.
@@ -37,55 +38,58 @@ STOPWATCH = """patience => { window.answered = new Promise((resolve, reject) => 
 })}"""
 
 
-def run(seed):
-    rows = defaultdict(dict)
+def run(seed, sizes=SIZES):
     with TemporaryDirectory() as name, chromium() as browser:
-        for size, events in SIZES.items():
+        for size, events in sizes.items():
             home = Path(name)
             train, test = csv_files(events, seed, home)
-            dataset, items = imported(home, train, test), read_log(train).item_ids[:15].to_pylist()
-            for (action, budget), seconds in visit(browser, home, dataset, items):
-                is_late = budget and seconds > budget
-                rows[action] |= {"Action": action, "Budget": spell(budget) if budget else ""}
-                rows[action][size] = f"**{spell(seconds)}**" if is_late else spell(seconds)
-    return list(rows.values())
-
-
-def first_chart(browser, home, dataset):
-    page, start = new_page(browser), time.perf_counter()
-    with serving(home) as server, page.context:
-        page.goto(f"{server.url}/?dataset={dataset}")
-        page.get_by_test_id("stVegaLiteChart").locator("svg").first.wait_for()
-        return time.perf_counter() - start
+            dataset, items = imported(home, train, test), read_log(train).item_ids[:7].to_pylist()
+            for action, budget, seconds in visit(browser, home, dataset, items):
+                yield {
+                    "Events": size,
+                    "Action": action,
+                    "Budget": spell(budget) if budget else "",
+                    "Time": f"**{spell(seconds)}**"
+                    if budget and seconds > budget
+                    else spell(seconds),
+                }
 
 
 def visit(browser, home, dataset, items):
-    starts = (first_chart(browser, home, dataset) for _ in range(3))
-    yield ("From the start to the first chart", 5), median(starts)
-    page = new_page(browser)
-    with serving(home) as server:
+    page, start = new_page(browser), time.perf_counter()
+    with serving(home) as server, page.context:
         page.goto(f"{server.url}/?dataset={dataset}")
-        rest(page)
-        for title in PAGES:
-            yield (f"First visit: {title}", None), switch(page, title)
-        later = [[switch(page, title) for title in PAGES] for _ in range(3)]
-        for title, seconds in zip(PAGES, zip(*later, strict=True), strict=True):
-            yield (f"Switch to {title}", 0.3), median(seconds)
-        switch(page, "Neighbours")
-        yield ("Look up neighbours", 0.1), median(look_up(page, item) for item in items)
+        page.get_by_role("heading", level=1).wait_for()
+        yield "From the start to the first product", 5, time.perf_counter() - start
+        places(page, "Bought together").first.wait_for()
+        yield "… to its list", None, time.perf_counter() - start
+        page.get_by_text("strongest baseline").wait_for()
+        yield "… to its score", None, time.perf_counter() - start
+
         for recipe in ("classic", "blend"):
             page.goto(f"{server.url}/recommendations?dataset={dataset}&recipe={recipe}")
             rest(page)
             for label in ("Time window", "Cart weight"):
-                seconds = median(move(page, label) for _ in range(5))
-                yield (f"`{recipe}`: {label.lower()} to new lists and score", 1), seconds
-        page.context.close()
+                seconds = median(move(page, label) for _ in range(3))
+                yield f"`{recipe}`: {label.lower()} to new lists and score", 1, seconds
+        page.goto(f"{server.url}/products?dataset={dataset}&products=Neighbours")
+        rest(page)
+        yield "Look up neighbours", 0.1, median(look_up(page, item) for item in items)
+
+        first = {title: switch(page, title) for title in PAGES}
+        slowest = max(first, key=first.get)
+        yield f"The slowest first visit to a page: {slowest}", None, first[slowest]
+        later = {title: switch(page, title) for title in PAGES}
+        yield "Switch pages", 0.3, median(later.values())
+        slowest = max(later, key=later.get)
+        yield f"The slowest switch: {slowest}", 0.3, later[slowest]
 
 
 def rest(page):
-    page.get_by_text("Score on").or_(page.get_by_text("Score these")).wait_for()
-    page.locator('[data-test-script-state="notRunning"]').wait_for()
-    page.wait_for_timeout(1000)
+    """Wait for the page, and for the work that goes on behind it."""
+    finish(page)
+    expect(page.get_by_text("Scoring the baselines")).to_have_count(0)
+    page.wait_for_timeout(500)
 
 
 def timed(page, gesture, patience=60):

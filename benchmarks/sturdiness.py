@@ -36,7 +36,7 @@ def crowd(server, logs):
         with chromium() as browser:
             page = new_page(browser)
             upload(page, server, *logs[number])
-            go_to(page, "Recommendations")
+            go_to(page, "What to show")
             for _ in range(1 + number):
                 move(page, "Click weight", "ArrowRight")
             go_to(page, "Export")
@@ -67,7 +67,7 @@ def long_day(server, logs):
         for done, files in enumerate(logs, 1):
             page.goto(f"{server.url}/data")
             upload(page, server, *files)
-            go_to(page, "Recommendations")
+            go_to(page, "What to show")
             rest(page)
             for _ in range(10):
                 move(page, "Time window")

@@ -109,6 +109,14 @@ def finish(page):
     settle(page)
 
 
+def scrolls_sideways(page):
+    """The parts of the page that do."""
+    return page.evaluate("""() => [...document.querySelectorAll('.stMain, .stMain *')]
+        .filter(each => /auto|scroll/.test(getComputedStyle(each).overflowX))
+        .filter(each => each.scrollWidth > each.clientWidth + 1)
+        .map(each => each.outerHTML.slice(0, 150))""")
+
+
 def choose(page, label, option):
     box = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True))
     box.get_by_role("combobox").click()

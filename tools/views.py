@@ -10,11 +10,7 @@ from PIL import Image
 
 import recsys
 from recsys.workspace.datasets import add_dataset
-from tests.driving import chromium, every_view, finish, new_page, serving
-
-SIDEWAYS = """() => [...document.querySelectorAll('[data-testid=stMain], [data-testid=stMain] *')]
-    .filter(each => /auto|scroll/.test(getComputedStyle(each).overflowX)
-        && each.scrollWidth > each.clientWidth + 1).length"""
+from tests.driving import chromium, every_view, finish, new_page, scrolls_sideways, serving
 
 
 def pictures(browser, server, options, address):
@@ -26,7 +22,7 @@ def pictures(browser, server, options, address):
             finish(page)
             file = options.out / f"{theme} {path} {view}.png".replace(" .", ".")
             page.screenshot(path=file)
-            print(file, "scrolls sideways" * bool(page.evaluate(SIDEWAYS)), flush=True)
+            print(file, "scrolls sideways" * bool(scrolls_sideways(page)), flush=True)
             yield file
         page.context.close()
 

@@ -55,6 +55,10 @@ class ItemLister:
             codes = np.array(list(dict.fromkeys(known_codes(catalogue, id_texts(of)))), np.int32)
         if not len(codes):
             raise RecsysError("Give at least one item.")
+        return self.lists_of_codes(codes, k, progress)
+
+    def lists_of_codes(self, codes: Ints, k: int, progress: Progress) -> Lists:
+        catalogue = self.items.catalogue
         require_memory(40 * len(codes) * checked_length(k), "These lists", "Make them shorter.")
         chunks = chunks_of(len(codes), max(1, _PLACES_AT_ONCE // self.selection.depth(k)))
         parts = in_threads(lambda at: self.places(codes[at], k), chunks, "Making lists", progress)

@@ -72,7 +72,7 @@ class PairCounter:
         starts = self._index.starts
         ends = np.cumsum(starts[items + 1] - starts[items])
         sessions = self._log.n_sessions * int(ends[-1]) // max(1, int(starts[-1]))
-        count = -(-sessions // worthwhile(chunk_size, sessions))
+        count = chunk_count(sessions, chunk_size)
         borders = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, "right")
         return [step for step in np.split(items, borders) if len(step)]
 
@@ -110,6 +110,10 @@ def build_matrix(
         starts[items + 1] = lengths
     working_bytes = BYTES_PER_EVENT * len(log) + own_bytes
     return NeighbourMatrix(starts.cumsum(), neighbour, weight, len(steps), working_bytes, cost)
+
+
+def chunk_count(sessions: int, chunk_size: int) -> int:
+    return -(-sessions // worthwhile(chunk_size, sessions))
 
 
 def all_pairs(

@@ -17,10 +17,13 @@ _OUTER = (
 )
 _CROSS_LINKS = 3
 
+INNER_RING = len(_INNER)
+"""Of so many of the item's neighbours, the matrix must hold the rows."""
+
 
 def neighbour_graph(matrix: NeighbourMatrix, catalogue: Catalogue, item: int) -> None:
     """Two rings around the item. A line's strength is its share of its row's largest weight."""
-    inner = matrix.row(item)[0][: len(_INNER)].tolist()
+    inner = matrix.row(item)[0][:INNER_RING].tolist()
     spots = {item: (*_CENTRE, 0)} | {c: (*at, 1) for c, at in zip(inner, _INNER, strict=False)}
     lines = []
     for source, free in zip((item, *inner), ((), *_OUTER), strict=False):

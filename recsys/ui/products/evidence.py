@@ -73,8 +73,7 @@ def sessions_behind(log: EventLog, item: int, neighbours: Sequence[str]) -> None
     download_table("sessions", lambda: pa.table({"session": every}), len(sessions))
 
 
-def heat_map(matrix: NeighbourMatrix, log: EventLog, item: int) -> None:
-    chosen = pickers.items(log, "Items", [item, *matrix.row(item)[0].tolist()], 8)
+def heat_map(matrix: NeighbourMatrix, log: EventLog, chosen: Sequence[int]) -> None:
     labels = dict(zip(chosen, log.catalogue.labels(np.array(chosen, int)), strict=True))
     rows = {a: dict(zip(*(part.tolist() for part in matrix.row(a)), strict=True)) for a in chosen}
     cells = [(labels[a], labels[b], rows[a].get(b, 0.0)) for a in chosen for b in chosen]

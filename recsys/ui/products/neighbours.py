@@ -1,30 +1,35 @@
 """An item's neighbours in one matrix, as a list and a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from recsys.core.memory import format_bytes
+from recsys.core.arrays import Floats, Ints
 from recsys.core.progress import Progress
+from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
-from recsys.data.stats import stats_of
-from recsys.recommend.learning import sampled
-from recsys.recommend.scorers.shortfalls import require_neighbours
+from recsys.recommend.learning import rows_of, sampled
+from recsys.recommend.scorers.shortfalls import NothingToCount
 from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
 from recsys.sources.covisit import associations, tables
+from recsys.sources.covisit.associations import Measure
+from recsys.sources.covisit.matrix import chunk_count
 from recsys.sources.covisit.source import Covisitation
 from recsys.sources.neighbours import NeighbourMatrix
 from recsys.ui import sidebar
-from recsys.ui.common import links, pickers, state
+from recsys.ui.common import pickers, state
 from recsys.ui.common.tables import download_table
-from recsys.ui.common.text import about, halt, plain, show_errors
+from recsys.ui.common.text import halt, plain, show_errors
 from recsys.ui.common.widgets import folded
 from recsys.ui.common.work import computed
 from recsys.ui.lists import ranked
-from recsys.ui.lists.graph import neighbour_graph
+from recsys.ui.lists.graph import INNER_RING, neighbour_graph
 from recsys.ui.products import evidence, measures
 from recsys.workspace.datasets import Dataset
 
@@ -43,82 +48,76 @@ def built_matrix(
 
 
 def show_neighbours(dataset: Dataset, recipe: Recipe) -> None:
-    log = dataset.log
-    if links.get("sort") in associations.MEASURES:
-        _by_measure(log)
-        return
-    source = sidebar.matrix_controls(dataset)
-    matrix, learned = built_matrix(dataset, recipe, source), sampled(log, recipe)
-    require_neighbours(matrix, recipe, source, lambda: stats_of(learned))
-    start, before = state.starting_recipe(), None
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        item = pickers.item(dataset.log)
+        order = measures.chosen_measure("sort", _ORDERS)
+    if order == "weight":
+        _by_weight(dataset, recipe, item)
+    else:
+        _by_measure(dataset.log, item, order, row)
+
+
+def _by_weight(dataset: Dataset, recipe: Recipe, item: int) -> None:
+    log, source = dataset.log, sidebar.matrix_controls(dataset)
+
+    def rows(purpose: str, settings: Recipe, items: Sequence[int]) -> NeighbourMatrix:
+        build = partial(rows_of, log, settings, np.array(items, int), source.name)
+        return computed(purpose, (dataset.id, settings, source.name, tuple(items)), build)
+
+    first, learned = rows("row", recipe, [item]), sampled(log, recipe)
+    codes, weights = first.row(item)
+    places = _weighed(learned, item, codes, weights)
+    start, notes = state.starting_recipe(), []
     if start != recipe and source.name in [each.name for each in start.item_sources]:
-        before = built_matrix(dataset, start, start.item_source(source.name), "starting matrix")
-    if not isinstance(source, Covisitation):
-        _by_weight(log, learned, matrix, before, "")
-        return
-    _by_weight(log, learned, matrix, before, _build_facts(learned, recipe, source, matrix))
-    if part := folded("Which of a session's pairs count"):
-        with part, show_errors():
-            evidence.pairs_of_session(log, recipe, source)
-
-
-# A look-up redraws only its fragment. No job may be awaited in one: its Stop could not interrupt.
-@st.fragment
-@show_errors()
-def _by_weight(
-    log: EventLog,
-    learned: EventLog,
-    matrix: NeighbourMatrix,
-    before: NeighbourMatrix | None,
-    facts: str,
-) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        item = pickers.item(log)
-        if measures.chosen_measure("sort", _ORDERS) != "weight":
-            st.rerun()
-    catalogue, (codes, weights) = log.catalogue, matrix.row(item)
-    _require_neighbours(codes.tolist())
-    counts = (
-        associations.together(learned, np.array([item]), codes)[0]
-        if len(log) <= _QUICK_TO_SCAN
-        else ()
-    )
-    places = ranked.places_of(catalogue, codes, weights, map(measures.in_sessions, counts))
-    spec = ",.0f" if (weights % 1 == 0).all() else ".3f" if weights.max() <= 1 else ",.2f"
-    places = [each._replace(figure=format(each.score, spec)) for each in places]
-    if before is not None:
-        places = ranked.with_changes(places, log.item_ids.take(before.row(item)[0]).to_pylist())
+        with suppress(NothingToCount):
+            before = rows("starting row", start, [item]).row(item)[0]
+            places = ranked.with_changes(places, log.item_ids.take(before).to_pylist())
+            notes.append(ranked.changes_in_words(places))
     left, right = st.columns([9, 11], gap="medium")
     with left:
         ranked.ranked_list("Neighbours", places, opens=ranked.stay_with_item, height=_HEIGHT)
     with right:
-        neighbour_graph(matrix, catalogue, item)
-    if said := ("" if before is None else ranked.changes_in_words(places) + " ") + facts:
-        st.caption(plain(said))
-    own = catalogue.labelled("item", np.full(len(codes), item))
-    _offer_more(
-        learned, item, pa.table(own | catalogue.labelled("neighbour", codes) | {"weight": weights})
-    )
+        ring = [item, *codes[:INNER_RING].tolist()]
+        neighbour_graph(rows("graph's rows", recipe, ring), log.catalogue, item)
+    if isinstance(source, Covisitation):
+        notes.append(_build_facts(learned, recipe, source))
+    st.caption(plain(" ".join(notes)))
+
+    columns = log.catalogue.labelled("item", np.full(len(codes), item))
+    columns |= log.catalogue.labelled("neighbour", codes)
+    _offer_more(learned, item, pa.table(columns | {"weight": weights}))
+    if isinstance(source, Covisitation) and (part := folded("Which of a session's pairs count")):
+        with part, show_errors():
+            evidence.pairs_of_session(log, recipe, source)
     if part := folded("The matrix among chosen items"):
         with part:
-            evidence.heat_map(matrix, log, item)
+            chosen = pickers.items(log, "Items", [item, *codes.tolist()], 8)
+            evidence.heat_map(rows("chosen rows", recipe, chosen), log, chosen)
 
 
-def _by_measure(log: EventLog) -> None:
+def _weighed(log: EventLog, item: int, codes: Ints, weights: Floats) -> list[ranked.Place]:
+    _require_neighbours(codes.tolist())
+    reasons: Iterable[str] = ()
+    if len(log) <= _QUICK_TO_SCAN:
+        reasons = map(measures.in_sessions, associations.together(log, np.array([item]), codes)[0])
+    spec = ",.0f" if (weights % 1 == 0).all() else ".3f" if weights.max() <= 1 else ",.2f"
+    places = ranked.places_of(log.catalogue, codes, weights, reasons)
+    return [each._replace(figure=format(each.score, spec)) for each in places]
+
+
+def _by_measure(log: EventLog, item: int, order: Measure, row: DeltaGenerator) -> None:
     """These count whole sessions, so no recipe acts on them."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        item = pickers.item(log)
-        order = measures.chosen_measure("sort", _ORDERS)
-        together = associations.co_occurrence_of(log, item)
-        # Three sessions, unless the item shares no neighbour with so many.
-        least = measures.min_sessions(
-            min(3, int(together.counts[together.items != item].max(initial=1)))
-        )
+    together = associations.co_occurrence_of(log, item)
+    most = int(together.counts[together.items != item].max(initial=1))
+    with row:
+        least = measures.min_sessions(min(3, most))
     table = associations.associates(log, item, order, least, _RULES_SHOWN)
     _require_neighbours(places := measures.rule_places(table, order, ["neighbour"]))
-    prices = (
-        ranked.price_of(log.catalogue, pickers.code_of(log, each.items[0].id)) for each in places
-    )
+    codes = together.items[
+        codes_in(log.item_ids.take(together.items), table["neighbour"].combine_chunks())
+    ]
+    prices = (ranked.price_of(log.catalogue, code) for code in codes)
     places = [each._replace(price=price) for each, price in zip(places, prices, strict=True)]
     ranked.ranked_list("Neighbours", places, opens=ranked.stay_with_item, height=_HEIGHT)
     _offer_more(log, item, table)
@@ -132,16 +131,14 @@ def _offer_more(log: EventLog, item: int, table: pa.Table) -> None:
             evidence.sessions_behind(log, item, table["neighbour"].to_pylist())
 
 
-def _build_facts(
-    log: EventLog, recipe: Recipe, source: Covisitation, matrix: NeighbourMatrix
-) -> str:
+def _build_facts(log: EventLog, recipe: Recipe, source: Covisitation) -> str:
     lost = tables.left_out(log, source.on(log, recipe))
     roughly = "about " if lost.is_sampled and lost.pairs_by_time else ""
+    chunks = chunk_count(log.n_sessions, recipe.chunk_size)
     return (
-        f"Built in {about(matrix.cost.seconds)} and {format_bytes(matrix.working_bytes)}, "
-        f"in {matrix.steps:,} chunk{'s' * (matrix.steps != 1)}. "
         f"The time window leaves out {roughly}{lost.pairs_by_time:.1%} of pairs, and the limit "
-        f"on a session's last events {lost.events_by_last:.1%} of events."
+        f"on a session's last events {lost.events_by_last:.1%} of events. The whole matrix is "
+        f"built in {chunks:,} chunk{'s' * (chunks != 1)}."
     )
 
 

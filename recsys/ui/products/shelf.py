@@ -55,7 +55,7 @@ def shelf_of(
 ) -> tuple[list[Place], pa.Table]:
     log, inputs = dataset.log, (dataset.id, recipe.item_lists, recipe.list_rules, kind)
     lister = work.computed(f"{purpose} {kind}", inputs, partial(lister_of, log, recipe, kind))
-    lists = lister.lists(log.item_ids[code].as_py(), PLACES, silent)
+    lists = lister.lists_of_codes(np.array([code], np.int32), PLACES, silent)
     table = next(lists.tables(1))
     if not len(table):
         halt("There is no other item to list, or the list rules leave none.")

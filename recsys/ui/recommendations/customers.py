@@ -6,16 +6,19 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.core.arrays import Ints, joined_ranges
+from recsys.core.progress import Progress, silent
+from recsys.data.lists import Lists
 from recsys.data.log import NEVER, EventLog
 from recsys.data.types import EVENT_TYPES, bought_type
-from recsys.recommend.reasons import explain_user
-from recsys.recommend.settings import USER_LISTS, Recipe
+from recsys.recommend.reasons import Recommendation, explain_user
+from recsys.recommend.settings import USER_LISTS, Recipe, UserList
 from recsys.ui import sidebar
 from recsys.ui.common import pickers
 from recsys.ui.common.goal import goal_for
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup
 from recsys.ui.common.widgets import segments
+from recsys.ui.common.work import computed
 from recsys.ui.lists.ranked import Place, named, ranked_list
 from recsys.ui.lists.rule_notes import show_list_rules
 from recsys.ui.recommendations import explained
@@ -40,15 +43,18 @@ def show_customer(dataset: Dataset, recipe: Recipe) -> None:
         kind = segments(
             "customer_list", USER_LISTS, "List", format_func=_TITLES.get, help=_MEANINGS
         )
-    model = fitted(dataset, recipe)
-    made = {
-        each: model.recommend_for_users(user, goal.k, kind=each, reasons=True)
-        for each in USER_LISTS
-    }
-    listed, start = explain_user(model, user, kind, goal.k), starting_model(dataset, recipe)
-    before = None
-    if start and start.recipe.has_user_lists:
-        before = [each.item for each in explain_user(start, user, kind, goal.k)]
+    model, start = fitted(dataset, recipe), starting_model(dataset, recipe)
+
+    def lists(kind: UserList, progress: Progress = silent) -> Lists:
+        return model.recommend_for_users(user, goal.k, kind=kind, reasons=True, progress=progress)
+
+    def work(progress: Progress) -> tuple[Lists, list[Recommendation], list[str] | None]:
+        made, before = lists(kind, progress), None
+        if start and start.recipe.has_user_lists:
+            before = [each.item for each in explain_user(start, user, kind, goal.k)]
+        return made, explain_user(model, user, kind, goal.k), before
+
+    made, listed, before = computed("customer's list", (model, start, user, kind, goal.k), work)
 
     left, right = st.columns([1, 2], gap="medium")
     with left.container(gap="xsmall"):
@@ -57,14 +63,19 @@ def show_customer(dataset: Dataset, recipe: Recipe) -> None:
         st.markdown(
             markup(t"**{_TITLES[kind]}**"), help="Click a reason for all that makes up its score."
         )
-        places = explained.explained_places(model.catalogue, np.ravel(made[kind].item), listed)
+        places = explained.explained_places(model.catalogue, np.ravel(made.item), listed)
         explained.show_places(log, _TITLES[kind], places, before)
         if not places:
             st.caption("Nothing to list.")
     show_list_rules(recipe, model.item_facts())
-    tables = {each: next(lists.tables(1)) for each, lists in made.items()}
-    labelled = [t.add_column(1, "list", pa.repeat(each, len(t))) for each, t in tables.items()]
-    download_table("customer-lists", lambda: pa.concat_tables(labelled))
+    download_table(
+        "customer-lists", lambda: pa.concat_tables(_table(lists(each), each) for each in USER_LISTS)
+    )
+
+
+def _table(lists: Lists, kind: UserList) -> pa.Table:
+    table = next(lists.tables(1))
+    return table.add_column(1, "list", pa.repeat(kind, len(table)))
 
 
 def _show_orders(log: EventLog, user: int) -> None:

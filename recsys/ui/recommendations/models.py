@@ -34,7 +34,7 @@ def fitted(
     goal = GOAL.get()
 
     def work(progress: Progress) -> Model:
-        return fit(log, recipe, test=test, goal=goal, progress=progress)
+        return fit(log, recipe, test=test, goal=goal, on_demand=True, progress=progress)
 
     inputs = model_key(dataset, recipe), split and split.holdout
     return computed(purpose, inputs, work, live=lambda job: show_curves(job.points))

@@ -5,11 +5,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.arrays import Ints
+from recsys.core.progress import Progress
+from recsys.data.lists import Lists
 from recsys.data.log import EventLog
 from recsys.data.types import EVENT_TYPES, TARGETS, Target
 from recsys.ingest.rows.sessions import with_own_items
 from recsys.recommend.model import Model
-from recsys.recommend.reasons import explain
+from recsys.recommend.reasons import Recommendation, explain
 from recsys.recommend.settings import Recipe
 from recsys.recommend.typed import typed_session
 from recsys.scoring.holdout import hold_out
@@ -41,11 +43,16 @@ def show_session(dataset: Dataset, recipe: Recipe) -> None:
     with row:
         session, at = _chosen_session(dataset, model, source, split)
         target = _chosen_target(model, split, at)
-    made = model.recommend(session, goal.k)
-    listed = explain(model, session, target, goal.k)
-    places = explained.explained_places(made.catalogue, made.item[TARGETS.index(target), 0], listed)
     start = starting_model(dataset, recipe, split)
-    before = [each.item for each in explain(start, session, target, goal.k)] if start else None
+
+    def work(progress: Progress) -> tuple[Lists, list[Recommendation], list[str] | None]:
+        made = model.recommend(session, goal.k, progress=progress)
+        before = [each.item for each in explain(start, session, target, goal.k)] if start else None
+        return made, explain(model, session, target, goal.k), before
+
+    inputs = model, start, source, at, links.get("typed"), target, goal.k
+    made, listed, before = computed("session's lists", inputs, work)
+    places = explained.explained_places(made.catalogue, made.item[TARGETS.index(target), 0], listed)
 
     left, right = st.columns([1, 2], gap="medium")
     with left.container(gap="xsmall"):

@@ -26,7 +26,7 @@ async def warm_up(app: object) -> AsyncIterator[None]:
 
 
 def _prepare() -> None:
-    for name in ("shell", "overview.parts"):  # In the order in which the first screen needs them.
+    for name in ("shell", "home"):  # In the order in which the first screen needs them.
         import_module(f"recsys.ui.{name}")
     with suppress(RecsysError):  # The pages report an unusable workspace.
         tidy()
