@@ -8,7 +8,7 @@ from tests.driving import ROOT, chromium, new_page, serving, settle
 if __name__ == "__main__":
     with TemporaryDirectory() as home, serving(Path(home)) as server, chromium() as browser:
         page = new_page(browser)
-        page.goto(f"{server.url}/neighbours?item=1146")
-        page.get_by_text("Score on").wait_for()
+        page.goto(server.url)
+        page.get_by_text("strongest baseline").wait_for()
         settle(page)
         page.screenshot(path=ROOT / "docs" / "screenshot.png")

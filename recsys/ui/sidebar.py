@@ -56,7 +56,10 @@ def recipe_controls(dataset: Dataset, *, scored: bool = True, goal: Goal | None 
         if scored:
             score.show_later(dataset, RECIPE.get(), goal or GOAL.get())
         paths = acting(dataset.log, RECIPE.get())
-        _controls([p for p in paths if p != "hide_seen" or not goal or goal.lists_for != "users"])
+        _controls(
+            dataset.log,
+            [p for p in paths if p != "hide_seen" or not goal or goal.lists_for != "users"],
+        )
         if goal and scored:
             goal_controls(dataset.log, goal.lists_for)
 
@@ -71,7 +74,7 @@ def matrix_controls(dataset: Dataset, *, scored: bool = True) -> ItemSource:
     with st.sidebar:
         if scored:
             score.show_later(dataset, recipe, GOAL.get())
-        _controls(acting(dataset.log, recipe, source))
+        _controls(dataset.log, acting(dataset.log, recipe, source))
     return source
 
 
@@ -106,10 +109,12 @@ def choose_recipe() -> None:
     st.selectbox("Recipe", DESCRIPTIONS, help=help_text, **choosing)
 
 
-def _controls(paths: Sequence[str]) -> None:
+def _controls(log: EventLog, paths: Sequence[str]) -> None:
     offer = partial(control, RECIPE, unset=None)
     if "window" in paths:
         offer("window")
+    elif not log.has_time or _is_all_at_once(log):
+        st.caption("No time passes within this log's sessions, so there is no time window.")
     weights = [path for path in paths if path in _WEIGHTS]
     for first in range(0, len(weights), 2):
         for column, path in zip(st.columns(2), weights[first : first + 2], strict=False):

@@ -1,5 +1,6 @@
 """An item's neighbours in one matrix, as a list and a graph."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -101,7 +102,8 @@ def _weighed(log: EventLog, item: int, codes: Ints, weights: Floats) -> list[ran
     reasons: Iterable[str] = ()
     if len(log) <= _QUICK_TO_SCAN:
         reasons = map(measures.in_sessions, associations.together(log, np.array([item]), codes)[0])
-    spec = ",.0f" if (weights % 1 == 0).all() else ".3f" if weights.max() <= 1 else ",.2f"
+    is_whole = (weights % 1 == 0).all()
+    spec = f",.{0 if is_whole else max(0, 2 - math.floor(math.log10(abs(weights).max())))}f"
     places = ranked.places_of(log.catalogue, codes, weights, reasons)
     return [each._replace(figure=format(each.score, spec)) for each in places]
 
@@ -135,11 +137,12 @@ def _build_facts(log: EventLog, recipe: Recipe, source: Covisitation) -> str:
     lost = tables.left_out(log, source.on(log, recipe))
     roughly = "about " if lost.is_sampled and lost.pairs_by_time else ""
     chunks = chunk_count(log.n_sessions, recipe.chunk_size)
-    return (
-        f"The time window leaves out {roughly}{lost.pairs_by_time:.1%} of pairs, and the limit "
-        f"on a session's last events {lost.events_by_last:.1%} of events. The whole matrix is "
-        f"built in {chunks:,} chunk{'s' * (chunks != 1)}."
-    )
+    said = {
+        f"The time window leaves out {roughly}{lost.pairs_by_time:.1%} of pairs.": lost.pairs_by_time,
+        f"{lost.events_by_last:.1%} of events lie before their session's last ones.": lost.events_by_last,
+        f"The whole matrix is built in {chunks:,} chunk{'s' * (chunks != 1)}.": True,
+    }
+    return " ".join(sentence for sentence, applies in said.items() if applies)
 
 
 def _require_neighbours(found: Sequence[object]) -> None:

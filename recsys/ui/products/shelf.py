@@ -9,7 +9,7 @@ import streamlit as st
 
 from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
-from recsys.data.types import CART, ORDER, bought_type
+from recsys.data.types import CART, CLICK, ORDER, bought_type
 from recsys.experiments.comparison import compare
 from recsys.experiments.item_lists import ItemEvaluation, evaluate_items
 from recsys.recommend.items.lister import lister_of
@@ -83,7 +83,8 @@ def show_lists(dataset: Dataset, recipe: Recipe) -> None:
         with column.container(gap="xsmall"):
             st.markdown(markup(t"**{title_of(log, kind)}**"))
             ranked.ranked_list(title_of(log, kind), places, opens=ranked.stay_with_item)
-            work.later(partial(show_verdict, dataset, recipe, kind, start))
+            if kind == "together" or log.type_counts[CLICK]:  # Orders say little of alternatives.
+                work.later(partial(show_verdict, dataset, recipe, kind, start))
             download_table(f"item-list-{kind}", lambda table=table: table)  # type: ignore[misc]
 
 
@@ -114,8 +115,9 @@ def show_verdict(
         st.caption(plain(error))
         return
     meaning = (
-        "From each of the latest orders, which the lists never saw, one item is drawn. "
-        "Recall@8 is the share of the order's other items that its list holds."
+        "From each of the latest orders or sessions, which the lists never saw, one item is drawn. "
+        "Recall@8 is the share of the other items that its list holds. "
+        "The baselines list the best sellers, or what most often came with the item."
     )
     write(plain(now.verdict), help=meaning)
     if start != recipe:
