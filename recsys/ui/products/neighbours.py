@@ -137,12 +137,13 @@ def _build_facts(log: EventLog, recipe: Recipe, source: Covisitation) -> str:
     lost = tables.left_out(log, source.on(log, recipe))
     roughly = "about " if lost.is_sampled and lost.pairs_by_time else ""
     chunks = chunk_count(log.n_sessions, recipe.chunk_size)
-    said = {
-        f"The time window leaves out {roughly}{lost.pairs_by_time:.1%} of pairs.": lost.pairs_by_time,
-        f"{lost.events_by_last:.1%} of events lie before their session's last ones.": lost.events_by_last,
-        f"The whole matrix is built in {chunks:,} chunk{'s' * (chunks != 1)}.": True,
-    }
-    return " ".join(sentence for sentence, applies in said.items() if applies)
+    by_time, by_last = lost.pairs_by_time, lost.events_by_last
+    said = (
+        f"The time window leaves out {roughly}{by_time:.1%} of pairs. " * bool(by_time),
+        f"The limit on last events leaves out {by_last:.1%} of events. " * bool(by_last),
+        f"The whole matrix is built in {chunks:,} chunk{'s' * (chunks != 1)}.",
+    )
+    return "".join(said)
 
 
 def _require_neighbours(found: Sequence[object]) -> None:
