@@ -86,16 +86,17 @@ def test_a_sessions_reasons_draw_on_its_customers_earlier_orders(open_page, demo
 def test_a_held_out_sessions_hits_are_what_came_next(open_page, demo):
     split = recsys.hold_out(demo[0], HOLDOUT)
     lists = recsys.fit(split.train).recommend(split.visible).to_dict("carts")
-    app = open_page("recommendations", list="carts")
-    session = labelled(app.selectbox, "Session").value
-    whole, seen = (
-        log.to_frame().query(f"session == {session!r}") for log in (demo[0], split.visible)
-    )
-    wanted = set(whole[len(seen) :].query("type == 'cart'")["item"])
-    assert column(app, "What to show next") == lists[session]
-    assert set(column(app, "What came next")) == wanted
-    hits = {each["id"] for each in listed(app)["What to show next"] if each["hit"]}
-    assert hits == wanted & set(lists[session]) != set()
+    app, found = open_page("recommendations", list="carts"), []
+    frames = demo[0].to_frame(), split.visible.to_frame()
+    for session in labelled(app.selectbox, "Session").options[:5]:
+        labelled(app.selectbox, "Session").select(session).run()
+        whole, seen = (frame[frame["session"] == session] for frame in frames)
+        wanted = set(whole[len(seen) :].query("type == 'cart'")["item"])
+        assert column(app, "What to show next") == lists[session]
+        assert set(column(app, "What came next")) == wanted
+        found.append({each["id"] for each in listed(app)["What to show next"] if each["hit"]})
+        assert found[-1] == wanted & set(lists[session])
+    assert any(found)
 
 
 def test_every_learned_weight_is_put_in_words(open_page, demo):
