@@ -76,8 +76,8 @@ def work(page, chance):
     link(page, "Factorization machine").click()
     curve_longer_than(page, 0)
     yield "FM visits"
-    go_to(page, "Export")
-    for view in ("submission", "report"):
-        page.get_by_role("radio", name=view).click()
+    go_to(page, "Take it away")
+    for view, path in (("submission", ["Lists", "Kaggle submission"]), ("report", ["Report"])):
+        open_view(page, *path)
         assert download(page, page.get_by_role("button", name=f"Download {view}"))
         yield "Exports"

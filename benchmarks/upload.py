@@ -27,7 +27,7 @@ def run(seed, megabytes):
                 start = time.perf_counter()
                 upload(page, server, log)
                 seconds = time.perf_counter() - start
-                go_to(page, "Overview")
+                go_to(page, "My data")
                 page.get_by_test_id("stMetric").get_by_text(f"{events:,}", exact=True).wait_for()
             assert "Traceback" not in (text := (server.home / "server.log").read_text()), text
         size = format_bytes(log.stat().st_size)

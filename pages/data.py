@@ -1,13 +1,13 @@
 from recsys.ui.common import state
 from recsys.ui.common.widgets import heading
-from recsys.ui.data import importing, receipt, stored
+from recsys.ui.data import importing, overview, receipt
 
 importing.take_result()
-shown = heading("Data", "data", ["Import", "Receipt", "Datasets"])
+shown = heading("My data", "data", ["Overview", "Receipt", "Import"])
 
-if shown == "Import":
-    importing.form()
+if shown == "Overview":
+    overview.show_overview(state.dataset())
 elif shown == "Receipt":
     receipt.show_receipt(state.dataset())
 else:
-    stored.show_datasets()
+    importing.form()

@@ -117,6 +117,14 @@ def scrolls_sideways(page):
         .map(each => each.outerHTML.slice(0, 150))""")
 
 
+def open_view(page, *names):
+    """Choose a view of the open page, and then any choices within it."""
+    for name in names:
+        settle(page)
+        page.get_by_test_id("stMain").get_by_role("radio", name=name, exact=True).click()
+    settle(page)
+
+
 def choose(page, label, option):
     box = page.get_by_test_id("stSelectbox").filter(has=page.get_by_text(label, exact=True))
     box.get_by_role("combobox").click()
@@ -137,13 +145,13 @@ def slide(page, label, steps):
 
 
 def upload(page, server, *files):
-    """Import some files on the Data page."""
+    """Import some files, which leads to the first screen."""
     if not page.url.startswith(f"{server.url}/data"):
         page.goto(f"{server.url}/data")
-    settle(page)
+    open_view(page, "Import")
     page.locator("input[type=file]").set_input_files(files)
     page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
-    page.get_by_text("is loaded.").wait_for()
+    page.get_by_role("heading", level=1, name=TITLES["home"]).wait_for()
     settle(page)
 
 
@@ -156,11 +164,6 @@ def cell(page, table, column, row):
 def places(page, title):
     """The items of a ranked list."""
     return page.get_by_role("list", name=title, exact=True).get_by_role("link")
-
-
-def open_view(page, name):
-    page.get_by_role("radiogroup", name="View", exact=True).get_by_text(name, exact=True).click()
-    settle(page)
 
 
 def curve_longer_than(page, length):

@@ -11,6 +11,7 @@ lazy from scipy.special import stdtrit
 
 from recsys.core.arrays import Floats
 from recsys.core.errors import RecsysError
+from recsys.core.figures import digits_for
 from recsys.scoring.metrics import Hits, weighted_score
 
 _RESAMPLES = 1000
@@ -33,13 +34,8 @@ class Interval:
 
     @property
     def digits(self) -> int:
-        """The decimals that it supports: down to the first digit of its margin.
-
-        >>> Interval(0.71, 0.67, 0.75).digits, Interval(0.2, 0.196, 0.204).digits
-        (2, 3)
-        """
-        margin = (self.high - self.low) / 2
-        return max(0, math.ceil(-math.log10(margin))) if 0 < margin < math.inf else 3
+        """The decimals that it supports."""
+        return digits_for(self.low, self.high)
 
     def text(self, sign: str = "") -> str:
         return f"{self.value:{sign}z,.{self.digits}f}"

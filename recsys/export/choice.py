@@ -1,4 +1,4 @@
-"""Which lists to take away. The command line and the Export page both go through this."""
+"""Which lists to take away. The command line and the pages both go through this."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from recsys.core.arrays import Array, Floats, Ints
+from recsys.core.figures import digits_for
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.objectives.base import ChartPoints, Objective, objective_named
 from recsys.fm.objectives.intervals import Bounds, bounds_and_gains
@@ -151,10 +152,16 @@ class Judgement(_Record):
         return objective_named(self.preparation.objective)
 
     @property
+    def digits(self) -> int:
+        """The decimals that the headline measure's interval supports, or that of a gain in it."""
+        ends = [*self.gains.values(), *filter(None, [self.bounds.get("model")])]
+        return max((digits_for(*each) for each in ends), default=3)
+
+    @property
     def headline(self) -> str:
         """Such as "AUC 0.812"."""
         name = self.objective.headline
-        return f"{self.objective.measures[name].title} {self.model.figures[name]:.3f}"
+        return f"{self.objective.measures[name].title} {self.model.figures[name]:.{self.digits}f}"
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -180,7 +187,8 @@ class Judgement(_Record):
             own, other = self.model.figures[name], getattr(self, rival).figures[name]
             verdict = "beats" if low > 0 else "loses to" if high < 0 else "does not clearly beat"
             if rival != "base_rate" or low <= 0:
-                figures = f"{self.objective.measures[name].title} {own:.3f} against {other:.3f}"
+                title, digits = self.objective.measures[name].title, self.digits
+                figures = f"{title} {own:.{digits}f} against {other:.{digits}f}"
                 sentences.append(f"The FM {verdict} {RIVALS[rival]}: {figures}.")
         return sentences
 
@@ -211,7 +219,7 @@ class FmReport(Judgement):
         if main := self.main_column:
             sentences.append(
                 f"'{main.name}' carries most of the result: without it, {self.headline} becomes "
-                f"{main.figure_without:.3f}."
+                f"{main.figure_without:.{self.digits}f}."
             )
         return sentences
 

@@ -170,12 +170,14 @@ class Training(Settings):
         0.001,
         ge=0,
         le=1,
+        title="Weight regularisation",
         description="Pulls each feature's own weight towards zero, against overfitting.",
     )
     factor_penalty: Annotated[float | None, CliFlag(), _SEARCHED_PENALTY, _SWEPT_PENALTY] = Field(
         None,
         ge=0,
         le=1,
+        title="Factor regularisation",
         description="Pulls the factors towards zero, so that only strong interactions remain.",
     )
     optimiser: Annotated[Literal[*SOLVERS] | None, CliFlag()] = Field(  # type: ignore[valid-type]

@@ -1,4 +1,4 @@
-"""What the reader asks instead of guessing. The Data page answers each with a control."""
+"""What the reader asks instead of guessing. The app answers each with a control."""
 
 import shlex
 from collections.abc import Mapping, Sequence

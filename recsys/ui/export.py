@@ -4,39 +4,52 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import pyarrow as pa
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
 from recsys.data.lists import LIST_SIZE
 from recsys.experiments.scoreboard import Scoreboard
-from recsys.export.choice import LIST_NAMES, ListChoice
+from recsys.export.choice import LIST_NAMES, ListChoice, Whom
 from recsys.export.lists import count_rows, positions_of
 from recsys.export.report import sample_items, save_report
-from recsys.export.submission import Submission, submit
+from recsys.export.submission import submit
 from recsys.export.tables import XLSX_ROWS, write_table
+from recsys.recommend.learning import matrix_of
 from recsys.recommend.model import Model
 from recsys.recommend.settings import Recipe
 from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.tables import neighbour_tables
 from recsys.ui import sidebar
 from recsys.ui.common import links, pickers, score
-from recsys.ui.common.text import markup, plain, without_flags
-from recsys.ui.common.widgets import held, segments
+from recsys.ui.common.tables import Shown, wrapped_table
+from recsys.ui.common.text import markup, plain, show_errors, without_flags
+from recsys.ui.common.widgets import held, linked, segments
 from recsys.ui.common.work import ask, computed
+from recsys.ui.experiments.kinds import scoring_controls
+from recsys.ui.fm import exports as fm_exports
+from recsys.ui.fm import state as fm_state
 from recsys.ui.lists.rule_notes import show_list_rules
-from recsys.ui.products.neighbours import built_matrix
 from recsys.ui.recommendations.models import fitted, model_key
 from recsys.workspace.datasets import Dataset
-from recsys.workspace.fm_runs import settings_of, stored_model
+from recsys.workspace.fm_runs import find_run, settings_of, stored_model
 from recsys.workspace.home import ScratchFile, tidy
 from recsys.workspace.jobs import forget_job
 from recsys.workspace.runs import list_runs
 
-_PREVIEW_ROWS, _LONGEST = 8, 200
+_PREVIEW_ROWS, _LONGEST = 6, 200
 _UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
+_FOR = {
+    "sessions": "Sessions",
+    "users": "Customers",
+    "items": "Products",
+    "kaggle": "Kaggle submission",
+    "neighbours": "Neighbour table",
+}
 _LISTS_HELP = {
     "sessions": "What a session is likely to click, put in the cart or order next.",
     "users": "A user's likely next order: from all items, those they have bought, or the others.",
@@ -47,83 +60,15 @@ type Inputs = tuple[str, *tuple[Hashable, ...]]
 """What decides a file: the dataset's id, and then the settings."""
 
 
-def submission(dataset: Dataset, recipe: Recipe) -> None:
-    made = _submission(dataset, recipe)
-    st.success(
-        markup(
-            t"Checked: {made.rows:,} rows, three for each of {len(made.lists):,} sessions, "
-            t"with at most 20 distinct ids in a row."
-        )
-    )
-    st.dataframe(made.preview(_PREVIEW_ROWS), row_height=28)
-    for note in made.notes():
-        st.caption(plain(note))
-    _offer("submission", ["csv", "csv.gz"], model_key(dataset, recipe), made.rows, made.write)
-
-
-def recommendations(dataset: Dataset, recipe: Recipe) -> None:
-    choice, sessions = _list_choice(dataset), dataset.test or dataset.log
-    # One job makes all three of a session's lists.
-    inputs = (*model_key(dataset, recipe), replace(choice, name=None) if choice.target else choice)
-    if choice.whom == "sessions":
-        _say_which_sessions(dataset, recipe)
-    model = _model(dataset, recipe, "exported lists", inputs)
-    lists = computed("exported lists", inputs, partial(choice.lists, model, sessions, True))
-    first = next(lists.tables(_PREVIEW_ROWS, positions_of(lists, choice.target)))
-    st.dataframe(first[:_PREVIEW_ROWS], row_height=28)
-    if notes := lists.notes():
-        st.caption(plain(" ".join(notes)))
-    rows = count_rows(lists, choice.target)
-    formats = [*_table_formats(rows), "json"]
-    _offer("recommendations", formats, (*inputs, choice), rows, partial(choice.write, lists))
-    has_three = choice.whom == "sessions" and not choice.target
-    st.caption(
-        "The json file is a feed for a site: one object, from each id to its ranked ids"
-        + (" for clicks." if has_three else ".")
-    )
-
-
-def saved_model(dataset: Dataset, recipe: Recipe) -> None:
-    st.write("The fitted recipe with its items and rules, for lists without the log:")
-    st.code(
-        "recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json", None
-    )
-    if dataset.log.users:
-        st.caption("It can hold what each user viewed and bought, so keep it as you keep the log.")
-    model = _model(dataset, recipe, "file", ("model.npz", model_key(dataset, recipe)))
-
-    def write(path: Path, progress: Progress) -> None:
-        model.item_lister(progress=progress)
-        model.save(path)
-
-    _offer("model", ["npz"], model_key(dataset, recipe), 0, write)
-
-
-def neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
-    source = sidebar.matrix_controls(dataset, scored=False)
-    matrix, catalogue = built_matrix(dataset, recipe, source), dataset.log.catalogue
-    parts = neighbour_tables(matrix, catalogue, 1000)
-    st.dataframe(next(filter(len, parts), pa.table({}))[:_PREVIEW_ROWS], row_height=28)
-    rows = len(matrix.neighbour)
-
-    def reported(step: int, progress: Progress) -> Iterator[pa.Table]:
-        done = 0
-        for table in neighbour_tables(matrix, catalogue):
-            for first in range(0, max(1, len(table)), step):
-                progress(Step("Writing rows", done + first, rows))
-                yield table.slice(first, step)
-            done += len(table)
-
-    def write(path: Path, progress: Progress) -> None:
-        write_table(reported(20_000 if path.suffix == ".xlsx" else 1_000_000, progress), path)
-
-    _offer("neighbours", _table_formats(rows), (dataset.id, recipe, source), rows, write)
-
-
 def html_report(dataset: Dataset, recipe: Recipe) -> None:
+    scoring_controls(dataset)
     log, fm_runs = dataset.log, list_runs("fm", dataset.id)
-    usual = sample_items(log, recipe)
-    items = pickers.items(log, "Products whose lists it shows", usual, len(usual), "report")
+    row = st.container(horizontal=True, vertical_alignment="center")
+    place, about = row.container(width="content"), "Choose whose lists the report shows."
+    with row.popover("Sample products", help=about), st.container(width=700):
+        usual = sample_items(log, recipe)
+        items = pickers.items(log, "Products whose lists it shows", usual, len(usual), "report")
+    row.caption("One HTML file that opens offline and prints.")
     if len(log) > score.LARGE_LOG:
         ask("Make the report", "report", score.inputs_of(dataset, recipe))
     try:
@@ -141,27 +86,147 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
 
     fm_id = fm_runs[0].id if fm_runs else None
     inputs = (*score.inputs_of(dataset, recipe), dataset.name, tuple(items), fm_id)
-    _offer("report", ["html"], inputs, 0, write)
+    with place:
+        path = _offer("report", ["html"], inputs, 0, write)
+    # The report escapes all of the users' text, and its own policy forbids scripts.
+    with st.container(border=True):
+        st.iframe(path, height=470)
 
 
-def _list_choice(dataset: Dataset) -> ListChoice:
-    with st.container(horizontal=True, gap="medium"):
-        offered = [each for each in LIST_NAMES if each != "users" or dataset.log.users]
-        whom = segments("lists_for", offered, "For", help="Each of these gets a list of its own.")
-        names = ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]]
-        name = segments("lists", names, "Lists", help=_LISTS_HELP[whom])
-        length = links.get("length")
-        k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE
-        state = held("length", k, lambda new: links.put(length=str(new)))
-        st.number_input("Items in a list", 1, _LONGEST, width=160, **state)
-    return ListChoice(whom, None if name == "all" else name, k)
+def lists(dataset: Dataset, recipe: Recipe) -> None:
+    offered = [each for each in _FOR if each != "users" or dataset.log.users]
+    about = "Who or what gets a list; or the file for Kaggle's OTTO, or a matrix's raw weights."
+    whom = segments("lists_for", offered, "Lists for", format_func=_FOR.get, help=about)
+    if whom == "neighbours":
+        _neighbour_table(dataset, recipe)
+        return
+    if whom != "items":
+        sidebar.recipe_controls(dataset, scored=False)
+    if whom == "kaggle":
+        _submission(dataset, recipe)
+    else:
+        _recommendations(dataset, recipe, cast("Whom", whom))
 
 
-def _submission(dataset: Dataset, recipe: Recipe) -> Submission:
+def models(dataset: Dataset, recipe: Recipe) -> None:
+    sidebar.recipe_controls(dataset, scored=False)
+    left, right = st.columns(2, gap="large")
+    with left, show_errors():
+        _saved_model(dataset, recipe)
+    with right, show_errors():
+        st.subheader("The factorization machine")
+        data = fm_state.page_data()
+        if find_run(*data.key):
+            fm_exports.files(data, fm_state.current_model(data, lambda job: None))
+        else:
+            st.write("None has been trained with the present settings.")
+            if st.button("Train one", help="Goes to the factorization machine's page."):
+                links.go("fm", fm_view=None)
+
+
+def _submission(dataset: Dataset, recipe: Recipe) -> None:
     sessions, inputs = dataset.test or dataset.log, model_key(dataset, recipe)
     _say_which_sessions(dataset, recipe)
     model = _model(dataset, recipe, "submission", inputs)
-    return computed("submission", inputs, lambda progress: submit(model, sessions, progress))
+    made = computed("submission", inputs, partial(submit, model, sessions))
+    st.success(
+        markup(
+            t"Checked: {made.rows:,} rows, three for each of {len(made.lists):,} sessions, "
+            t"with at most 20 distinct ids in a row."
+        )
+    )
+    row = _row()
+    _preview(made.preview(_PREVIEW_ROWS), *made.notes())
+    with row, show_errors():
+        _offer("submission", ["csv", "csv.gz"], inputs, made.rows, made.write)
+
+
+def _recommendations(dataset: Dataset, recipe: Recipe, whom: Whom) -> None:
+    with (row := _row()):
+        choice, sessions = _list_choice(whom), dataset.test or dataset.log
+    # One job makes all three of a session's lists.
+    inputs = (*model_key(dataset, recipe), replace(choice, name=None) if choice.target else choice)
+    if whom == "sessions":
+        _say_which_sessions(dataset, recipe)
+    model = _model(dataset, recipe, "exported lists", inputs)
+    made = computed("exported lists", inputs, partial(choice.lists, model, sessions, True))
+    rows = count_rows(made, choice.target)
+    feed = "The json file is a feed for a site: one object, from each id to its ranked ids"
+    feed += " for clicks." if whom == "sessions" and not choice.target else "."
+    first = next(made.tables(_PREVIEW_ROWS, positions_of(made, choice.target)))
+    _preview(first, _size_note(rows), feed, *made.notes())
+    with row:
+        formats = [*_table_formats(rows), "json"]
+        _offer("recommendations", formats, (*inputs, choice), rows, partial(choice.write, made))
+
+
+def _saved_model(dataset: Dataset, recipe: Recipe) -> None:
+    st.subheader("The recipe")
+    st.write(markup(t"**{recipe.name}**, fitted, with its items and rules."))
+    place = st.container()
+    commands = "recsys serve model.npz\nrecsys recommend --model model.npz --for items -o feed.json"
+    st.code(commands, "bash", wrap_lines=True)
+    caution = " It can hold what each user viewed and bought, so keep it as you keep the log."
+    st.caption("It makes lists without the log." + caution * bool(dataset.log.users))
+
+    def write(path: Path, progress: Progress) -> None:
+        model.item_lister(progress=progress)
+        model.save(path)
+
+    with place:
+        model = _model(dataset, recipe, "file", ("model.npz", model_key(dataset, recipe)))
+        _offer("model", ["npz"], model_key(dataset, recipe), 0, write)
+
+
+def _neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
+    source = sidebar.matrix_controls(dataset, scored=False)
+    build, catalogue = partial(matrix_of, dataset.log, recipe, source.name), dataset.log.catalogue
+    matrix = computed("matrix", (dataset.id, recipe, source), build)
+    parts = neighbour_tables(matrix, catalogue, 1000)
+    row, rows = _row(), len(matrix.neighbour)
+    _preview(next(filter(len, parts), pa.table({})), _size_note(rows))
+
+    def reported(step: int, progress: Progress) -> Iterator[pa.Table]:
+        done = 0
+        for table in neighbour_tables(matrix, catalogue):
+            for first in range(0, max(1, len(table)), step):
+                progress(Step("Writing rows", done + first, rows))
+                yield table.slice(first, step)
+            done += len(table)
+
+    def write(path: Path, progress: Progress) -> None:
+        write_table(reported(20_000 if path.suffix == ".xlsx" else 1_000_000, progress), path)
+
+    with row:
+        _offer("neighbours", _table_formats(rows), (dataset.id, recipe, source), rows, write)
+
+
+def _row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="bottom")
+
+
+def _preview(table: pa.Table, *notes: str) -> None:
+    """The first rows, under the file's own headers."""
+    specs = {
+        field.name: Shown(
+            spec=",.4g"
+            if pa.types.is_floating(field.type)
+            else ".0f" * pa.types.is_integer(field.type)
+        )
+        for field in table.schema
+    }
+    wrapped_table(table[:_PREVIEW_ROWS], specs)
+    st.caption(plain(" ".join(["These are the first rows.", *notes])))
+
+
+def _list_choice(whom: Whom) -> ListChoice:
+    names = ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]]
+    name = st.selectbox("Lists", names, help=_LISTS_HELP[whom], width=120, **linked("lists", names))
+    length = links.get("length")
+    k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE
+    state = held("length", k, lambda new: links.put(length=str(new)))
+    st.number_input("Length", 1, _LONGEST, help="How many items a list holds.", width=100, **state)
+    return ListChoice(whom, None if name == "all" else name, k)
 
 
 def _say_which_sessions(dataset: Dataset, recipe: Recipe) -> None:
@@ -171,13 +236,13 @@ def _say_which_sessions(dataset: Dataset, recipe: Recipe) -> None:
         if not recipe.learn_from_test:
             st.caption(
                 "Kaggle allows learning from their visible events, which usually helps: switch on "
-                "Learn from test events, under More settings."
+                "Learn from test events, under More in the sidebar."
             )
     else:
         st.write(
             markup(
                 t"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test "
-                t"file. For Kaggle, add the competition's test file on the Data page."
+                t"file. For Kaggle, add the competition's test file under My data."
             )
         )
 
@@ -193,15 +258,13 @@ def _model(dataset: Dataset, recipe: Recipe, purpose: str, inputs: Hashable) -> 
 
 
 def _table_formats(rows: int) -> list[str]:
-    """Those that can hold so many rows, with a word on Excel."""
-    if rows <= XLSX_ROWS:
-        formats = ["csv", "parquet", "xlsx"]
-        note = t"{rows:,} rows. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
-    else:
-        formats = ["csv", "parquet"]
-        note = t"{rows:,} rows, which is too many for Excel: a sheet holds {XLSX_ROWS:,}."
-    st.caption(markup(note))
-    return formats
+    return ["csv", "parquet"] + ["xlsx"] * (rows <= XLSX_ROWS)
+
+
+def _size_note(rows: int) -> str:
+    if rows > XLSX_ROWS:
+        return f"There are {rows:,}, which is too many for Excel: a sheet holds {XLSX_ROWS:,}."
+    return f"There are {rows:,}. Excel reads ids such as 007 as numbers in a CSV, but not in xlsx."
 
 
 def _offer(
@@ -210,9 +273,11 @@ def _offer(
     inputs: Inputs,
     rows: int,
     write: Callable[[Path, Progress], object],
-) -> None:
+) -> Path:
     """Write a file in the chosen format, and offer its download."""
-    chosen = segments("as", formats, "Format") if len(formats) > 1 else formats[0]
+    chosen, about = formats[0], "The kind of file to write."
+    if len(formats) > 1:
+        chosen = st.selectbox("Format", formats, help=about, width=120, **linked("as", formats))
     file_name = f"{name}.{chosen}"
     key = ("file", (file_name, inputs))
     if rows > _UNASKED_ROWS:
@@ -230,5 +295,11 @@ def _offer(
         st.rerun()
     label = f"Download {file_name} ({format_bytes(file.path.stat().st_size)})"
     st.download_button(
-        label, lambda: file.path.read_bytes(), file_name, on_click="ignore", type="primary"
+        label,
+        lambda: file.path.read_bytes(),
+        file_name,
+        help="Saves the file on your computer.",
+        on_click="ignore",
+        type="primary",
     )
+    return file.path

@@ -28,6 +28,21 @@ _MOVED: dict[tuple[str, str], _Place] = {
     ("neighbours", "Bought together"): ("products", {"products": "Bundles"}),
     ("neighbours", "Basket"): ("products", {"products": "Basket"}),
     ("recommendations", "Reranker"): ("recommendations", {"recommendations": "What it learned"}),
+    ("overview", ""): ("data", {"data": None}),
+    ("data", "Datasets"): ("data", {"data": "Import"}),
+    ("experiments", "Compare"): (
+        "experiments",
+        {"experiments": "Runs", "closer": "Compare two runs"},
+    ),
+    ("experiments", "Sweep"): ("experiments", {"experiments": "Tune", "search": "One setting"}),
+    ("fm", "Quality"): ("fm", {"closer": "Beside the baselines"}),
+    ("fm", "Columns"): ("fm", {"fm_view": "Weights", "closer": "Columns and rows"}),
+    ("fm", "Feature study"): ("fm", {"fm_view": "Weights", "closer": "Feature study"}),
+    ("fm", "Explain"): ("fm", {"fm_view": "Predict"}),
+    ("fm", "Save"): ("export", {"export": "Models"}),
+    ("export", "Submission"): ("export", {"export": "Lists", "lists_for": "kaggle"}),
+    ("export", "Recommendations"): ("export", {"export": "Lists"}),
+    ("export", "Neighbour table"): ("export", {"export": "Lists", "lists_for": "neighbours"}),
 }
 """From a page and its view, "" for its first, to the page and the names that show it now."""
 
@@ -42,8 +57,6 @@ def current_page(scripts: Path) -> st.Page:
     }
     for gone in {name for name, _ in _MOVED} - set(TITLES):
         pages[gone] = st.Page(lambda: None, title=gone, url_path=gone, visibility="hidden")
-    for name in ("overview",):
-        pages.setdefault(name, st.Page(scripts / f"{name}.py", visibility="hidden"))
     st.session_state["pages"] = pages
     page = st.navigation(list(pages.values()), position="top")
     key = _VIEW_KEYS.get(page.url_path, page.url_path)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from recsys.ui import navigation, sidebar
+from recsys.ui import navigation, sidebar, theme
 from recsys.ui.common import links, work
 from recsys.ui.common.text import show_errors
 
@@ -18,6 +18,7 @@ _STYLE = """<style>
 .stSidebar .stSlider { margin-bottom: -0.6rem }
 .stSidebar [data-testid=stMetricLabel] * { white-space: normal }
 .st-key-score { min-height: 7.6rem }  /* So that no slider moves while it is worked out. */
+.stElementContainer:has(> .stHtml > script) { display: none }
 </style>"""
 
 
@@ -26,6 +27,7 @@ def run_page(scripts: Path) -> None:
     links.open_link()
     page = navigation.current_page(scripts)
     st.html(_STYLE)
+    theme.share_theme(sorted(st.session_state["pages"]))
     with st.sidebar, show_errors():
         sidebar.choose_dataset()
     with work.deferring(), show_errors():

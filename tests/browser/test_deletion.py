@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.driving import ROOT, download, go_to, serving, settle, upload
+from tests.driving import ROOT, download, go_to, open_view, serving, settle, upload
 
 
 def test_nothing_of_a_deleted_dataset_stays_on_disk(page, tmp_path):
@@ -16,13 +16,13 @@ def test_nothing_of_a_deleted_dataset_stays_on_disk(page, tmp_path):
     with serving(tmp_path) as server:
         upload(page, server, log)
         go_to(page, "Take it away")
+        assert download(page, page.get_by_role("button", name="Download report"))
+        open_view(page, "Lists", "Kaggle submission")
         assert download(page, page.get_by_role("button", name="Download submission"))
-        expect(page.get_by_text("Score on")).to_be_visible()
         assert {log.name, "submission.csv", "item.npy", "run.json"} <= files_of_the_dataset()
 
         go_to(page, "My data")
-        page.get_by_role("radio", name="Datasets").click()
-        settle(page)
+        open_view(page, "Import")
         page.get_by_role("button", name="Delete").last.click()
         page.get_by_role("button", name="Delete for good", disabled=False).click()
         expect(page.get_by_test_id("stMain").get_by_text(log.name)).to_have_count(0)

@@ -63,13 +63,14 @@ def test_a_table_is_deleted_only_once_its_name_is_confirmed(page, server, monkey
 
 
 def test_the_shown_command_gives_the_downloaded_model(page, server, tmp_path):
-    open_fm(page, server, {"epochs": 2}, fm_view="Save")
+    open_fm(page, server, {"epochs": 2})
+    page.get_by_role("button", name="Save").click()
     buttons = page.get_by_test_id("stDownloadButton").get_by_role("button")
-    model = download(page, buttons.filter(has_text="Model"))
+    model = download(page, buttons.filter(has_text="Download the FM"))
     settings = download(page, buttons.filter(has_text="Settings"))
     settle(page)
     (tmp_path / "fm.toml").write_bytes(settings)
-    _, *arguments = page.get_by_test_id("stCode").inner_text().split()
+    _, *arguments = page.get_by_test_id("stCode").last.inner_text().split()
     with chdir(tmp_path):
         assert CliRunner().invoke(app, arguments).exit_code == 0
     assert (tmp_path / "model.npz").read_bytes() == model

@@ -33,6 +33,7 @@ def submitted_by_command(folder, train, test, *options):
 
 def submitted_by_page(page):
     go_to(page, "Take it away")
+    open_view(page, "Lists", "Kaggle submission")
     expect(page.get_by_text("sessions of the uploaded test file")).to_be_visible()
     return download(page, page.get_by_role("button", name="Download submission.csv"))
 

@@ -69,6 +69,7 @@ def test_a_typed_id_is_that_item_and_not_one_that_holds_it(page, server, monkeyp
         return parse_qs(urlsplit(page.url).query)[name][0]
 
     page.goto(f'{server.url}/export?export=Report&dataset={dataset}&report=["1000"]')
+    page.get_by_role("button", name="Sample products").click()
     assert json.loads(enter("Add an item", "report")) == ["1000", "376"]
     page.goto(f"{server.url}/neighbours?dataset={dataset}&item=1000")
     assert enter("Item", "item") == "376"
@@ -120,7 +121,7 @@ def test_a_stopped_tuning_is_still_there_after_a_restart(page, tmp_path, monkeyp
 
 def test_a_dataset_is_renamed(page, server, monkeypatch):
     dataset = small_shop(server.home, monkeypatch)
-    page.goto(f"{server.url}/data?data=Datasets&dataset={dataset}")
+    page.goto(f"{server.url}/data?data=Import&dataset={dataset}")
     settle(page)
     page.locator(f".st-key-rename-{dataset}").get_by_role("button").click()
     name = page.get_by_role("textbox", name="Name")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.driving import ROOT, Server, download, go_to, new_page, serving, upload
+from tests.driving import ROOT, Server, download, go_to, new_page, open_view, serving, upload
 from tests.programs import program
 
 PASSWORD = "correct horse"
@@ -77,6 +77,7 @@ def test_the_password_guards_the_whole_job_and_is_asked_again_after_a_restart(ta
         [ticket] = [each for each in tab.context.cookies() if each["name"] == "recsys_pass"]
         assert (ticket["secure"], ticket["httpOnly"]) == (True, True)
         go_to(tab, "Take it away")
+        open_view(tab, "Lists", "Kaggle submission")
         submission = download(tab, tab.get_by_role("button", name="Download submission"))
         assert submission.startswith(b"session_type,labels\n")
         assert "Traceback" not in (home / "server.log").read_text()

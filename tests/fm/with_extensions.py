@@ -23,7 +23,7 @@ from recsys.workspace.datasets import DEMO, open_dataset
 from recsys.workspace.tables import add_table
 from tests.fm.test_seams import test_an_objectives_gradient_loss_and_base_rate_agree  # noqa: F401
 from tests.pages.conftest import open_page  # noqa: F401
-from tests.pages.widgets import settled
+from tests.pages.widgets import listed, settled
 
 TASK = {"label": "stars", "objective": "squared"}
 NOISE = 0.5
@@ -127,17 +127,15 @@ def test_every_view_of_the_page(ratings, open_page):  # noqa: F811
     table = add_table("ratings", pa.table(ratings.astype(str)))
     chosen = settings(optimiser="twins", epochs=3)
     address = {"fm_table": table, "fm": json.dumps(chosen.model_dump(exclude_none=True))}
-    mse = recsys.train_fm(ratings, chosen).report.metrics["mse"]
+    report = recsys.train_fm(ratings, chosen).report
     app = settled(open_page("fm", **address))
-    assert [(each.label, each.value) for each in app.main.metric] == [
-        ("Squared error", f"{mse:.3f}")
-    ]
+    assert [f"{each.label} {each.value}" for each in app.main.metric] == [report.headline]
     views = ["Quality", "Columns", "Weights", "Feature study", "Map", "Top items", "Explain"]
     for view in (*views, "Save", "Predict"):
         app = settled(open_page("fm", fm_view=view, **address))
         assert not app.exception
         assert not app.error
-    assert "prediction" in app.main.dataframe[0].value
+    assert listed(app)["Predictions"]
     assert not settled(open_page("experiments", **address)).exception
 
 

@@ -55,11 +55,11 @@ def test_page_command_python_and_cluster_agree(
         cli("submit", file, "--recipe", recipe, "-o", out, *where)
         assert out.read_bytes() == expected
 
-    app = open_page("data")
+    app = open_page("data", data="Import")
     app.file_uploader[0].set_value([("log.csv", frame.to_csv().encode(), "text/csv")]).run()
     dataset = labelled(press(app, "Import").sidebar.selectbox, "Dataset").value
     earlier = set(folder(SCRATCH).glob("*/submission.csv"))
-    open_page("export", dataset=dataset, recipe=recipe)
+    open_page("export", export="Lists", lists_for="kaggle", dataset=dataset, recipe=recipe)
     [download] = set(folder(SCRATCH).glob("*/submission.csv")) - earlier
     assert download.read_bytes() == expected
 

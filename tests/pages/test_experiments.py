@@ -1,4 +1,4 @@
-"""A result on the Experiments page belongs to what it was made from, and stays."""
+"""A result under Is it any good? belongs to what it was made from, and stays."""
 
 import json
 from functools import partial
@@ -69,7 +69,7 @@ def test_only_runs_on_the_same_labels_are_subtracted(open_page, table, label, su
         settled(open_page("fm", fm_table=table, fm=settings))
     address = {"of": "Factorization machines", "fm_table": table, "fm": settings}
     app = open_page("experiments", experiments="Compare", **address)
-    assert ("A − B" in app.main.dataframe[1].value) == subtracts != bool(app.main.warning)
+    assert ("A − B" in app.main.table[-1].value) == subtracts != bool(app.main.warning)
 
 
 @pytest.mark.parametrize("model", ["recipe", "fm"])
@@ -104,13 +104,13 @@ def test_penalties_are_swept_by_magnitude_and_at_the_value_in_use(open_page, nam
 def test_a_dataset_is_renamed_and_keeps_its_runs(open_page):
     imported = recsys.import_log(frame_of(recsys.demo_shop(300)))
     dataset = add_dataset("export.csv", recsys.Reading(), imported)
-    app = open_page("data", data="Datasets", dataset=dataset)
+    app = open_page("data", data="Import", dataset=dataset)
     assert app.text_input[1].set_value(" ").run().toast
     app.text_input[1].set_value("*March*").run()
     assert open_dataset(dataset).name == "*March*"
     assert "*March*" in labelled(app.selectbox, "Dataset").options
-    runs = open_page("experiments", experiments="Runs", dataset=dataset).main.dataframe[0].value
-    assert set(runs["Dataset"]) == {"*March*"}
+    runs = open_page("experiments", experiments="Runs", dataset=dataset).main.table[0].value
+    assert set(runs["Dataset"]) == {r"\*March\*"}
 
 
 def test_a_damaged_run_is_counted(open_page):
@@ -141,7 +141,7 @@ def test_compare_refuses_a_run_that_hid_other_events(open_page):
     record_run("recipe", "old", demo.listing, old.recipe, old.metrics | {"ties": "row"}, files=hits)
     app = open_page("experiments", experiments="Compare", recipe="classic")
     assert "other events hidden" in app.main.warning[0].value
-    assert all("A − B" not in table.value for table in app.main.dataframe)
+    assert all("A − B" not in table.value for table in app.main.table)
 
 
 def test_comparing_leaves_the_settings_of_the_fm_alone(open_page):

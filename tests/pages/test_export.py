@@ -1,4 +1,4 @@
-"""The Export page's lists and model are the command line's, byte for byte."""
+"""The page's lists, model and report are the command line's, byte for byte."""
 
 import json
 
@@ -42,11 +42,19 @@ def both(cli, open_page, tmp_path):
 def test_lists(both, whom, name, ending):
     command = f"recommend --for {whom} -k 8" + f" --list {name}" * bool(name)
     address = {"lists_for": whom, "lists": name, "length": "8", "as": ending}
-    app = both(command, f"recommendations.{ending}", export="Recommendations", **address)
-    assert "reason" in app.main.dataframe[0].value
-    assert not labelled(app.number_input, "Items in a list").set_value(3).run().exception
-    assert app.main.dataframe[0].value["rank"].max() == 3
+    app = both(command, f"recommendations.{ending}", export="Lists", **address)
+    assert "reason" in app.main.table[0].value
+    assert not labelled(app.number_input, "Length").set_value(3).run().exception
+    assert app.main.table[0].value["rank"].max() == 3
 
 
 def test_the_model(both):
-    both("fit", "model.npz", export="Model")
+    both("fit", "model.npz", export="Models")
+
+
+def test_the_report(cli, open_page, tmp_path):
+    open_page("export", recipe="classic", goal='{"k": 5}', report='["1008"]')
+    options = ["--recipe", "classic", "-k", "5", "--item", "1008", "--most-sessions", "5000"]
+    cli("report", "dataset:demo", *options, "-o", tmp_path / "report.html")
+    [download] = folder(SCRATCH).glob("*/report.html")
+    assert download.read_bytes() == (tmp_path / "report.html").read_bytes()

@@ -28,6 +28,11 @@ def texts(elements):
     return " ".join(each.value for each in elements).replace("\\", "").replace("\u2060", "")
 
 
+def assert_rounded(shown, wanted):
+    for text, value in zip(shown, wanted, strict=True):
+        assert text == f"{value:.{len(text) - 2}f}"
+
+
 def verdicts(app):
     return texts([*app.main.success, *app.main.info, *app.main.warning])
 
@@ -35,7 +40,7 @@ def verdicts(app):
 def test_the_goals_controls_move_the_score_and_the_verdict(open_page, shop):
     app = open_page("experiments", dataset=shop.id)
     labelled(app.selectbox, "Metric").select("NDCG").run()
-    labelled(app.select_slider, "Places that count").set_value(5).run()
+    labelled(app.select_slider, "List length (k)").set_value(5).run()
     labelled(app.toggle, "Unseen only").set_value(True).run()
     board = recsys.scoreboard(shop.log, recsys.evaluate(shop.log, holdout=HOLDOUT, goal=GOAL))
     [metric] = app.sidebar.metric
@@ -44,7 +49,7 @@ def test_the_goals_controls_move_the_score_and_the_verdict(open_page, shop):
     assert board.verdict in verdicts(app)
     labelled(app.selectbox, "Slice by").select("platform").run()
     wanted = [row["score"] for row in board.slices("platform")]
-    assert list(app.main.dataframe[1].value["score"]) == wanted
+    assert_rounded(app.main.table[0].value["Yours"], wanted)
 
     labelled(app.selectbox, "Lists for").select("users").run()
     assert app.sidebar.metric[0].label.endswith("users")
@@ -66,7 +71,7 @@ def test_runs_keep_their_goal_and_compare_only_within_it(open_page, shop, cli):
 
     app = open_page("experiments", dataset=shop.id, experiments="Compare")
     assert "different goals" in app.main.warning[0].value
-    assert all("A − B" not in table.value for table in app.main.dataframe)
+    assert all("A − B" not in table.value for table in app.main.table)
 
 
 def test_a_tuning_and_a_sweep_follow_the_goal(open_page, shop):
@@ -84,10 +89,10 @@ def test_a_tuning_and_a_sweep_follow_the_goal(open_page, shop):
 
 def test_folds_wait_until_they_are_asked_for(open_page, shop):
     app = open_page("experiments", dataset=shop.id, closer="Over time")
-    assert len(app.main.dataframe) == 1
-    shown = settled(press(app, "Score each period")).main.dataframe[1].value
+    assert len(app.main.table) == 1
+    shown = settled(press(app, "Score each period")).main.table[1].value
     wanted = recsys.evaluate_folds(shop.log, holdout=HOLDOUT).rows
-    assert list(shown["score"]) == [row["score"] for row in wanted]
+    assert_rounded(shown["Yours"], [row["score"] for row in wanted])
 
 
 def test_uploaded_lists_are_scored_beside_the_recipe(open_page, shop):
@@ -98,6 +103,8 @@ def test_uploaded_lists_are_scored_beside_the_recipe(open_page, shop):
     assert "bad.csv needs the columns" in texts(app.main.error)
     app.file_uploader[0].set_value(("*mine*.json", json.dumps(lists).encode(), "text/json")).run()
     assert "blend beats *mine*.json" in verdicts(app)
-    assert app.main.dataframe[1].value["score"][1] == recsys.evaluate(shop.log, "popular").score
+    assert_rounded(
+        app.main.table[1].value.iloc[:1, 2], [recsys.evaluate(shop.log, "popular").score]
+    )
     labelled(app.toggle, "Count unknown items").set_value(True).run()
-    assert len(app.main.dataframe) == 1  # They were made for other visible events.
+    assert len(app.main.table) == 1  # They were made for other visible events.

@@ -45,8 +45,17 @@ LINKS = {
         "segmented_control": {"Of": "Factorization machines"},
     },
     "export?export=Recommendations&lists=orders&as=parquet&recipe=popular": {
-        "segmented_control": {"Lists": "orders", "Format": "parquet"},
+        "selectbox": {"Lists": "orders", "Format": "parquet"},
     },
+    "export?export=Submission&as=csv.gz&recipe=popular": {
+        "segmented_control": {"Lists for": "kaggle"},
+        "selectbox": {"Format": "csv.gz"},
+    },
+    "export?export=Neighbour+table&recipe=otto&matrix=buy-to-buy": {
+        "segmented_control": {"Lists for": "neighbours"},
+        "selectbox": {"Matrix": "buy-to-buy"},
+    },
+    "data?data=Datasets": {"segmented_control": {"View": "Import"}},
     "overview?zone=Asia/Seoul": {"selectbox": {"Time zone": "Asia/Seoul"}},
 }
 

@@ -40,7 +40,7 @@ def stalled(open_page, monkeypatch):
     [
         ("recommendations", {"recommendations": "What it learned", "recipe": "ranked"}, None),
         ("recommendations", {"recommendations": "What it learned", "recipe": "fm"}, None),
-        ("export", {"recipe": "ranked"}, None),
+        ("export", {"export": "Lists", "recipe": "ranked"}, None),
         ("fm", {}, None),
         ("experiments", {"experiments": "Sweep"}, "Sweep"),
         ("experiments", {"experiments": "Sweep", **MACHINE}, "Sweep"),

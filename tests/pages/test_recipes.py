@@ -15,8 +15,8 @@ VIEWS = {
     "home": [""],
     "products": ["Lists", "Neighbours", "Bundles", "Basket", "List rules"],
     "recommendations": ["Session", "Customer", "What it learned", "Edit the recipe"],
-    "experiments": ["Scores", "Runs", "Compare", "Sweep", "Tune"],
-    "export": ["Submission", "Recommendations", "Model", "Neighbour table", "Report"],
+    "experiments": ["Verdict", "Runs", "Compare", "Sweep", "Tune"],
+    "export": ["Report", "Lists", "Models", "Submission", "Neighbour table"],
 }
 CAUSES = (
     "no lists for users",
@@ -115,7 +115,7 @@ def test_a_damaged_link_says_so_and_still_opens(open_page, address):
 
 
 def test_a_slow_browsers_old_value_does_not_undo_a_switch_of_dataset(open_page):
-    dataset, app = dataset_of("shop"), open_page("data", data="Datasets")
+    dataset, app = dataset_of("shop"), open_page("data", data="Import")
     stale = app._tree.get_widget_states()
     press(app, "Load")._run(stale)
     assert app.session_state["link"]["dataset"] == dataset

@@ -107,7 +107,9 @@ def test_only_with_no_items_is_explained_and_mended_by_pasting(editor, open_page
     app = choose(rules_view(open_page, editor()), "Add a list rule", "only")
     assert "names no items" in said(app.main.error)
     link = dict(app.session_state["link"])
-    assert "names no items" in said(open_page("export", **link).main.error)
+    assert "names no items" in said(
+        open_page("export", export="Lists", lists_for="kaggle", **link).main.error
+    )
     ids = open_dataset(link["dataset"]).log.item_ids[:3].to_pylist()
     app.text_area[0].set_value(f'{ids[0]}, {ids[1]}\r\n"a, b"\t{ids[2]}\n').run()
     assert not app.error
@@ -117,7 +119,7 @@ def test_only_with_no_items_is_explained_and_mended_by_pasting(editor, open_page
     link = app.session_state["link"] | {"recommendations": "Session"}
     lists = open_page("recommendations", **link)
     assert set(column(lists, "What to show next")) == set(ids)
-    export = open_page("export", **link)
+    export = open_page("export", export="Lists", lists_for="kaggle", **link)
     [file] = home().rglob("*submission.csv")
     rows = file.read_text().splitlines()[1:]
     assert {item for row in rows for item in row.split(",")[1].split()} == set(ids)

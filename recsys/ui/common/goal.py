@@ -46,7 +46,7 @@ def goal_controls(log: EventLog, lists_for: str | None = None) -> None:
             control(GOAL, "target", label="Predict")
         has_value = log.item_prices is not None or goal.metric == "value"
         choice(GOAL, "metric", {m: n for m, n in METRIC_NAMES.items() if m != "value" or has_value})
-        control(GOAL, "k", stops=_LENGTHS, label="Places that count")
+        control(GOAL, "k", stops=_LENGTHS, label="List length (k)")
         control(GOAL, "unseen_only")
         control(GOAL, "count_unknown")
         if log.has_time:

@@ -34,6 +34,7 @@ _KEYS = {
     *("recommendations", "from", "list", "for", "source", "list_rule"),
     *("customer_list", "weights"),
     *("fm", "fm_table", "fm_view", "fm_weights", "fm_study", "fm_field", "fm_item", "fm_user"),
+    *("fm_row", "search"),
     *("experiments", "run", "run_a", "run_b", "of", "side", "the", "sweep", "tuning"),
     *("closer", "slice", "folds"),
     *("export", "lists_for", "lists", "length", "as"),

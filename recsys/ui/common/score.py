@@ -100,6 +100,7 @@ def record(dataset: Dataset, evaluation: Evaluation) -> Run:
         "goal": evaluation.goal.model_dump(mode="json"),
         "holdout": evaluation.holdout.model_dump(mode="json"),
         "basis": evaluation.basis,
+        "digits": interval(evaluation.hits).digits,
         **({"ties": "hashed"} if stats_of(dataset.log).simultaneous.any() else {}),
     }
     return record_run(

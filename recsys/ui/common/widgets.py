@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from recsys.ui.common import links
-from recsys.ui.common.text import markup, plain, toast_errors
+from recsys.ui.common.text import markup, plain, show_errors, toast_errors
 
 
 def multiselect(*given: Any, value: Any = None, **options: Any) -> list[Any]:
@@ -23,8 +23,11 @@ def multiselect(*given: Any, value: Any = None, **options: Any) -> list[Any]:
 
 # A script runs again whenever its element is drawn anew, hence the mark on `window`.
 _INTO_VIEW = """<script>
-  if (!window["{name}"]) setTimeout(() => document.querySelector(".st-key-{name}")
-    ?.scrollIntoView({{behavior: "smooth"}}), 700);
+  if (!window["{name}"]) setTimeout(() => {{
+    const section = document.querySelector(".st-key-{name}");
+    if (section) section.style.scrollMarginTop = "4.5rem";
+    section?.scrollIntoView({{behavior: "smooth"}});
+  }}, 700);
   window["{name}"] = true;
 </script>"""
 
@@ -115,6 +118,14 @@ def folded(title: str) -> DeltaGenerator | None:
     return section
 
 
+def sections(parts: Mapping[str, Callable[[], None]]) -> None:
+    """Some `folded` sections, by title. One that halts does not hide the others."""
+    for title, draw in parts.items():
+        if section := folded(title):
+            with section, show_errors():
+                draw()
+
+
 def confirm_delete(
     thing_id: str,
     question: Template,
@@ -130,7 +141,13 @@ def confirm_delete(
     place starts closed, and a second click has nothing to confirm.
     """
     key = f"delete {thing_id}"
-    with st.popover(label, disabled=disabled, key=f"ask to {key}", on_change="rerun"):
+    with st.popover(
+        label,
+        help="Asks before anything is deleted.",
+        disabled=disabled,
+        key=f"ask to {key}",
+        on_change="rerun",
+    ):
         st.write(markup(question))
         st.button(answer, key, on_click=toast_errors()(delete), disabled=disabled)
 

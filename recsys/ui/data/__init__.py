@@ -1,1 +1,1 @@
-"""The parts of the Data page."""
+"""The parts of the page My data."""

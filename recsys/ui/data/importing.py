@@ -20,7 +20,7 @@ from recsys.ui.common import links, state
 from recsys.ui.common.fields import bound
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import PATIENCE, follow_job
-from recsys.ui.data import draft, files, mapping, options
+from recsys.ui.data import draft, files, mapping, options, stored
 from recsys.ui.data.draft import CHOICES
 from recsys.workspace.jobs import find_job, forget_job, start_job
 
@@ -28,19 +28,27 @@ _SHOWN_ROWS = 100
 
 
 def take_result() -> None:
-    """Once an import has finished, switch to its dataset and its receipt."""
+    """Once an import has finished, switch to its dataset and the first screen."""
     job = find_job(draft.job_key())
     if not job or not job.wait(PATIENCE):
         return
     if not job.error:
-        if job.result() == CHOICES.get().add_to:
-            st.toast("The dataset holds all of that export already.", duration="long")
+        is_unchanged = job.result() == CHOICES.get().add_to
         state.use_dataset(job.result())
-        links.put(draft=None, data="Receipt")
+        said = "The dataset holds all of that export already." if is_unchanged else _loaded()
+        st.toast(plain(said), duration="long")
+        links.put(draft=None, data=None)
         forget_job(draft.job_key())  # Last, since a click may cut this run short at any line.
-        st.rerun()  # The sidebar was drawn for the old dataset.
+        links.go("home")
     if isinstance(job.error, WhichEvents):
         CHOICES.change("unknown_events", list(job.error.counts))
+
+
+def _loaded() -> str:
+    dataset = state.dataset()
+    summary = dataset.receipt().summary
+    counts = "{events:,} events, {ignored:,} rows ignored, {rejected:,} rejected".format(**summary)
+    return f"{dataset.name} is loaded: {counts}. See My data › Receipt."
 
 
 def form() -> None:
@@ -52,7 +60,7 @@ def form() -> None:
     if (choices := CHOICES.get()).add_to:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(markup(t"Adding to **{choices.name}**. What it holds already counts once."))
-            st.button("Cancel", on_click=files.start_over)
+            st.button("Cancel", help="Leaves the dataset as it is.", on_click=files.start_over)
     files.choose_files()
     if CHOICES.get().log:
         _mapping(job.error if job else None)
@@ -61,6 +69,8 @@ def form() -> None:
             "A log needs a row for each event, with an item and a session or a user. "
             "A time, an event type and item names are used if they are there."
         )
+        if not choices.add_to:
+            stored.show_datasets()
 
 
 def _mapping(failure: Exception | None) -> None:
@@ -107,8 +117,15 @@ def _actions(is_ready: bool) -> None:
                 placeholder=choices.title, max_chars=80, **bound(CHOICES, "name", choices.name)
             )
         label = "Add" if choices.add_to else "Import"
-        st.button(label, type="primary", on_click=_start, disabled=not is_ready, width=120)
-        st.button("Start over", on_click=files.start_over)
+        st.button(
+            label,
+            help="Reads every row, and opens the result.",
+            type="primary",
+            on_click=_start,
+            disabled=not is_ready,
+            width=120,
+        )
+        st.button("Start over", help="Discards these files and choices.", on_click=files.start_over)
 
 
 def _start() -> None:

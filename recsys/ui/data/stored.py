@@ -6,7 +6,7 @@ import streamlit as st
 
 from recsys.core.memory import format_bytes
 from recsys.ingest.receipt import mapping_of
-from recsys.ui.common import links, state
+from recsys.ui.common import state
 from recsys.ui.common.text import markup, toast_errors
 from recsys.ui.common.widgets import confirm_delete, held
 from recsys.ui.data import draft
@@ -25,6 +25,7 @@ from recsys.workspace.listings import earlier_versions
 
 
 def show_datasets() -> None:
+    st.subheader("Your datasets")
     earlier = earlier_versions(listings := list_datasets())
     for listing in listings:
         with st.container(horizontal=True, vertical_alignment="center", border=True):
@@ -35,6 +36,7 @@ def show_datasets() -> None:
             st.button(
                 "Loaded" if is_loaded else "Load",
                 f"load {listing.id}",
+                help="Makes it the log that every page works on.",
                 on_click=state.use_dataset,
                 args=[listing.id],
                 disabled=is_loaded,
@@ -43,15 +45,26 @@ def show_datasets() -> None:
             st.button(
                 "Add an export",
                 f"add to {listing.id}",
-                help="Add next week's file, by this dataset's mapping. Any overlap counts once.",
+                help="Adds next week's file by this dataset's mapping; any overlap counts once.",
                 on_click=toast_errors()(_start_adding),
                 args=[listing.id],
                 disabled=listing.id == DEMO or listing.id in earlier,
             )
-            with st.popover("Rename", disabled=listing.id == DEMO, key=f"rename {listing.id}"):
+            with st.popover(
+                "Rename",
+                help="Changes only its name.",
+                disabled=listing.id == DEMO,
+                key=f"rename {listing.id}",
+            ):
                 rename = toast_errors()(partial(rename_dataset, listing.id))
                 naming = held(f"name {listing.id}", listing.name, rename)
-                st.text_input("Name", max_chars=200, disabled=listing.id == DEMO, **naming)
+                st.text_input(
+                    "Name",
+                    max_chars=200,
+                    help="What the sidebar calls it.",
+                    disabled=listing.id == DEMO,
+                    **naming,
+                )
             question = (
                 t"Delete **{listing.name}** for everyone who uses this workspace? Its uploaded "
                 t"files, its runs (saved ones too) and its work in progress go with it."
@@ -74,7 +87,6 @@ def _start_adding(dataset_id: str) -> None:
     mapping = mapping_of(dataset.reading, dataset.receipt().summary).replace(until=None)
     draft.start_afresh()
     draft.CHOICES.set(Choices(add_to=dataset_id, name=dataset.name, reading=mapping))
-    links.put(data="Import")
 
 
 def _delete(dataset_id: str) -> None:

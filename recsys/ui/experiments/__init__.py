@@ -1,1 +1,1 @@
-"""The parts of the Experiments page."""
+"""The parts of the page Is it any good?"""

@@ -1,6 +1,7 @@
 """Where and when a recipe wins and loses: slices, and rolling folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -9,34 +10,25 @@ import streamlit as st
 
 from recsys.core.progress import Progress
 from recsys.experiments.baselines import BASELINE_TITLES
+from recsys.experiments.evaluation import METRIC_TITLES
 from recsys.experiments.folds import Folds, evaluate_folds
-from recsys.experiments.scoreboard import Row, Scoreboard
+from recsys.experiments.scoreboard import (
+    METRIC_HELP,
+    OUTCOMES,
+    SLICE_WORDS,
+    Row,
+    Scoreboard,
+    gain_of,
+)
 from recsys.scoring.slices import slicers_for
 from recsys.scoring.split import short_date
 from recsys.ui.common import charts, work
-from recsys.ui.common.tables import Shown, download_table, show_table
-from recsys.ui.common.text import plain
+from recsys.ui.common.tables import Shown, download_table, wrapped_table
+from recsys.ui.common.text import markup, plain
 from recsys.ui.common.widgets import linked, segments
 from recsys.workspace.datasets import Dataset
 
-_SLICE_TITLES = {
-    "length": "Length of the history",
-    "popularity": "Head and tail items",
-    "repeats": "Repeats and new items",
-    "customers": "New and returning customers",
-    "price": "Price",
-}
-_COLUMNS = {
-    "label": Shown(" "),
-    "sessions": Shown("Sessions", ",.0f"),
-    "users": Shown("Users", ",.0f"),
-    "labels": Shown("Labels", ",.0f"),
-    "score": Shown("Yours", ".3f"),
-    "interval": Shown("95% interval"),
-    "against": Shown("Against"),
-    "its_score": Shown("Its score", ".3f"),
-    "verdict": Shown("Yours is"),
-}
+_OF_A_COLUMN = "A product column describes the wanted item, and any other the last visible event."
 _COLOURS = {"better": charts.BLUE, "too close to call": charts.GREY, "worse": charts.ORANGE}
 
 
@@ -44,23 +36,43 @@ def show_verdict(sentence: str, verdict: str) -> None:
     {"better": st.success, "worse": st.warning}.get(verdict, st.info)(plain(sentence))
 
 
-def slices_view(dataset: Dataset, board: Scoreboard) -> None:
-    names = list(slicers_for(dataset.log, board.ours.goal))
-    by = st.selectbox(
-        "Slice by",
-        names,
-        format_func=lambda name: _SLICE_TITLES.get(name, name),
-        help="Head items are the most popular fifth. A product column describes the wanted item, "
-        "and any other column the last visible event.",
-        width=320,
-        **linked("slice", names),
+def show_metrics(columns: Mapping[str, Mapping[str, Any]], digits: int) -> None:
+    """A row for each metric that the first of some methods has, and a column for each method."""
+    names = [name for name in METRIC_TITLES if next(iter(columns.values())).get(name) is not None]
+    table = {" ": [METRIC_TITLES[name] for name in names]} | {
+        title: [f"{figures[n]:,.{0 if n == 'hit_value' else digits}f}" for n in names]
+        for title, figures in columns.items()
+    }
+    wrapped_table(pd.DataFrame(table), dict.fromkeys(table, Shown()))
+    st.caption(
+        " ".join(f"**{METRIC_TITLES[n]}:** {METRIC_HELP[n]}" for n in names if n in METRIC_HELP)
     )
+
+
+def slices_view(dataset: Dataset, board: Scoreboard) -> None:
+    words = {
+        name: SLICE_WORDS.get(name, (name, _OF_A_COLUMN))
+        for name in slicers_for(dataset.log, board.ours.goal)
+    }
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader("Wins and losses", width="content")
+        by = st.selectbox(
+            "Slice by",
+            words,
+            format_func=lambda name: words[name][0],
+            help="How the held-out labels are divided.",
+            label_visibility="collapsed",
+            **linked("slice", list(words)),
+        )
     rows = work.computed("slices", (dataset.id, board.ours, by), lambda _: board.slices(by))
-    _show(rows, [row["slice"] for row in rows], "slices")
+    _table(rows, [row["slice"] for row in rows])
+    st.caption(markup(t"{words[by][1]} The baseline is {BASELINE_TITLES[board.strongest.name]}."))
+    download_table("slices", lambda: pa.Table.from_pylist(rows))
 
 
 def folds_view(dataset: Dataset, board: Scoreboard) -> None:
-    ours, count = board.ours, int(segments("folds", ["3", "5", "8"], "Rolling folds"))
+    about = "How many consecutive periods are scored, each learning only from before it."
+    ours, count = board.ours, int(segments("folds", ["3", "5", "8"], "Rolling folds", help=about))
     recipe, inputs = ours.recipe, (dataset.id, ours.recipe, ours.holdout, ours.goal, count)
     assert recipe
 
@@ -76,27 +88,35 @@ def folds_view(dataset: Dataset, board: Scoreboard) -> None:
         f"{row['fold']}: {short_date(date)}" if (date := row["split_date"]) else str(row["fold"])
         for row in folds.rows
     ]
-    _show(folds.rows, starts, "folds")
-
-
-def _show(rows: Sequence[Row], labels: list[str], name: str) -> None:
-    frame = pd.DataFrame(rows).assign(
-        label=labels,
-        interval=[f"{row['low']:.3f} to {row['high']:.3f}" for row in rows],
-        against=[BASELINE_TITLES[row["against"]] for row in rows],
-    )
-    left, right = st.columns([5, 2], gap="medium")
+    left, right = st.columns([3, 2], gap="medium")
     with left:
-        shown = frame[[column for column in _COLUMNS if column in frame]]
-        show_table(shown, _COLUMNS, row_height=28, height="content")
-    right.altair_chart(_gains(frame))
-    download_table(name, lambda: pa.Table.from_pylist(rows))
+        _table(folds.rows, starts)
+    right.altair_chart(_gains(pd.DataFrame(folds.rows).assign(label=starts)))
+    download_table("folds", lambda: pa.Table.from_pylist(folds.rows))
+
+
+def _table(rows: Sequence[Row], labels: list[str]) -> None:
+    """The baselines are named where they differ."""
+    is_one = len({row["against"] for row in rows}) == 1
+
+    def cells(label: str, row: Row) -> dict[str, str]:
+        digits, against = gain_of(row).digits, BASELINE_TITLES[row["against"]]
+        return {
+            " ": label,
+            "Labels": f"{row['labels']:,}",
+            "Yours": f"{row['score']:.{digits}f}",
+            "Baseline": f"{row['its_score']:.{digits}f}" + ("" if is_one else f" ({against})"),
+            "Verdict": OUTCOMES[row["verdict"]],
+        }
+
+    frame = pd.DataFrame(map(cells, labels, rows, strict=True))
+    wrapped_table(frame, dict.fromkeys(frame.columns, Shown()))
 
 
 def _gains(frame: pd.DataFrame) -> alt.LayerChart:
     colours = alt.Scale(domain=list(_COLOURS), range=list(_COLOURS.values()))
     base = alt.Chart(frame, height=alt.Step(28)).encode(
-        charts.label_axis(frame["label"], 110), alt.Color("verdict:N", scale=colours, legend=None)
+        charts.label_axis(frame["label"], 160), alt.Color("verdict:N", scale=colours, legend=None)
     )
     x = alt.X("gain_low:Q", title="Gain (95% interval)", axis=alt.Axis(tickCount=4))
     points = base.mark_point(filled=True, size=70, opacity=1).encode(

@@ -1,7 +1,9 @@
 """Two runs side by side."""
 
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -10,20 +12,22 @@ from recsys.data.types import TARGETS
 from recsys.experiments.comparison import Interval, differences, flattened
 from recsys.experiments.evaluation import METRIC_TITLES
 from recsys.ingest.rows.sessions import with_own_items
+from recsys.recommend.learning import rows_of
 from recsys.recommend.settings import Recipe
 from recsys.ui.common import pickers
-from recsys.ui.common.tables import Shown, show_table
+from recsys.ui.common.tables import Shown, wrapped_table
 from recsys.ui.common.text import halt, markup, plain
 from recsys.ui.common.widgets import segments
+from recsys.ui.common.work import computed
 from recsys.ui.experiments import run_picker
 from recsys.ui.experiments.kinds import RECIPES, choose_kind
-from recsys.ui.products.neighbours import built_matrix
+from recsys.ui.lists.ranked import places_of, ranked_list
 from recsys.ui.recommendations.models import fitted
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import Run, list_runs
 
 
-def compare_view(dataset: Dataset, recipe: Recipe) -> None:
+def compare_two(dataset: Dataset) -> None:
     kind = choose_kind("of", "Of", ending="s", is_labelled=False)
     if not (runs := list_runs(kind.name, kind.listing().id)):
         halt("There are no such runs on this dataset yet. Move a control, or train an FM.")
@@ -31,8 +35,10 @@ def compare_view(dataset: Dataset, recipe: Recipe) -> None:
         first = run_picker.pick("Run A", "run_a", runs)
         second = run_picker.pick("Run B", "run_b", runs, min(1, len(runs) - 1))
     metrics = pd.DataFrame({"A": _numbers(first), "B": _numbers(second)})
+    digits = 3
     try:
         if gain := kind.gain(first, second):
+            digits = gain.digits
             show_gain("A", gain, "B")
         metrics["A − B"] = metrics["A"] - metrics["B"]
     except RecsysError as error:
@@ -42,17 +48,14 @@ def compare_view(dataset: Dataset, recipe: Recipe) -> None:
     with left:
         show_differences(differences(first.settings, second.settings), ("A", "B"))
     with right:
-        show_table(
-            metrics,
-            dict.fromkeys(metrics.columns, Shown(spec=".4f")),
-            row_height=28,
-        )
+        figures = dict.fromkeys(metrics.columns, Shown(spec=f",.{digits}f"))
+        wrapped_table(metrics.reset_index(names="Metric"), {"Metric": Shown(), **figures})
     if kind is RECIPES:
         _side_by_side(dataset, [Recipe.model_validate(run.settings) for run in (first, second)])
 
 
 def show_gain(subject: str, gain: Interval, other: str) -> None:
-    numbers = f"{gain.value:+z.4f}, with a 95% interval of {gain.low:+z.4f} to {gain.high:+z.4f}"
+    numbers = f"{gain.text('+')}, with a 95% interval of {gain.range_text('+')}"
     if gain.verdict == "too close to call":
         st.info(markup(t"**Too close to call** between {subject} and {other}: {numbers}."))
     else:
@@ -65,7 +68,8 @@ def show_differences(changes: dict[str, tuple[Any, Any]], titles: tuple[str, str
         st.write("The settings are equal.")
         return
     rows = [[name, *("–" if v is None else str(v) for v in pair)] for name, pair in changes.items()]
-    st.dataframe(pd.DataFrame(rows, columns=["Setting", *titles]), hide_index=True, row_height=28)
+    columns = dict.fromkeys(["Setting", *titles], Shown())
+    wrapped_table(pd.DataFrame(rows, columns=list(columns)), columns)
 
 
 def _numbers(run: Run) -> dict[str, float]:
@@ -79,20 +83,25 @@ def _numbers(run: Run) -> dict[str, float]:
 def _side_by_side(dataset: Dataset, recipes: list[Recipe]) -> None:
     options, columns = ["An item's neighbours", "A session's lists"], {}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        what = segments("side", options, "Side by side")
+        what = segments("side", options, "Side by side", help="What the two runs' recipes give.")
         sessions = dataset.test or dataset.log
         at = pickers.item(dataset.log) if what == options[0] else pickers.session(sessions)
         if what == options[1]:
-            target = TARGETS.index(st.selectbox("List", TARGETS, width=120))
+            target = TARGETS.index(
+                st.selectbox("List", TARGETS, help="What the list predicts.", width=120)
+            )
     for side, recipe in zip("AB", recipes, strict=True):
         if what == options[1]:
             lists = fitted(dataset, recipe, f"model {side}").recommend(
                 with_own_items(sessions.session_range(at, at + 1))
             )
             items = lists.item[target, 0]
-            columns[side] = lists.catalogue.labels(items[items >= 0])
+            columns[side] = places_of(lists.catalogue, items)
         elif recipe.item_sources:
-            matrix = built_matrix(dataset, recipe, recipe.item_source(), f"matrix {side}")
-            columns[side] = dataset.log.catalogue.labels(matrix.row(at)[0][:20])
-    frame = pd.DataFrame({side: pd.Series(labels, dtype=str) for side, labels in columns.items()})
-    st.dataframe(frame.set_axis(frame.index + 1), row_height=28, height="content", placeholder="")
+            build = partial(rows_of, dataset.log, recipe, np.array([at]), None)
+            matrix = computed(f"row {side}", (dataset.id, recipe, at), build)
+            columns[side] = places_of(dataset.log.catalogue, matrix.row(at)[0][:20])
+    for column, side in zip(st.columns(2, gap="medium"), "AB", strict=True):
+        with column:
+            st.markdown(f"**Run {side}**")
+            ranked_list(f"Run {side}", columns.get(side, []))

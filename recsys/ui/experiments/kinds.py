@@ -1,10 +1,13 @@
-"""All that the Experiments page knows of recipes and of factorization machines."""
+"""All that this page knows of recipes and of factorization machines."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import streamlit as st
+
 from recsys.core.errors import RecsysError
+from recsys.core.figures import digits_for
 from recsys.core.settings import Settings
 from recsys.experiments.comparison import Interval
 from recsys.experiments.settings import as_flags
@@ -15,12 +18,14 @@ from recsys.fm.objectives.base import objective_named
 from recsys.fm.settings import FmSettings, Task
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal, Holdout
+from recsys.ui import sidebar
 from recsys.ui.common import score, state
-from recsys.ui.common.goal import GOAL, SPLIT
+from recsys.ui.common.goal import GOAL, SPLIT, goal_controls
 from recsys.ui.common.links import UrlSettings
 from recsys.ui.common.widgets import segments
 from recsys.ui.fm import state as fm_state
-from recsys.workspace.datasets import Listing
+from recsys.ui.fm.controls import hyperparameters
+from recsys.workspace.datasets import Dataset, Listing
 from recsys.workspace.fm_runs import command_for, objective_of
 from recsys.workspace.runs import Run, RunKind, goal_of
 
@@ -33,7 +38,7 @@ class ModelKind:
     title: str
     holder: UrlSettings[Any]
     listing: Callable[[], Listing]  # the data that its page works on
-    suit_to: Callable[[Listing], None]  # mends settings that were made for other data
+    controls: Callable[[], None]  # draws them in the sidebar, and mends those of other data
 
     result: Callable[[Run], str]
     default: Callable[[Run], Settings]
@@ -50,6 +55,12 @@ class ModelKind:
     applied: Callable[[Any, Any], Settings]  # the current settings, with what was tuned
     apply: Callable[[Any], None]
     if_applied: str
+
+
+def scoring_controls(dataset: Dataset) -> None:
+    sidebar.recipe_controls(dataset)
+    with st.sidebar:
+        goal_controls(dataset.log)
 
 
 def _recipe_commands(run: Run, file_name: str) -> list[str]:
@@ -71,9 +82,16 @@ def _restore_recipe(run: Run) -> None:
     SPLIT.set(score.holdout_of(run))
 
 
+def _score(run: Run) -> str:
+    digits = run.metrics.get("digits")
+    return f"{goal_of(run).title} {run.metrics['score']:.{digits if digits in range(9) else 3}f}"
+
+
 def _headline(run: Run) -> str:
     objective = objective_of(run)
-    return f"{objective.measures[objective.headline].title} {run.metrics[objective.headline]:.4f}"
+    name = objective.headline
+    digits = digits_for(*(run.metrics.get(f"{name}_{end}", 0) for end in ("low", "high")))
+    return f"{objective.measures[name].title} {run.metrics[name]:.{digits}f}"
 
 
 def _require_same_rows(first: Run, second: Run) -> None:
@@ -91,8 +109,8 @@ RECIPES = ModelKind(
     title="Recipe",
     holder=state.RECIPE,
     listing=lambda: state.dataset().listing,
-    suit_to=lambda listing: None,
-    result=lambda run: f"{goal_of(run).title} {run.metrics['score']:.4f}",
+    controls=lambda: scoring_controls(state.dataset()),
+    result=_score,
     default=lambda run: state.built_in(run.settings.get("name", "")),
     commands=_recipe_commands,
     restore=_restore_recipe,
@@ -112,7 +130,7 @@ MACHINES = ModelKind(
     title="Factorization machine",
     holder=fm_state.FM,
     listing=fm_state.chosen_listing,
-    suit_to=fm_state.drop_absent_columns,
+    controls=lambda: hyperparameters(fm_state.page_data()),
     result=_headline,
     default=lambda run: FmSettings(),
     commands=lambda run, file_name: [command_for(run.dataset, file_name)],
@@ -138,4 +156,5 @@ def kind_of_run(run: Run) -> ModelKind:
 
 def choose_kind(name: str, label: str, ending: str = "", **looks: Any) -> ModelKind:
     kinds = {kind.title + ending: kind for kind in (RECIPES, MACHINES)}
-    return kinds[segments(name, list(kinds), label, **looks)]
+    about = "The recipe makes the lists; the factorization machine has a page of its own."
+    return kinds[segments(name, list(kinds), label, help=about, **looks)]

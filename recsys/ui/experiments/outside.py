@@ -6,32 +6,25 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from recsys.core.progress import Progress
 from recsys.data.log import EventLog
 from recsys.experiments.comparison import compare, interval
-from recsys.experiments.evaluation import METRIC_TITLES, Evaluation, evaluate, evaluate_rows
+from recsys.experiments.evaluation import Evaluation, evaluate, evaluate_rows
 from recsys.experiments.scoreboard import Scoreboard, sentence
 from recsys.experiments.settings import as_flags
 from recsys.export.splits import SPLIT_FILES, write_split
 from recsys.scoring.list_files import read_list_rows
 from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, work
-from recsys.ui.common.tables import Shown, show_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.uploads import receive
-from recsys.ui.experiments.breakdowns import show_verdict
+from recsys.ui.experiments.breakdowns import show_metrics, show_verdict
 from recsys.workspace.datasets import Dataset
 
 _KEPT = "outside lists"
-_COLUMNS = {name: Shown(title, ".4f") for name, title in METRIC_TITLES.items()} | {
-    "lists": Shown("Lists"),
-    "interval": Shown("95% interval"),
-    "hit_value": Shown(METRIC_TITLES["hit_value"], ",.0f"),
-}
 
 
 def outside_view(dataset: Dataset, board: Scoreboard) -> None:
@@ -63,21 +56,13 @@ def outside_view(dataset: Dataset, board: Scoreboard) -> None:
         return given, evaluate(dataset.log, recipe, holdout=holdout, goal=goal, progress=progress)
 
     given, ours = work.followed(_KEPT, (dataset.id, recipe, holdout, goal, rows), score_both)
-    show_verdict(sentence(ours, given, given.name), compare(ours, given).verdict)
+    gain = compare(ours, given)
+    show_verdict(sentence(ours, given, given.name), gain.verdict)
     if given.warning:
         st.error(plain(given.warning))
-    table = [
-        {"lists": each.name, "score": each.score, "interval": _spread(each)}
-        | {name: value for name, value in each.metrics.items() if value is not None}
-        for each in (ours, given)
-    ]
-    show_table(pa.Table.from_pylist(table), _COLUMNS, row_height=28)
-    st.caption(plain(" ".join(given.notes())))
-
-
-def _spread(scored: Evaluation) -> str:
-    found = interval(scored.hits)
-    return f"{found.low:.4f} to {found.high:.4f}"
+    show_metrics({f"{ours.name} (yours)": ours.metrics, given.name: given.metrics}, gain.digits)
+    spread = f"The 95% interval of their score is {interval(given.hits).range_text()}."
+    st.caption(plain(" ".join([spread, *given.notes()])))
 
 
 def _offer_split(dataset: Dataset, holdout: Holdout, goal: Goal) -> None:
@@ -85,9 +70,15 @@ def _offer_split(dataset: Dataset, holdout: Holdout, goal: Goal) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if len(dataset.log) <= score.LARGE_LOG:
             content = partial(_zipped_split, dataset.log, holdout, goal)
-            st.download_button("Download the hold-out", content, "split.zip", on_click="ignore")
+            st.download_button(
+                "Download the hold-out",
+                content,
+                "split.zip",
+                help="A zip of train.parquet, test.parquet and labels.jsonl.",
+                on_click="ignore",
+            )
         flags = as_flags(holdout, goal.replace(metric=Goal().metric, k=Goal().k))
-        st.code(f"recsys split dataset:{dataset.id}{flags} -o split", "bash")
+        st.code(f"recsys split dataset:{dataset.id}{flags} -o split", "bash", wrap_lines=True)
 
 
 def _zipped_split(log: EventLog, holdout: Holdout, goal: Goal) -> bytes:

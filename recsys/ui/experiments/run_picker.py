@@ -16,7 +16,13 @@ def pick(label: str, name: str, runs: list[Run], default: int = 0) -> Run:
     by_id = {run.id: run for run in runs}
     chosen = by_id.get(links.get(name), runs[default])
     state = held(name, chosen.id, lambda id_: links.put(**{name: id_}), by_id)
-    st.selectbox(label, by_id, format_func=lambda id_: _label(by_id[id_]), **state)
+    st.selectbox(
+        label,
+        by_id,
+        format_func=lambda id_: _label(by_id[id_]),
+        help="A run, by its name, result and changes.",
+        **state,
+    )
     return chosen
 
 

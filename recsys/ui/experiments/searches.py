@@ -9,32 +9,41 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.progress import Progress
 from recsys.core.settings import Settings, Swept
-from recsys.recommend.settings import Recipe
 from recsys.ui.common import work
 from recsys.ui.common.fields import value_text, values_of
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import Halt, halt, markup
 from recsys.ui.common.widgets import linked, multiselect
-from recsys.ui.experiments.kinds import ModelKind, Points, choose_kind
-from recsys.workspace.datasets import Dataset, Listing
+from recsys.ui.experiments.kinds import ModelKind, Points
+from recsys.workspace.datasets import Listing
 from recsys.workspace.fm_runs import open_data
 from recsys.workspace.jobs import Job, find_job, forget_job, start_job
 
 _SWEPT = 9
 
 
-def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        kind, listing, settings = search_start()
-        paths = _parameters(settings, kind.searched)
-        state = linked("sweep", list(paths))
-        path = st.selectbox("Parameter", list(paths), format_func=paths.__getitem__, **state)
+def sweep(kind: ModelKind, listing: Listing, settings: Settings, row: DeltaGenerator) -> None:
+    paths = _parameters(settings, kind.searched)
+    state, about = linked("sweep", list(paths)), "The setting to vary, while the others stay."
+    path = row.selectbox(
+        "Parameter", list(paths), format_func=paths.__getitem__, help=about, **state
+    )
     spell = partial(value_text, settings.field_at(path))
     options, default = _choices(settings, path)
-    chosen = multiselect("Values", options, default, spell, f"values {path}", filter_mode="prefix")
+    about = "Each of these is tried and scored."
+    chosen = multiselect(
+        "Values",
+        options,
+        default,
+        format_func=spell,
+        key=f"values {path}",
+        help=about,
+        filter_mode="prefix",
+    )
     if not (values := tuple(value for value in options if value in chosen)):
         halt("Choose the values to try.")
 
@@ -67,13 +76,6 @@ def sweep_view(dataset: Dataset, recipe: Recipe) -> None:
         download_table("sweep", lambda: pa.Table.from_pylist(rows_of(points)))
 
 
-def search_start() -> tuple[ModelKind, Listing, Settings]:
-    """Offer the kinds of model. Gives the chosen one, with its data and settings."""
-    kind = choose_kind("the", "Of the")
-    kind.suit_to(listing := kind.listing())
-    return kind, listing, kind.holder.get()
-
-
 def on_request(
     label: str, inputs: Hashable, run: Callable[[Progress], Any], draw: Callable[[Points], None]
 ) -> Job[Any] | None:
@@ -90,7 +92,10 @@ def on_request(
         work.follow_job(job, label, lambda: draw(list(job.points)) if job.points else None)
         raise Halt
     st.button(
-        f"{label} again" if job else label, type="secondary" if job else "primary", on_click=restart
+        f"{label} again" if job else label,
+        help="Starts the search, which you can stop at any time.",
+        type="secondary" if job else "primary",
+        on_click=restart,
     )
     return job
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.progress import Progress
 from recsys.core.settings import Settings
@@ -16,10 +17,11 @@ from recsys.ui.common import charts, links
 from recsys.ui.common.fields import DURATION_STOPS, control
 from recsys.ui.common.goal import GOAL
 from recsys.ui.common.text import markup, show_errors
+from recsys.ui.common.widgets import segments
 from recsys.ui.experiments.comparison import show_differences, show_gain
-from recsys.ui.experiments.kinds import ModelKind, Points
-from recsys.ui.experiments.searches import on_request, search_start
-from recsys.workspace.datasets import Dataset
+from recsys.ui.experiments.kinds import ModelKind, Points, choose_kind
+from recsys.ui.experiments.searches import on_request, sweep
+from recsys.workspace.datasets import Dataset, Listing
 from recsys.workspace.fm_runs import open_data
 from recsys.workspace.tunings import TuningRecord, latest_tuning, tuned_of
 
@@ -27,15 +29,22 @@ _TUNING = links.UrlSettings("tuning", Tuning)
 
 
 def tune_view(dataset: Dataset, recipe: Recipe) -> None:
-    tuning = _TUNING.get()
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
-        kind, data, settings = search_start()
+    with (row := st.container(horizontal=True, vertical_alignment="bottom", gap="medium")):
+        kind = choose_kind("the", "Improve the")
+        about = "Search all settings at once, or draw the score against one of them."
+        search = segments("search", ["All settings", "One setting"], "By varying", help=about)
+    kind.controls()
+    (_tune if search == "All settings" else sweep)(kind, kind.listing(), kind.holder.get(), row)
+
+
+def _tune(kind: ModelKind, data: Listing, settings: Settings, row: DeltaGenerator) -> None:
+    with row:
         control(_TUNING, "budget", stops=DURATION_STOPS[:9])
+    tuning = _TUNING.get()
     st.caption(
         "Optuna searches on an inner validation period. The result is then checked on a later "
         "period that the search never saw. The best so far is kept under Runs, even after Stop."
     )
-
     tune = partial(kind.tune, **kind.scoring())
 
     def run(progress: Progress) -> TuningRecord:
@@ -69,7 +78,13 @@ def show_tuned(kind: ModelKind, tuned: Tuned[Any]) -> None:
             choices["Apply the candidate anyway"] = tuned.candidate
         for label, settings in choices.items():
             new = kind.applied(current, settings)
-            st.button(label, on_click=kind.apply, args=[new], disabled=new == current)
+            st.button(
+                label,
+                help="Sets the controls to these settings.",
+                on_click=kind.apply,
+                args=[new],
+                disabled=new == current,
+            )
     _warn_if_moved(kind, tuned, current)
     if tuned.goal:
         basis = f", and checked on {tuned.check.basis}" if tuned.check else ""
@@ -97,11 +112,13 @@ def _verdict(tuned: Tuned[Any]) -> None:
         )
     else:
         show_gain("the candidate", check.gain, "the start")
+        digits = check.gain.digits
         best = "the candidate is" if tuned.is_better else "the start stays"
         st.write(
             markup(
                 t"After {trials:,} trials, the {tuned.measure} on the later period is "
-                t"{check.start:.4f} for the start and {check.candidate:.4f} for the candidate. "
+                t"{check.start:.{digits}f} for the start and {check.candidate:.{digits}f} for the "
+                t"candidate. "
                 t"So {best} the best."
             )
         )
@@ -122,4 +139,4 @@ def _chart(trials: Points, measure: str) -> None:
     tried = trace(y=frame["value"], mode="markers", name="Trial", marker_color=charts.GREY)
     steps = {"shape": "hv", "color": charts.BLUE}
     best = trace(y=frame["best"], mode="lines", name="Best so far", line=steps)
-    charts.show_curves([tried, best], "Trial", f"Inner validation {measure}", 320)
+    charts.show_curves([tried, best], "Trial", f"Inner validation {measure}", 240)

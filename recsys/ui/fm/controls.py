@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.lazy_table import LazyTable
@@ -14,8 +15,9 @@ from recsys.fm.preparing.labelling import label_name
 from recsys.fm.preparing.screening import why_private_in
 from recsys.fm.settings import FmSettings, Training, tutorial_training
 from recsys.ingest.settings import DATE_ORDER_NAMES
+from recsys.ui.common import links
 from recsys.ui.common.fields import bound, choice, control, new_filter
-from recsys.ui.common.text import markup, plain, show_errors
+from recsys.ui.common.text import plain, show_errors
 from recsys.ui.common.widgets import held, multiselect
 from recsys.ui.fm import sources
 from recsys.ui.fm.state import FM, PageData
@@ -29,45 +31,72 @@ _QUESTIONS = {
 }
 _PENALTIES = [0, 1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.3, 1]
 _RATES = [1e-4, 3e-4, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.07, 0.1, 0.2, 0.5, 1, 2]
+_STOPS: dict[str, Sequence[float]] = {
+    "epochs": [1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000],
+    "factors": [0, 2, 4, 8, 10, 16, 32, 64, 128, 256],
+    "learning_rate": _RATES,
+    "weight_penalty": _PENALTIES,
+    "factor_penalty": _PENALTIES,
+}
+_PRESETS = {
+    "Reset": (Training(), "Back to the default training settings."),
+    "Tutorial": (tutorial_training(), "The well-known tutorial's settings: SGD with 10 factors."),
+}
 
 
-def toolbar(data: PageData) -> None:
-    """Rare settings, folded away. Each is only worked out while it is open."""
-    if data.log is not None:
-        _question(data)
-    for title, draw in (("Data", _data), ("Rows", _rows), ("Features", _features), ("More", _more)):
-        popover = st.popover(title, key=f"fm {title}", on_change="rerun")
-        if popover.open:
-            with popover, st.container(width=560), show_errors():
-                draw(data)
+def toolbar(data: PageData) -> DeltaGenerator:
+    """The question, and rare settings that are only worked out while open. Gives their row."""
+    with (row := st.container(horizontal=True, vertical_alignment="center")):
+        if data.log is not None:
+            _question(data)
+        for title, (draw, about) in _POPOVERS.items():
+            popover = st.popover(title, help=about, key=f"fm {title}", on_change="rerun")
+            if popover.open:
+                with popover, st.container(width=560), show_errors():
+                    draw(data)
+    return row
 
 
-def training(data: PageData) -> None:
-    """The main controls."""
-    settings = data.settings
-    fixed = "Training continues, so the factors are fixed." if settings.earlier else ""
-    if settings.task.question == "customer":
-        control(FM, "task.within", stops=[86400 * days for days in (1, 3, 7, 14, 30, 60, 90)])
-    control(FM, "training.optimiser")
-    control(FM, "training.epochs", stops=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 500, 1000])
-    control(FM, "training.factors", disabled=fixed, stops=[0, 2, 4, 8, 10, 16, 32, 64, 128, 256])
-    for name in ("learning_rate", "weight_penalty", "factor_penalty"):
-        stops = _RATES if name == "learning_rate" else _PENALTIES
-        control(FM, f"training.{name}", stops=stops, disabled=_why_idle(name))
-    if settings.training.stopped_after:
-        help_text = "Trains from the start of this round to its end. The stopped run is kept."
-        st.button(
-            "Start again", help=help_text, on_click=FM.change, args=["training.stopped_after", None]
-        )
-    if settings.earlier:
-        help_text = f"This is round {len(settings.earlier) + 1}. Forgets the rounds before it."
-        st.button("Start afresh", help=help_text, on_click=FM.change, args=["earlier", ()])
+def hyperparameters(data: PageData) -> None:
+    """In the sidebar: those that can act."""
+    settings, idle = data.settings, data.settings.training.idle()
+    with st.sidebar:
+        if settings.task.question == "customer":
+            control(FM, "task.within", stops=[86400 * days for days in (1, 3, 7, 14, 30, 60, 90)])
+        control(FM, "training.optimiser")
+        for name, stops in _STOPS.items():
+            if name not in idle and not (name == "factors" and settings.earlier):
+                control(FM, f"training.{name}", stops=stops)
+        with st.container(horizontal=True):
+            for title, (preset, about) in _PRESETS.items():
+                chosen = settings.replace(training=preset, earlier=())
+                is_on = chosen == settings
+                st.button(
+                    title, None, about, partial(FM.set, chosen), disabled=is_on, width="stretch"
+                )
+        if settings.training.stopped_after:
+            about = "Trains this round from its start to its end, and keeps the stopped run."
+            st.button(
+                "Start again", None, about, partial(FM.change, "training.stopped_after", None)
+            )
+        if settings.earlier:
+            about = (
+                f"Forgets the rounds before this one, which is round {len(settings.earlier) + 1}."
+            )
+            st.button("Start afresh", None, about, partial(FM.change, "earlier", ()))
 
 
-def continue_button(settings: FmSettings) -> None:
+def next_steps(settings: FmSettings) -> None:
     continued = settings.replace(earlier=(*settings.earlier, settings.training))
-    help_text = "Trains this model for more epochs. The controls then apply to the new round."
-    st.button("Continue training", help=help_text, on_click=FM.set, args=[continued])
+    about = "Trains this model for more epochs, in a new round to which the controls then apply."
+    st.button("Continue training", help=about, on_click=FM.set, args=[continued])
+    if st.button("Save", help="Goes to this model's files.", icon=":material/download:"):
+        links.go("export", export="Models")
+
+
+def ask_for_label(data: PageData) -> None:
+    st.info("Choose the label: the column of this table that says yes or no, or a number.")
+    _label_choice(data, "fm first label")
 
 
 def offer_negatives() -> None:
@@ -75,15 +104,16 @@ def offer_negatives() -> None:
         "This log has one event type, so there is one class only: nothing says what was not "
         "chosen. Random items can stand in for that, and the model then learns what goes together."
     )
-    st.button("Rank the next item", type="primary", on_click=_ask, args=["ranking"])
-    st.button(
-        "Draw random negatives",
-        on_click=FM.change,
-        args=["task.drawn_negatives", 1],
-    )
+    with st.container(horizontal=True):
+        about = "Learns to put a session's next item above random ones."
+        st.button("Rank the next item", None, about, partial(_ask, "ranking"), type="primary")
+        about = "Adds one item that the session did not touch to each event, as a no."
+        st.button(
+            "Draw random negatives", None, about, partial(FM.change, "task.drawn_negatives", 1)
+        )
 
 
-def label_choice(data: PageData, key: str) -> None:
+def _label_choice(data: PageData, key: str) -> None:
     def choose(label: str) -> None:
         settings = FM.get()
         objective = task_for(sources.column_of(data, label))
@@ -103,7 +133,7 @@ def _question(data: PageData) -> None:
         "Question",
         _QUESTIONS,
         format_func=_QUESTIONS.__getitem__,
-        help="What the model predicts. Choosing another resets the rows and features.",
+        help="What the model predicts; another choice resets the rows and features.",
         label_visibility="collapsed",
         width=235,
         **held("fm question", asked, _ask, _QUESTIONS),
@@ -118,7 +148,7 @@ def _ask(question: str) -> None:
 def _data(data: PageData) -> None:
     sources.choose_data(data)
     if data.log is None:
-        label_choice(data, "fm label")
+        _label_choice(data, "fm label")
         names = data.rows.column_names
         with st.container(horizontal=True):
             choice(FM, "task.objective", {None: "Yes or no", "regression": "A number"})
@@ -146,13 +176,11 @@ def _rows(data: PageData) -> None:
         control(FM, "task.sample", stops=[0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1])
         control(FM, "task.validation_share")
     with right:
-        shares = [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1]
-        control(FM, "training.negative_share", stops=shares, disabled=_why_idle("negative_share"))
-        needs_none = task.question != "event" or data.objective.is_pairwise
-        reason = "This question needs none." if needs_none else ""
-        control(
-            FM, "task.drawn_negatives", disabled=reason if data.log else "A table has no items."
-        )
+        has_classes = not (data.objective.is_amount or data.objective.is_pairwise)
+        if has_classes and "negative_share" not in data.settings.training.idle():
+            control(FM, "training.negative_share", stops=[0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1])
+        if has_classes and data.log and task.question == "event":
+            control(FM, "task.drawn_negatives")
     _filters(data, source)
 
 
@@ -193,19 +221,11 @@ def _more(data: PageData) -> None:
     left, right = st.columns(2)
     with left:
         for name in ("refit", "baselines", "early_stopping", "patience"):
-            control(FM, f"training.{name}", disabled=_why_idle(name))
+            if name not in data.settings.training.idle():
+                control(FM, f"training.{name}")
     with right:
         control(FM, "training.seed", label="Seed of the training")
         control(FM, "task.seed", label="Seed of the sample and split")
-    with st.container(horizontal=True):
-        for title, preset in (("Default", Training()), ("Tutorial's", tutorial_training())):
-            chosen = data.settings.replace(training=preset, earlier=())
-            st.button(markup(t"{title} training settings"), on_click=FM.set, args=[chosen])
-
-
-def _why_idle(name: str) -> str:
-    reason = FM.get().training.idle().get(name)
-    return f"It does nothing, since {reason}." if reason else ""
 
 
 def _names(
@@ -215,3 +235,11 @@ def _names(
     chosen = list(FM.get().at(path) or shown)
     state = bound(FM, path, chosen, lambda new: new or FM.get().field_at(path).default)
     multiselect(options=list(dict.fromkeys([*options, *chosen])), placeholder=placeholder, **state)
+
+
+_POPOVERS = {
+    "Data": (_data, "Learn from the log, or from a labelled table of your own."),
+    "Rows": (_rows, "Which rows are used and held out, and which count as a yes."),
+    "Features": (_features, "Which columns the model sees, and how they are read."),
+    "More": (_more, "Early stopping, baselines and seeds."),
+}

@@ -1,6 +1,7 @@
-"""What a model has learned: its weights and interactions, one prediction, and a feature study."""
+"""What a model has learned: its weights and interactions, a feature study, and its columns."""
 
-from typing import get_args
+from functools import partial
+from typing import Any, get_args
 
 import altair as alt
 import numpy as np
@@ -9,72 +10,131 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.core.progress import Progress
+from recsys.data.log import USER
 from recsys.fm.explanations import effects
 from recsys.fm.explanations.study import Method, study_features
 from recsys.fm.model import FmModel
+from recsys.ui.common import links
 from recsys.ui.common.charts import heat_map, ranked_bars
-from recsys.ui.common.tables import Shown, download_table, show_table
-from recsys.ui.common.text import halt, plain
-from recsys.ui.common.widgets import linked, multiselect
+from recsys.ui.common.tables import Shown, download_table, wrapped_table
+from recsys.ui.common.text import halt, markup, plain
+from recsys.ui.common.widgets import linked, multiselect, sections
 from recsys.ui.common.work import ask, computed
-from recsys.ui.fm.prediction import ITEM_FIELDS, item_labels
+from recsys.ui.fm.explaining import value_named
 from recsys.ui.fm.state import PageData
 from recsys.ui.fm.training import examples_of
+from recsys.ui.lists.ranked import Named, Place, open_item, ranked_list
 
-_CHARTED = 17
+_CHARTED, _LISTED = 17, 9
 _EVERY_FIELD = "Top of each field"
 _METHODS = {"add": "Add one at a time", "leave out": "Leave one out"}
 
 
 def weights(data: PageData, model: FmModel) -> None:
-    left, right = st.columns(2)
+    left, right = st.columns(2, gap="medium")
     with left:
         _strongest(data, model)
-    right.subheader("Interaction strength")
-    if not model.parameters.n_factors or len(model.encoder.names) < 2:
+    right.subheader(
+        "Interaction strength",
+        help=plain(
+            f"How much each pair moves the {model.objective.score_unit} beyond what the two do on "
+            "their own; blank where one field decides the other."
+        ),
+    )
+    if model.parameters.n_factors and len(model.encoder.names) > 1:
+        right.altair_chart(_heat_map(model), height=420)
+    else:
         right.info("Interactions need at least one factor and two features.")
-        return
-    right.altair_chart(_heat_map(model), height=420)
-    right.caption(
-        plain(
-            f"How much each pair moves the {model.objective.score_unit}, beyond what the two do on "
-            "their own. A blank is a pair in which one field decides the other."
-        )
+    sections(
+        {
+            "Feature study": partial(_study, data, model),
+            "Columns and rows": partial(_columns, model),
+        }
     )
 
 
 def _strongest(data: PageData, model: FmModel) -> None:
     options = [_EVERY_FIELD, *model.encoder.names]
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader("Strongest weights")
-        choice = linked("fm_weights", options)
-        field = st.selectbox("Field", options, label_visibility="collapsed", width=170, **choice)
+        about = f"What a value adds to the {model.objective.score_unit} by itself."
+        st.subheader("Strongest weights", help=plain(about))
+        looks: dict[str, Any] = {"label_visibility": "collapsed", "width": 180}
+        about = "The column whose values are listed."
+        field = st.selectbox("Field", options, help=about, **looks, **linked("fm_weights", options))
     table = effects.weights_table(model).to_pandas()
     # Thousands of users would crowd out every other field.
     table = (
-        table.groupby(["field", table["weight"] > 0]).head(
-            max(2, _CHARTED // len(model.encoder.names))
-        )
+        table.groupby(["field", table["weight"] > 0]).head(2)
         if field == _EVERY_FIELD
         else table[table["field"] == field]
     )
     # Where a yes is rare, the weights that lower it would crowd out those that raise it.
     place = table.groupby(table["weight"] > 0).cumcount()
-    table = table.loc[place.sort_values(kind="stable").index[:_CHARTED]]
-    table = table.sort_values("weight", ascending=False)
-    is_item = table["field"].isin(ITEM_FIELDS)
-    table.loc[is_item, "value"] = item_labels(data, list(table["value"][is_item]))
-    tips = {
-        "Training rows": (table["rows"], ","),
-        "Effect with interactions": (table["effect"], "+.3f"),
+    table = table.loc[place.sort_values(kind="stable").index[:_LISTED]]
+    users = table["value"][table["field"] == USER]
+    customers = {
+        f"{USER} {id_}": id_
+        for id_ in users
+        if data.log and data.log.users and data.log.users.code(id_) >= 0
     }
-    labels = table["field"] + ": " + table["value"]
-    title = f"Weight ({model.objective.score_unit})"
-    st.altair_chart(ranked_bars(labels, table["weight"], title, "+.3f", tips=tips))
-    st.caption("What a value adds by itself: blue raises the prediction, and orange lowers it.")
+
+    def name(field: str, value: str) -> Named:
+        is_customer = field == USER and f"{USER} {value}" in customers
+        return Named(f"{USER} {value}", value) if is_customer else value_named(data, field, value)
+
+    def go(id_: str) -> None:
+        if id_ in customers:
+            links.go("recommendations", recommendations="Customer", customer=customers[id_])
+        open_item(id_)
+
+    places = [
+        Place(
+            [name(row["field"], row["value"])],
+            score=row["weight"],
+            figure=f"{row['weight']:+z.2f}",
+            reason="{field} · {rows:,} rows · {effect:+z.2f} with interactions".format_map(row),
+            lead="",
+        )
+        for row in table.sort_values("weight", ascending=False).to_dict("records")
+    ]
+    ranked_list("Strongest weights", places, opens=go)
 
 
-def study(data: PageData, model: FmModel) -> None:
+def _columns(model: FmModel) -> None:
+    preparation = model.report.preparation
+    table = pd.DataFrame([field.model_dump(exclude={"group"}) for field in preparation.fields])
+    columns = {
+        "name": Shown("Column"),
+        "kind": Shown("Read as"),
+        "features": Shown("Features", ",.0f"),
+        "unseen": Shown("Unseen", ",.0f"),
+        "missing": Shown("Missing", ",.0f"),
+    }
+    left, right = st.columns([3, 2])
+    with left:
+        st.subheader("Columns in the model")
+        wrapped_table(table, columns)
+        st.caption(
+            "Features are a column's distinct values or bins. Unseen and missing count the "
+            "held-out rows with a value that training never saw, or with none; they still score."
+        )
+    right.subheader("Left out")
+    for name, reason in preparation.left_out.items():
+        right.markdown(markup(t"**{name}**: {reason}"))
+    right.subheader("Rows")
+    for part, count in preparation.rows.items():
+        positives = preparation.positive_rows.get(part)
+        share = f", of which {positives / count:.1%} are positive" if positives else ""
+        right.write(plain(f"{part.title()}: {count:,}{share}."))
+    if count := preparation.past_cutoff:
+        right.write(
+            markup(t"In no part: {count:,} of sessions that ran into the next part's period.")
+        )
+    if count := preparation.unlabelled:
+        right.write(markup(t"Not used: {count:,} without a label."))
+
+
+def _study(data: PageData, model: FmModel) -> None:
     groups = model.report.preparation.groups
     with st.container(horizontal=True, vertical_alignment="bottom"):
         method: Method = st.selectbox(
@@ -85,7 +145,9 @@ def study(data: PageData, model: FmModel) -> None:
             width=190,
             **linked("fm_study", get_args(Method)),
         )
-        help_text = "A column with what is derived from it. They are added in this order."
+        help_text = (
+            "Each is a column with what is derived from it, and they are added in this order."
+        )
         names = multiselect("Groups", list(groups), list(groups), help=help_text)
     if not names:
         halt("Choose at least one group.")
@@ -102,7 +164,7 @@ def study(data: PageData, model: FmModel) -> None:
     measures = model.objective.measures
     headline = measures[model.objective.headline].title
     title = f"Gain in {headline} " + ("by adding it" if method == "add" else "from having it")
-    left, right = st.columns([3, 2])
+    left, right = st.columns(2)
     left.altair_chart(
         ranked_bars(table["group"].to_pylist(), table["gain"].to_pylist(), title, "+.3f")
     )
@@ -110,10 +172,12 @@ def study(data: PageData, model: FmModel) -> None:
         "Each row is a model trained afresh, with this model's settings. A group that "
         "repeats another, as a category repeats its items, gives little."
     )
-    columns = {"group": Shown("Group"), "gain": Shown("Gain", "+.3f")}
-    columns |= {name: Shown(each.title, ".4f") for name, each in measures.items()}
+    columns = {"group": Shown("Group"), "gain": Shown("Gain", f"+.{model.report.digits}f")}
+    columns |= {
+        name: Shown(each.title, f",.{model.report.digits}f") for name, each in measures.items()
+    }
     with right:
-        show_table(table, columns)
+        wrapped_table(table, columns)
         download_table("feature-study", lambda: table)
 
 

@@ -1,5 +1,7 @@
 """Items as the model sees them: a map, and the best ones for a user."""
 
+from functools import partial
+
 import altair as alt
 import numpy as np
 import pyarrow as pa
@@ -20,13 +22,14 @@ from recsys.fm.model import FmModel
 from recsys.ingest.planning.mapping import by_alias
 from recsys.ui.common import pickers
 from recsys.ui.common.charts import GREY
-from recsys.ui.common.goal import GOAL, SPLIT
-from recsys.ui.common.tables import RANK, Shown, download_table, picked_row, show_table
+from recsys.ui.common.goal import GOAL, SPLIT, goal_controls
+from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, plain
-from recsys.ui.common.widgets import linked
+from recsys.ui.common.widgets import linked, sections
 from recsys.ui.common.work import computed, is_asked
-from recsys.ui.fm.prediction import item_labels, waterfall
+from recsys.ui.fm.explaining import parts_of, value_named, waterfall
 from recsys.ui.fm.state import PageData
+from recsys.ui.lists.ranked import Place, ranked_list
 
 _OFFERED = 200
 _MOST_CHOICES = 60  # Values of a field that is offered as context.
@@ -35,7 +38,7 @@ _MOST_COLOURS = 12
 
 def item_map(data: PageData, model: FmModel) -> None:
     if not model.parameters.n_factors:
-        halt("A linear model has no factors to draw. Give it some under Training.")
+        halt("A linear model has no factors to draw. Give it some in the sidebar.")
     left, right = st.columns([3, 2])
     with right:
         space = _space(data, model)
@@ -44,14 +47,20 @@ def item_map(data: PageData, model: FmModel) -> None:
         else:
             item = _pick("item", "fm_item", space.columns[space.item_field])
         nearest = space.nearest(item)
-        columns = {
-            "item": Shown("Nearest items"),
-            "similarity": Shown("Similarity", ".2f", width=80),
-        }
-        show_table(_named(data, nearest), {"rank": RANK, **columns}, height=353)
+        places = [
+            Place(
+                [value_named(data, ITEM, row["item"])],
+                "",
+                row["similarity"],
+                f"{row['similarity']:.2f}",
+            )
+            for row in nearest.to_pylist()
+        ]
+        st.caption("The nearest items, by the cosine of their factors")
+        ranked_list("Nearest items", places, height=320)
         download_table("nearest-items", lambda: nearest)
     with left:
-        st.altair_chart(_map(data, space, item, nearest["item"].to_pylist()), height=450)
+        st.altair_chart(_map(data, space, item, nearest["item"].to_pylist()), height=430)
         st.caption(
             "Items lie close when the same people and contexts raise their score. The ring marks "
             "the chosen item, and large dots its nearest. At most the 1,000 commonest are drawn."
@@ -63,22 +72,50 @@ def top_items(data: PageData, model: FmModel) -> None:
         space = _space(data, model)
         context = _context(space)
     table = space.top_items(context)
-    left, right = st.columns([2, 3])
+    rows = {id_: context | space.attributes_of(id_) for id_ in table["item"].to_pylist()}
+    objective, items = model.objective, {id_: value_named(data, ITEM, id_) for id_ in rows}
+    left, right = st.columns([2, 3], gap="medium")
     with left:
-        objective = model.objective
-        predicted = Shown(objective.prediction_title, objective.prediction_format, width=70)
-        columns = {"rank": RANK, objective.column: predicted, "item": Shown("Item")}
-        row = picked_row(_named(data, table), columns, height=353, column_order=list(columns))
+        places = [
+            Place(
+                [items[id_]],
+                "",
+                value,
+                format(value, objective.prediction_format),
+                _reason(data, space, rows[id_]),
+            )
+            for id_, value in zip(rows, table[objective.column].to_pylist(), strict=True)
+        ]
+        ranked_list("Top items", places, height=385)
         if data.settings.task.drawn_negatives:
             st.caption("Chances are against random items: good for ranking, and not real rates.")
         download_table("top-items", lambda: table)
     with right:
-        waterfall(data, model, context | space.attributes_of(table["item"][row].as_py()))
+        labels = {id_: f"{rank}. {items[id_].name}" for rank, id_ in enumerate(rows, 1)}
+        about = "The item whose prediction is broken into its parts."
+        chosen = st.selectbox(
+            "Explain",
+            labels,
+            format_func=labels.__getitem__,
+            help=about,
+            label_visibility="collapsed",
+        )
+        waterfall(data, model, rows[chosen])
     if data.log and data.settings.task.question == "event":
-        _beside_blend(data, data.log)
+        sections({"How good are these lists?": partial(_beside_blend, data, data.log)})
+
+
+def _reason(data: PageData, space: ItemSpace, row: RowValues) -> str:
+    """The largest part that raises this item's score, and not every item's."""
+    for each in parts_of(data, space.model, row).to_pylist()[1:]:
+        if each["contribution"] > 0 and {*each["part"].split(" × ")} & {*space.item_fields}:
+            return f"Mainly {each['value']}"
+    return ""
 
 
 def _beside_blend(data: PageData, log: EventLog) -> None:
+    with st.container(width=200):
+        goal_controls(log)
     holdout, goal = SPLIT.get(), GOAL.get()
     inputs = (data.key, holdout, goal)
 
@@ -122,7 +159,7 @@ def _context(space: ItemSpace) -> RowValues:
         if field.name in fields and field.name not in (user, AGE_BAND)
     }
     names = sorted(offered, key=lambda name: name not in ("platform", "hour", "weekday"))
-    more = st.popover("More") if names[3:] else row
+    more = st.popover("More context", help="The rest of the row.") if names[3:] else row
     for place, name in enumerate(names):
         values = list(dict.fromkeys([*offered[name], context[name] or ""]))
         context[name] = (row if place < 3 else more).selectbox(
@@ -130,7 +167,7 @@ def _context(space: ItemSpace) -> RowValues:
             values,
             values.index(context[name] or ""),
             key=f"fm context {name} {context.get(user or '')}",
-            help="Starts as in the latest row. Change it to see how the list would change.",
+            help="Starts as in the latest row; change it to see how the list would change.",
         )
     return context
 
@@ -142,14 +179,9 @@ def _pick(noun: str, link: str, column: Column) -> str:
     return pickers.linked_id(ids, link)
 
 
-def _named(data: PageData, table: pa.Table) -> pa.Table:
-    labels = item_labels(data, table["item"].to_pylist())
-    return table.set_column(1, "item", pa.array(labels, pa.string()))
-
-
 def _map(data: PageData, space: ItemSpace, item: str, nearest: list[str]) -> alt.LayerChart:
     places = space.map(also=pa.array([item, *nearest])).to_pandas()
-    places["label"] = item_labels(data, list(places["item"]))
+    places["label"] = [value_named(data, ITEM, id_).name for id_ in places["item"]]
     places["size"] = np.where(places["item"].isin([item, *nearest]), 170, 35)
     base = alt.Chart(places).encode(
         alt.X("x:Q", title="First main axis of the factors", axis=alt.Axis(labels=False)),
@@ -169,4 +201,7 @@ def _map(data: PageData, space: ItemSpace, item: str, nearest: list[str]) -> alt
         size=450, color=GREY, strokeWidth=3
     )
     places["is_chosen"] = places["item"] == item
-    return alt.LayerChart(layer=[dots, ring])
+    label = base.transform_filter(alt.datum.is_chosen).mark_text(
+        dy=-22, color=GREY, fontSize=14, fontWeight="bold"
+    )
+    return alt.LayerChart(layer=[dots, ring, label.encode(text="label:N")])

@@ -95,7 +95,12 @@ def chosen_listing() -> Listing:
     return listing
 
 
-def drop_absent_columns(listing: Listing) -> None:
+def page_data() -> PageData:
+    _drop_absent_columns(listing := chosen_listing())
+    return PageData(listing, FM.get())
+
+
+def _drop_absent_columns(listing: Listing) -> None:
     """The settings may still name the columns of other data."""
     settings = FM.get()
     if absent := _lacking(settings.named_columns, listing):
@@ -123,7 +128,7 @@ def _lacking(names: list[str], listing: Listing) -> list[str]:
 
 def start_on(table_id: str, label: str | None = None) -> None:
     """Go to a table, or with "" to the sidebar's log. Only the training settings come along."""
-    links.put(fm_table=table_id)
+    links.put(fm_table=table_id, fm_row=None)
     training = FM.get().training.replace(stopped_after=None)
     FM.set(FmSettings(task=Task(label=label), training=training))
 

@@ -18,6 +18,9 @@ from recsys.ui.common.text import plain
 from recsys.ui.common.uploads import ENCODINGS, receive
 from recsys.workspace.home import SCRATCH, folder
 
+_MODEL = "A file from Download the FM, or from `recsys fm train`."
+_TABLE = "CSV, Parquet, xlsx, JSON Lines or libFM text, with a row for each example."
+
 
 @dataclass(frozen=True)
 class Upload[Content]:
@@ -27,7 +30,7 @@ class Upload[Content]:
 
 
 def uploaded[Content](
-    label: str, key: str, read: Callable[[Path], Content]
+    label: str, key: str, read: Callable[[Path], Content], about: str = _MODEL
 ) -> Upload[Content] | None:
     """What `read` made of the user's file. It is kept under `key` until the user removes it."""
     kept: Upload[Content] | None = st.session_state.get(key)
@@ -43,7 +46,7 @@ def uploaded[Content](
                 draft.write_bytes(file.getbuffer())
             st.session_state[key] = Upload(file.file_id, file.name, read(path))
 
-    receive(label, key, keep)
+    receive(label, key, keep, help=about)
     return None
 
 
@@ -56,4 +59,4 @@ def uploaded_table(label: str, key: str) -> Upload[pa.Table] | None:
                 "Encoding", ENCODINGS, key=f"{key} as", help=help_text, width=110
             )
     with place:
-        return uploaded(label, key, partial(read_table, reading=Reading(encoding=encoding)))
+        return uploaded(label, key, partial(read_table, reading=Reading(encoding=encoding)), _TABLE)

@@ -1,7 +1,8 @@
-"""The parts of the Overview page."""
+"""What is in the log."""
 
 from copy import deepcopy
 from functools import partial
+from itertools import count
 from typing import Any
 
 import altair as alt
@@ -22,23 +23,28 @@ from recsys.ui.common.text import about, markup
 from recsys.ui.common.widgets import linked, metrics
 from recsys.ui.common.work import computed
 from recsys.ui.common.zones import time_zones
-from recsys.ui.overview import shapes
+from recsys.ui.data import shapes
+from recsys.ui.lists.ranked import places_of, ranked_list
 from recsys.workspace.datasets import DEMO, Dataset
 
-_SHOWN_VALUES = 12
+_SHOWN_VALUES, _TOP_ITEMS = 12, 10
 _LIKELY_COLUMNS = ("gender", "category", "brand", "platform", "country")
 
 
-def time_zone(log: EventLog) -> str:
-    zones = time_zones(log.time_zone)
-    why = "The zone of the days and hours shown." if log.has_time else "This log has no times."
-    state = linked("zone", zones)
-    return str(
-        st.selectbox("Time zone", zones, help=why, disabled=not log.has_time, width=220, **state)
-    )
+def show_overview(dataset: Dataset) -> None:
+    log, facts = dataset.log, _facts_of(dataset)
+    _totals(dataset, facts)
+    _suitability(dataset, facts)
+    _charts(log, facts, _time_zone(log) if log.has_time else "UTC")
+    _conversion_by_column(dataset)
 
 
-def facts_of(dataset: Dataset) -> Overview:
+def _time_zone(log: EventLog) -> str:
+    zones, about = time_zones(log.time_zone), "The zone of the days and hours shown."
+    return str(st.sidebar.selectbox("Time zone", zones, help=about, **linked("zone", zones)))
+
+
+def _facts_of(dataset: Dataset) -> Overview:
     log = dataset.log
     return computed(
         "overview",
@@ -47,7 +53,7 @@ def facts_of(dataset: Dataset) -> Overview:
     )
 
 
-def totals(dataset: Dataset, facts: Overview) -> None:
+def _totals(dataset: Dataset, facts: Overview) -> None:
     log = dataset.log
     first, last = log.time_range
     seconds = (last - first) / MICROSECONDS
@@ -62,30 +68,40 @@ def totals(dataset: Dataset, facts: Overview) -> None:
     metrics({label: (figure, None) for label, figure in figures.items()})
 
 
-def suitability(dataset: Dataset, facts: Overview) -> None:
+def _suitability(dataset: Dataset, facts: Overview) -> None:
     """Whether co-visitation has anything to learn from, in plain words."""
-    steps = f"{facts.recurring_steps:.0%} of the steps from one item to another"
+    moves = f"{facts.recurring_steps:.0%} of the transitions from one item to the next"
     if facts.is_sparse:
         st.warning(
             markup(
-                t"This log is too sparse for co-visitation to help much: only {steps} are taken by "
+                t"This log is too sparse for co-visitation to help much: only {moves} occur in "
                 t"more than one session, so most neighbours are accidents. Load more sessions or a "
                 t"longer period, or choose a coarser column, such as the category, as the item."
             )
         )
         return
-    text = f"Co-visitation has enough to learn from: {steps} are taken by more than one session."
-    demo = " This shop is synthetic; add your own log on the Data page."
+    text = f"Co-visitation has enough to learn from: {moves} occur in more than one session."
+    demo = " This shop is synthetic; add your own log under Import."
     st.caption(text + demo if dataset.id == DEMO else text)
 
 
-def charts(log: EventLog, facts: Overview, zone: str) -> None:
+def _charts(log: EventLog, facts: Overview, zone: str) -> None:
     # Kept, because Altair takes longer to check the charts than the rest of the page takes.
     specs = log.memo.get(("overview charts", zone), partial(_chart_specs, log, facts, zone))
-    for row in (specs[start : start + 2] for start in range(0, len(specs), 2)):
-        for column, (title, spec) in zip(st.columns(len(row), gap="medium"), row, strict=True):
-            column.markdown(markup(t"**{title}**"))
-            column.vega_lite_chart(spec=deepcopy(spec), width="stretch")
+    places = (column for _ in count() for column in st.columns(2, gap="medium"))
+    for at, (title, spec) in enumerate(specs):
+        (place := next(places)).markdown(markup(t"**{title}**"))
+        place.vega_lite_chart(spec=deepcopy(spec), width="stretch")
+        if at == 0:
+            with next(places):
+                _top_items(log, facts)
+
+
+def _top_items(log: EventLog, facts: Overview) -> None:
+    codes = facts.top_items[:_TOP_ITEMS]
+    places = places_of(log.catalogue, codes, log.item_counts[codes].tolist())
+    st.markdown("**Top items, by their events**")
+    ranked_list("Top items", [each._replace(figure=f"{each.score:,}") for each in places])
 
 
 def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, dict[str, Any]]]:
@@ -94,7 +110,6 @@ def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, d
         drawn["Events over time"] = shapes.over_time(facts, zone)
     if np.count_nonzero(facts.sessions_with[: ORDER + 1]) > 1:
         drawn["From click to order"] = shapes.funnel(facts, log.n_sessions)
-    drawn["Top items"] = shapes.most_popular(facts, log)
     drawn[f"The long tail: {_head_share(facts)}"] = shapes.long_tail(facts)
     drawn["Session lengths"] = shapes.session_lengths(facts)
     if log.has_time:
@@ -102,10 +117,10 @@ def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, d
     return [(title, chart.to_dict(validate=False)) for title, chart in drawn.items()]
 
 
-def conversion_by_column(dataset: Dataset) -> None:
+def _conversion_by_column(dataset: Dataset) -> None:
     log = dataset.log
     if not (columns := _columns(log)):
-        st.caption("Add a product or user table on the Data page to see conversion by its columns.")
+        st.caption("Add a product or user table under Import to see conversion by its columns.")
         return
     goal = next((goal for goal in (ORDER, CART) if 0 < log.type_counts[goal] < len(log)), None)
     options = ["", *columns] if _is_id(columns[0]) else columns  # Ids make a dull first sight.

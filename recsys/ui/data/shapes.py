@@ -1,10 +1,9 @@
-"""The Overview page's charts. None has more than a few hundred points."""
+"""The overview's charts. None has more than a few hundred points."""
 
 import altair as alt
 import numpy as np
 import pandas as pd
 
-from recsys.data.log import EventLog
 from recsys.data.overview import Overview
 from recsys.data.types import CART, CLICK, ORDER
 from recsys.ui.common.charts import BLUE, GREEN, HEAT, ORANGE, PINK, ranked_bars
@@ -112,12 +111,6 @@ def long_tail(facts: Overview) -> alt.Chart:
         )
     )
     return chart.properties(height=_HEIGHT)
-
-
-def most_popular(facts: Overview, log: EventLog) -> alt.Chart:
-    codes = facts.top_items[:10]
-    labels = log.catalogue.labels(codes)
-    return bars(labels, log.item_counts[codes].tolist(), "Events", ",").properties(height=_HEIGHT)
 
 
 def bars(labels: list[str], values: list[float], title: str, number_format: str) -> alt.Chart:
