@@ -22,6 +22,7 @@ SECTIONS = [
     "fm_command",
     "reading",
     "files",
+    "waiting",
     "pages",
     "commands",
     "full_otto",

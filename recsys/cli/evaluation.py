@@ -218,7 +218,9 @@ def split(
     written = [folder / name for name in SPLIT_FILES] if folder.exists() else [folder]
     check_outputs("split", [*read, *(Named("output", path) for path in written)])
     with progress_bar() as progress:
-        made = write_split(source.log(progress), folder, holdout=holdout, goal=goal)
+        made = write_split(
+            source.log(progress), folder, holdout=holdout, goal=goal, progress=progress
+        )
     summary = {
         "output": str(folder),
         "split_date": made.date,

@@ -227,7 +227,8 @@ def import_dataset(
         raise RecsysError("That dataset is in the workspace already. Name files to import.")
     with progress_bar() as progress:
         log, sessions = source.imported_with_test(test or (), progress)
-        kept = add_dataset(name or Path(source.files[0]).name, source.reading, log, sessions)
+        name = name or Path(source.files[0]).name
+        kept = add_dataset(name, source.reading, log, sessions, progress=progress)
     of_test = {"test": _shown(sessions.receipt.summary, as_json)} if sessions else {}
     report({"dataset": DATASET + kept, **_shown(log.receipt.summary, as_json), **of_test}, as_json)
 

@@ -5,10 +5,12 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from contextvars import copy_context
+from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from recsys.core.errors import Cancelled, RecsysError
-from recsys.core.progress import Progress, Step
+from recsys.core.progress import Progress, Step, silent
 
 _MOST_THREADS = 1024
 
@@ -63,6 +65,37 @@ def in_threads[Task, Result](
         for done, result in enumerate(results, 1):
             progress(Step(stage, done, len(tasks)))
             yield result
+
+
+def attended[Result](work: Callable[[Progress], Result], step: Step, progress: Progress) -> Result:
+    """Report at least ten times a second, from `step` on, however long the work's own steps are.
+
+    If `progress` raises, the work is left to end at its next step. So it must change nothing.
+    """
+    if progress is silent:
+        return work(silent)
+    steps, is_over = SimpleQueue[Step | None](), threading.Event()
+
+    def watch(step: Step) -> None:
+        if is_over.is_set():
+            raise Cancelled
+        steps.put(step)
+
+    progress(step)
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(copy_context().run, work, watch)
+    future.add_done_callback(lambda _: steps.put(None))
+    try:
+        while True:
+            with suppress(Empty):
+                if not (later := steps.get(timeout=0.1)):
+                    break
+                step = later
+            progress(step)
+    finally:
+        is_over.set()
+        pool.shutdown(wait=False)
+    return future.result()
 
 
 class Background:

@@ -9,7 +9,7 @@ from operator import add
 import numpy as np
 
 from recsys.core.arrays import Array, Floats, Ints
-from recsys.core.compiled import kernel
+from recsys.core.compiled import lean_kernel
 from recsys.core.threads import mapped_ahead, thread_count
 from recsys.core.vectors import prefetch
 from recsys.data.log import EventArrays, EventLog
@@ -104,7 +104,8 @@ def stats_of(log: EventLog, time_range: tuple[int, int] | None = None) -> LogSta
     oldest, newest = time_range or log.time_range
 
     def take(share: EventArrays) -> LogStats:
-        per_item, per_type = _count(share, log.n_items, oldest, newest)
+        per_item = np.zeros((log.n_items, 5), np.int64)
+        _count(share, oldest, newest, per_item, per_type := np.zeros((4, _N_TYPES), np.int64))
         events, sessions = per_item[:, 0].copy(), per_item[:, 1].copy()
         return LogStats(
             (oldest, newest), events, sessions, per_item[:, 2:4], len(share.offsets) - 1, *per_type
@@ -117,7 +118,8 @@ def recent_counts(log: EventLog, half_life: float, newest: int) -> Floats:
     """Events per item, each halved for every `half_life` seconds that it lies before `newest`."""
 
     def count(share: EventArrays) -> Floats:
-        return _decayed(share, log.n_items, 1 / (half_life * MICROSECONDS), newest)
+        _decay(share, 1 / (half_life * MICROSECONDS), newest, counts := np.zeros(log.n_items))
+        return counts
 
     return _summed(log, ("recent", half_life, newest), count)
 
@@ -127,23 +129,21 @@ def _summed[Result](log: EventLog, key: Hashable, count: Callable[[EventArrays],
     return log.memo.get(key, lambda: reduce(add, mapped_ahead(count, shares_of(log))))
 
 
-@kernel
-def _decayed(events: EventArrays, n_items: int, decay: float, newest: int) -> Array:
+@lean_kernel
+def _decay(events: EventArrays, decay: float, newest: int, counts: Array) -> None:
     offsets, item, time, _ = events
-    counts, unit = np.zeros(n_items), 2.0**-20  # Multiples of one unit add up exactly.
+    unit = 2.0**-20  # Multiples of one unit add up exactly.
     for at in range(offsets[0], offsets[-1]):
         prefetch(counts, item[min(at + 16, len(item) - 1)])
         counts[item[at]] += np.ceil(np.exp2(decay * (time[at] - newest)) / unit) * unit
-    return counts
 
 
 _N_TYPES = len(EVENT_TYPES)
 
 
-@kernel
-def _count(events: EventArrays, n_items: int, oldest: int, newest: int) -> tuple[Array, Array]:
+@lean_kernel
+def _count(events: EventArrays, oldest: int, newest: int, per_item: Array, per_type: Array) -> None:
     offsets, item, time, kind = events
-    per_item, per_type = np.zeros((n_items, 5), np.int64), np.zeros((4, _N_TYPES), np.int64)
     ticks_per_microsecond = TICKS / max(1, newest - oldest)
     for session in range(len(offsets) - 1):
         start, end, is_later = offsets[session], offsets[session + 1], False
@@ -169,4 +169,3 @@ def _count(events: EventArrays, n_items: int, oldest: int, newest: int) -> tuple
                     per_type[3, kind[at]] += is_tied
                     is_later = is_tied = True
             start = stop
-    return per_item, per_type

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from recsys.core.files import StoredFormat, damage_as, expect, expect_array, expect_offsets
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import attended
 from recsys.data.catalogue import Catalogue
 from recsys.data.cells import expect_text
 from recsys.data.ids import coded
@@ -21,15 +23,15 @@ _OPTIONAL = ("user", "returned", "empty_sessions")
 _BLOCK = 1 << 22
 
 
-def save_log(log: EventLog, folder: Path) -> None:
+def save_log(log: EventLog, folder: Path, progress: Progress = silent) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     parts = {name: getattr(log, name) for name in (*_OWN, *_OPTIONAL, *_TOTALS)}
     parts = {name: part for name, part in parts.items() if part is not None}
     parts |= _texts("item", log.catalogue) | _texts("user", log.users)
     # Numbered, because a column's name may be anything.
-    parts |= {f"event_columns-{at}": cells() for at, cells in enumerate(log.event_columns.values())}
-    for name, part in parts.items():
-        _save(part, folder / name)
+    parts |= {f"event_columns-{at}": cells for at, cells in enumerate(log.event_columns.values())}
+    for done, (name, part) in enumerate(parts.items()):
+        _save(part, folder / name, Step("Saving the dataset", done, len(parts)), progress)
     header = {
         "parts": list(parts),
         "event_columns": {name: f"event_columns-{at}" for at, name in enumerate(log.event_columns)},
@@ -105,7 +107,8 @@ def _catalogue(role: str, parts: Mapping[str, Any]) -> Catalogue:
     return Catalogue.from_texts({name.removeprefix(f"{role}_"): parts[name] for name in parts})
 
 
-def _save(part: Any, stem: Path) -> None:
+def _save(given: Any, stem: Path, step: Step, progress: Progress) -> None:
+    part = attended(lambda _: given(), step, progress) if callable(given) else given
     if isinstance(part, pa.Array):
         batch, path = pa.record_batch({"text": part}), stem.with_suffix(".arrow")
         with path.open("wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
@@ -114,7 +117,9 @@ def _save(part: Any, stem: Path) -> None:
         array, npy = np.ascontiguousarray(part), np.lib.format
         with stem.with_suffix(".npy").open("wb") as file:
             npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
-            file.write(array.data)
+            for start in range(0, len(array), _BLOCK):
+                progress(step)
+                file.write(array[start : start + _BLOCK].data)
 
 
 def _open(path: Path) -> Any:

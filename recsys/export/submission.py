@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Protocol
@@ -13,8 +14,8 @@ import pyarrow.compute as pc
 from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.core.files import as_path
-from recsys.core.progress import Progress, silent
-from recsys.core.threads import chunks_of, in_threads, mapped_ahead, worthwhile
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import attended, chunks_of, in_threads, mapped_ahead, worthwhile
 from recsys.data.cells import is_digits
 from recsys.data.lists import Lists, listed_ids
 from recsys.data.types import TARGETS
@@ -134,7 +135,8 @@ def submit[Sessions](
         replaced = times_listed(lists, excluded)
     ids = lists.catalogue.ids.filter(excluded).to_pylist()
     writable = model.recommend(test, exclude=ids, progress=progress) if replaced else lists
-    return Submission(writable, lists, replaced, model.recipe.chunk_size)
+    checked = partial(Submission, writable, lists, replaced, model.recipe.chunk_size)
+    return attended(lambda _: checked(), Step("Checking the lists"), progress)
 
 
 def unwritable(ids: pa.Array) -> Flags:

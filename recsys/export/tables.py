@@ -143,7 +143,8 @@ def _write_parquet(schema: pa.Schema, parts: Iterator[pa.Table], file: IO[bytes]
     coded = [
         name
         for name, cells in zip(schema.names, spread.columns, strict=True)
-        if cells.type != pa.string() or 2 * len(cells.unique()) <= len(cells)
+        if cells.type not in (pa.string(), pa.large_string())
+        or 2 * len(cells.unique()) <= len(cells)
     ]
     with pq.ParquetWriter(file, schema, use_dictionary=coded) as writer:
         list(mapped_ahead(writer.write_table, chain([first], parts), threads=1))

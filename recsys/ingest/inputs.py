@@ -51,7 +51,7 @@ def listed(sources: TablesLike) -> list[TableLike]:
     if not isinstance(sources, list | tuple):
         return [sources]  # type: ignore[list-item]
     paths = (str, os.PathLike)
-    keys = (Path(each).resolve() if isinstance(each, paths) else id(each) for each in sources)
+    keys = (os.path.realpath(each) if isinstance(each, paths) else id(each) for each in sources)
     return list(dict(zip(keys, sources, strict=True)).values())
 
 
@@ -80,7 +80,7 @@ def open_tables(source: TableLike, reading: Reading) -> list[RawTable]:
 
 
 def _is_file(source: TableLike) -> bool:
-    return isinstance(source, str | os.PathLike) and Path(source).is_file()
+    return isinstance(source, str | os.PathLike) and os.path.isfile(source)  # noqa: PTH113
 
 
 def _tables_or_error(file: InputFile, reading: Reading) -> list[RawTable]:

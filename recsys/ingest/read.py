@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import attended
 from recsys.data.assemble import with_items
 from recsys.data.ids import in_id_order
 from recsys.data.log import EventLog
@@ -131,7 +132,10 @@ def import_test(
 def _import(
     plans: list[Plan], tables: list[SideTable], notes: list[str], progress: Progress
 ) -> Imported:
-    return finish_import(plans, *collect_rows(plans, progress), tables, notes, progress)
+    def read(progress: Progress) -> Imported:
+        return finish_import(plans, *collect_rows(plans, progress), tables, notes, progress)
+
+    return attended(read, Step("Reading the log"), progress)
 
 
 def collect_rows(plans: list[Plan], progress: Progress) -> tuple[Collector, list[RowCounts]]:
@@ -155,6 +159,7 @@ def finish_import(
     progress(Step("Putting the events in order"))
     log, bereft = collector.log(first)[0], collector.bereft()
     collector.clear()
+    progress(Step("Putting the events in order", 0.5))
     has_strays = pc.index(log.session_ids, NO_SESSION).as_py() >= 0
     log = _count_once(place_strays(log, first.reading.idle_gap), file_counts, counts)
     refuse_reused_numbers(log, first)
@@ -165,6 +170,7 @@ def finish_import(
     log = log if first.reading.keep_returns else with_matched_returns(log)
     log = with_returns(log, counts.returns[0], [plan.roles for plan in plans])
     notes = reading_notes(plans, file_counts, log, has_strays) + notes
+    progress(Step("Putting the events in order", 0.8))
     for table in tables:
         log = _join(log, table, notes)
     log = with_prices(log, first)

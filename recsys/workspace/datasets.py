@@ -17,6 +17,8 @@ lazy import pyarrow.parquet as pq
 
 from recsys.core.errors import RecsysError
 from recsys.core.files import damage_as, expect, remove, unfinished, write_text, writing
+from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import attended, mapped_ahead
 from recsys.data.log import EventLog
 from recsys.data.store import open_log, save_log
 from recsys.data.synthetic import demo_shop
@@ -92,7 +94,12 @@ class Dataset:
 
 
 def add_dataset(
-    name: str, reading: Reading, log: Imported, test: Imported | None = None, origin: str = ""
+    name: str,
+    reading: Reading,
+    log: Imported,
+    test: Imported | None = None,
+    origin: str = "",
+    progress: Progress = silent,
 ) -> str:
     """Store an import, whole or not at all, and mend its damaged copies. Return its id."""
     parts = {"log": log} | ({"test": test} if test else {})
@@ -100,11 +107,11 @@ def add_dataset(
     try:
         with writing(staged.parent):
             for part, imported in parts.items():
-                _save(imported, staged / part)
+                _save(imported, staged / part, progress)
             listing = Listing.new(
                 name,
                 len(log.log),
-                _checksum(staged),
+                attended(lambda _: _checksum(staged), Step("Checking the dataset"), progress),
                 reading.model_dump(mode="json", exclude_none=True),
                 {part: imported.receipt.summary for part, imported in parts.items()},
             )
@@ -179,8 +186,8 @@ def _demo() -> Dataset:
     return Dataset(Listing(DEMO, "Demo shop (synthetic)", "", len(log), {}, {}), log)
 
 
-def _save(imported: Imported, path: Path) -> None:
-    save_log(imported.log, path)
+def _save(imported: Imported, path: Path, progress: Progress) -> None:
+    save_log(imported.log, path, progress)
     pq.write_table(imported.receipt.rejects, f"{path}-rejects.parquet")
     if any(map(len, returns := imported.counts.returns)):
         pq.write_table(pa.concat_tables(returns), f"{path}-returns.parquet")
@@ -259,8 +266,9 @@ def _state(path: Path) -> str:
 
 
 def _checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    for file in _contents(path):
+    def of_file(file: Path) -> bytes:
         with file.open("rb") as content:
-            digest.update(hashlib.file_digest(content, "sha256").digest())
+            return hashlib.file_digest(content, "sha256").digest()
+
+    digest = hashlib.sha256(b"".join(mapped_ahead(of_file, _contents(path))))
     return digest.hexdigest()[:12]

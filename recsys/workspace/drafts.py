@@ -11,7 +11,7 @@ from pydantic import Field
 
 from recsys.core.errors import RecsysError
 from recsys.core.files import atomic
-from recsys.core.progress import Progress, Step
+from recsys.core.progress import Progress
 from recsys.core.settings import Settings
 from recsys.ingest.aliases import is_called_test
 from recsys.ingest.planning.parts import Kind, kind_of
@@ -157,8 +157,7 @@ class Draft:
             return added.dataset.id
         files = self.paths(choices.log), self.paths(choices.test)
         log, test = import_with_test(*files, choices.reading, products, users, progress)
-        progress(Step("Saving the dataset", 1))
-        dataset_id = add_dataset(choices.title, choices.reading, log, test)
+        dataset_id = add_dataset(choices.title, choices.reading, log, test, progress=progress)
         tie(self.path, dataset_id)
         return dataset_id
 

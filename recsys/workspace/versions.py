@@ -9,7 +9,8 @@ from typing import Any
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
-from recsys.ingest.adding import describe_again, extend_log
+from recsys.core.threads import attended
+from recsys.ingest.adding import Extended, describe_again, extend_log
 from recsys.ingest.inputs import TableLike, TablesLike, listed
 from recsys.ingest.settings import Reading
 from recsys.workspace.datasets import (
@@ -85,16 +86,20 @@ def add_export(
         old = open_dataset(latest_version(name).id)
         amended = old.reading.replace(until=None).amended(Reading.model_validate(reading or {}))
         amended = amended.replace(filters=tuple(dict.fromkeys(amended.filters)))
-        if listed(sources) or (products is None and users is None):
-            extended = extend_log(old.imported(), sources, amended, products, users, progress)
-        else:
-            extended = describe_again(old.imported(), amended, products, users)
+
+        def extend(progress: Progress) -> Extended:
+            if listed(sources) or (products is None and users is None):
+                return extend_log(old.imported(), sources, amended, products, users, progress)
+            return describe_again(old.imported(), amended, products, users)
+
+        extended = attended(extend, Step("Opening the dataset"), progress)
         new = old
         if extended.is_changed:
-            progress(Step("Saving the dataset", 1))
             test = None if old.test is None else old.imported("test")
             origin = old.listing.first_id
-            new = open_dataset(add_dataset(old.name, amended, extended.whole, test, origin))
+            new = open_dataset(
+                add_dataset(old.name, amended, extended.whole, test, origin, progress)
+            )
             _prune(origin)
     before, after = (each.listing.receipts["log"] for each in (old, new))
     counted = ("events", "sessions", "items", "sent_back")

@@ -94,3 +94,19 @@ def test_tuning_on_a_table_heeds_the_reading_options(cli, tmp_path):
     cli("tune", table, *options, "--keep", "shop=True")
     [kept] = FmSettings.from_file(tmp_path / "best.toml").task.filters
     assert (kept.column, kept.values) == ("shop", ("True",))
+
+
+def test_a_command_imports_only_what_it_uses(tmp_path):
+    def loaded_by(*arguments):
+        script = (
+            "import atexit, sys; from recsys.cli import main; "
+            "atexit.register(lambda: print(*sys.modules)); main()"
+        )
+        command = [sys.executable, "-c", script, *map(str, arguments)]
+        return set(subprocess.check_output(command, text=True).split())
+
+    (log := tmp_path / "log.csv").write_text("session,aid,ts\n1,2,1700000000\n1,3,1700000001\n")
+    assert not {"numba", "pandas"} & loaded_by("inspect", log)
+    submit = "submit", log, "--recipe", "classic", "-o", tmp_path / "out.csv"
+    loaded_by(*submit)  # Compiles the kernels.
+    assert not {"pandas", "scipy.sparse", "scipy.linalg"} & loaded_by(*submit)

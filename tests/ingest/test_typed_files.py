@@ -17,6 +17,7 @@ from recsys.core.errors import RecsysError
 from recsys.ingest import limits
 from recsys.ingest.formats import columnar
 from recsys.ingest.inputs import open_tables
+from recsys.ingest.read import import_log
 from recsys.ingest.reasons import DAMAGED_ID
 from recsys.ingest.settings import Reading
 from tests.ingest.raw_tables import json_lines, only_table, parquet, rows_in, workbook, zipped
@@ -133,3 +134,24 @@ def test_endless_nesting_in_parquet_is_refused(write):
         column = pa.StructArray.from_arrays([column], ["a"])
     with pytest.raises(RecsysError, match="damaged"):
         rows_in(write(parquet({"a": column}, store_schema=False)))
+
+
+def test_few_words_in_parquet_are_read_as_in_csv(write):
+    rows = [
+        ["clicks", "1", "paid", " a "],
+        ["orders", "2", "cancelled", None],
+        ["orders", "3", "paid", "a"],
+        [None, "4", None, ""],
+        [" ", None, None, None],
+        ["type", "aid", "status", "page"],
+    ]
+    frame = pd.DataFrame(rows * 500, columns=rows[-1])
+    frame.insert(1, "session", frame["aid"].replace("aid", "session"))
+    reading = Reading(filters=[{"column": "page", "values": ["a"]}])
+    typed, plain = write(frame.to_parquet()), write(frame.to_csv(index=False))
+    assert pa.types.is_dictionary(only_table(typed).sample.cells["type"].type)
+    for each in (Reading(), reading):
+        found, expected = import_log(typed, each), import_log(plain, each)
+        assert found.log.to_frame().equals(expected.log.to_frame())
+        for name in ("rows", "ignored_by_reason", "rejected_by_reason"):
+            assert found.receipt.summary[name] == expected.receipt.summary[name]

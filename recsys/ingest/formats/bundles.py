@@ -6,7 +6,8 @@ import re
 from collections.abc import Buffer, Iterator
 from functools import partial
 from itertools import takewhile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 from typing import IO
 from urllib.parse import unquote
 from zipfile import ZipFile, ZipInfo
@@ -27,17 +28,16 @@ _ZIP_BUFFER = 1 << 16
 
 def files_at(path: Path) -> list[InputFile]:
     """A file, or the files in a folder and below it."""
-    whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
-    above = list(takewhile(_PARTITION.fullmatch, reversed(whole.parent.parts)))
-    name = PurePosixPath(*reversed(above), whole.name)
+    *folders, last = os.path.abspath(path).split(os.sep)  # noqa: PTH100, PTH206 (links keep names)
+    above = list(takewhile(_PARTITION.fullmatch, reversed(folders)))
+    name, real = "/".join([*reversed(above), last]), Path(os.path.realpath(path))
     try:
-        if path.exists() and not path.is_dir() and not path.is_file():
+        status = path.stat()
+        if S_ISDIR(status.st_mode):
+            return list(_walk(real, name, name, set()))
+        if not S_ISREG(status.st_mode):
             raise RecsysError(f"{path} is a pipe or a device. Save the log to a file first.")
-        return [
-            InputFile(str(name.joinpath(*inner)), file.stat().st_size, partial(_open, file), file)
-            for inner in (_walk(path, name, set()) if path.is_dir() else [()])
-            for file in [path.joinpath(*inner).resolve()]
-        ]
+        return [InputFile(name, status.st_size, partial(_open, real), real)]
     except OSError as error:
         raise RecsysError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
@@ -83,15 +83,17 @@ def partition_cells(name: str) -> dict[str, str | None]:
     return {unquote(pair[1]): None if pair[2] in _NO_VALUE else unquote(pair[2]) for pair in found}
 
 
-def _walk(folder: Path, whole: PurePosixPath, seen: set[Path]) -> Iterator[tuple[str, ...]]:
-    seen.add(folder.resolve())  # Links may lead in a circle.
-    for entry in sorted(folder.iterdir()):
-        if not _is_data(entry.name, str(whole)):
+def _walk(folder: Path, name: str, whole: str, seen: set[Path]) -> Iterator[InputFile]:
+    seen.add(folder)  # Links may lead in a circle.
+    for entry in sorted(os.scandir(folder), key=lambda entry: os.path.normcase(entry.name)):
+        if not _is_data(entry.name, whole):
             continue
+        real = Path(entry).resolve() if entry.is_symlink() else Path(entry)
         if entry.is_file():
-            yield (entry.name,)
-        elif entry.is_dir() and entry.resolve() not in seen:
-            yield from ((entry.name, *inner) for inner in _walk(entry, whole, seen))
+            size = entry.stat().st_size
+            yield InputFile(f"{name}/{entry.name}", size, partial(_open, real), real)
+        elif entry.is_dir() and real not in seen:
+            yield from _walk(real, f"{name}/{entry.name}", whole, seen)
 
 
 def _is_data(name: str, bundle: str) -> bool:

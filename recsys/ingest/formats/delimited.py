@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -56,20 +56,22 @@ class Layout:
         *above, rest = text.split(b"\n", self.lines_above_data)
         if len(above) < self.lines_above_data or self.has_spaced_quotes(text):
             return False
-        first = self._cells(rest.partition(b"\n")[0])
+        first = _cells(rest.partition(b"\n")[0], self.separator)
         if not self.has_header:
             return not above and len(first) == len(self.header) and is_data(first)
         is_as_wide = not rest or len(first) == len(self.header)
-        return is_as_wide and self._cells(above[-1]) == self.header
+        return is_as_wide and _cells(above[-1], self.separator) == self.header
 
-    def _cells(self, line: bytes) -> list[str]:
-        if b'"' in line or b" " in line:
-            return next(split_rows(line.decode() + "\n", self.separator))[0]
-        return line.decode().split(self.separator)
+
+@lru_cache(8)  # The header comes again and again.
+def _cells(line: bytes, separator: str) -> list[str]:
+    return next(split_rows(line.decode() + "\n", separator))[0]
 
 
 def layout_of(first: bytes, reading: Reading) -> Layout:
-    layouts = (_layout(first, separator, reading) for separator in _SEPARATORS)
+    absent = [each for each in _SEPARATORS if each.encode() not in first]
+    present = [each for each in _SEPARATORS if each not in absent[1:]]  # Those split alike.
+    layouts = (_layout(first, separator, reading) for separator in present)
     return max(layouts, key=lambda layout: layout.evidence)
 
 

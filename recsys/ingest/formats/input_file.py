@@ -145,9 +145,10 @@ def _in_utf8(file: InputFile, encoding: str) -> Generator[tuple[bytes, int]]:
                     chunk = decoder.decode(chunk, is_last).encode(errors="replace")
                 last_break = b"\n" * (is_last and not chunk.endswith(b"\n"))
                 yield chunk.removeprefix(mark) + last_break, raw.tell()
-                if size == _FIRST_BLOCK and not is_last:
-                    # Once glibc has freed so much in one piece, it reuses each block's memory.
-                    np.empty(7 * _BLOCK, np.uint8)
+                if is_last:
+                    return
+                # Once glibc has freed so much in one piece, it reuses each block's memory.
+                np.empty(7 * _BLOCK, np.uint8)
                 size, mark = _BLOCK, b""
             decoder.decode(b"", True)
         except UnicodeError:
@@ -155,8 +156,7 @@ def _in_utf8(file: InputFile, encoding: str) -> Generator[tuple[bytes, int]]:
 
 
 def _unpacked(raw: IO[bytes]) -> IO[bytes]:
-    start = raw.read(4)
-    raw.seek(0)
+    start = raw.peek(4)  # type: ignore[attr-defined]
     if not start.startswith((_GZIP, *_ZSTD)):
         return raw
     return cast(IO[bytes], (gzip if start.startswith(_GZIP) else zstd).open(raw))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from recsys.core.errors import RecsysError
 from recsys.ingest.aliases import is_called_test, name_key
+from recsys.ingest.formats.input_file import InputFile
 from recsys.ingest.formats.raw_table import RawTable
 from recsys.ingest.inputs import TablesLike, open_each
 from recsys.ingest.planning.mapping import Roles, by_columns, find_column, log_roles, propose
@@ -145,7 +146,7 @@ def _origins(tables: Iterable[RawTable]) -> set[object]:
     return {
         (each.path, each.name.rpartition(each.path.name)[2]) if each.path else id(each)
         for table in tables
-        for each in table.files or [table]
+        for each in list[InputFile | RawTable](table.files) or [table]
     }
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, Step, silent
+from recsys.core.threads import attended
 from recsys.ingest.formats.raw_table import INDEX_COLUMNS, RawTable
 from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.conventions import Conventions, conventions_of
@@ -29,6 +30,7 @@ from recsys.ingest.receipt import RowCounts
 from recsys.ingest.settings import Reading
 from recsys.ingest.times import TimeStyle
 
+_OPENING = Step("Opening the files")
 _ALSO_COLUMNS = ("order", "quantity", "price", "status", "sequence", "scope")
 
 
@@ -86,8 +88,7 @@ def make_plans(
     progress: Progress = silent,
 ) -> Plans:
     """The log and its test file are planned together, so that they are read alike."""
-    progress(Step("Opening the files"))
-    parts = find_parts(sources, test, reading)
+    parts = attended(lambda _: find_parts(sources, test, reading), _OPENING, progress)
     parts.log, parts.test = _timed_alike(parts.log), _timed_alike(parts.test)
     every = [m._replace(roles=settle_date_column(m.table, m.roles)) for m in parts.log + parts.test]
     _check_alike(every[: len(parts.log)], reading)
@@ -96,10 +97,13 @@ def make_plans(
     conventions = cache(lambda proposal: conventions_of(proposal, reading))
     plans = []
     for table, roles, proposal in every:
+        progress(_OPENING)
         cells = time_cells(table.sample.cells, roles) if roles.time else pa.nulls(0)
         style = time_style(cells, reading, order)
         plans.append(Plan(table, reading, roles, style, conventions(proposal)))
-    side_tables = _side_tables(parts, plans[0], products, users)
+    side_tables = attended(
+        lambda _: _side_tables(parts, plans[0], products, users), _OPENING, progress
+    )
     _check_price(plans[0], side_tables)
     of_log = [_with_filters(plan, side_tables) for plan in plans[: len(parts.log)]]
     return Plans(

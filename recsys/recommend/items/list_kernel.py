@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.core.arrays import Array
-from recsys.core.compiled import kernel
+from recsys.core.compiled import lean_kernel
 from recsys.recommend.items.candidates import ItemCandidates
 
 
@@ -26,7 +26,6 @@ class Places(NamedTuple):
     evidence: Array
 
 
-@kernel
 def fill_lists(
     items: Array, tiers: tuple[ItemCandidates, ...], shelves: Shelves, excluded: Array, out: Places
 ) -> None:
@@ -34,11 +33,24 @@ def fill_lists(
 
     A listed item's twins, and those of the item itself, wait for a last pass over the shop.
     """
+    marks = np.zeros(len(excluded), np.bool_), np.zeros(len(excluded), np.bool_)
+    _fill(items, tiers, shelves, excluded, marks, out)
+
+
+@lean_kernel
+def _fill(
+    items: Array,
+    tiers: tuple[ItemCandidates, ...],
+    shelves: Shelves,
+    excluded: Array,
+    marks: tuple[Array, Array],
+    out: Places,
+) -> None:
     (sellers, category, twin), size = shelves, out.item.shape[1]
-    is_taken, has_twin = np.zeros(len(excluded), np.bool_), np.zeros(len(excluded), np.bool_)
+    is_taken, has_twin = marks
     shop, last = len(sellers.starts) - 2, len(tiers) + 2
-    for query, item in enumerate(items):
-        count, scale = 0, 1.0
+    for query in range(len(items)):
+        item, count, scale = items[query], 0, 1.0
         own = twin[item] if item >= 0 else -1
         for tier in range(0 if item >= 0 else len(tiers) + 1, last + 1):
             if tier < len(tiers):
@@ -59,5 +71,6 @@ def fill_lists(
                     count += 1
             if end > start:
                 scale *= table.weight[end - 1]
-        for other in out.item[query, :count]:
+        for place in range(count):
+            other = out.item[query, place]
             is_taken[other] = has_twin[twin[other]] = False

@@ -1,12 +1,14 @@
 """The largest entries in each row of a product of sparse matrices, which is never held whole."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from recsys.core.arrays import Array
-from recsys.core.compiled import kernel
+from recsys.core.compiled import lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
+
+type _Arrays = tuple[Array, ...]
 
 
 class SparseRows(NamedTuple):
@@ -25,7 +27,6 @@ class Cut(NamedTuple):
     budget: int  # A row takes only this many of its terms, in the order in which they are stored.
 
 
-@kernel
 def top_products(
     left: SparseRows, right: SparseRows, cut: Cut, first: int, stop: int
 ) -> tuple[Array, Array, Array]:
@@ -37,8 +38,17 @@ def top_products(
     columns, worth = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
     terms, sums = np.zeros(shape, np.int32), np.zeros((n_columns, 2), np.float32)
     touched, keys = np.empty(n_columns + 1, np.uint32), np.empty(n_columns + 1, np.int64)
-    best = np.empty(cut.keep, np.int64)
-    for row in range(first, stop):
+    scratch = sums, touched, keys, np.empty(cut.keep, np.int64)
+    _top_products(left, right, cut, first, scratch, (columns, worth, terms))
+    return columns, worth, terms
+
+
+@lean_kernel  # The first screen waits for these, and making arrays doubles the time to compile.
+def _top_products(
+    left: SparseRows, right: SparseRows, cut: Cut, first: int, scratch: _Arrays, out: _Arrays
+) -> None:
+    (sums, touched, keys, best), (columns, worth, terms) = scratch, out
+    for row in range(first, first + len(columns)):
         count, budget = 0, cut.budget
         for entry in range(left.starts[row], left.starts[row + 1]):
             start, weight = right.starts[left.column[entry]], left.value[entry]
@@ -49,8 +59,9 @@ def top_products(
                 sums[column, 0] += weight * right.value[np.uint64(at)]
                 sums[column, 1] += 1
             budget -= length
-        n_keys = 0
-        for column in touched[:count]:
+        n_keys: Any = np.int64(0)  # A literal would have `select_top` compiled twice.
+        for at in range(count):
+            column = touched[at]
             total = sums[column, 0]
             keys[n_keys] = rank_key((total - cut.discount) * cut.scale[column], column)
             n_keys += total >= cut.least and column != row
@@ -58,23 +69,27 @@ def top_products(
             chosen, at = key_tie(best[place]), row - first
             columns[at, place], worth[at, place] = chosen, key_score(best[place])
             terms[at, place] = sums[chosen, 1]
-        for column in touched[:count]:
+        for at in range(count):
+            column = touched[at]
             sums[column, 0] = sums[column, 1] = 0
-    return columns, worth, terms
 
 
-@kernel
 def dot_products(rows: SparseRows, n_columns: int, first: int, others: Array) -> Array:
     """Of each row from `first` on with its `others`; 0 for an other of -1."""
-    dots, own = np.zeros(others.shape, np.float32), np.zeros(n_columns, np.float32)
+    dots = np.zeros(others.shape, np.float32)
+    _dot_products(rows, first, others, np.zeros(n_columns, np.float32), dots)
+    return dots
+
+
+@lean_kernel
+def _dot_products(rows: SparseRows, first: int, others: Array, own: Array, dots: Array) -> None:
     for at in range(len(others)):
         entries = range(rows.starts[first + at], rows.starts[first + at + 1])
         for entry in entries:
             own[rows.column[entry]] = rows.value[entry]
-        for place, other in enumerate(others[at]):
-            if other >= 0:
+        for place in range(others.shape[1]):
+            if (other := others[at, place]) >= 0:
                 for entry in range(rows.starts[other], rows.starts[other + 1]):
                     dots[at, place] += own[rows.column[entry]] * rows.value[entry]
         for entry in entries:
             own[rows.column[entry]] = 0
-    return dots

@@ -34,7 +34,7 @@ _SAMPLED_EVENTS = 100_000
 
 
 def neighbour_tables(
-    matrix: NeighbourMatrix, catalogue: Catalogue, items_at_once: int = 30_000
+    matrix: NeighbourMatrix, catalogue: Catalogue, items_at_once: int = 10_000
 ) -> Iterator[pa.Table]:
     """The long table (item, neighbour, rank, weight, and any names), in parts."""
     for first in range(0, len(catalogue), items_at_once):

@@ -9,7 +9,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from recsys.core.errors import RecsysError
+from recsys.core.progress import silent
 lazy from recsys.experiments.evaluation import evaluate
+lazy from recsys.experiments.item_lists import evaluate_items
+lazy from recsys.recommend.items.lister import lister_of
+lazy from recsys.recommend.recipes import load_recipe
 lazy from recsys.workspace.datasets import DEMO, open_dataset
 lazy from recsys.workspace.home import tidy
 
@@ -26,10 +30,13 @@ async def warm_up(app: object) -> AsyncIterator[None]:
 
 
 def _prepare() -> None:
-    for name in ("shell", "home"):  # In the order in which the first screen needs them.
+    """Kernels are compiled one at a time, so those of the first screen go first."""
+    for name in ("shell", "home"):
         import_module(f"recsys.ui.{name}")
     with suppress(RecsysError):  # The pages report an unusable workspace.
         tidy()
-    log = open_dataset(DEMO).log.session_range(0, 200)
-    for recipe in ("blend", "classic"):
-        evaluate(log, recipe)
+    log, recipe = open_dataset(DEMO).log, load_recipe("blend")
+    lister_of(log, recipe, "together", silent).lists(log.item_ids[0].as_py(), 1, silent)
+    evaluate_items(log, recipe)
+    for name in ("blend", "classic"):
+        evaluate(log.session_range(0, 200), name)
