@@ -20,10 +20,10 @@ from recsys.ingest.inputs import TableLike, TablesLike
 from recsys.ingest.planning.joins import read_side_table
 from recsys.ingest.planning.mapping import Roles, find_column
 from recsys.ingest.planning.plan import Plan, accounts, make_plans
-from recsys.ingest.prices import listed_prices
 from recsys.ingest.read import Imported, collect_rows, finish_import, shape_sessions
 from recsys.ingest.receipt import RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, refuse_reused_numbers
+from recsys.ingest.rows.prices import listed_prices
 from recsys.ingest.rows.repeats import REPEATED, repeated, returns_once, without
 from recsys.ingest.rows.returns import with_returns, without_returns
 from recsys.ingest.settings import Reading

@@ -21,11 +21,11 @@ from recsys.ingest.planning.joins import SideTable
 from recsys.ingest.planning.mapping import find_column
 from recsys.ingest.planning.plan import Plan, accounts, each_file, make_plans
 from recsys.ingest.preview import preview
-from recsys.ingest.prices import with_prices
 from recsys.ingest.receipt import Receipt, RowCounts, make_receipt, mapping_of
 from recsys.ingest.rows.checks import check_rows, idle_settings, refuse_reused_numbers
 from recsys.ingest.rows.collect import Collector
 from recsys.ingest.rows.notes import reading_notes
+from recsys.ingest.rows.prices import with_prices
 from recsys.ingest.rows.repeats import REPEATED, repeated, without
 from recsys.ingest.rows.returns import with_matched_returns, with_returns
 from recsys.ingest.rows.sessions import (

@@ -13,7 +13,7 @@ from recsys.data.ids import coded, codes_in
 from recsys.data.log import NEVER, SENT_BACK_AT, EventLog
 from recsys.data.types import MICROSECONDS, ORDER
 from recsys.ingest.planning.mapping import Roles, find_column
-from recsys.ingest.prices import amounts
+from recsys.ingest.rows.prices import amounts
 lazy from recsys.ingest.rows.returns_kernel import undo
 
 _PARTS = 1000  # Quantities are counted in thousandths, so that weights add up exactly.

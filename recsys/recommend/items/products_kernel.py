@@ -88,7 +88,8 @@ def _dot_products(rows: SparseRows, first: int, others: Array, own: Array, dots:
         for entry in entries:
             own[rows.column[entry]] = rows.value[entry]
         for place in range(others.shape[1]):
-            if (other := others[at, place]) >= 0:
+            other = others[at, place]
+            if other >= 0:
                 for entry in range(rows.starts[other], rows.starts[other + 1]):
                     dots[at, place] += own[rows.column[entry]] * rows.value[entry]
         for entry in entries:
