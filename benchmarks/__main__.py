@@ -23,6 +23,7 @@ SECTIONS = [
     "reading",
     "files",
     "waiting",
+    "controls",
     "pages",
     "commands",
     "full_otto",

@@ -148,7 +148,7 @@ def _matrix(cluster: Cluster, log: SpreadLog, recipe: Recipe, source: Covisitati
 def _sum(
     part: EventLog, matrix: Matrix, recipe: Recipe, times: tuple[int, int], ranges: list[Any]
 ) -> list[MatrixRows]:
-    counter = PairCounter(part, matrix, recipe.type_weights, time_range=times)
+    counter = PairCounter(part, matrix, (0, part.n_items), recipe.type_weights, time_range=times)
     buffers = plan.new_row_buffers(part.n_items)
     return [counter.sums(np.arange(*span), 0, buffers) for span in ranges]
 

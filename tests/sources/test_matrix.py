@@ -201,3 +201,12 @@ def test_work_that_cannot_fit_is_refused_with_an_estimate(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 1000)
     with pytest.raises(RecsysError, match=r"needs about \d+ kB.*fewer neighbours"):
         build_matrix(otto_shaped(5000, 100), Matrix())
+
+
+def test_a_long_logs_items_take_turns_with_the_same_result(monkeypatch):
+    log, settings = otto_shaped(5000, 100), Matrix(window=600, max_gap=3, once_per_session=True)
+    whole = build_matrix(log, settings)
+    monkeypatch.setattr("recsys.sources.covisit.matrix._EVENTS_PER_INDEX", len(log) // 3 + 1)
+    in_turns = build_matrix(log, settings)
+    assert (whole.steps, in_turns.steps) == (1, 3)
+    assert rows_by_id(log, in_turns) == rows_by_id(log, whole)

@@ -47,9 +47,9 @@ def index_of(log: EventLog, reach: Reach, progress: Progress = silent) -> Index:
     if (log, reach) in kept:
         return kept[log, reach]
     kept.clear()
-    require_memory(BYTES_PER_EVENT * len(log), "This matrix", "Sample sessions.")
     counts = np.zeros((len(shares_of(log)), log.n_items), np.int32)
     _in_shares(log, lambda at, events: count_entries(events, reach, counts[at]), progress)
+    require_memory(BYTES_PER_EVENT * int(counts.sum()), "This matrix", "Sample sessions.")
     starts, cursors = offsets_of(counts.sum(axis=0)), np.zeros((*counts.shape, 2), np.int64)
     cursors[:, :, 0], entries = starts[:-1] + counts.cumsum(0) - counts, np.empty(starts[-1], int)
     _in_shares(log, lambda at, events: write_entries(events, reach, cursors[at], entries), progress)

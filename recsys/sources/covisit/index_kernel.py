@@ -22,6 +22,7 @@ class Reach(NamedTuple):
     before: int = FOREVER  # microseconds
     after: int = FOREVER
     source_types: int = 0b1111  # one bit per type code
+    source_items: tuple[int, int] = 0, 1 << 31  # from, and up to
 
 
 class Index(NamedTuple):
@@ -68,6 +69,12 @@ def in_time(
     return low, high
 
 
+@inline
+def _is_source(reach: Reach, item: int, kind: int) -> bool:
+    first, stop = reach.source_items
+    return bool(reach.source_types >> kind & (first <= item) & (item < stop))
+
+
 @kernel
 def count_entries(events: EventArrays, reach: Reach, counts: Array) -> None:
     """Add to each item's count how many entries it will have."""
@@ -75,7 +82,8 @@ def count_entries(events: EventArrays, reach: Reach, counts: Array) -> None:
     for session in range(len(offsets) - 1):
         end = offsets[session + 1]
         for at in range(first_kept(time, offsets[session], end, reach), end):
-            counts[np.uint32(item[np.uint64(at)])] += reach.source_types >> kind[np.uint64(at)] & 1
+            source = item[np.uint64(at)]
+            counts[np.uint32(source)] += _is_source(reach, source, kind[np.uint64(at)])
 
 
 @kernel
@@ -92,7 +100,8 @@ def write_entries(events: EventArrays, reach: Reach, cursors: Array, entries: Ar
         low, high = start, start if reach.after < FOREVER else end
         for at in range(start, end):
             prefetch(cursors, 2 * item[np.uint64(min(at + 16, last))])
-            if reach.source_types >> kind[np.uint64(at)] & 1:
+            prefetch(entries, cursors[np.uint32(item[np.uint64(min(at + 8, last))]), 0])
+            if _is_source(reach, item[np.uint64(at)], kind[np.uint64(at)]):
                 low, high = in_time(time, reach, at, (start, end), low, high)
                 source = np.uint32(item[np.uint64(at)])
                 slot, is_first = cursors[source, 0], cursors[source, 1] != end

@@ -29,23 +29,24 @@ from recsys.sources.covisit.settings import Matrix
 from recsys.sources.neighbours import NeighbourMatrix
 
 _ALL_PAIRS_CHUNK_SIZE = 5000
+_EVENTS_PER_INDEX = 150_000_000  # A longer log's items take turns, to save memory.
 
 
 class PairCounter:
-    """Adds up the pairs of any items of a log, under a matrix's settings.
+    """Adds up the pairs of some items of a log, under a matrix's settings.
 
-    For all items, it is quickest to index the events with their windows. `on_demand`, one index
-    of all events serves any settings, and each window is found when its row is asked for.
+    For a range of `items`, it is quickest to index their events with their windows. Without one,
+    an index of all events serves any settings, and a window is found when its row is asked for.
     """
 
     def __init__(
         self,
         log: EventLog,
         matrix: Matrix,
+        items: tuple[int, int] | None,
         type_weights: TypeWeights = TypeWeights(),
         progress: Progress = silent,
         time_range: tuple[int, int] | None = None,  # of the whole log, if this is a part of one
-        on_demand: bool = False,
     ) -> None:
         reach, max_gap = plan.reach_of(matrix), matrix.max_gap or LONGEST_SESSION
         weighting = plan.weighting_of(matrix, type_weights, time_range or log.time_range)
@@ -53,9 +54,11 @@ class PairCounter:
 
         def made[Value](make: Callable[..., Value], setting: Hashable) -> Value:
             build = partial(make, log, setting, progress)
-            return log.memo.get((make, setting), build) if on_demand else build()
+            return build() if items else log.memo.get((make, setting), build)
 
-        indexed, pending = (Reach(), reach) if on_demand else (reach, Reach())
+        indexed, pending = (
+            (reach._replace(source_items=items), Reach()) if items else (Reach(), reach)
+        )
         self._index, marks = made(index_of, indexed), np.empty(0, np.uint16)
         if matrix.max_gap or not weighting.is_flat:
             marks = made(marks_of, weighting.rival_types)
@@ -95,21 +98,28 @@ def build_matrix(
 
     Given some `items`, in ascending order, it leaves the rows of all others empty.
     """
-    on_demand, items = items is not None, np.arange(log.n_items) if items is None else items
+    wanted, n_steps = np.arange(log.n_items) if items is None else items, []
+
+    def parts() -> Iterator[MatrixRows]:
+        for turn in np.array_split(wanted, turns):
+            span = (int(turn[0]), int(turn[-1]) + 1) if items is None else None
+            counter = PairCounter(log, matrix, span, type_weights, progress)
+            steps = counter.steps(turn, chunk_size)
+            n_steps.append(len(steps))
+            yield from _each(counter.best, selection, steps, log.n_items, progress)
+            del counter  # Its index makes room for the next one.
+
+    turns = min(log.n_items, -(-len(log) // _EVENTS_PER_INDEX)) if items is None else 1
     with measured() as cost:
         selection = plan.selection_of(matrix, stats_of(log) if plan.needs_stats(matrix) else None)
         most_pairs = len(log) * min(len(log), plan.reach_of(matrix).most_events)
-        room = min(len(items) * selection.keep, most_pairs)
+        room = min(len(wanted) * selection.keep, most_pairs)
         own_bytes = 8 * room + 40 * log.n_items * thread_count()
         require_memory(own_bytes, "This matrix", "Keep fewer neighbours, or sample sessions.")
-        counter = PairCounter(log, matrix, type_weights, progress, on_demand=on_demand)
-        steps = counter.steps(items, chunk_size)
-        parts = _each(counter.best, selection, steps, log.n_items, progress)
-        lengths, neighbour, weight = join_rows(parts, room)
         starts = np.zeros(log.n_items + 1, np.int64)
-        starts[items + 1] = lengths
-    working_bytes = BYTES_PER_EVENT * len(log) + own_bytes
-    return NeighbourMatrix(starts.cumsum(), neighbour, weight, len(steps), working_bytes, cost)
+        starts[wanted + 1], neighbour, weight = join_rows(parts(), room)
+    working_bytes = BYTES_PER_EVENT * len(log) // turns + own_bytes
+    return NeighbourMatrix(starts.cumsum(), neighbour, weight, sum(n_steps), working_bytes, cost)
 
 
 def chunk_count(sessions: int, chunk_size: int) -> int:
@@ -120,7 +130,7 @@ def all_pairs(
     log: EventLog, matrix: Matrix, least: int = 0, progress: Progress = silent
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Item, neighbour and plain sum of every pair that sums to at least `least`, in parts."""
-    counter = PairCounter(log, matrix, progress=progress)
+    counter = PairCounter(log, matrix, (0, log.n_items), progress=progress)
     steps = counter.steps(np.arange(log.n_items), _ALL_PAIRS_CHUNK_SIZE)
     parts = _each(counter.sums, least, steps, log.n_items, progress)
     for items, rows in zip(steps, parts, strict=True):
