@@ -104,8 +104,9 @@ def every_view(page, server, address="", only=()):
 
 def finish(page):
     """Wait until the app has drawn, and its background work has ended."""
-    settle(page)
-    expect(page.get_by_test_id("stProgress")).to_have_count(0, timeout=600_000)
+    for _ in range(2):
+        page.wait_for_timeout(700)  # Longer work shows its progress by then.
+        expect(page.get_by_test_id("stProgress")).to_have_count(0, timeout=600_000)
     settle(page)
 
 

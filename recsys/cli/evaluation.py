@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 
-from recsys.cli.outputs import Named, check_outputs, named_paths
+from recsys.cli.outputs import NamedPath, check_outputs, named_paths
 from recsys.cli.reading import Inputs, inputs
 from recsys.cli.recipes import FOR_ITEMS_ALONE, idle_options, recipe_options
 from recsys.cli.rules import RULE_OPTIONS
@@ -216,7 +216,7 @@ def split(
     refuse_idle(context, idle_in_scoring(holdout, goal))
     read = named_paths(context.command.params, context.params | {"folder": None})
     written = [folder / name for name in SPLIT_FILES] if folder.exists() else [folder]
-    check_outputs("split", [*read, *(Named("output", path) for path in written)])
+    check_outputs("split", [*read, *(NamedPath("output", path) for path in written)])
     with progress_bar() as progress:
         made = write_split(
             source.log(progress), folder, holdout=holdout, goal=goal, progress=progress

@@ -28,23 +28,23 @@ _UPDATES = frozenset(
 _STORES = ("datasets", "tables", "runs")
 
 
-class Named(NamedTuple):
+class NamedPath(NamedTuple):
     """A path, and the parameter that it was given to."""
 
     parameter: str
     path: Path
 
 
-def named_paths(parameters: Iterable[Any], values: Mapping[str, Any]) -> Iterator[Named]:
+def named_paths(parameters: Iterable[Any], values: Mapping[str, Any]) -> Iterator[NamedPath]:
     """The values of the parameters that are paths, or text that the help calls a FILE."""
     for parameter in parameters:
         given = values.get(parameter.name)
         for value in given if isinstance(given, list | tuple) else [given]:
             if isinstance(value, Path) or (value and "FILE" in (parameter.metavar or "")):
-                yield Named(parameter.name, Path(value))
+                yield NamedPath(parameter.name, Path(value))
 
 
-def check_outputs(command: str, paths: list[Named]) -> None:
+def check_outputs(command: str, paths: list[NamedPath]) -> None:
     outputs = [each for each in paths if each.parameter in OUTPUTS]
     for parameter, output in outputs:
         _check_writable(output)

@@ -77,7 +77,7 @@ class ForSession(Asking):
         return self
 
 
-class Place(TypedDict):
+class RankedItem(TypedDict):
     item: str
     score: float
     reason: str
@@ -86,7 +86,7 @@ class Place(TypedDict):
 class Answer(TypedDict):
     """A list, best first."""
 
-    items: list[Place]
+    items: list[RankedItem]
     fallback: Annotated[bool, Field(description="Whether the model knows none of the given ids.")]
 
 
