@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -12,14 +11,14 @@ import pyarrow.parquet as pq
 
 from benchmarks.logs import as_table, cut_short
 from benchmarks.measuring import RECSYS, apart, cost, imported, process, spell
-from benchmarks.pages import link, look_up, switch, timed
+from benchmarks.pages import move, rest
 from recsys.core.memory import format_bytes
 from recsys.export.tables import lines_of
-from tests.driving import chromium, new_page, serving
+from tests.driving import chromium, new_page, places, serving
 from tests.otto_shaped import otto_shaped
 
 SESSIONS, TEST_SESSIONS, ITEMS = 12_899_779, 1_671_803, 1_855_603
-BROWSED = ["Overview", "Neighbours", "Recommendations", "Data", "Export"]
+LISTS = "Neighbours", "What to show next"
 
 
 def run(seed):
@@ -28,18 +27,20 @@ def run(seed):
         yield submit(small, *apart(write, small, 0.046, seed), "parquet", "blend")
         yield from degenerate(small, seed)
         counts = apart(write, full, 1, seed)
-        for ending, recipe in (("jsonl", "blend"), ("parquet", "blend"), ("parquet", "ranked")):
-            yield submit(full, *counts, ending, recipe)
+        yield submit(full, *counts, "jsonl", "blend")
+        for recipe in ("blend", "ranked"):
+            yield submit(full, *counts, "parquet", recipe, "--learn-from-test")
         yield from in_the_app(full)
 
 
-def submit(folder, events, sessions, ending, recipe):
+def submit(folder, events, sessions, ending, recipe, *flags):
     train, test = (folder / f"{part}.{ending}" for part in ("train", "test"))
-    options = "--test", test, "--recipe", recipe, "-o", folder / "out.csv"
+    options = "--test", test, "--recipe", recipe, *flags, "-o", folder / "out.csv"
     seconds, peak, _ = process(RECSYS, "submit", train, *options)
     with options[-1].open() as lines:
         assert sum(line.count(" ") == 19 for line in lines) == 3 * sessions
-    work = f"`{recipe}`, {events / 1e6:.0f}M events in .{ending}, to {3 * sessions:,} rows"
+    name = " ".join([recipe, *flags])
+    work = f"`{name}`, {events / 1e6:.0f}M events in .{ending}, to {3 * sessions:,} rows"
     return {"Work": work, **cost(seconds, peak), "Per event": f"{seconds / events * 1e6:.2f} µs"}
 
 
@@ -73,32 +74,37 @@ def write(folder, share, seed):
 def in_the_app(folder):
     start = time.perf_counter()
     dataset = imported(folder, folder / "train.parquet", folder / "test.parquet")
-    steps = {"`recsys import`": time.perf_counter() - start}
-    start = time.perf_counter()
+    yield step("`recsys import`", time.perf_counter() - start)
+    top = pc.mode(pq.read_table(folder / "test.parquet")["aid"])[0]["mode"]
+    views = {
+        "the most popular item's neighbours": f"products?products=Neighbours&item={top}",
+        "a test session's list": "recommendations?from=Test file",
+    }
     with serving(folder) as server, chromium() as browser:
         page = new_page(browser)
         page.set_default_timeout(900_000)
-        page.goto(f"{server.url}/data?dataset={dataset}")
-        button(page, "Score these settings").wait_for()
-        steps["App: from the start to the open dataset"] = time.perf_counter() - start
-        steps["App: first visit to Overview"] = switch(page, "Overview", 900)
-        link(page, "Neighbours").click()
-        steps["App: stop a matrix"] = stop(page, "Counting pairs")
-        steps["App: build it whole"] = timed(page, button(page, "Start again").click, 900)
-        steps["App: look up neighbours"] = median(look_up(page, item) for item in range(11, 18))
-        for title in ("Recommendations", "Export"):
-            steps[f"App: first visit to {title}"] = switch(page, title, 900)
-        steps["App: switch pages"] = median(switch(page, title) for title in BROWSED)
+        for (what, address), title in zip(views.items(), LISTS, strict=True):
+            start = time.perf_counter()
+            page.goto(f"{server.url}/{address}&dataset={dataset}")
+            places(page, title).first.wait_for()
+            yield step(f"App: first visit to {what}", time.perf_counter() - start)
+            rest(page)
+            yield step("App: three moved windows", *(move(page, "Time window") for _ in range(3)))
+        page.goto(f"{server.url}/export?export=Lists&lists_for=kaggle&dataset={dataset}")
         button(page, "Make the lists").click()
-        steps["App: stop the lists"] = stop(page, "Making lists")
+        for stage in ("Indexing events", "Counting pairs", "Making lists"):
+            yield step(f"App: Stop in *{stage}*", stop(page, stage))
+            button(page, "Start again").click()
         start = time.perf_counter()
-        for name in ("Start again", "Write submission.csv"):
-            button(page, name).click()
+        button(page, "Write submission.csv").click()
         with page.expect_download() as download:
             button(page, "Download submission.csv").click()
         size = format_bytes(Path(download.value.path()).stat().st_size)
-        steps[f"App: make and download the submission ({size})"] = time.perf_counter() - start
-    return [{"Work": work, "Time": spell(seconds)} for work, seconds in steps.items()]
+        yield step(f"App: make and download the submission ({size})", time.perf_counter() - start)
+
+
+def step(work, *seconds):
+    return {"Work": work, "Time": ", ".join(map(spell, seconds))}
 
 
 def button(page, name):

@@ -104,7 +104,7 @@ class EventLog:
         """Each event's position in `session_ids`."""
         return np.repeat(np.arange(self.n_sessions, dtype=np.int32), self.lengths)
 
-    @property
+    @cached_property
     def catalogue(self) -> Catalogue:
         """The items, with their names, their prices and the product table's columns."""
         return Catalogue(self.item_ids, self.item_names, self.item_columns, self.item_prices)
