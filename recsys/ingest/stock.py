@@ -1,6 +1,7 @@
 """A stock file: the ids of the items that may be listed."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -41,8 +42,8 @@ _ON_SALE = (
     r"(?i)^((in|low|limited).?stock|low|available|active|on.?sale|pre.?order|판매 ?중?|정상|"
     r"재고 ?있음)$"
 )
-_NO = r"(?i)^(-.*|0*[.,]?0+ ?[^\W\d]*|false|no?|none|없음|아니오)$"
-_YES = r"(?i)^([<>]?=? ?[\d.,' ]*[1-9][\d.,' ]*\+? ?[^\W\d]*|true|y|yes|있음|예)$"
+_NO = r"(?i)^(-.*|0*[.,]?0+(e\+\d+| ?[^\W\d]*)|false|no?|none|없음|아니오)$"
+_YES = r"(?i)^([<>]?=? ?[\d.,' ]*[1-9][\d.,' ]*(e\+\d+|\+? ?[^\W\d]*)|true|y|yes|있음|예)$"
 
 _IN, _OUT, _BLANK, _UNREADABLE = range(4)
 
@@ -118,7 +119,7 @@ def _stock_columns(table: pa.Table) -> dict[str, Ints]:
 
 def _verdict(cell: str, is_lack: bool) -> int:
     """Under a name such as 'Out of stock', yes and no change places, and a blank is a no."""
-    if not (cell := cell.strip()):
+    if not (cell := unicodedata.normalize("NFKC", cell).strip()):
         return _IN if is_lack else _BLANK
     yes, no = (_OUT, _IN) if is_lack else (_IN, _OUT)
     meanings = (_SOLD_OUT, _OUT), (_ON_SALE, _IN), (_NO, no), (_YES, yes)

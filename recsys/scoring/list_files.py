@@ -29,6 +29,7 @@ type ListsLike = TableLike | Lists | Mapping[Any, Any]
 
 EVERY_TARGET = -1
 _ROW_NAME = rf"(?is)^(?P<query>.+)_(?P<target>{'|'.join(TARGETS)})$"
+_DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d\d?|\d{4,}))$"  # Unlike 1,200.
 _LISTS_OF_TEXT = pa.list_(pa.string())
 
 
@@ -164,8 +165,11 @@ def _from_long_table(table: pa.Table, query: str, name: str) -> ListRows:
 def _ranks(table: pa.Table, name: str) -> Floats | None:
     for heading, sign in (("rank", 1), ("position", 1), ("score", -1)):
         if found := find_column(table.column_names, heading):
+            cells = table[found].combine_chunks()
+            if matches(cells, _DECIMAL_COMMA).any() and not matches(cells, r"\.").any():
+                cells = pc.replace_substring(cells, ",", ".")
             try:
-                return sign * np.asarray(table[found].cast(pa.float64()).fill_null(np.nan))
+                return sign * np.asarray(cells.cast(pa.float64()).fill_null(np.nan))
             except pa.ArrowInvalid:
                 raise RecsysError(f"The column {found} of {name} must hold numbers.") from None
     return None

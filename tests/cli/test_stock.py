@@ -42,6 +42,8 @@ def shop(tmp_path, monkeypatch, cli):
         ("Sold out", "yes", "", "'Sold out'"),
         ("품절여부", "품절", "N", "'품절여부'"),
         ("Units left", "0.0", "1 200", "'Units left'"),
+        ("Stock", "0.00E+00", "1.20E+03", "'Stock'"),
+        ("Stock", "\uff10", "1\u202f200", "'Stock'"),
         ("SOH", "-1", "10+", "'SOH'"),
         ("판매상태", "품절", "판매중", "'판매상태'"),
         ("State", "Sold out", "Active", "'State'"),

@@ -8,6 +8,7 @@ import pytest
 
 import recsys
 from recsys import Goal, RecsysError
+from recsys.scoring.list_files import read_list_rows
 
 GOALS = [
     Goal(),
@@ -208,3 +209,8 @@ def test_lists_from_the_whole_log_are_called_out_beside_the_verdict(shop, lists)
     later = min(set(shop.to_frame()["item"]) - set(train.to_frame()["item"]))
     knowing = {session: [later, *items] for session, items in lists.to_dict().items()}
     assert "(items 1)" in recsys.evaluate_lists(shop, knowing).warning
+
+
+def test_scores_may_have_decimal_commas(tmp_path):
+    (path := tmp_path / "lists.csv").write_text("session;item;score\n1;a;0,5\n1;b;1,200\n1;c;2\n")
+    assert read_list_rows(path, "session").cells.to_pylist() == [["c", "b", "a"]]

@@ -7,6 +7,9 @@ import numpy as np
 from recsys.core.arrays import Array
 from recsys.core.compiled import lean_kernel
 from recsys.core.ranking import key_score, key_tie, rank_key, select_top
+from recsys.core.vectors import prefetch
+
+_AHEAD = 24
 
 type _Arrays = tuple[Array, ...]
 
@@ -54,6 +57,9 @@ def _top_products(
             start, weight = right.starts[left.column[entry]], left.value[entry]
             length = min(right.starts[left.column[entry] + 1] - start, budget)
             for at in range(start, start + length):
+                ahead = right.column[np.uint64(min(at + _AHEAD, start + length - 1))]
+                prefetch(sums, 2 * ahead)
+                prefetch(cut.scale, ahead)
                 column = touched[count] = np.uint32(right.column[np.uint64(at)])
                 count += sums[column, 1] == 0
                 sums[column, 0] += weight * right.value[np.uint64(at)]
@@ -87,6 +93,12 @@ def _dot_products(rows: SparseRows, first: int, others: Array, own: Array, dots:
         entries = range(rows.starts[first + at], rows.starts[first + at + 1])
         for entry in entries:
             own[rows.column[entry]] = rows.value[entry]
+        for place in range(others.shape[1]):
+            prefetch(rows.starts, max(0, others[at, place]))
+        for place in range(others.shape[1]):
+            start = rows.starts[max(0, others[at, place])]
+            prefetch(rows.column, start)
+            prefetch(rows.value, start)
         for place in range(others.shape[1]):
             other = others[at, place]
             if other >= 0:
