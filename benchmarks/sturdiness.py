@@ -10,7 +10,7 @@ from benchmarks.logs import csv_files
 from benchmarks.measuring import RECSYS, process
 from benchmarks.pages import move, rest
 from recsys.core.memory import format_bytes
-from tests.driving import chromium, download, go_to, new_page, serving, slider, upload
+from tests.driving import chromium, download, go_to, new_page, open_view, serving, slider, upload
 
 
 def run(seed):
@@ -39,7 +39,8 @@ def crowd(server, logs):
             go_to(page, "What to show")
             for _ in range(1 + number):
                 move(page, "Click weight", "ArrowRight")
-            go_to(page, "Export")
+            go_to(page, "Take it away")
+            open_view(page, "Lists", "Kaggle submission")
             button = page.get_by_role("button", name="Download submission")
             button.wait_for()
             rest(page)

@@ -107,7 +107,7 @@ def finish(page):
     for _ in range(2):
         page.wait_for_timeout(700)  # Longer work shows its progress by then.
         expect(page.get_by_test_id("stProgress")).to_have_count(0, timeout=600_000)
-    settle(page)
+        settle(page)
 
 
 def scrolls_sideways(page):
@@ -152,7 +152,7 @@ def upload(page, server, *files):
     open_view(page, "Import")
     page.locator("input[type=file]").set_input_files(files)
     page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
-    page.get_by_role("heading", level=1, name=TITLES["home"]).wait_for()
+    page.get_by_role("button", name="Load your own file").wait_for()
     settle(page)
 
 

@@ -8,9 +8,19 @@ import pytest
 from playwright.sync_api import expect
 
 import recsys
-from tests.driving import PROGRAM, ROOT, download, serving, settle, slide, slider, upload
+from tests.driving import (
+    PROGRAM,
+    ROOT,
+    download,
+    every_view,
+    finish,
+    open_view,
+    serving,
+    slide,
+    slider,
+    upload,
+)
 from tests.logs import frame_of
-from tests.pages.test_recipes import VIEWS
 
 TRAPS = ["![](/trap)", "<img src=/trap>", "[a](/trap)", "<a href=/trap>a</a>", "=1+1'; --\"../"]
 PASSWORD = "correct horse"
@@ -35,17 +45,12 @@ def test_markup_stays_text_on_every_page_and_in_the_report(page, server, tmp_pat
     page.on("request", lambda request: request.url.endswith("/trap") and sprung.append(request))
     upload(page, server, hostile_log(tmp_path / "<img src=trap> ![](trap) '.csv"))
     address = page.url.partition("?")[2]
-    views = {"": [""], "fm": ["Columns", "Weights", "Map", "Top items", "Explain"], **VIEWS}
-    for name, names in views.items():
-        page.goto(f"{server.url}/{name}?{address}")
-        for view in names:
-            if view:
-                page.get_by_test_id("stMain").get_by_role("radio", name=view).first.click()
-            settle(page)
-            expect(page.get_by_test_id("stProgress")).to_have_count(0)
-            settle(page)
-            check()
+    for _ in every_view(page, server, address):
+        finish(page)
+        check()
 
+    open_view(page, "Report")
+    finish(page)
     report = tmp_path / "report.html"
     report.write_bytes(download(page, page.get_by_role("button", name="Download report")))
     page.context.set_offline(True)

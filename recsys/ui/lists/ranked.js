@@ -6,10 +6,13 @@ const make = (tag, className, ...children) => {
 };
 
 export default function ({ data, parentElement, setTriggerValue }) {
+  const every = data.places.flatMap((place) => place.items);
+  const namesakes = Map.groupBy(every, ([, name]) => name);
   const item = ([id, name]) => {
     if (!id) return name;
+    const isShared = namesakes.get(name).some(([other]) => other !== id);
     // A link, since a button's text cannot flow on from the line before.
-    const link = make("a", "", name);
+    const link = make("a", "", isShared ? `${name} · ${id}` : name);
     Object.assign(link, { href: `?item=${encodeURIComponent(id)}`, title: id });
     link.onclick = (event) => {
       event.preventDefault();

@@ -11,13 +11,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.arrays import Floats, Ints
-from recsys.core.progress import Progress
 from recsys.data.ids import codes_in
 from recsys.data.log import EventLog
 from recsys.recommend.learning import rows_of, sampled
 from recsys.recommend.scorers.shortfalls import NothingToCount
 from recsys.recommend.settings import Recipe
-from recsys.sources.base import ItemSource
 from recsys.sources.covisit import associations, tables
 from recsys.sources.covisit.associations import Measure
 from recsys.sources.covisit.matrix import chunk_count
@@ -37,15 +35,6 @@ from recsys.workspace.datasets import Dataset
 _ORDERS = ("weight", *associations.MEASURES)
 _HEIGHT, _RULES_SHOWN = 420, 40
 _QUICK_TO_SCAN = 2_000_000  # Events. In a longer log, counting would slow every look-up.
-
-
-def built_matrix(
-    dataset: Dataset, recipe: Recipe, source: ItemSource, purpose: str = "matrix"
-) -> NeighbourMatrix:
-    def build(progress: Progress) -> NeighbourMatrix:
-        return source.fit(sampled(dataset.log, recipe), recipe, progress)
-
-    return computed(purpose, (dataset.id, recipe, source), build)
 
 
 def show_neighbours(dataset: Dataset, recipe: Recipe) -> None:

@@ -36,7 +36,10 @@ _MEANINGS = (
 def show_customer(dataset: Dataset, recipe: Recipe) -> None:
     log, goal = dataset.log, goal_for("users")
     if log.users is None or not (log.session_users >= 0).any():
-        halt("This log names no customers: import it again, and choose their column as **User**.")
+        halt(
+            "This log names no customers. If its file does, import it again and "
+            "choose their column as **User**."
+        )
     sidebar.recipe_controls(dataset, goal=goal)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         user = pickers.linked_id(_customer_ids(log), "customer")
