@@ -35,6 +35,13 @@ def run(seed):
     # Its students and lecturers are numbered, and the peers would be told so too.
     lectures = r_table("lme4/InstEval").rename(columns={"s": "student_id", "d": "lecturer_id"})
     yield compare("InstEval (unseen)", lectures, "y", seed)
+    telco = r_table("modeldata/wa_churn")
+    yield compare("Telco (unseen)", telco.assign(churn=telco["churn"] == "Yes"), "churn", seed)
+    wages = r_table("AER/CPS1988")
+    yield compare("Log wages (unseen)", wages.assign(wage=np.log(wages["wage"])), "wage", seed)
+    exams = r_table("mlmRev/Chem97").drop(columns="student")
+    exams = exams.rename(columns={"lea": "authority_id", "school": "school_id"})
+    yield compare("Chem97 (unseen)", exams, "score", seed)
 
 
 def compare(name, table, label, seed, is_held=None):

@@ -18,6 +18,7 @@ _NEEDS = frozendict(
     submit=_FITTING,
     fit=_FITTING,
     recommend=_FITTING,
+    train=(),
     **{"import": ()},
 )
 """The commands that use no DataFrame, and what each imports while it reads."""

@@ -14,7 +14,7 @@ from recsys.core.threads import mapped_ahead
 from recsys.data.catalogue import Catalogue, merged_users
 from recsys.data.cells import is_digits, text
 from recsys.data.ids import codes_in, recoded, united
-from recsys.data.log import NEVER, EventLog, LazyColumn, cells_at, count_codes, rows_at
+from recsys.data.log import NEVER, ChosenCells, EventLog, LazyColumn, count_codes, rows_at
 lazy from recsys.data.sorting import sort_events
 
 _BLOCK = 1 << 20
@@ -55,7 +55,7 @@ def assemble(
         order = sort_events(session, time, offsets_of(lengths), item, type)
         user = None if user is None else user[order]
         returned = None if returned is None else returned[order]
-        columns = {name: partial(cells_at, column, order) for name, column in columns.items()}
+        columns = {name: ChosenCells(column, order) for name, column in columns.items()}
         rows = rows and partial(rows_at, rows, order)
     if not lengths.all():
         session_ids, lengths = session_ids.filter(lengths > 0), lengths[lengths > 0]

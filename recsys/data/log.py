@@ -286,16 +286,35 @@ class EventLog:
             user=None if self.user is None else self.user[events],
             returned=None if self.returned is None else self.returned[events],
             session_ids=session_ids.filter(lengths > 0),
-            event_columns={n: partial(cells_at, c, events) for n, c in self.event_columns.items()},
+            event_columns={n: ChosenCells(c, events) for n, c in self.event_columns.items()},
             empty_sessions=None,
             rows=self.rows and partial(rows_at, self.rows, events),
         )
 
 
-def cells_at(column: LazyColumn, events: _Chosen) -> pa.Array:
-    if isinstance(events, slice):
-        return column()[events]
-    return column().filter(events) if events.dtype == np.bool_ else column().take(events)
+@dataclass(frozen=True, eq=False)
+class ChosenCells:
+    """A `LazyColumn` of some events of another."""
+
+    column: LazyColumn
+    events: _Chosen
+
+    def __call__(self) -> pa.Array:
+        whole, events = self.column(), self.events
+        if isinstance(events, slice):
+            return whole[events]
+        return whole.filter(events) if events.dtype == np.bool_ else whole.take(events)
+
+    def at(self, rows: Ints) -> pa.Array:
+        if isinstance(events := self.events, slice):
+            return self().take(rows)
+        positions = np.flatnonzero(events) if events.dtype == np.bool_ else events
+        return cells_in(self.column, positions[rows])
+
+
+def cells_in(column: LazyColumn, rows: Ints) -> pa.Array:
+    """A few cells. A column that has `at` gives them without the work on all the others."""
+    return column.at(rows) if hasattr(column, "at") else column().take(rows)
 
 
 def rows_at(rows: Callable[[], Ints], events: _Chosen) -> Ints:

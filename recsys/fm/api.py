@@ -3,20 +3,27 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
 
 from recsys.core.errors import Cancelled
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import Background
+from recsys.data.catalogue import Catalogue
 from recsys.fm.baselines import boosted_scores, booster_for, linear_scores, main_column
 from recsys.fm.continuing import examples_for, first_fit, refit
+from recsys.fm.features.encoder import Encoder
 from recsys.fm.gaps import with_gaps_filled
+from recsys.fm.inputs.lazy_table import ITEM_FIELDS
 from recsys.fm.inputs.tables import FmData, labelled
 from recsys.fm.loading import load_fm
 from recsys.fm.model import FmModel
 from recsys.fm.preparing.examples import Examples
 from recsys.fm.report import FmReport
 from recsys.fm.settings import FmSettings, Training
-from recsys.fm.solvers.fitting import fit_parameters
+from recsys.fm.solvers.base import Fit
+from recsys.fm.solvers.fitting import fit_parameters, settled
 from recsys.fm.solvers.stopping import Brake
 from recsys.ingest.inputs import TableLike
 from recsys.ingest.settings import Reading
@@ -75,31 +82,12 @@ def train_on(
     objective, rows, encoder = examples.objective, examples.training, examples.encoder
     first, may_have_seen = first_fit(start, examples) if start else (None, False)
     brake, training = Brake(progress, training.stopped_after), training.replace(stopped_after=None)
-    done = {}
-    with Background() as jobs:
-        # The longest of the jobs, and the only one that needs nothing of the model.
-        if training.baselines and (lightgbm := booster_for(objective)):
-            jobs.start("lightgbm", partial(boosted_scores, lightgbm, examples))
-        watched = examples.validation
-        fit = fit_parameters(objective, rows, watched, training, brake, first, brake.is_on)
-        fit = replace(fit, parameters=with_gaps_filled(fit.parameters, encoder, rows.counts))
-        if not brake.is_on():
-            if training.refit:
-                epoch = first.epoch if first else 0
-                jobs.start("whole", partial(refit, examples, fit, epoch, start))
-            if training.baselines:
-                jobs.start("main_column", partial(main_column, examples, fit))
-            if training.baselines and fit.rank:
-                jobs.start("linear", partial(linear_scores, examples, fit.training))
-            try:
-                done = jobs.results("Training on every row, and the baselines", progress)
-            except Cancelled:
-                brake.is_cancelled = True
+    fit, done = _fit_and_more(examples, training, brake, start, first)
 
     saved, checkpoint = fit, None
     if whole := done.get("whole"):
         encoder, rows = examples.whole
-        parameters = with_gaps_filled(whole.parameters, encoder, rows.counts)
+        parameters = with_gaps_filled(whole.parameters, encoder, rows)
         saved = replace(whole, parameters=parameters, curve=fit.curve, epoch=fit.epoch)
         checkpoint = replace(fit, draws=fit.draws[-1:])
     scores = {"model": fit.parameters.score(examples.judged)}
@@ -130,7 +118,47 @@ def train_on(
         else (),
     )
     reading, saved = examples.labelled.source.reading, replace(saved, training=fit.training)
-    model = FmModel(settings, reading, encoder, saved, checkpoint, rows.counts, report)
+    items = _named_items(encoder, examples.labelled.source.items, start and start.items)
+    counts = encoder.counts(rows)
+    model = FmModel(settings, reading, encoder, saved, checkpoint, counts, report, items)
     if brake.is_cancelled:
         raise Stopped(model)
     return model
+
+
+def _fit_and_more(
+    examples: Examples, training: Training, brake: Brake, start: FmModel | None, first: Fit | None
+) -> tuple[Fit, dict[str, Any]]:
+    """The model that is judged; and, unless it is stopped, its baselines and its refit."""
+    objective, rows, watched = examples.objective, examples.training, examples.validation
+    likely = settled(training, objective, rows, first)
+    # A sampler leaves the validation rows nothing to choose, so its refit need not wait.
+    is_foreseen = training.refit and not start and likely.optimiser == "gibbs"
+    with Background() as jobs:
+        if training.baselines and (lightgbm := booster_for(objective)):
+            jobs.start("lightgbm", partial(boosted_scores, lightgbm, examples))
+        if is_foreseen:
+            jobs.start("whole", partial(fit_parameters, objective, examples.whole[1], None, likely))
+        fit = fit_parameters(objective, rows, watched, training, brake, first, brake.is_on)
+        filled = with_gaps_filled(fit.parameters, examples.encoder, rows)
+        fit = replace(fit, parameters=filled)
+        if brake.is_on():
+            return fit, {}
+        if training.refit and not (is_foreseen and fit.draws):
+            jobs.start("whole", partial(refit, examples, fit, first.epoch if first else 0, start))
+        if training.baselines:
+            jobs.start("main_column", partial(main_column, examples, fit))
+        if training.baselines and fit.rank:
+            jobs.start("linear", partial(linear_scores, examples, fit.training))
+        try:
+            return fit, jobs.results("Training on every row, and the baselines", brake.progress)
+        except Cancelled:
+            brake.is_cancelled = True
+            return fit, {}
+
+
+def _named_items(encoder: Encoder, *catalogues: Catalogue | None) -> Catalogue | None:
+    """Only names, and only of the items that have a feature: a model may be shared."""
+    ids = [field.labels() for field in encoder.fields if field.name in ITEM_FIELDS]
+    known = [Catalogue(c.ids, c.names) for c in catalogues if c and c.names is not None]
+    return Catalogue.described(pa.concat_arrays(ids).unique(), known) if ids and known else None

@@ -45,7 +45,7 @@ def linear_scores(examples: Examples, training: Training, progress: Progress) ->
     def scores() -> Floats:
         rows = examples.training
         fit = fit_parameters(examples.objective, rows, examples.validation, linear, progress)
-        filled = with_gaps_filled(fit.parameters, examples.encoder, rows.counts)
+        filled = with_gaps_filled(fit.parameters, examples.encoder, rows)
         return filled.score(examples.judged)
 
     return examples.memo.get(linear, scores)

@@ -44,7 +44,7 @@ def learned_from(model: FmModel, examples: Examples) -> bool:
         was.fingerprint in (None, now.fingerprint)
         and (was.label, was.time_zone) == (now.label, now.time_zone)
         and was.positive_rows.get("training") == now.positive_rows.get("training")
-        and np.array_equal(model.counts, rows.counts)
+        and np.array_equal(model.counts, encoder.counts(rows))
         and model.encoder.has_features_of(encoder)
     )
 

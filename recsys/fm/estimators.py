@@ -213,7 +213,7 @@ class _FrameEncoder:
         return self.encoder.encode(dict(zip(self.encoder.names, _columns(frame), strict=True)))
 
     def finished(self, fit: Fit, rows: EncodedRows) -> Fit:
-        return replace(fit, parameters=with_gaps_filled(fit.parameters, self.encoder, rows.counts))
+        return replace(fit, parameters=with_gaps_filled(fit.parameters, self.encoder, rows))
 
 
 class _MatrixEncoder:

@@ -6,13 +6,14 @@ from recsys.core.arrays import Ints
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.features.fields import MISSING, OTHER, Scale
 from recsys.fm.parameters import Parameters
+from recsys.fm.rows import EncodedRows
 
 _TOO_FEW_ROWS, _TOO_SMALL_A_SHARE = 10, 0.01
 
 
-def with_gaps_filled(parameters: Parameters, encoder: Encoder, counts: Ints) -> Parameters:
+def with_gaps_filled(parameters: Parameters, encoder: Encoder, rows: EncodedRows) -> Parameters:
     """Left at zero, a blank would lie anywhere: only differences within a field mean anything."""
-    filled = parameters.copy()
+    filled, counts = parameters.copy(), encoder.counts(rows)
     for field in encoder.fields:
         if not isinstance(field, Scale):  # Whose zero is its average.
             span = encoder.span(field.name)

@@ -7,6 +7,8 @@ import numpy as np
 
 from recsys.core.arrays import Ints
 from recsys.core.files import damage_as, expect, expect_array
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import unpack
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.features.fields import AnyField, Bins, Categories
 from recsys.fm.features.lists import SEPARATORS, ValueLists
@@ -37,7 +39,11 @@ def load_fm(path: str | Path) -> FmModel:
         if f"{CHECKPOINT}weights" in arrays:
             checkpoint = Fit.from_stored(arrays, report.training, CHECKPOINT, **reached)
         expect(len(fit.parameters.weights) == encoder.n_features)
-    return FmModel(settings, reading, encoder, fit, checkpoint, arrays["counts"], report)
+        items = None
+        if "item_names" in arrays:
+            items = Catalogue(unpack(arrays["item_ids"]), unpack(arrays["item_names"]))
+            items.check()
+    return FmModel(settings, reading, encoder, fit, checkpoint, arrays["counts"], report, items)
 
 
 def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
@@ -53,7 +59,7 @@ def _check_fields(encoder: Encoder, counts: Ints, report: FmReport) -> None:
     expect_array(counts, np.int64, [encoder.n_features], low=0)
     totals = np.add.reduceat(counts, encoder.offsets[:-1])
     for field, total in zip(encoder.fields, totals, strict=True):
-        has_one_each = type(field) in (Categories, Bins)
+        has_one_each = type(field) is Categories or (isinstance(field, Bins) and not field.knots)
         expect(total == report.learned_rows if has_one_each else total > 0)
 
 
@@ -87,7 +93,10 @@ def _is_sound(field: AnyField) -> bool:
         is_count = type(field.n_common) is int and 0 <= field.n_common <= len(field.seen)
         return is_count and not field.seen.null_count
     if isinstance(field, Bins):
-        numbers, is_usable = field.edges, field.edges == sorted(field.edges)
+        numbers, knots = field.edges, field.knots or []
+        is_usable = numbers == sorted(numbers) and knots == sorted(set(knots))
+        is_usable &= not knots or len(knots) == len(numbers) + 1 > 1
+        numbers = numbers + knots
     else:
         numbers, is_usable = [field.mean, field.deviation], field.deviation > 0
     return is_usable and field.mark in (".", ",") and all(map(math.isfinite, numbers))

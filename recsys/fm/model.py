@@ -14,6 +14,8 @@ from recsys.core.files import StoredFormat
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, silent
 from recsys.core.threads import in_threads
+from recsys.data.catalogue import Catalogue
+from recsys.data.ids import pack
 from recsys.data.log import USER, EventLog
 from recsys.fm.features.encoder import Encoder
 from recsys.fm.inputs.columns import Column
@@ -48,6 +50,7 @@ class FmModel:
     checkpoint: Fit | None  # The one that was judged, if `fit` learned from every row.
     counts: Ints  # the rows of `fit`, per feature
     report: FmReport
+    items: Catalogue | None = None  # The names of the items that it knows, if they have any.
 
     def __repr__(self) -> str:
         return f"<FmModel: {self.encoder.n_features:,} features, {self.report.headline}>"
@@ -236,6 +239,8 @@ class FmModel:
         arrays |= self.fit.stored("") | (
             self.checkpoint.stored(CHECKPOINT) if self.checkpoint else {}
         )
+        if self.items and self.items.names is not None:
+            arrays |= {"item_ids": pack(self.items.ids), "item_names": pack(self.items.names)}
         header = {
             "settings": self.settings.model_dump(mode="json"),
             "reading": self.reading and self.reading.model_dump(mode="json", exclude_none=True),

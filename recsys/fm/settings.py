@@ -106,9 +106,10 @@ class Features(Settings):
     columns: Annotated[tuple[str, ...] | None, CliFlag("COLUMN", "feature")] = Field(
         None, min_length=1, title="Features", description="The columns that the model learns from."
     )
-    numbers: Annotated[Literal["binned", "scaled"], CliFlag()] = Field(
-        "binned",
-        description="Binned numbers can have any shape of effect; scaled ones a straight line.",
+    numbers: Annotated[Literal["smooth", "binned", "scaled"], CliFlag()] = Field(
+        "smooth",
+        description="A number's effect is a curve through its bins, a step for each, or a "
+        "straight line.",
     )
     bins: Annotated[int | None, CliFlag()] = Field(
         None,

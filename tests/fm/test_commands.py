@@ -82,3 +82,17 @@ def test_a_mistake_is_explained_and_writes_nothing(run, interaction, tmp_path, a
     interaction.to_csv("t.csv", index=False)
     assert message in run(arguments)
     assert not list(tmp_path.glob("m*"))
+
+
+def test_the_tables_of_a_saved_model_name_its_items(run, events):
+    events.assign(product_name="Mug " + events["sku"].astype(str)).to_csv("log.csv", index=False)
+    run("train log.csv --feature item --feature 'earlier items' --feature device --epochs 2 -o m")
+    run("factors m -o factors.csv")
+    weights = pd.DataFrame(run("weights m --json")["weights"])
+    for table in (weights, pd.read_csv("factors.csv")):
+        is_item = table["value"].str.isdigit()
+        assert is_item.sum() == 40
+        assert table["name"][is_item].tolist() == ("Mug " + table["value"][is_item]).tolist()
+        assert table["name"][~is_item].isna().all()
+    parts = {part["part"]: part["value"] for part in run("explain m log.csv --json")["parts"]}
+    assert parts["item"] == "Mug {0} · {0}".format(events["sku"][0])

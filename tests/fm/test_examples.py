@@ -160,7 +160,7 @@ LEAKS = {
 }
 
 
-@pytest.mark.parametrize("numbers", ["binned", "scaled"])
+@pytest.mark.parametrize("numbers", ["smooth", "binned", "scaled"])
 @pytest.mark.parametrize("positives", [["order"], ["order", "cart"], ["cart"]])
 @pytest.mark.parametrize("leak", LEAKS)
 def test_a_column_that_gives_the_label_away_is_left_out(shop, leak, positives, numbers):

@@ -16,6 +16,7 @@ from recsys.fm.settings import Features
 
 texts = st.lists(st.sampled_from(["a", "b", "c", "007", "7", "한글", "", None]), min_size=1)
 random = np.random.default_rng(0)
+STEPS = {"numbers": "binned", "bins": 5}
 
 
 def fitted(values, name="x", session=None, **features):
@@ -56,13 +57,22 @@ def test_repeats_and_gaps_in_a_dictionary_are_merged():
 
 def test_bins_are_of_equal_size():
     numbers = random.lognormal(size=1000)
-    assert pd.Series(labels_of(fitted(numbers, bins=5), numbers)).value_counts().eq(200).all()
+    assert pd.Series(labels_of(fitted(numbers, **STEPS), numbers)).value_counts().eq(200).all()
 
 
 def test_a_common_zero_does_not_use_up_the_bins():
     numbers = np.concatenate([np.zeros(900), np.arange(1, 101) / 2])
-    counts = pd.Series(labels_of(fitted(numbers, bins=5), numbers)).value_counts()
+    counts = pd.Series(labels_of(fitted(numbers, **STEPS), numbers)).value_counts()
     assert counts.tolist() == [900, 25, 25, 25, 25]
+
+
+def test_a_smooth_number_is_shared_between_two_bins_so_that_it_can_be_read_back():
+    encoder = fitted(np.arange(1, 1001) / 2, bins=5)
+    assert (knots := encoder.fields[0].knots) == [5, 150, 250, 350, 495]
+    rows = encoder.encode({"x": Column.of_text(["-3", "5", "77.7", "250", "494", "1e9", None])})
+    shares = rows.to_sparse().toarray()
+    assert shares.sum(axis=1) == pytest.approx(1)
+    assert shares @ [-1, -2, *knots] == pytest.approx([5, 5, 77.7, 250, 494, 495, -1])
 
 
 def test_numbers_outside_the_training_range_or_unreadable_still_encode():

@@ -75,7 +75,8 @@ def test_it_says_whom_the_model_beats_and_which_column_carries_it():
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.random((4000, 2)), columns=["wave", "other"])
     rows["y"] = random.random(4000) < 0.5 + 0.45 * np.sin(30 * rows["wave"])  # Finer than the bins.
-    report = recsys.train_fm(rows, {"task": {"label": "y"}, "training": {"epochs": 8}}).report
+    coarse = {"task": {"label": "y"}, "features": {"bins": 2}, "training": {"epochs": 8}}
+    report = recsys.train_fm(rows, coarse).report
     assert any(line.startswith("The FM loses to LightGBM") for line in report.findings)
     assert any("does not clearly beat the linear" in line for line in report.findings)
 

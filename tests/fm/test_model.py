@@ -31,7 +31,7 @@ def test_a_pure_interaction_is_found_where_a_linear_model_finds_nothing(interact
     assert model.report.linear == linear.report.model
 
 
-@pytest.mark.parametrize("numbers", ["binned", "scaled"])
+@pytest.mark.parametrize("numbers", ["smooth", "binned", "scaled"])
 def test_an_interaction_of_numbers_is_found(numbers):
     table = pd.DataFrame(np.random.default_rng(0).normal(500, 99, (4000, 3)), columns=[*"abc"])
     table["y"] = (table["a"] > 500) == (table["b"] > 500)
@@ -80,7 +80,7 @@ def test_a_table_without_one_of_the_models_columns_is_explained(interaction):
         train_fm(interaction, BY_Y).predict(interaction.drop(columns="b"))
 
 
-@pytest.mark.parametrize("numbers", ["binned", "scaled"])
+@pytest.mark.parametrize("numbers", ["smooth", "binned", "scaled"])
 def test_a_loaded_model_predicts_and_saves_the_same(shop, numbers, tmp_path):
     model = train_fm(
         shop, FmSettings(features=Features(numbers=numbers), training=Training(epochs=2))

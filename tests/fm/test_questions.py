@@ -6,6 +6,7 @@ import pytest
 
 import recsys
 from recsys.fm.explanations.items import ItemSpace
+from recsys.fm.inputs.history import session_history
 from recsys.fm.inputs.lazy_table import log_source
 from recsys.fm.inputs.questions import asked
 from recsys.fm.objectives.ranking import Ranking
@@ -146,6 +147,15 @@ def baskets():
     orders = np.arange(1500).repeat(4)
     rows = {"session": orders, "item": np.ravel(items), "ts": 1_700_000_000 + 600 * orders}
     return recsys.read_log(pd.DataFrame(rows).assign(type="order"))
+
+
+def test_no_item_of_a_set_is_the_previous_one():
+    times = 1_700_000_000 + np.array([0, 1, 2, 2, 3, 4, 4])
+    log = recsys.read_log(
+        pd.DataFrame({"session": [1] * 6 + [2], "item": [*"abcdefg"], "ts": times})
+    )
+    previous = session_history(log, "previous item").text().to_pylist()
+    assert previous in ([None, "a", *pair, None, "e", None] for pair in (("b", None), (None, "b")))
 
 
 def test_ranking_finds_what_goes_together_in_a_log_of_one_event_type(baskets):

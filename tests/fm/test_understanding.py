@@ -25,7 +25,9 @@ def scores_of(model, rows):
     return np.log(chances / (1 - chances))
 
 
-@pytest.fixture(scope="module", params=[("binned", 20), ("scaled", 3), ("binned", 0)], ids=str)
+@pytest.fixture(
+    scope="module", params=[("binned", 20), ("scaled", 3), ("smooth", 3), ("binned", 0)], ids=str
+)
 def space(request, shop):
     numbers, factors = request.param
     training = Training(factors=factors, epochs=5)

@@ -5,9 +5,13 @@ from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.core.arrays import Floats
+from recsys.data.ids import codes_in, nullable
 from recsys.fm.features.fields import FIRST, Scale
+from recsys.fm.inputs.history import ITEM_LISTS
+from recsys.fm.inputs.lazy_table import ITEM_FIELDS
 from recsys.fm.model import FmModel
 
 
@@ -26,7 +30,7 @@ def weights_table(model: FmModel) -> pa.Table:
         if not isinstance(field, Scale):
             effects[span] -= shares[span] @ effects[span]
     table = _with(
-        model.encoder.labels(), rows=model.counts, weight=model.parameters.weights, effect=effects
+        _labels(model), rows=model.counts, weight=model.parameters.weights, effect=effects
     )
     order = np.argsort(-np.abs(model.parameters.weights), kind="stable")
     return table.take(order[model.counts[order] > 0])
@@ -35,8 +39,7 @@ def weights_table(model: FmModel) -> pa.Table:
 def factors_table(model: FmModel) -> pa.Table:
     """Every feature's weight and factors."""
     factors = {f"factor_{f + 1}": column for f, column in enumerate(model.parameters.factors.T)}
-    labels = model.encoder.labels()
-    return _with(labels, rows=model.counts, weight=model.parameters.weights, **factors)
+    return _with(_labels(model), rows=model.counts, weight=model.parameters.weights, **factors)
 
 
 def interaction_strengths(model: FmModel) -> Floats:
@@ -84,6 +87,29 @@ def contributions(
     parts.sort(key=lambda part: -abs(part[2]))
     columns = zip(("bias", "", float(parameters.bias[0])), *parts, strict=True)
     return pa.table(list(map(list, columns)), ["part", "value", "contribution"])
+
+
+def item_names(model: FmModel, row: Mapping[str, str | None]) -> dict[str, str]:
+    """For `contributions`: the items of a row, by the names that the model keeps."""
+    if not (items := model.items):
+        return {}
+
+    def labelled(ids: list[str]) -> str:
+        codes = zip(ids, items.codes(ids), strict=True)
+        return ", ".join(items.label(code) if code >= 0 else id_ for id_, code in codes)
+
+    cells = {name: cell for name in ITEM_FIELDS if (cell := row.get(name))}
+    return {n: labelled(c.split("|") if n in ITEM_LISTS else [c]) for n, c in cells.items()}
+
+
+def _labels(model: FmModel) -> pa.Table:
+    """Each feature's field and value, and its `name` if the model's items have names."""
+    labels = model.encoder.labels()
+    if not model.items or model.items.names is None:
+        return labels
+    codes = codes_in(model.items.ids, labels["value"].combine_chunks())
+    is_item = np.asarray(pc.is_in(labels["field"], pa.array(ITEM_FIELDS)))
+    return _with(labels, name=model.items.names.take(nullable(np.where(is_item, codes, -1))))
 
 
 def _shares(model: FmModel) -> Floats:

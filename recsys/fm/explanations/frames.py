@@ -7,7 +7,12 @@ lazy import pandas as pd
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
-from recsys.fm.explanations.effects import contributions, interaction_strengths, weights_table
+from recsys.fm.explanations.effects import (
+    contributions,
+    interaction_strengths,
+    item_names,
+    weights_table,
+)
 from recsys.fm.explanations.study import Method, study_features
 from recsys.fm.inputs.tables import FmData
 from recsys.fm.model import FmModel
@@ -63,7 +68,8 @@ def explain_fm(
     if not len(at := (scored.places == row).nonzero()[0]):
         raise RecsysError(f"That row has no prediction. There are {scored.n_rows:,} rows.")
     columns = model.columns_of(scored.source.take(at))
-    parts = contributions(model, {name: column.at(0) for name, column in columns.items()})
+    cells = {name: column.at(0) for name, column in columns.items()}
+    parts = contributions(model, cells, item_names(model, cells))
     frame: pd.DataFrame = parts.to_pandas()
     return frame
 

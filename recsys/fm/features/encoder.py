@@ -78,6 +78,17 @@ class Encoder:
     def encode_row(self, row: Mapping[str, str | None]) -> EncodedRows:
         return self.encode({name: Column.of_text([text]) for name, text in row.items()})
 
+    def counts(self, rows: EncodedRows) -> Ints:
+        """Rows per feature. A number that two bins share counts for its share in each."""
+        counts = rows.counts.copy()
+        for at, field in enumerate(self.fields):
+            if isinstance(field, Bins) and field.knots:
+                own, span = rows.keep_fields([at]), self.span(field.name)
+                assert own.values is not None
+                shares = np.bincount(own.features.ravel(), own.values.ravel(), span.stop)
+                counts[span] = shares[span].round()
+        return counts
+
     def gaps(self, columns: Mapping[str, Column]) -> dict[str, dict[str, int]]:
         """Per field, how many rows hold a value that training never saw, and how many none."""
         gaps = {}

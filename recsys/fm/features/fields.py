@@ -18,12 +18,13 @@ MISSING, OTHER, FIRST = range(3)
 """A field's slots: no value, the pool of rare and unseen values, then its own values."""
 
 _SHARED_LABELS = pa.array(["(missing)", "(rare or unseen)"])
+_TAIL = 0.01  # The share of rows beyond an outer knot, which all score alike.
 _WIDEST_SCORE = 5.0  # In standard deviations, so that one outlier cannot wreck training.
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """What a field makes of each of some texts: a slot, or for a list a row of slots."""
+    """What a field makes of each of some texts: a slot, or a row of slots."""
 
     slots: Ints
     unseen: Flags | None = None
@@ -85,6 +86,8 @@ class Bins:
     name: str
     edges: list[float]  # The least number of each bin but the first.
     mark: str = "."  # The decimal mark of the training rows.
+    # A number in each bin. One that lies between two of them is shared between their bins.
+    knots: list[float] | None = None
 
     @classmethod
     def fit(cls, name: str, numbers: Floats, counts: Ints, bins: int) -> Bins:
@@ -102,14 +105,33 @@ class Bins:
         starts_bin |= (sizes[1:] > full) | (sizes[:-1] > full)
         return cls(name, distinct[1:][starts_bin].tolist())
 
+    def smoothed(self, numbers: Floats, counts: Ints) -> Bins:
+        """With a knot at each bin's median, but for the outer two, which lie near the ends."""
+        is_known = (counts > 0) & ~np.isnan(numbers)
+        distinct, inverse = np.unique(numbers[is_known], return_inverse=True)
+        if not self.edges or len(distinct) == len(self.edges) + 1:
+            return self
+        below = np.append(0, np.bincount(inverse, counts[is_known]).cumsum())
+        bounds = below[[0, *distinct.searchsorted(self.edges), -1]]
+        middles, tail = (bounds[:-1] + bounds[1:]) / 2, _TAIL * below[-1]
+        middles[0], middles[-1] = min(middles[0], tail), max(middles[-1], below[-1] - tail)
+        return replace(self, knots=distinct[below.searchsorted(middles) - 1].tolist())
+
     @property
     def size(self) -> int:
         return FIRST + len(self.edges) + 1
 
     def encode(self, text: pa.Array) -> Encoded:
         numbers = parse_numbers(text, decimal_mark(text, self.mark))
-        slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
-        return Encoded(np.where(np.isnan(numbers), MISSING, slots))
+        is_missing = np.isnan(numbers)
+        if not self.knots:
+            slots = FIRST + np.searchsorted(self.edges, numbers, side="right")
+            return Encoded(np.where(is_missing, MISSING, slots))
+        places = np.where(is_missing, 0, np.interp(numbers, self.knots, range(len(self.knots))))
+        lower = np.minimum(places.astype(int), len(self.knots) - 2)
+        slots = np.where(is_missing, MISSING, FIRST + lower)[:, None] + [0, 1]
+        shares = np.column_stack([1 - (places - lower), places - lower])
+        return Encoded(slots, None, shares.astype(np.float32))
 
     def labels(self) -> pa.Array:
         edges = [f"{edge:,.6g}" for edge in self.edges]

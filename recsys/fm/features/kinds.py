@@ -39,7 +39,8 @@ def fit_field(name: str, column: Column, session: Ints | None, features: Feature
             if features.numbers == "scaled":
                 return replace(Scale.fit(name, numbers, counts), mark=mark)
             bins = features.bins or bins_for(len(column.codes))
-            return replace(Bins.fit(name, numbers, counts, bins), mark=mark)
+            field = replace(Bins.fit(name, numbers, counts, bins), mark=mark)
+            return field.smoothed(numbers, counts) if features.numbers == "smooth" else field
     return _categories(name, column, session, features)
 
 

@@ -51,15 +51,21 @@ class Timeline:
 def session_history(log: EventLog, name: str) -> Column:
     """One of `SESSION_HISTORY`, for each event."""
     order = tie_order(log)
-    places = np.argsort(order)
-    return listed_items(log, order, log.offsets[log.session], places, SESSION_HISTORY[name])
+    return _history(log, order, log.offsets[log.session], np.argsort(order), name)
 
 
 def final_history(log: EventLog, name: str) -> Column:
     """One of `SESSION_HISTORY`, for the event that would follow each session."""
-    return listed_items(
-        log, tie_order(log), log.offsets[:-1], log.offsets[1:], SESSION_HISTORY[name]
-    )
+    return _history(log, tie_order(log), log.offsets[:-1], log.offsets[1:], name)
+
+
+def _history(log: EventLog, order: Ints, starts: Ints, ends: Ints, name: str) -> Column:
+    """Events that share a time are a set, so none of them is the previous one."""
+    if name == PREVIOUS_ITEM:
+        is_tie = (np.diff(log.time) == 0) & (np.diff(log.session) == 0)
+        is_in_set = np.append(is_tie, False) | np.append(False, is_tie)
+        starts = np.where(is_in_set[ends - 1], ends, starts)
+    return listed_items(log, order, starts, ends, SESSION_HISTORY[name])
 
 
 def listed_items(log: EventLog, events: Ints, starts: Ints, ends: Ints, most: int) -> Column:

@@ -9,15 +9,18 @@ import pyarrow as pa
 
 from recsys.core.arrays import Ints, offsets_of
 from recsys.core.errors import RecsysError
-from recsys.data.log import EventLog
+from recsys.data.catalogue import Catalogue
+from recsys.data.cells import text
+from recsys.data.log import EventLog, cells_in
 from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND, TIME_PARTS, age_band, known_ages, time_part
-from recsys.fm.inputs.history import SESSION_HISTORY, session_history
+from recsys.fm.inputs.history import ITEM_LISTS, PREVIOUS_ITEM, SESSION_HISTORY, session_history
 from recsys.ingest.aliases import name_key
 from recsys.ingest.settings import Reading
 
 ITEM = "item"
+ITEM_FIELDS = (ITEM, PREVIOUS_ITEM, *ITEM_LISTS)
 EVENT_TYPE = "event type"
 TIME = "time"
 _LONG_CELL = 12  # Bytes, with the four of its offset.
@@ -39,6 +42,7 @@ class LazyTable:
     vouched: tuple[str, ...] = ()  # Those that were made here, of nothing personal or later.
     # For the columns that are costly to read whole: their cells in some rows.
     texts: Mapping[str, Callable[[Ints], pa.Array]] = frozendict()
+    items: Catalogue | None = None  # Of the log that the rows come from.
 
     @property
     def is_log(self) -> bool:
@@ -138,14 +142,14 @@ def texts_of(table: pa.Table) -> dict[str, Callable[[Ints], pa.Array]]:
 def log_source(log: EventLog) -> LazyTable:
     """One row per event."""
 
-    def coded(codes: Ints, text: pa.Array) -> Column:
-        return Column.of(pa.DictionaryArray.from_arrays(codes, text))
+    def coded(codes: Ints, values: pa.Array) -> Column:
+        return Column.of(pa.DictionaryArray.from_arrays(codes, values))
 
     def extra(name: str) -> Column:
         return Column.of(log.column(name))
 
     def cells(name: str, rows: Ints) -> pa.Array:
-        return log.event_columns[name]().take(rows)
+        return text(cells_in(log.event_columns[name], rows))
 
     readers: dict[str, Callable[[], Column]] = {
         EVENT_TYPE: partial(coded, log.type, pa.array(EVENT_TYPES)),
@@ -159,4 +163,5 @@ def log_source(log: EventLog) -> LazyTable:
     source = LazyTable(
         len(log), readers, time, log.session, log.time_zone, (), reading, log, history, history
     )
-    return replace(source, texts={name: partial(cells, name) for name in log.event_columns})
+    texts = {name: partial(cells, name) for name in log.event_columns}
+    return replace(source, texts=texts, items=log.catalogue)

@@ -136,7 +136,7 @@ def _customers(
     latest = everything.events, *everything.before(users, times), _LATEST_ITEMS
     readers[LATEST_ITEMS] = partial(listed_items, log, *latest)
     rows = LazyTable(len(users), readers, times, None, source.time_zone, reading=source.reading)
-    rows = replace(rows, optional=(USER, *TIME_PARTS), vouched=(LATEST_ITEMS,))
+    rows = replace(rows, optional=(USER, *TIME_PARTS), vouched=(LATEST_ITEMS,), items=source.items)
     return AskedRows(rows, users), np.full(len(users), 2) if is_now else answers * 1, numbers
 
 

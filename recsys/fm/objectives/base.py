@@ -55,6 +55,7 @@ class Objective(ABC):
     is_amount: ClassVar[bool] = True  # Whether a label is a number, and not one of two classes.
     is_pairwise: ClassVar[bool] = False  # Whether it learns from `EncodedRows` in pairs.
     boosting: ClassVar[str | None] = None  # LightGBM's name for it, if that is to be a baseline.
+    rate_scale: ClassVar[float] = 1  # Multiplies the learning rates that a solver tries.
     can_be_sampled: ClassVar[bool] = False  # Whether it has `as_gaussian`.
 
     @abstractmethod

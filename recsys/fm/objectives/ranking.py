@@ -33,6 +33,7 @@ class Ranking(Objective):
     column, prediction_title, prediction_format = "score", "Score", ".2f"
     sides = ("positive", "negative")
     is_amount, is_pairwise, boosting = False, True, "binary"
+    rate_scale = 4  # Each of a session's earlier items has only a share of a step.
 
     gradient = staticmethod(metrics.log_loss_slope)
     row_losses = staticmethod(metrics.row_losses)

@@ -17,6 +17,7 @@ from recsys.fm.features.encoder import Encoder
 from recsys.fm.features.fields import AnyField
 from recsys.fm.features.kinds import grown
 from recsys.fm.inputs.columns import Column
+from recsys.fm.inputs.derived import TIME_PARTS
 from recsys.fm.inputs.lazy_table import EVENT_TYPE, LazyTable
 from recsys.fm.inputs.tables import FmData, labelled
 from recsys.fm.objectives.base import Objective, objective_named
@@ -166,7 +167,7 @@ def prepare(
             )
             for field in encoder.fields
         ],
-        nested=nested_pairs(trained, encoder.names),
+        nested=nested_pairs(trained, encoder.fields),
         left_out={
             **(known[1].left_out if known else {}),
             label: "It is the label, which is never a feature.",
@@ -189,8 +190,11 @@ def prepare(
 
 
 def default_columns(source: LazyTable, task: Task) -> list[str]:
-    unused = {*source.keys, *(name for name in _DATES if name not in source.readers)}
-    unused |= set(() if objective_named(task.objective).is_pairwise else source.optional)
+    is_ranking = objective_named(task.objective).is_pairwise
+    # Given hours and weekdays, a ranking learns by heart what happened to sell in each.
+    times = TIME_PARTS if is_ranking else _DATES
+    unused = {*source.keys, *(name for name in times if name not in source.readers)}
+    unused |= set(() if is_ranking else source.optional)
     return [name for name in source.names if name not in unused]
 
 

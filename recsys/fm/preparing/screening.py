@@ -1,6 +1,6 @@
 """Fit a field to each column, and leave out those that leak or teach nothing."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -122,12 +122,13 @@ def _uselessness(field: AnyField, column: Column) -> str | None:
     return None
 
 
-def nested_pairs(rows: EncodedRows, names: list[str]) -> list[tuple[str, str]]:
+def nested_pairs(rows: EncodedRows, fields: Sequence[AnyField]) -> list[tuple[str, str]]:
     """The pairs of fields of which the first decides the second."""
-    single = np.flatnonzero(np.bincount(rows.place_fields) == 1).tolist()
-    names, rows = [names[at] for at in single], replace(rows, is_paired=False)
-    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS)).keep_fields(single)
-    cells = sample.features if sample.values is None else sample.features + sample.values
+    single = [at for at, field in enumerate(fields) if not isinstance(field, ValueLists)]
+    names, rows = [fields[at].name for at in single], replace(rows, is_paired=False)
+    sample = rows.take(np.arange(0, len(rows), 1 + len(rows) // _SAMPLED_ROWS))
+    cells = sample.features if sample.values is None else sample.features + sample.values / 2
+    cells = cells[:, rows.place_fields.searchsorted(single)]
     pairs = []
     for name, column in zip(names, cells.T, strict=True):
         distinct, key = np.unique(column, return_inverse=True)

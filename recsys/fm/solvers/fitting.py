@@ -146,7 +146,10 @@ def _trials(
     if not (solver := solver_of(training)).trials:
         return [training.replace(learning_rate=None, factor_penalty=None)]
     noise = float(rows.labels.std()) / objective.unit(rows.labels, rows.weights)
-    options = [(rate, min(1, float(f"{share * noise:.2g}"))) for rate, share in solver.trials]
+    options = [
+        (rate * objective.rate_scale, min(1, float(f"{share * noise:.2g}")))
+        for rate, share in solver.trials
+    ]
     if start and start.training.optimiser == training.optimiser:
         options = [(start.training.learning_rate or 0, start.training.factor_penalty or 0)]
     given = training.model_dump(exclude_none=True)

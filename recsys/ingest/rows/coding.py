@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike
 
-from recsys.core.arrays import Array, Flags, Ints
+from recsys.core.arrays import Array, Flags, Ints, offsets_of
 from recsys.core.threads import mapped_ahead
 from recsys.data.cells import by_distinct, bytes_of, is_digits, text
 from recsys.data.ids import in_id_order
@@ -177,6 +177,17 @@ class TextColumn:
         if length > self._length:
             blank = pa.nulls(length - self._length, pa.dictionary(pa.int32(), pa.string()))
             self.add(TextBatch(blank, is_coded=True))
+
+    def at(self, rows: Ints) -> pa.Array:
+        """The text of a few rows, in any order."""
+        batches = self._batches
+        starts = offsets_of(np.array([len(batch) for batch in batches]))
+        owners, parts = starts.searchsorted(rows, "right") - 1, []
+        for number, batch in enumerate(batches):
+            own = rows[owners == number] - starts[number]
+            own = own if batch.kept is None else np.flatnonzero(batch.kept)[own]
+            parts.append(text(batch.cells.take(own)))
+        return pa.concat_arrays(parts).take(np.argsort(np.argsort(owners, stable=True)))
 
     def __call__(self) -> pa.DictionaryArray:
         if len(batches := self._batches) > 1 or not batches[0].is_coded:
