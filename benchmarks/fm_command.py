@@ -1,5 +1,6 @@
 """The whole of `recsys fm train`, file to saved model, beside xLearn from its own file."""
 
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,8 +9,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks import fm
+from benchmarks.files import shop_export
 from benchmarks.fm_peers import require_peers, write_libsvm, xlearn_losses
-from benchmarks.measuring import RECSYS, process, versus
+from benchmarks.measuring import RECSYS, in_turns, process, versus
 from recsys import load_fm
 from recsys.core.arrays import offsets_of
 from recsys.fm.rows import EncodedRows
@@ -24,8 +26,32 @@ MOST_EPOCHS = 8
 
 
 def run(seed):
-    """xLearn is told the setting and epoch that first reach our loss, or else its best ones."""
     require_peers("xlearn")
+    yield from against_xlearn(seed)
+    yield unused_columns(seed)
+
+
+def unused_columns(seed, rows=3_000_000):
+    """A log with columns that are personal or never recur, beside the same log without them."""
+    export = shop_export(rows, seed)
+    unused = export.select(["postcode", "trace", "remark"])
+    narrow = export.select(export.column_names[: export.column_names.index("channel")])
+    wide = narrow
+    for prefix in ("billing", "shipping", "gift"):
+        for name in unused.column_names:
+            wide = wide.append_column(f"{prefix} {name}", unused[name])
+    with TemporaryDirectory() as folder, chdir(folder):
+        csv.write_csv(wide, "wide.csv")
+        csv.write_csv(narrow, "narrow.csv")
+        commands = [(RECSYS, "fm", "train", f"{n}.csv", "-o", n) for n in ("wide", "narrow")]
+        ours, without = in_turns(1, *commands)
+        assert load_fm("wide").encoder.names == load_fm("narrow").encoder.names
+    work = "`recsys fm train`, 3M events with 9 unused text columns"
+    return versus(work, ours, "The same without them", without, 0.67) | {"Hold-out log loss": ""}
+
+
+def against_xlearn(seed):
+    """xLearn is told the setting and epoch that first reach our loss, or else its best ones."""
     codes, labels = fm.synthetic(seed)
     table = pa.table({f"field_{f}_id": column for f, column in enumerate(codes.T)})
     table = table.append_column("label", pa.array(labels.astype(int)))

@@ -9,8 +9,8 @@ import pyarrow as pa
 import streamlit as st
 
 from recsys.fm.explanations.effects import contributions
-from recsys.fm.inputs.history import ITEM_LISTS, PREVIOUS_ITEM
-from recsys.fm.inputs.lazy_table import ITEM
+from recsys.fm.inputs.history import ITEM_LISTS
+from recsys.fm.inputs.lazy_table import ITEM_FIELDS
 from recsys.fm.model import FmModel
 from recsys.ui.common.charts import BLUE, GREY, ORANGE, in_order
 from recsys.ui.common.pickers import code_of
@@ -19,7 +19,6 @@ from recsys.ui.common.text import markup
 from recsys.ui.fm.state import PageData
 from recsys.ui.lists.ranked import Named, named
 
-_ITEM_FIELDS = (ITEM, PREVIOUS_ITEM, *ITEM_LISTS)
 _PARTS, _LINE = 7, 52
 _IN_LINES = alt.Axis(
     labelExpr="split(datum.label, '\\n')",
@@ -32,7 +31,7 @@ _IN_LINES = alt.Axis(
 
 def value_named(data: PageData, field: str, value: str) -> Named:
     """An item of the log by its name, as a link; any other value as it is."""
-    if data.log and field in _ITEM_FIELDS and (code := code_of(data.log, value)) >= 0:
+    if data.log and field in ITEM_FIELDS and (code := code_of(data.log, value)) >= 0:
         return named(data.log.catalogue, code)
     return Named("", value)
 
