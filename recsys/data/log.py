@@ -308,7 +308,7 @@ class ChosenCells:
     def at(self, rows: Ints) -> pa.Array:
         if isinstance(events := self.events, slice):
             return self().take(rows)
-        positions = np.flatnonzero(events) if events.dtype == np.bool_ else events
+        positions: Array = np.flatnonzero(events) if events.dtype == np.bool_ else events
         return cells_in(self.column, positions[rows])
 
 
