@@ -117,10 +117,8 @@ def classic_list(items, types, neighbours):
     return [*own, *(item for item, _ in votes.most_common(40) if item not in own)][:20]
 
 
-def classic_matrix(train, exact=""):
-    """A query. Tied neighbours fall where they may, unless `exact` pays for the notebook's."""
-    ties = ", min(x.place * 64 + y.place - x.place) tie" if exact else ""
-    best = "list(b ORDER BY w DESC, tie)[:20]" if exact else "max_by(b, w, 20)"
+def classic_matrix(train, best, ties=""):
+    """A query for each item `a` and the list `best`, from its neighbours `b` and weights `w`."""
     duckdb.execute(f"CREATE TABLE events AS SELECT session, aid, ts FROM '{train}'")
     duckdb.execute(
         "CREATE TABLE tail AS SELECT session, aid, ts, rowid AS place FROM events JOIN "
@@ -128,20 +126,24 @@ def classic_matrix(train, exact=""):
         "WHERE rowid > last - 30"
     )
     return (
-        f"SELECT a, {best} best, max(w, 20) weights FROM (SELECT x.aid a, y.aid b, count(*) w "
-        f"{ties} {_PAIRS} y.ts - x.ts BETWEEN 0 AND {DAY} GROUP BY a, b) GROUP BY a"
+        f"SELECT a, {best} best FROM (SELECT x.aid a, y.aid b, count(*) w {ties} {_PAIRS} "
+        f"y.ts - x.ts BETWEEN 0 AND {DAY} GROUP BY a, b) GROUP BY a"
     )
 
 
 def write_neighbours(log, output):
-    duckdb.execute(
-        "COPY (SELECT a item, unnest(best) neighbour, generate_subscripts(best, 1) AS rank, "
-        f"unnest(weights) weight FROM ({classic_matrix(log)})) TO '{output}'"
-    )
+    """One packed key is quicker than two lists, or a window."""
+    matrix = classic_matrix(log, "max(w << 32 | b, 20)")
+    places = f"SELECT a, unnest(best) k, generate_subscripts(best, 1) AS rank FROM ({matrix})"
+    columns = "a item, k & 4294967295 neighbour, rank, k >> 32 weight"
+    duckdb.execute(f"COPY (SELECT {columns} FROM ({places})) TO '{output}'")
 
 
 def submit(train, test, output, exact=""):
-    matrix = duckdb.execute(f"SELECT a, best FROM ({classic_matrix(train, exact)})")
+    """Ties between neighbours fall where they may, unless `exact` pays for the notebook's."""
+    ties = ", min(x.place * 64 + y.place - x.place) tie" if exact else ""
+    best = "list(b ORDER BY w DESC, tie)[:20]" if exact else "max_by(b, w, 20)"
+    matrix = duckdb.execute(classic_matrix(train, best, ties))
     neighbours = dict(matrix.fetchall())
     sessions = duckdb.execute(
         "SELECT session, list(aid ORDER BY place), list(code ORDER BY place) FROM (SELECT *, "
