@@ -26,6 +26,7 @@ SECTIONS = [
     "controls",
     "pages",
     "commands",
+    "ranked",
     "full_otto",
     "cluster",
     "sturdiness",

@@ -159,7 +159,8 @@ def write_submission(
         log, sessions = source.log_and_test(test or [], progress)
         tell_if_absent(sessions)
         log = sharing_memory(log, chosen, sessions)
-        model = fitted(log, chosen, sessions, goal, progress)
+        unused = {"reranking.for_users": False} if chosen.reranker else {}
+        model = fitted(log, chosen.replace_each(unused), sessions, goal, progress)
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
         model = model if chosen.list_rules else replace(model, evidence=None)  # It holds the log.

@@ -16,5 +16,5 @@ def load_lightgbm() -> Any:
     except OSError as error:
         raise RecsysError(
             "LightGBM needs the OpenMP runtime: install libgomp1 on Debian, or run "
-            "`brew install libomp` on macOS. The recipes blend and fm work without it."
+            "`brew install libomp` on macOS. The built-in recipes work without it."
         ) from error

@@ -253,6 +253,16 @@ class EventLog:
         """
         return self.keep_first(self.lengths * kept)
 
+    def take_sessions(self, sessions: Ints) -> EventLog:
+        """Some of the sessions, whole, and perhaps more than once.
+
+        Args:
+            sessions: Ascending positions in `session_ids`.
+        """
+        lengths = self.lengths[sessions]
+        events = joined_ranges(self.offsets[sessions], lengths)
+        return self._part(events, lengths, self.session_ids.take(sessions))
+
     def sample(self, share: float, seed: int) -> EventLog:
         """Random sessions, whole; at least one.
 

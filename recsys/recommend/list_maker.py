@@ -40,6 +40,7 @@ from recsys.sources.customers.histories import BOUGHT_TYPE
 
 LONGEST_LIST = 10_000
 
+_MOST_SUMMED_AT_ONCE = 2000
 _USES = {ANY: FREE, BOUGHT: REQUIRED, NOT_BOUGHT: BARRED}
 _NOBODY = OwnItems(np.zeros(2, np.int64), np.zeros(0, np.int32))
 
@@ -191,7 +192,8 @@ class ListMaker:
         recipe = self.scorer.recipe
         size = worthwhile(recipe.chunk_size, n_queries)
         if recipe.scorer == "sum" or self.selection:
-            size = min(size, max(1, MOST_DESCRIBED_AT_ONCE * 100 // max(100, k)))
+            most = MOST_DESCRIBED_AT_ONCE if self.reranker else _MOST_SUMMED_AT_ONCE
+            size = min(size, max(1, most * 100 // max(100, k)))
         return chunks_of(n_queries, size)
 
     def main_reasons(self, batch: Batch, target: int, listed: TopItems) -> Ints:

@@ -1,7 +1,7 @@
 """Queries with known answers, from the end of a training log, for a recipe to learn on."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from recsys.recommend.scorers.weights import NEXT_ORDER
 from recsys.recommend.settings import Recipe
 from recsys.scoring.labels import Labels
 from recsys.scoring.settings import Goal, Holdout
-from recsys.scoring.split import TooFewSessions, cutoff_for, split_log
-from recsys.scoring.users import split_users
+from recsys.scoring.split import TooFewSessions, cutoff_for, split_often, until
+from recsys.scoring.users import next_orders
 from recsys.sources.base import Queries
 
 
@@ -33,14 +33,25 @@ class Practice:
     def __len__(self) -> int:
         return len(self.chosen)
 
-    @property
+    @cached_property
     def truths(self) -> Ints:
         """How many labels each query has."""
         return np.bincount(self.keys >> 31, minlength=len(self))
 
+    @property
+    def owners(self) -> Ints:
+        """Per query, an ascending number for its user, or for the session that it is cut from."""
+        if self.visible is None:
+            return self.chosen
+        return np.asarray(self.visible.session_ids.dictionary_encode().indices)[self.chosen]
+
     def sample(self, most: int, seed: int) -> Practice:
         """At most so many of the queries."""
-        kept = np.sort(np.random.default_rng([seed, self.list]).permutation(len(self))[:most])
+        random = np.random.default_rng([seed, self.list])
+        return self.only(np.sort(random.permutation(len(self))[:most]))
+
+    def only(self, kept: Ints) -> Practice:
+        """The queries at some ascending positions."""
         keys = self.keys[np.isin(self.keys >> 31, kept)]
         keys = np.searchsorted(kept, keys >> 31) << 31 | keys & (1 << 31) - 1
         return replace(self, chosen=self.chosen[kept], keys=keys)
@@ -54,8 +65,7 @@ class Practice:
         chosen = self.chosen[chunk]
         if self.visible is None:
             return user_queries(chosen)
-        part = self.visible.session_range(chosen[0], chosen[-1] + 1)
-        part = part.keep_sessions(np.isin(np.arange(part.n_sessions), chosen - chosen[0]))
+        part = self.visible.take_sessions(chosen)
         return queries_of(part, recipe, users=np.arange(len(part.users or ())))
 
     def hits(self, candidates: Ints, chunk: slice) -> Flags:
@@ -65,32 +75,59 @@ class Practice:
         return np.asarray(self.keys[found] == keys)
 
     def credit(self, candidates: Ints, chunk: slice, goal: Goal) -> Floats:
-        """What each hit counts for. Only recall and value give a query with more labels more."""
+        """What each hit counts for."""
         truths = self.truths[chunk, None]
-        worth = np.minimum(truths, goal.k if goal.metric in ("recall", "value") else 1)
-        return np.asarray(self.hits(candidates, chunk) * worth / truths)
+        return np.asarray(self.hits(candidates, chunk) * worth_of(truths, goal) / truths)
 
 
-def practices_of(log: EventLog, share: float, goal: Goal, seed: int = 0) -> dict[int, Practice]:
+def as_learned(goal: Goal) -> Goal:
+    """What a recipe learns of a goal. Prices are no feature, so value is learned as recall."""
+    metric = "recall" if goal.metric == "value" else goal.metric
+    return Goal(metric=metric, k=goal.k, unseen_only=goal.unseen_only)
+
+
+def worth_of(labels: Ints, goal: Goal) -> Ints:
+    """What lists with so many labels can earn. Recall counts each hit; other metrics each list."""
+    return np.minimum(labels, goal.k if goal.metric == "recall" else 1)
+
+
+def practices_of(log: EventLog, share: float, goal: Goal) -> dict[int, Practice]:
     """By list, for those that have labels among the latest `share` of the sessions."""
-    practices: dict[int, Practice] = {}
+    cutoff = cutoff_for(log, share)
+    by_user = user_practices(log, until(log, cutoff), cutoff, goal)
+    return session_practices(log, share, goal) | by_user
 
-    def add(at: int, train: EventLog, visible: EventLog | None, labels: Labels) -> None:
-        queries, query = np.unique(labels.query, return_inverse=True)
-        keys = np.sort(query << 31 | labels.item)
-        if visible is None and log.users:
-            queries = codes_in(log.users.ids, labels.query_ids)[queries]
-        practices[at] = Practice(at, train, visible, queries, keys, goal.unseen_only)
 
-    with suppress(TooFewSessions):
-        split = split_log(log, Holdout(share=share, seed=seed), Goal(unseen_only=goal.unseen_only))
-        for at in np.unique(split.labels.target).tolist():
-            add(at, split.train, split.visible, split.labels.only(split.labels.target == at))
-    with suppress(TooFewSessions):
-        if log.users:
-            # No seed acts on it, so the cuts of a period share one.
-            train, labels = log.memo.get(
-                ("next orders", share), lambda: split_users(log, cutoff_for(log, share))
-            )
-            add(NEXT_ORDER, train, None, labels)
+def session_practices(
+    log: EventLog, share: float, goal: Goal, seed: int = 0, cuts: int = 1
+) -> dict[int, Practice]:
+    """Those for sessions, each of which is cut at up to `cuts` places."""
+    holdout = Holdout(share=share, seed=seed)
+    try:
+        split = split_often(log, holdout, Goal(unseen_only=goal.unseen_only), cuts)
+    except TooFewSessions:
+        return {}
+    labels, practices = split.labels, {}
+    for at in np.unique(labels.target).tolist():
+        queries, keys = _keyed(labels.only(labels.target == at))
+        practices[at] = Practice(at, split.train, split.visible, queries, keys, goal.unseen_only)
     return practices
+
+
+def user_practices(log: EventLog, train: EventLog, cutoff: int, goal: Goal) -> dict[int, Practice]:
+    """That for users, if any whom `train` knows orders again in `log` after the cut-off."""
+    if not log.users:
+        return {}
+    try:
+        labels = next_orders(log, train, cutoff)
+    except TooFewSessions:
+        return {}
+    queries, keys = _keyed(labels)
+    users = codes_in(log.users.ids, labels.query_ids)[queries]
+    return {NEXT_ORDER: Practice(NEXT_ORDER, train, None, users, keys, goal.unseen_only)}
+
+
+def _keyed(labels: Labels) -> tuple[Ints, Ints]:
+    """The queries that have labels, and a practice's keys."""
+    queries, query = np.unique(labels.query, return_inverse=True)
+    return queries, np.sort(query << 31 | labels.item)

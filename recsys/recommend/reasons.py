@@ -14,7 +14,7 @@ from recsys.data.types import TARGETS, position_in
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.list_maker import ListMaker
 from recsys.recommend.model import Model
-from recsys.recommend.reranking.features import candidates_of, feature_names
+from recsys.recommend.reranking.features import candidates_for, described, feature_names
 from recsys.recommend.scorers.parts import Reason, reasons_by_place
 from recsys.recommend.scorers.scorer import Batch, user_queries
 from recsys.recommend.scorers.weights import NEXT_ORDER
@@ -120,8 +120,10 @@ def _by_feature(maker: ListMaker, batch: Batch, target: int, k: int) -> dict[int
     scorer, reranker = maker.scorer, maker.reranker
     if not reranker or not (ranker := reranker.ranker_for(scorer, target)):
         return {}
-    candidates, features = candidates_of(scorer, reranker.index, batch, target, k)
-    names, rows = [*feature_names(scorer), "starting score"], ranker.contributions(features[0])
+    candidates = candidates_for(scorer, batch, target, k)
+    _, features = next(described(scorer, reranker.index, batch, target, candidates))
+    names = [*feature_names(scorer)[: ranker.n_features], "starting score"]
+    rows = ranker.contributions(features[0, :, : ranker.n_features])
     return {
         item: [Reason("feature", *pair) for pair in zip(row, names, strict=True) if pair[0]]
         for item, row in zip(candidates.item[0].tolist(), rows.tolist(), strict=True)

@@ -47,8 +47,8 @@ _BLEND = {
     ],
 }
 _ADVISERS = [  # At strength 0, only a reranker hears them.
-    {"kind": "session-knn", "strength": 0},
-    {"kind": "ease", "strength": 0, "memory": 64, "most_weights": 200, "most_events": 5_000_000},
+    {"kind": "session-knn", "strength": 0, "nearest": 50, "per_item": 100, "most_candidates": 100},
+    {"kind": "ease", "strength": 0, "memory": 25, "most_weights": 200, "most_events": 1_000_000},
     {"kind": "similar-customers", "strength": 0},
 ]
 
@@ -65,7 +65,7 @@ _DOCUMENTS: dict[str, dict[str, Any]] = {
             _BUY_TO_BUY,
         ],
     },
-    "ranked": _BLEND | {"rule": "lightgbm", "sources": _ADVISERS},
+    "ranked": _BLEND | {"rule": "network", "sources": _ADVISERS, "reranking": {"candidates": 75}},
     "fm": _BLEND | {"rule": "fm"},
     "ease": _ALONE | {"sources": [{"kind": "ease"}]},
     "session-knn": _ALONE | {"sources": [{"kind": "session-knn"}]},
@@ -77,7 +77,7 @@ DESCRIPTIONS = {
     "blend": "Several matrices and the customer's history, summed with weights that it learns.",
     "classic": "The well-known Kaggle notebook: one matrix of counts, and votes.",
     "otto": "The OTTO competition's three-matrix baseline.",
-    "ranked": "Blend's candidates, reranked by LightGBM from every source. Accurate, and slower.",
+    "ranked": "Blend's candidates, reranked by a network from every source. Accurate, and slower.",
     "fm": "Blend's candidates, reranked by the factorization machine.",
     "ease": "EASE, a linear model of which items share sessions. It suits baskets.",
     "session-knn": "The items of the most similar sessions, weighted as in VSTAN.",

@@ -76,7 +76,7 @@ class Blending(Settings):
 
 
 class Reranking(Settings):
-    """How the rules 'lightgbm' and 'fm' learn to reorder the candidates of 'sum'."""
+    """How the rules 'network', 'lightgbm' and 'fm' learn to reorder the candidates of 'sum'."""
 
     candidates: int = Field(100, ge=20, le=300, description="How many items are reranked per list.")
     periods: int = Field(
@@ -87,11 +87,14 @@ class Reranking(Settings):
         description="How many periods at the end of the training log give examples.",
     )
     most_sessions: int = Field(
-        30_000,
+        60_000,
         ge=100,
         le=200_000,
         title="Sessions to learn from",
-        description="Each target learns from a seeded sample of at most this many sessions.",
+        description="The targets share a seeded sample of at most this many cuts of sessions.",
+    )
+    for_users: bool = Field(
+        True, description="Learn to rerank users' lists too. A submission never does."
     )
     fall_back: bool = Field(
         True, description="Keep the candidates' own order where reranking loses on validation."
@@ -115,7 +118,7 @@ class Recipe(Controls):
     """Everything that decides the neighbours and the lists."""
 
     name: str = Field("custom", min_length=1, max_length=40, description="The recipe's name.")
-    rule: Annotated[Literal["votes", "sum", "lightgbm", "fm"], Swept(())] = Field(
+    rule: Annotated[Literal["votes", "sum", "network", "lightgbm", "fm"], Swept(())] = Field(
         "sum",
         description="Count neighbours' votes, sum their weights, or rerank that sum with a model.",
     )

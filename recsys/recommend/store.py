@@ -109,7 +109,7 @@ def _reranker(scorer: Scorer, groups: Mapping[str, Any], header: Mapping[str, An
         for at in range(len(LISTS))
         if f"ranker {at}" in groups
     }
-    expect(*(ranker.n_features == len(feature_names(scorer)) for ranker in rankers.values()))
+    expect(*(ranker.n_features <= len(feature_names(scorer)) for ranker in rankers.values()))
     reports = TypeAdapter(list[RerankReport]).validate_python(header["reports"])
     return Reranker(index.checked(scorer.n_items), rankers, reports)
 
@@ -129,6 +129,10 @@ def _from_version_1(header: dict[str, Any], arrays: dict[str, Array]) -> None:
         arrays[name] = arrays.pop(key)
     arrays["catalogue/column_names"] = pack(pa.array([], pa.string()))
     arrays |= {"priors/item_terms": NO_ITEM_TERMS, "priors/weights": UNFITTED}
+    if (by_item := arrays.get("features/item_features")) is not None:
+        arrays["features/item_features"] = np.pad(
+            by_item, [(0, 0), (0, 6)]
+        )  # Its ranker lacks them.
     if len(popular := arrays["priors/popular"]) == 2000:
         every = arrays["priors/by_popularity"]
         arrays["priors/popular"] = np.append(popular, every[~np.isin(every, popular)])

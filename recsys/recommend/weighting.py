@@ -12,7 +12,7 @@ from recsys.data.assemble import with_items
 from recsys.data.catalogue import Catalogue
 from recsys.data.log import EventLog
 from recsys.recommend.learning import scorer_of
-from recsys.recommend.practice import Practice, practices_of
+from recsys.recommend.practice import Practice, as_learned, practices_of
 from recsys.recommend.recipes import load_recipe
 from recsys.recommend.scorers.gradient_kernel import Likelihood, add_gradients
 from recsys.recommend.scorers.scorer import Batch, Scorer, new_top_items
@@ -35,7 +35,7 @@ def weights_for(log: EventLog, recipe: Recipe, goal: Goal, progress: Progress) -
     if not recipe.is_fitted:
         return UNFITTED
     blend = load_recipe("blend")
-    goal = Goal(metric=goal.metric, k=goal.k, unseen_only=goal.unseen_only)
+    goal = as_learned(goal)
     learned = log.memo.get(("weights", goal), lambda: _learn(latest(log), blend, goal, progress))
     names, weights = [source.name for source in blend.all_sources], learned.copy()
     weights[:, SOURCES : SOURCES + MOST_SOURCES] = 0

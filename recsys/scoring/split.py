@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from recsys.core.arrays import Ints, joined_ranges
 from recsys.core.errors import RecsysError
 from recsys.data.log import NEVER, EventLog
 from recsys.data.ties import tie_order
@@ -45,6 +46,12 @@ def split_log(log: EventLog, holdout: Holdout = Holdout(), goal: Goal = Goal()) 
         return whole
     labels = log.memo.get((*key, goal.target, goal.unseen_only), lambda: _counted(whole, goal))
     return replace(whole, labels=labels)
+
+
+def split_often(log: EventLog, holdout: Holdout, goal: Goal, cuts: int) -> Split:
+    """Like `split_log`, with up to `cuts` copies of each session in a row, each cut elsewhere."""
+    whole = _split(log, holdout, goal.count_unknown, cuts)
+    return replace(whole, labels=_counted(whole, goal))
 
 
 def cutoff_of(log: EventLog, holdout: Holdout) -> int:
@@ -119,7 +126,7 @@ def _counted(split: Split, goal: Goal) -> Labels:
     return labels
 
 
-def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
+def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool, cuts: int = 1) -> Split:
     cutoff = cutoff_of(log, holdout)
     train, is_later = until(log, cutoff), log.time[log.offsets[:-1]] > cutoff
     test = replace(log, returned=None).keep_sessions(is_later & (log.lengths >= 2))
@@ -135,7 +142,10 @@ def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     random, held_out = np.random.default_rng(holdout.seed), test.n_sessions
     if holdout.most_sessions and held_out > holdout.most_sessions:
         test = test.keep_sessions(random.permutation(held_out) < holdout.most_sessions)
-    lengths, order = random.integers(1, test.lengths), tie_order(test, holdout.seed)
+    lengths = random.integers(1, test.lengths)
+    if cuts > 1:
+        test, lengths = _copies(test, lengths, cuts)
+    order = tie_order(test, holdout.seed)
     labels = labels_after(replace(test, item=test.item[order], type=test.type[order]), lengths)
     labels = replace(labels, item_prices=log.item_prices)
     if not len(labels):
@@ -145,3 +155,12 @@ def _split(log: EventLog, holdout: Holdout, keeps_unknown: bool) -> Split:
     unknown_share = float(1 - is_known.mean())
     visible, date = test.keep_events(is_visible), split_date_of(log, holdout, cutoff)
     return Split(train, visible, labels, cutoff, held_out, unknown_share, holdout, date)
+
+
+def _copies(test: EventLog, first: Ints, most: int) -> tuple[EventLog, Ints]:
+    """Each session up to `most` times, and cuts that are spread evenly from its `first` one."""
+    copies = np.minimum(test.lengths - 1, most)
+    session, turn = np.repeat(np.arange(test.n_sessions), copies), joined_ranges(0, copies)
+    places = test.lengths[session] - 1
+    cuts = (first[session] - 1 + turn * places // copies[session]) % places + 1
+    return test.take_sessions(session), cuts

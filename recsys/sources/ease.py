@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 lazy from scipy.linalg import lapack
 
-from recsys.core.arrays import Floats, Ints
+from recsys.core.arrays import Floats, Ints, offsets_of
 from recsys.core.errors import RecsysError
 from recsys.core.memory import require_memory
 from recsys.core.progress import Progress, Step
@@ -56,22 +56,26 @@ class Ease(ItemSource):
         log = latest_part(log, self.most_events or len(log))
         stats = stats_of(log)
         size = min(math.isqrt(self.memory * 10**6 // 4), int(np.count_nonzero(stats.events)))
-        items = stats.by_popularity[:size]
+        items = np.sort(stats.by_popularity[:size])
         require_memory(4 * size**2 + 30 * len(log), "EASE", "Lower its memory, or sample sessions.")
         inverse = self._inverse(_co_occurrences(log, items, progress), progress)
-        diagonal = inverse.diagonal()
+        diagonal, kept = inverse.diagonal().copy(), min(size, self.most_weights)
 
         def largest(rows: slice) -> tuple[Ints, Ints, Floats]:
             weights = -(inverse[rows] + inverse[:, rows].T) / diagonal  # One triangle is zero.
             np.fill_diagonal(weights[:, rows], 0)
-            kept = np.argsort(-abs(weights), stable=True)[:, : self.most_weights]
-            row, place = np.nonzero(np.take_along_axis(weights, kept, axis=1))
-            column = kept[row, place]
-            return items[rows][row], items[column], weights[row, column]
+            # A size's bits rise with it, and equal sizes go to the lower code.
+            keys = -abs(weights).view(np.int32).astype(np.int64) << 32 | np.arange(size)
+            column = np.sort(np.partition(keys, kept - 1)[:, :kept].astype(np.int32))
+            order = np.argsort(-np.take_along_axis(weights, column, axis=1), stable=True)
+            column = np.take_along_axis(column, order, axis=1)
+            weights = np.take_along_axis(weights, column, axis=1)
+            return np.count_nonzero(weights, 1), items[column[weights != 0]], weights[weights != 0]
 
         parts = in_threads(largest, chunks_of(size, _ROWS), "Choosing EASE's weights", progress)
-        row, neighbour, weight = map(np.concatenate, zip(*parts, strict=True))
-        return NeighbourMatrix.of(row, neighbour, weight, log.n_items)
+        lengths = np.zeros(log.n_items, np.int64)
+        lengths[items], neighbour, weight = map(np.concatenate, zip(*parts, strict=True))
+        return NeighbourMatrix(offsets_of(lengths), neighbour, weight)
 
     def _inverse(self, counts: Floats, progress: Progress) -> Floats:
         """One triangle of (XᵀX + λI)⁻¹, in the place of `counts`."""

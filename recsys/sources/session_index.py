@@ -58,6 +58,10 @@ def latest_part(log: EventLog, events: int) -> EventLog:
 
 
 def index_sessions(log: EventLog) -> SessionIndex:
+    return log.memo.get("session index", lambda: _index(log))
+
+
+def _index(log: EventLog) -> SessionIndex:
     latest = latest_sessions(log)
     lengths = log.lengths[latest]
     offsets, session = offsets_of(lengths), np.repeat(np.arange(len(lengths)), lengths)
@@ -65,9 +69,9 @@ def index_sessions(log: EventLog) -> SessionIndex:
     events = log.item[rows], log.time[rows], log.type[rows]
     peers = EventLog(offsets, *events, log.session_ids.take(latest), log.item_ids)
     item = in_tie_order(peers).item.copy()  # Writable, as a loaded model's is.
-    order = np.argsort(item, kind="stable")
+    order = np.sort(item.astype(np.int64) << 32 | np.arange(len(item))).astype(np.int32)
     is_last = np.append((np.diff(item[order]) != 0) | (np.diff(session[order]) != 0), True)
-    positions = order[is_last].astype(np.int32)
+    positions = order[is_last]
     item_starts = offsets_of(np.bincount(item[positions], minlength=log.n_items))
     return SessionIndex(offsets, item, item_starts, session[positions].astype(np.int32), positions)
 

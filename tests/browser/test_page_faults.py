@@ -93,11 +93,11 @@ def test_an_edit_outlasts_another_recipe_and_a_rerankers_training(page, server, 
         choose(page, "Recipe", recipe)
         expect(name).to_have_value(matrix)
     page.get_by_text("What it learned", exact=True).click()
-    page.get_by_role("button", name="Rerank with LightGBM").click()
+    page.get_by_role("button", name="Rerank with a network").click()
     page.get_by_text("The ceiling is").or_(page.get_by_test_id("stException")).wait_for()
     settle(page)
     page.get_by_text("Edit the recipe", exact=True).click()
-    expect(page.get_by_role("combobox", name="Rule", exact=True)).to_have_value("lightgbm")
+    expect(page.get_by_role("combobox", name="Rule", exact=True)).to_have_value("network")
     expect(name).to_have_value("mine")
 
 

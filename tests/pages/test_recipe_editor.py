@@ -56,9 +56,9 @@ def test_a_reranker_takes_the_edited_matrices(open_page, no_reranker, recipe):
     app = open_page(
         "recommendations", **before.session_state["link"] | {"recommendations": "What it learned"}
     )
-    link = press(app, "Rerank with LightGBM").session_state["link"]
+    link = press(app, "Rerank with a network").session_state["link"]
     now = recsys.load_recipe(link["recipe"], **settings_of(app))
-    assert now.rule == "lightgbm"
+    assert now.rule == "network"
     assert now.model_dump(mode="json")["matrices"] == settings_of(before)["matrices"]
 
 

@@ -33,7 +33,9 @@ def recipe(request, example_source):
     if request.param == "every source":
         sources = [{"kind": kind} for kind in SOURCES]
         matrices = recsys.load_recipe().matrices[:3]
-        return recsys.load_recipe("ranked", reranking=QUICK, matrices=matrices, sources=sources)
+        return recsys.load_recipe(
+            "ranked", rule="lightgbm", reranking=QUICK, matrices=matrices, sources=sources
+        )
     return recsys.Recipe.from_toml(f'[[sources]]\nkind = "{example_source}"')
 
 

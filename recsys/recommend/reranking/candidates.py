@@ -1,17 +1,23 @@
 """Labelled candidates, and what an order of them scores."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from recsys.core.arrays import Flags, Floats, Ints, joined_ranges
+from recsys.core.arrays import Flags, Floats, Ints, joined_ranges, offsets_of
 from recsys.core.memory import require_memory
+from recsys.core.progress import Progress
+from recsys.core.threads import in_threads
 from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Lists
 from recsys.scoring.labels import Labels
 from recsys.scoring.metrics import Scores, score
 from recsys.scoring.settings import Goal
+
+OnRound = Callable[[float, float, str, float], None]
+"""Takes the round, the most rounds, the name of a validation measure and its value."""
 
 
 class Candidates(NamedTuple):
@@ -23,9 +29,22 @@ class Candidates(NamedTuple):
     truths: Ints  # per list: its labels, whether or not they are candidates
 
     @classmethod
-    def joined(cls, parts: list[Candidates]) -> Candidates:
-        require_room(sum(part.features.nbytes for part in parts))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def joined(cls, parts: list[Candidates], columns: Ints, progress: Progress) -> Candidates:
+        """With some of the features."""
+        starts = offsets_of(np.array([len(part.is_hit) for part in parts]))
+        require_room(4 * int(starts[-1]) * len(columns))
+        features = np.empty((starts[-1], len(columns)), np.float32)
+
+        def copy(at: int) -> None:
+            parts[at].features.take(columns, 1, features[starts[at] : starts[at + 1]], "clip")
+
+        list(in_threads(copy, range(len(parts)), "Joining examples", progress))
+        return cls(features, *map(np.concatenate, zip(*(part[1:] for part in parts), strict=True)))
+
+    @property
+    def places(self) -> Ints:
+        """Per row: where the scorer had put it."""
+        return self.features[:, 0].astype(np.int64)
 
     @property
     def list_of_row(self) -> Ints:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from recsys.core.arrays import Array
-from recsys.core.compiled import lean_kernel
+from recsys.core.compiled import inline, lean_kernel
 from recsys.core.ranking import key_score, key_tie
 from recsys.core.vectors import LANES, prefetch
 from recsys.data.log import EventArrays
 from recsys.data.types import CART, MICROSECONDS, ORDER
+from recsys.recommend.reranking import context_kernel as context
 from recsys.recommend.reranking.embeddings import DEPTHS
 from recsys.recommend.scorers.amounts_kernel import Summing
 from recsys.recommend.scorers.history_kernel import (
@@ -20,7 +21,6 @@ from recsys.recommend.scorers.history_kernel import (
     TopItems,
 )
 from recsys.recommend.scorers.sum_kernel import weigh_history
-from recsys.sources.customers.habits import USER_TERMS, Habits
 from recsys.sources.session_index import PeerBuffers, SessionIndex, nearest_sessions
 
 CANDIDATE_FEATURES = ("blend rank", "blend score", "blend score over the best")
@@ -43,6 +43,7 @@ VECTOR_FEATURES = tuple(
 )
 PEER_FEATURES = ("similar sessions", "most similar sessions", "nearby in similar sessions")
 MATRIX_FEATURES = ("from the last item", "from the history", "mean", "best", "sources")
+CONTEXT_FEATURES = (*context.COURSE_FEATURES, *context.SEQUEL_FEATURES, *context.LIST_FEATURES)
 
 _SESSION = len(CANDIDATE_FEATURES)
 _SEEN = _SESSION + len(SESSION_FEATURES)
@@ -51,6 +52,8 @@ _VECTOR = _CATALOGUE + len(CATALOGUE_FEATURES)
 _PEER = _VECTOR + len(VECTOR_FEATURES)
 FIRST_MATRIX = _PEER + len(PEER_FEATURES)
 _PER_MATRIX = len(MATRIX_FEATURES)
+_SEQUELS = len(context.COURSE_FEATURES)
+_LIST = _SEQUELS + len(context.SEQUEL_FEATURES)
 _FAR = 1e7
 _SESSIONS_PER_ITEM = 300
 
@@ -64,6 +67,16 @@ class FeatureIndex(NamedTuple):
     vectors: Array  # rows × depths × width
 
 
+class FeatureBuffers(NamedTuple):
+    """One thread's working memory."""
+
+    lists: ListBuffers
+    peers: PeerBuffers
+    vector: Array
+    own_vectors: Array  # HISTORY places
+    listed_vectors: Array  # per candidate
+
+
 @lean_kernel
 def describe(
     events: EventArrays,
@@ -72,22 +85,27 @@ def describe(
     summing: Summing,
     known: FeatureIndex,
     peers: SessionIndex,
-    buffers: tuple[ListBuffers, PeerBuffers, Array],
+    buffers: FeatureBuffers,
     candidates: TopItems,
+    sessions: Array,
     features: Array,
 ) -> None:
-    """Fill `features` (sessions × candidates × features, all zero) from the `used` matrices."""
+    """Fill `features` (`sessions` × candidates × features, all zero) from the `used` matrices."""
     offsets, item, time, kind = events
-    list_buffers, peer_buffers, history_vector = buffers
+    list_buffers, peer_buffers = buffers[:2]
     score, place, touched, _, _, history_weight, types = list_buffers[:7]
     n_items, first_item_feature = len(known.id_rank), FIRST_MATRIX + _PER_MATRIX * len(used)
-    first_habit_feature = first_item_feature + known.item_features.shape[1]
-    for session in range(len(offsets) - 1):
+    for number, session in enumerate(sessions):
         own, recent = weigh_history(events, session, summing, list_buffers)
         for at in range(own):
             score[touched[at]] = place[touched[at]] = 0
-        rows, listed, end = features[session], candidates.item[session], offsets[session + 1]
+        rows, listed, end = features[number], candidates.item[session], offsets[session + 1]
         last = touched[0] if own else n_items
+        for candidate in listed:
+            for lane in range(0, known.item_features.shape[1] + LANES - 1, LANES):
+                prefetch(known.item_features, candidate * known.item_features.shape[1] + lane)
+            prefetch(known.id_rank, candidate)
+            prefetch(known.vector_row, candidate)
         for slot, candidate in enumerate(listed):
             if candidate < 0:
                 break
@@ -148,31 +166,72 @@ def describe(
                     if slot >= 0:
                         rows[slot, from_history] = matrices.weight[matrix][entry]
 
-        _add_likeness(known, touched[:recent], history_weight, history_vector, listed, rows)
+        _add_likeness(known, touched[:recent], history_weight, buffers.vector, listed, rows)
         _add_peers(peers, list_buffers, peer_buffers, recent, rows)
-        _add_habits(matrices.habits, place, session, first_habit_feature, rows)
+        scores = candidates.score[session]
+        _add_context(
+            events,
+            matrices,
+            used,
+            known,
+            peers,
+            buffers,
+            session,
+            (own, recent),
+            listed,
+            scores,
+            rows,
+        )
         for candidate in listed:
             if candidate >= 0:
                 place[candidate] = 0
 
 
 @lean_kernel
-def _add_habits(habits: Habits, place: Array, session: int, first: int, rows: Array) -> None:
-    """Fill the columns from `first` on, if there are any, with the terms of the user's habits."""
-    n_terms = rows.shape[1] - first
-    for slot in range(len(rows)):
-        for term in range(n_terms):
-            rows[slot, first + term] = -_FAR
-    if not len(habits.item) or not n_terms:
-        return
-    start, stop = habits.starts[session], habits.starts[session + 1]
-    for slot in range(len(rows) if stop > start else 0):
-        for term in range(n_terms - USER_TERMS, n_terms):
-            rows[slot, first + term] = habits.terms[start, term]
-    for entry in range(start, stop):
-        slot = place[habits.item[entry]] - 1
-        for term in range(n_terms if slot >= 0 else 0):
-            rows[slot, first + term] = habits.terms[entry, term]
+def _add_context(
+    events: EventArrays,
+    matrices: Matrices,
+    used: Array,
+    known: FeatureIndex,
+    peers: SessionIndex,
+    buffers: FeatureBuffers,
+    session: int,
+    counts: tuple[int, int],
+    listed: Array,
+    scores: Array,
+    rows: Array,
+) -> None:
+    """Fill the columns after the item's own."""
+    own, recent = counts
+    lists, vectors, centre = buffers.lists, known.vectors, buffers.vector
+    popularity = FIRST_MATRIX + _PER_MATRIX * len(used)
+    first = popularity + known.item_features.shape[1]
+    history = _vector_starts(known, lists.touched[:recent], buffers.own_vectors)
+    starts = _vector_starts(known, listed, buffers.listed_vectors)
+    if own:
+        context.add_course(events, session, own, lists, rows, first)
+    if own and lists.touched[0] < len(known.id_rank):
+        last, end = lists.touched[0], events.offsets[session + 1]
+        before = events.item[end - 2] if end - events.offsets[session] > 1 else -1
+        context.add_sequels(peers, last, before, lists.place, rows, first + _SEQUELS)
+    context.add_list(vectors, history, starts, scores, popularity, centre, rows, first + _LIST)
+    habits, first = matrices.habits, first + len(CONTEXT_FEATURES)
+    is_known = len(habits.item) > 0 and habits.starts[session + 1] > habits.starts[session]
+    if is_known and first < rows.shape[1]:
+        place, by_item = lists.place, known.vector_row
+        context.add_customer(habits, session, vectors, by_item, starts, centre, place, rows, first)
+        first += len(context.CUSTOMER_FEATURES)
+        context.add_customers_neighbours(matrices, used, session, place, rows, first)
+
+
+@inline
+def _vector_starts(known: FeatureIndex, items: Array, starts: Array) -> Array:
+    """Where in the flat `vectors` each item's nearest one starts."""
+    count = 0
+    while count < len(items) and items[count] >= 0:
+        row = known.vector_row[items[count]] if items[count] < len(known.vector_row) else 0
+        starts[count], count = row * known.vectors[0].size, count + 1
+    return starts[:count]
 
 
 @lean_kernel

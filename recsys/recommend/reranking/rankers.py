@@ -1,15 +1,14 @@
-"""The two models that can reorder candidates: LightGBM, and the factorization machine."""
+"""The models that can reorder candidates: a network, LightGBM, and the factorization machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from recsys.core.arrays import Array, Floats
+from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.boosting import load_lightgbm
-from recsys.core.errors import RecsysError
 from recsys.core.files import expect
 from recsys.core.progress import Step
 from recsys.core.threads import thread_count
@@ -18,16 +17,19 @@ from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
 from recsys.fm.solvers.fitting import fit_parameters
-from recsys.recommend.reranking.candidates import Candidates
+from recsys.recommend.practice import worth_of
+from recsys.recommend.reranking.candidates import Candidates, OnRound
 from recsys.recommend.reranking.forest_kernel import forest_of, score_rows
+from recsys.recommend.reranking.network import NetworkRanker
 from recsys.recommend.reranking.tree_text import read_trees, write_trees
 from recsys.scoring.settings import Goal
 
-OnRound = Callable[[float, float, str, float], None]
-"""Takes the round, the most rounds, the name of a validation measure and its value."""
-
 
 class Ranker(Protocol):
+    @staticmethod
+    def chances(places: Ints, truths: Ints) -> Floats:
+        """That it learns from a candidate which is no label, by place and by the list's labels."""
+
     @classmethod
     def learn(
         cls, training: Candidates, validation: Candidates, goal: Goal, seed: int, report: OnRound
@@ -41,13 +43,20 @@ class Ranker(Protocol):
 
     def arrays(self) -> dict[str, Array]: ...
 
-    def score(self, features: Floats) -> Floats: ...
+    def score(self, features: Floats) -> Floats:
+        """Per row, from its first `n_features`: one that was saved earlier may know fewer."""
 
     def contributions(self, features: Floats) -> Floats:
         """Per row, what each feature adds, and last a constant. They sum to the row's score."""
 
 
+def _even_chances(places: Ints, truths: Ints) -> Floats:
+    return np.array(0.3)
+
+
 class LightGBMRanker:
+    chances = staticmethod(_even_chances)
+
     def __init__(self, text: str) -> None:
         self._text = text
         self._trees, self.n_features = read_trees(text)
@@ -98,8 +107,6 @@ class LightGBMRanker:
         return {"text": np.frombuffer(self._text.encode(), np.uint8)}
 
     def score(self, features: Floats) -> Floats:
-        if features.shape[1] != self.n_features:
-            raise RecsysError("The reranker does not fit its recipe. Fit and save it again.")
         return score_rows(self._forest, features)
 
     def contributions(self, features: Floats) -> Floats:
@@ -116,6 +123,7 @@ class FMRanker:
 
     edges: Floats  # features × inner edges; unused ones are infinite
     parameters: Parameters
+    chances = staticmethod(_even_chances)
 
     @classmethod
     def learn(
@@ -156,7 +164,7 @@ class FMRanker:
         return {"edges": self.edges} | self.parameters.stored()
 
     def score(self, features: Floats) -> Floats:
-        return self.parameters.score(_rows(self.edges, features))
+        return self.parameters.score(_rows(self.edges, features[:, : self.n_features]))
 
     def contributions(self, features: Floats) -> Floats:
         active = _rows(self.edges, features).features
@@ -168,12 +176,16 @@ class FMRanker:
 
 
 def _worth(examples: Candidates, goal: Goal) -> Floats:
-    """Per row, what its list can earn: recall counts each hit, and other metrics each list."""
-    worth = np.minimum(examples.hits, goal.k if goal.metric == "recall" else 1)
+    """Per row, what its list can earn."""
+    worth = worth_of(examples.hits, goal)
     return np.repeat(worth / worth.mean(), examples.sizes)
 
 
-RANKERS: dict[str, type[Ranker]] = {"lightgbm": LightGBMRanker, "fm": FMRanker}
+RANKERS: dict[str, type[Ranker]] = {
+    "network": NetworkRanker,
+    "lightgbm": LightGBMRanker,
+    "fm": FMRanker,
+}
 _BINS = 16
 
 

@@ -77,8 +77,8 @@ def show_learned(dataset: Dataset, recipe: Recipe) -> None:
     else:
         with st.sidebar:
             sidebar.choose_recipe()
-            st.caption("A reranker learns to reorder the recipe's candidates. Allow a minute.")
-            for label, name in (("Rerank with LightGBM", "ranked"), ("Rerank with the FM", "fm")):
+            st.caption("A reranker learns to reorder the recipe's candidates.")
+            for label, name in (("Rerank with a network", "ranked"), ("Rerank with the FM", "fm")):
                 st.button(label, on_click=state.rerank_with, args=[name], width="stretch")
     if recipe.is_fitted:
         _show_weights(fitted(dataset, recipe))
