@@ -35,7 +35,7 @@ class Interval:
     @property
     def digits(self) -> int:
         """The decimals that it supports."""
-        return digits_for(self.low, self.high)
+        return max(1, digits_for(self.low, self.high))
 
     def text(self, sign: str = "") -> str:
         return f"{self.value:{sign}z,.{self.digits}f}"

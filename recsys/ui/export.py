@@ -42,6 +42,7 @@ from recsys.workspace.jobs import forget_job
 from recsys.workspace.runs import list_runs
 
 _PREVIEW_ROWS, _LONGEST = 6, 200
+_WRITTEN_AT_ONCE = 100_000  # Rows, so that Stop is soon heard.
 _UNASKED_SESSIONS, _UNASKED_ROWS = 200_000, 2_000_000  # Larger work waits for a click.
 _FOR = {
     "sessions": "Sessions",
@@ -186,16 +187,16 @@ def _neighbour_table(dataset: Dataset, recipe: Recipe) -> None:
     row, rows = _row(), len(matrix.neighbour)
     _preview(next(filter(len, parts), pa.table({})), _size_note(rows))
 
-    def reported(step: int, progress: Progress) -> Iterator[pa.Table]:
+    def reported(progress: Progress) -> Iterator[pa.Table]:
         done = 0
         for table in neighbour_tables(matrix, catalogue):
-            for first in range(0, max(1, len(table)), step):
+            for first in range(0, max(1, len(table)), _WRITTEN_AT_ONCE):
                 progress(Step("Writing rows", done + first, rows))
-                yield table.slice(first, step)
+                yield table.slice(first, _WRITTEN_AT_ONCE)
             done += len(table)
 
     def write(path: Path, progress: Progress) -> None:
-        write_table(reported(20_000 if path.suffix == ".xlsx" else 1_000_000, progress), path)
+        write_table(reported(progress), path)
 
     with row:
         _offer("neighbours", _table_formats(rows), (dataset.id, recipe, source), rows, write)
