@@ -151,7 +151,7 @@ def upload(page, server, *files):
         page.goto(f"{server.url}/data")
     open_view(page, "Import")
     page.locator("input[type=file]").set_input_files(files)
-    page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
+    page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("button", name="Load your own file").wait_for()
     settle(page)
 

@@ -46,7 +46,7 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     meaning.click()
     page.get_by_role("option", name="cart").click()
     settle(page)
-    page.get_by_test_id("stBaseButton-primary").filter(has_text="Import").click()
+    page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("button", name="Day/month/year: 01 February 2024").click()
     expect(page.get_by_text("is loaded: 3 events, 0 rows ignored, 1 rejected")).to_be_visible()
     go_to(page, "My data")
