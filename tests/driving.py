@@ -85,6 +85,8 @@ def go_to(page, title):
     link = page.get_by_test_id("stTopNavLink").filter(has_text=title).first
     link.click()
     expect(link).to_have_attribute("aria-current", "page")
+    if title != TITLES["home"]:  # Its heading is a product's name.
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
     settle(page)
 
 
@@ -95,10 +97,13 @@ def every_view(page, server, address="", only=()):
         if only and path not in only:
             continue
         go_to(page, title)
+        if path == "home":
+            yield path, ""
+            continue
         views = page.get_by_role("radiogroup", name="View", exact=True).get_by_role("radio")
-        for name in views.all_inner_texts() or [""]:
-            if name:
-                views.get_by_text(name, exact=True).click()
+        views.first.wait_for()
+        for name in views.all_inner_texts():
+            views.get_by_text(name, exact=True).click()
             yield path, name
 
 

@@ -23,7 +23,16 @@ MARK_CONTROLS = """() => {
         if (target.shadowRoot) [...target.shadowRoot.querySelectorAll('a, button')].at(-1)?.focus();
     });
     document.querySelector('[data-testid=stSidebarUserContent] input').focus();
+    return unreached.size;
 }"""
+
+
+def unreached(page):
+    for _ in range(page.evaluate(MARK_CONTROLS) + 40):  # Lists and charts take some more.
+        if not page.evaluate("unreached.size"):
+            break
+        page.keyboard.press("Tab")
+    return page.evaluate("[...unreached].map(each => each.outerHTML.slice(0, 150))")
 
 
 @pytest.fixture
@@ -40,13 +49,7 @@ def test_there_are_few_views_and_each_fits_the_width_and_the_keyboard(page, serv
         finish(page)
         expect(page.get_by_text("Scoring the baselines")).to_have_count(0)
         seen.append(view)
-        page.evaluate(MARK_CONTROLS)
-        for _ in range(200):
-            if not page.evaluate("unreached.size"):
-                break
-            page.keyboard.press("Tab")
-        left = page.evaluate("[...unreached].map(each => each.outerHTML.slice(0, 150))")
-        if found := left + scrolls_sideways(page):
+        if found := scrolls_sideways(page) + unreached(page):
             faults[view] = found
     assert not faults
     assert len({path for path, _ in seen}) == 7
