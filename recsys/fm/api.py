@@ -118,7 +118,7 @@ def train_on(
         else (),
     )
     reading, saved = examples.labelled.source.reading, replace(saved, training=fit.training)
-    items = _named_items(encoder, examples.labelled.source.items, start and start.items)
+    items = _named_items(encoder, examples.labelled.source.items, start.items if start else None)
     counts = encoder.counts(rows)
     model = FmModel(settings, reading, encoder, saved, checkpoint, counts, report, items)
     if brake.is_cancelled:
