@@ -87,7 +87,7 @@ class Reranking(Settings):
         description="How many periods at the end of the training log give examples.",
     )
     most_sessions: int = Field(
-        60_000,
+        90_000,
         ge=100,
         le=200_000,
         title="Sessions to learn from",

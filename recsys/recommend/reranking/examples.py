@@ -32,7 +32,7 @@ _PERIOD_SHARE = 0.1
 _MOST_CUTS = 8  # Sessions are cut at several places, for more labels.
 _CUTS_FOR_PURCHASES = 3  # Their labels recur from cut to cut.
 _LATEST_EVENTS = 30_000_000
-_MOST_EVENTS = 2_500_000  # No further period is begun once the sources have counted so many.
+_MOST_EVENTS = 1_500_000  # No further period is begun once the sources have counted so many.
 _NEARLY = 0.75  # Nor for a list that has this share of what it may take.
 _VALIDATION_SHARE = 0.1
 
