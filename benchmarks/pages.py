@@ -63,7 +63,7 @@ def visit(browser, home, dataset, items):
         yield "From the start to the first product", 5, time.perf_counter() - start
         places(page, "Bought together").first.wait_for()
         yield "… to its list", None, time.perf_counter() - start
-        page.get_by_text("strongest baseline").wait_for()
+        page.get_by_text("strongest baseline").or_(page.get_by_text("A score needs")).wait_for()
         yield "… to its score", None, time.perf_counter() - start
 
         for recipe in ("classic", "blend"):

@@ -32,6 +32,7 @@ def unreached(page):
         if not page.evaluate("unreached.size"):
             break
         page.keyboard.press("Tab")
+    page.evaluate("document.activeElement.blur()")  # Its tooltip might cover the next click.
     return page.evaluate("[...unreached].map(each => each.outerHTML.slice(0, 150))")
 
 
