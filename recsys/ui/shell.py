@@ -20,6 +20,11 @@ _STYLE = """<style>
 .st-key-score { min-height: 7.6rem }  /* So that no slider moves while it is worked out. */
 .stElementContainer:has(> .stHtml > script) { display: none }
 </style>"""
+# Streamlit keeps the scroll position when the app itself goes to another page.
+_TO_TOP = """<script>
+  if (window.shownPage !== "{0}") document.querySelector("[data-testid=stMain]").scrollTo(0, 0);
+  window.shownPage = "{0}";
+</script>"""
 
 
 def run_page(scripts: Path) -> None:
@@ -27,8 +32,10 @@ def run_page(scripts: Path) -> None:
     links.open_link()
     page = navigation.current_page(scripts)
     st.html(_STYLE)
+    st.html(_TO_TOP.format(page.url_path), unsafe_allow_javascript=True)
     theme.share_theme(sorted(st.session_state["pages"]))
     with st.sidebar, show_errors():
         sidebar.choose_dataset()
+        sidebar.tell_of_import(is_first_screen=not page.url_path)
     with work.deferring(), show_errors():
         page.run()

@@ -46,6 +46,15 @@ def choose_dataset() -> None:
     )
 
 
+def tell_of_import(*, is_first_screen: bool) -> None:
+    """What an import left under "imported", until the user goes on from the first screen."""
+    dataset_id, news = st.session_state.get("imported", (None, ""))
+    if is_first_screen and dataset_id == state.dataset_id():
+        st.info(news)
+    else:
+        st.session_state.pop("imported", None)
+
+
 def recipe_controls(dataset: Dataset, *, scored: bool = True, goal: Goal | None = None) -> None:
     """The recipe and its controls, for a view of its lists or their score.
 

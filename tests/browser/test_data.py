@@ -48,7 +48,7 @@ def test_an_untidy_export_is_asked_about_accounted_for_and_stays_text(page, serv
     settle(page)
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("button", name="Day/month/year: 01 February 2024").click()
-    expect(page.get_by_text("is loaded: 3 events, 0 rows ignored, 1 rejected")).to_be_visible()
+    expect(page.get_by_text("Loaded: 3 events, 0 rows ignored, 1 rejected")).to_be_visible()
     go_to(page, "My data")
     open_view(page, "Receipt")
     expect(page.get_by_text("from 2024-02-01 15:05:00 to 2024-02-02 09:00:00")).to_be_visible()

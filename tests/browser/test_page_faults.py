@@ -106,7 +106,7 @@ def test_a_stopped_tuning_is_still_there_after_a_restart(page, tmp_path, monkeyp
     main = page.get_by_test_id("stMain")
     with serving(tmp_path) as server:
         page.goto(f'{server.url}/{address}&tuning={{"budget":"1h","most_trials":100000}}')
-        main.get_by_test_id("stBaseButton-primary").click()
+        main.get_by_test_id("stBaseButton-primary").filter(visible=True).click()
         main.get_by_text("Best so far", exact=True).wait_for()
         main.get_by_role("button", name="Stop").click()
         main.get_by_role("button", name="Apply best").wait_for()

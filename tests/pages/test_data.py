@@ -2,7 +2,6 @@ import pytest
 
 from recsys.ingest.settings import Reading
 from recsys.ui.data import importing
-from recsys.ui.navigation import TITLES
 from recsys.workspace.datasets import list_datasets, open_dataset
 from recsys.workspace.drafts import data_files
 from tests.pages.widgets import labelled, press
@@ -48,7 +47,7 @@ def test_uploads_find_their_parts_and_give_a_receipt(open_page):
     assert dataset.name == "monday.csv and 1 more"
     assert dataset.log.item_names.to_pylist() == ["Tent", None]
     assert dataset.test.session_ids.to_pylist() == ["9"]
-    assert app.title[0].value == TITLES["home"]
+    assert "Loaded: 5 events, 1 rows ignored, 1 rejected" in said(app.sidebar.info)
     app = open_page("data", data="Receipt", dataset=dataset.id)
     assert [metric.value for metric in app.main.metric[:6]] == ["7", "5", "1", "1", "3", "2"]
     assert "already given by another file" in app.main.table[0].value["Because of"].tolist()
@@ -215,7 +214,9 @@ def test_an_export_is_added_to_a_dataset_once(open_page):
         "monday.csv", "monday.csv (earlier)",
     ]  # fmt: skip
     assert len((longer := loaded(app)).log) == 4
-    assert loaded(add(longer)).id == longer.id
+    app = add(longer)
+    assert loaded(app).id == longer.id
+    assert "holds all of that export already" in said(app.sidebar.info)
 
 
 def test_a_log_without_types_can_be_read_as_orders(open_page):

@@ -36,7 +36,7 @@ def take_result() -> None:
         is_unchanged = job.result() == CHOICES.get().add_to
         state.use_dataset(job.result())
         said = "The dataset holds all of that export already." if is_unchanged else _loaded()
-        st.toast(plain(said), duration="long")
+        st.session_state["imported"] = job.result(), said
         links.put(draft=None, data=None)
         forget_job(draft.job_key())  # Last, since a click may cut this run short at any line.
         links.go("home")
@@ -45,10 +45,9 @@ def take_result() -> None:
 
 
 def _loaded() -> str:
-    dataset = state.dataset()
-    summary = dataset.receipt().summary
+    summary = state.dataset().receipt().summary
     counts = "{events:,} events, {ignored:,} rows ignored, {rejected:,} rejected".format(**summary)
-    return f"{dataset.name} is loaded: {counts}. See My data › Receipt."
+    return f"Loaded: {counts}. See **My data › Receipt**."
 
 
 def form() -> None:
