@@ -213,7 +213,8 @@ def test_an_export_is_added_to_a_dataset_once(open_page):
     assert labelled(app.sidebar.selectbox, "Dataset").options[1:] == [
         "monday.csv", "monday.csv (earlier)",
     ]  # fmt: skip
-    assert len((longer := loaded(app)).log) == 4
+    longer = loaded(app)
+    assert len(longer.log) == 4
     app = add(longer)
     assert loaded(app).id == longer.id
     assert "holds all of that export already" in said(app.sidebar.info)

@@ -68,8 +68,8 @@ def form() -> None:
             "A log needs a row for each event, with an item and a session or a user. "
             "A time, an event type and item names are used if they are there."
         )
-        if not choices.add_to:
-            stored.show_datasets()
+    if not choices.add_to:
+        stored.show_datasets()
 
 
 def _mapping(failure: Exception | None) -> None:
