@@ -161,12 +161,6 @@ def upload(page, server, *files):
     settle(page)
 
 
-def cell(page, table, column, row):
-    """A cell of the page's nth table, from the copy that is kept for screen readers."""
-    grid = page.get_by_test_id("stMain").get_by_test_id("stDataFrame").nth(table)
-    return grid.get_by_test_id(f"glide-cell-{column}-{row}")
-
-
 def places(page, title):
     """The items of a ranked list."""
     return page.get_by_role("list", name=title, exact=True).get_by_role("link")

@@ -24,9 +24,6 @@ class Shown(NamedTuple):
     width: int | None = None
 
 
-RANK = Shown("#", width=40)
-
-
 def show_table(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> Any:
     """Python spells the numbers, since the browser's formats give -0 and uneven percentages."""
     frame = table.to_pandas() if isinstance(table, pa.Table) else table
@@ -55,12 +52,6 @@ def wrapped_table(
             specs |= {title: partial(_number, shown.spec)} if shown.spec else {}
     styled = pd.DataFrame(cells).style.format(specs, na_rep="–")
     st.table(styled, border="horizontal", hide_index=True, **options)
-
-
-def picked_row(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> int:
-    """Show a table. Gives the row of the cell that the user has clicked, or else the first."""
-    shown = show_table(table, columns, on_select="rerun", selection_mode="single-cell", **options)
-    return next((int(row) for row, _ in shown.selection.cells if row < len(table)), 0)
 
 
 def download_table(name: str, tables: Callable[[], Tables], rows: int = 0) -> None:
