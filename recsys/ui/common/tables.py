@@ -24,25 +24,13 @@ class Shown(NamedTuple):
     width: int | None = None
 
 
-def show_table(table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any) -> Any:
-    """Python spells the numbers, since the browser's formats give -0 and uneven percentages."""
-    frame = table.to_pandas() if isinstance(table, pa.Table) else table
-    columns = {name: shown for name, shown in columns.items() if name in frame}
-    config = {
-        name: st.column_config.Column(shown.title, help=shown.help, width=shown.width)
-        for name, shown in columns.items()
-    }
-    specs: Any = {
-        name: partial(_number, shown.spec) for name, shown in columns.items() if shown.spec
-    }
-    options |= {"hide_index": frame.index.dtype.kind == "i", "placeholder": "–"}
-    return st.dataframe(frame.style.format(specs, na_rep="–"), column_config=config, **options)
-
-
 def wrapped_table(
     table: pa.Table | pd.DataFrame, columns: Mapping[str, Shown], **options: Any
 ) -> None:
-    """A short table of those `columns`, whose text wraps where `show_table` would cut it."""
+    """A short table of those `columns`, whose text wraps.
+
+    Python spells the numbers, since the browser's formats give -0 and uneven percentages.
+    """
     frame = table.to_pandas() if isinstance(table, pa.Table) else table
     cells, specs = {}, dict[Any, Any]()
     for name, shown in columns.items():
