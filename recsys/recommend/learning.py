@@ -8,6 +8,7 @@ import pyarrow as pa
 lazy import pandas as pd
 
 from recsys.core.arrays import Floats, Ints
+from recsys.core.memory import release_memory
 from recsys.core.progress import Progress, silent
 from recsys.data.assemble import are_consecutive, concat
 from recsys.data.log import EventLog
@@ -48,6 +49,7 @@ def sharing_memory(log: EventLog, recipe: Recipe, test: EventLog | None) -> Even
         return log
     if not are_consecutive([log, test]):
         return log
+    release_memory()  # For a moment, both are there.
     whole = concat([log, test])
     part = whole.session_range(0, log.n_sessions)
     part.memo.keep(("with", test), whole, is_free=True)

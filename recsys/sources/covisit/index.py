@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import numpy as np
 
 from recsys.core.arrays import Array, offsets_of
-from recsys.core.memory import require_memory
+from recsys.core.memory import release_memory, require_memory
 from recsys.core.progress import Progress, Step, silent
 from recsys.core.threads import mapped_ahead
 from recsys.data.log import EventArrays, EventLog
@@ -24,6 +24,7 @@ from recsys.sources.covisit.index_kernel import (
 )
 
 BYTES_PER_EVENT = 10
+_LARGE_LOG = 50_000_000
 _EVENTS_AT_ONCE = 8_000_000  # in each thread, between chances to stop
 
 _shared: ContextVar[dict[tuple[EventLog, Reach], Index]] = ContextVar("shared indexes")
@@ -47,6 +48,8 @@ def index_of(log: EventLog, reach: Reach, progress: Progress = silent) -> Index:
     if (log, reach) in kept:
         return kept[log, reach]
     kept.clear()
+    if len(log) > _LARGE_LOG:
+        release_memory()
     counts = np.zeros((len(shares_of(log)), log.n_items), np.int32)
     _in_shares(log, lambda at, events: count_entries(events, reach, counts[at]), progress)
     require_memory(BYTES_PER_EVENT * int(counts.sum()), "This matrix", "Sample sessions.")

@@ -75,6 +75,13 @@ def _is_source(reach: Reach, item: int, kind: int) -> bool:
     return bool(reach.source_types >> kind & (first <= item) & (item < stop))
 
 
+@inline
+def _source_at(events: EventArrays, reach: Reach, at: int) -> np.uint32:
+    """An event's item, or 0 if it gets no entry: that spares a trip to memory, and a branch."""
+    item = events.item[np.uint64(at)]
+    return np.uint32(item * _is_source(reach, item, events.type[np.uint64(at)]))
+
+
 @kernel
 def count_entries(events: EventArrays, reach: Reach, counts: Array) -> None:
     """Add to each item's count how many entries it will have."""
@@ -82,8 +89,8 @@ def count_entries(events: EventArrays, reach: Reach, counts: Array) -> None:
     for session in range(len(offsets) - 1):
         end = offsets[session + 1]
         for at in range(first_kept(time, offsets[session], end, reach), end):
-            source = item[np.uint64(at)]
-            counts[np.uint32(source)] += _is_source(reach, source, kind[np.uint64(at)])
+            is_source = _is_source(reach, item[np.uint64(at)], kind[np.uint64(at)])
+            counts[_source_at(events, reach, at)] += is_source
 
 
 @kernel
@@ -99,8 +106,8 @@ def write_entries(events: EventArrays, reach: Reach, cursors: Array, entries: Ar
         start = first_kept(time, offsets[session], end, reach)
         low, high = start, start if reach.after < FOREVER else end
         for at in range(start, end):
-            prefetch(cursors, 2 * item[np.uint64(min(at + 16, last))])
-            prefetch(entries, cursors[np.uint32(item[np.uint64(min(at + 8, last))]), 0])
+            prefetch(cursors, 2 * _source_at(events, reach, min(at + 24, last)))
+            prefetch(entries, cursors[_source_at(events, reach, min(at + 12, last)), 0])
             if _is_source(reach, item[np.uint64(at)], kind[np.uint64(at)]):
                 low, high = in_time(time, reach, at, (start, end), low, high)
                 source = np.uint32(item[np.uint64(at)])
