@@ -18,6 +18,17 @@ MODULES = {
     "caller": "from recsys import callee\nfrom recsys.core.compiled import kernel\n"
     "from recsys.constants import STEP\n@kernel\ndef total():\n    return callee.helper() + STEP",
 }
+TAKES_A_TUPLE = """
+from collections import namedtuple
+from recsys.core.compiled import kernel
+Pair = namedtuple("Pair", "a b")
+@kernel
+def add(pair):
+    return pair.a + pair.b
+def total():
+    return add(Pair(1, 2))
+total.stats = add.stats
+"""
 RUN = "from recsys.caller import total; print(total(), total.stats.cache_hits.total())"
 
 
@@ -42,3 +53,6 @@ def test_an_edit_to_a_callee_or_a_constant_in_another_file_is_compiled(package):
     assert result_and_hits_after("unrelated", "EDITED = True") == ["110", "1"]
     assert result_and_hits_after("callee", MODULES["callee"].replace("100", "200")) == ["210", "0"]
     assert result_and_hits_after("base", "BASE = 2") == ["220", "0"]
+    for name in ("Pair", "Renamed"):  # The stored kernel's argument has a type that is gone.
+        source = TAKES_A_TUPLE.replace("Pair", name)
+        assert result_and_hits_after("caller", source) == ["3", "0"]

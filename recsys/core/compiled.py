@@ -31,7 +31,9 @@ def kernel[Function: Callable[..., Any]](
         stored = _StoredKernels(function)
         # numba's stamp covers one file, but callees and constants from others are compiled in.
         files = map(Path, [inspect.getfile(function), *map(inspect.getfile, callees)])
-        stored._cache_file._source_stamp = b"".join(map(_stamp, files))
+        # As its version, it is checked before the stored types are read, which may be gone.
+        stored._cache_file._version += b"".join(map(_stamp, files)).hex()
+        stored._cache_file._source_stamp = None
         compiled._cache = stored
     return cast(Function, compiled)
 

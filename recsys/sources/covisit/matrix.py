@@ -98,7 +98,8 @@ def build_matrix(
 
     Given some `items`, in ascending order, it leaves the rows of all others empty.
     """
-    wanted, n_steps = np.arange(log.n_items) if items is None else items, []
+    wanted = np.arange(log.n_items) if items is None else items
+    n_steps: list[int] = []
 
     def parts() -> Iterator[MatrixRows]:
         for turn in np.array_split(wanted, turns):
