@@ -1,5 +1,6 @@
 """The command line. Commands import heavy libraries lazily, so that `--help` is instant."""
 
+import atexit
 import gc
 import os
 import sys
@@ -24,7 +25,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        gc.freeze()  # Spares the exit a last collection, which takes a quarter of a second.
+        atexit.register(gc.freeze)  # Spares a last collection, which takes a quarter of a second.
 
 
 def _fail(message: str) -> NoReturn:
