@@ -14,17 +14,16 @@ from tests.driving import chromium, every_view, finish, new_page, scrolls_sidewa
 
 
 def pictures(browser, server, options, address):
-    for theme in options.themes.split(","):
-        page = new_page(browser, color_scheme=theme)
-        for path, view in every_view(
-            page, server, address, options.only.split(",") if options.only else ()
-        ):
-            finish(page)
+    page, only = new_page(browser), options.only.split(",") if options.only else ()
+    for path, view in every_view(page, server, address, only):
+        finish(page)
+        for theme in options.themes.split(","):
+            page.emulate_media(color_scheme=theme)
+            page.wait_for_timeout(1200)  # Charts are drawn again.
             file = options.out / f"{theme} {path} {view}.png".replace(" .", ".")
             page.screenshot(path=file)
             print(file, "scrolls sideways" * bool(scrolls_sideways(page)), flush=True)
             yield file
-        page.context.close()
 
 
 def lay_out(files, folder):

@@ -202,3 +202,12 @@ def test_lists_for_users_need_users_and_a_recipe_that_hears_them(shop):
             recsys.fit(shop, name).recommend_for_users()
     with pytest.raises(RecsysError, match="next, again, new"):
         recsys.fit(shop).recommend_for_users(kind="last")
+
+
+def test_popularity_is_not_the_main_reason_for_what_a_user_has_bought(shop):
+    model = recsys.fit(shop, blending={"fitted": False, "customer_strength": 0.01})
+    users = bought_by_user(shop).index[:20]
+    listed = [each for user in users for each in recsys.explain_user(model, user)]
+    own = [each for each in listed if "customer" in [why.kind for why in each.reasons]]
+    assert any(each.reasons[0].kind == "popular" for each in own)
+    assert all(each.origin.kind != "popular" for each in own)

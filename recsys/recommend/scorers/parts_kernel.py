@@ -58,6 +58,8 @@ def parts_of_sums(
             found = _give(parts, found, session, at, SEEN, seen)
             found = _give(parts, found, session, at, POPULAR, popular)
             if customer:
+                if not counts.events:  # In a user's list, a habit says more than popularity.
+                    parts.largest[at] = -np.inf
                 summary = habits.summary[buffers.habit[item] - 1]
                 code = summary << SOURCE_BITS + KIND_BITS | HABIT
                 found = _give(parts, found, session, at, code, customer)

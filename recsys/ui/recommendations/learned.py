@@ -21,10 +21,10 @@ _PARTS = {
     "neighbours": "A neighbour",
     "popular": "A popular item",
     "seen": "An item of the session",
-    "customer": "An item of the customer's",
+    "customer": "A customer's own item",
 }
 TERMS = {
-    "overall": "as such",
+    "overall": "to begin with",
     "popularity": "the more sessions hold it",
     "recent popularity": "the more recent events it has",
     "sudden rise": "the faster its events have just risen",
