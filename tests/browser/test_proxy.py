@@ -90,7 +90,7 @@ def test_the_password_guards_the_whole_job_and_is_asked_again_after_a_restart(ta
         app.process = subprocess.Popen(app.process.args, cwd=home, env=os.environ | settings)
         try:
             sign_in(tab, PASSWORD)
-            expect(tab.get_by_role("heading", level=1)).to_have_text("Export")
+            expect(tab.get_by_role("heading", level=1)).to_have_text("Take it away")
             assert tab.url == address
         finally:
             app.process.kill()

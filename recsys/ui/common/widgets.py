@@ -42,7 +42,7 @@ def held(
 ) -> dict[str, Any]:
     """Arguments that make a widget show `value`, and hand the user's change to `on_change`.
 
-    A list of options gives them as `among`, and so ignores a label that has since changed.
+    A list of options gives them as `among`, with their labels if those can change.
 
     A slow browser may report a widget's old value once more, which would pass for the user's
     change. So a value that the app sets gets a new widget. It is that widget's default: a value
@@ -51,7 +51,7 @@ def held(
     """
     state, holder = st.session_state, f"held {key}"
     own_key, is_users = state.get(holder, (key, False))
-    if own_key not in state or state[own_key] != value:
+    if _is_relabelled(key, value, among) or own_key not in state or state[own_key] != value:
         state[holder] = own_key, is_users = f"{key} {uuid.uuid4().hex[:8]}", False
     if clearable and value is not None and not is_users:
         state[own_key] = value
@@ -65,6 +65,16 @@ def held(
     first = None if clearable else value
     start = {"value": first} if among is None else {"index": _position(first, among)}
     return {"key": own_key, "on_change": changed, **start}
+
+
+def _is_relabelled(key: str, value: Any, among: Collection[Any] | None) -> bool:
+    """Whether the chosen option has a new label, which a browser shows only in a new widget."""
+    if not isinstance(among, Mapping):
+        return False
+    chosen = value, among.get(value)
+    before = st.session_state.get(f"label of {key}", chosen)
+    st.session_state[f"label of {key}"] = chosen
+    return bool(before[0] == value and before != chosen)
 
 
 def _position(value: Any, options: Collection[Any]) -> int | None:

@@ -15,11 +15,12 @@ def pick(label: str, name: str, runs: list[Run], default: int = 0) -> Run:
     """The run under `name` in the address, or else the one at `default`."""
     by_id = {run.id: run for run in runs}
     chosen = by_id.get(links.get(name), runs[default])
-    state = held(name, chosen.id, lambda id_: links.put(**{name: id_}), by_id)
+    labels = {run.id: _label(run) for run in runs}
+    state = held(name, chosen.id, lambda id_: links.put(**{name: id_}), labels)
     st.selectbox(
         label,
-        by_id,
-        format_func=lambda id_: _label(by_id[id_]),
+        labels,
+        format_func=labels.__getitem__,
         help="A run, by its name, result and changes.",
         **state,
     )
