@@ -103,7 +103,8 @@ def _learn_rows(
     """Take a gradient step for each row of `order`, and note its score before the step.
 
     With `squares`, the sums of squared gradients, the steps are AdaGrad's. With `rivals`, a row's
-    score is how far it lies above its rival's.
+    score is how far it lies above its rival's, and the two step from the same point if one follows
+    the other.
     """
     bias, weights, factors = parameters
     fields, width, last = features.shape[1], factors.shape[1], len(order) - 1
@@ -119,11 +120,19 @@ def _learn_rows(
 
         row, near = np.uint64(order[position]), order[min(position + _FEATURES_AHEAD, last)]
         coming = np.uint64(near)
-        score = bias[0]
-        if rivals is not None:
+        if rivals is None:
+            score = bias[0] + _score(features, values, row, coming, weights, factors, sums, floor)
+        else:
             rival = np.uint64(rivals[row])
-            score = -_score(features, values, rival, coming, weights, factors, rival_sums, floor)
-        score += _score(features, values, row, coming, weights, factors, sums, floor)
+            if position and order[position - 1] == rivals[row]:
+                # Scored afresh, it would take the smaller step of the two, every time. All items
+                # would then drift one way, unseen by the loss, until their attributes blew up.
+                score, sums, rival_sums = -scores[position - 1], rival_sums, sums
+            else:
+                score = _score(features, values, row, coming, weights, factors, sums, floor)
+                score -= _score(
+                    features, values, rival, coming, weights, factors, rival_sums, floor
+                )
         scores[position] = score
         slope = np.float32(_gradient(score, np.float32(labels[row])))
         if row_weights is not None:

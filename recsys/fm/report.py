@@ -252,12 +252,17 @@ class FmReport(Judgement):
         part = preparation.judged_part
         rows = preparation.rows[part], preparation.positive_rows.get(part, 0)
         best = min(self.curve, key=lambda point: point["validation_loss"])
+        own_loss, guessed = figures[loss], self.base_rate.figures[loss]
+        is_outranked = "base_rate" in self.gains and self.gains["base_rate"].high < 0
+        is_worse = own_loss > guessed or is_outranked
+        measure = self.objective.measures[loss if own_loss > guessed else self.objective.headline]
         doubts = {
             f"Training was stopped at epoch {self.stopped_at or 0:.4g}, so it is unfinished.": (
                 self.stopped_at is not None
             ),
+            f"{measure.title}: the model does worse than always guessing the base rate.": is_worse,
             "The model does hardly better than always guessing the base rate.": (
-                figures[loss] >= 0.998 * self.base_rate.figures[loss]
+                not is_worse and own_loss >= 0.998 * guessed
             ),
             f"The model has overfitted: it was better at epoch {best['epoch']:.3g}. Stop early.": (
                 not self.training.early_stopping

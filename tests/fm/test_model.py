@@ -44,7 +44,17 @@ def test_shuffled_labels_teach_nothing(interaction):
     labels = np.random.default_rng(0).permutation(interaction["y"])
     report = train_fm(interaction.assign(y=labels), BY_Y).report
     assert report.model.auc == pytest.approx(0.5, abs=0.07)
-    assert "hardly better than" in report.warnings[0]
+    assert "than always guessing" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("share", "words"), [(0.9, []), (0.999, ["hardly better"]), (1.001, ["worse"]), (3, ["worse"])]
+)
+def test_a_loss_above_the_base_rates_is_called_worse(shop_model, share, words):
+    report = shop_model.report
+    quality = report.model.model_copy(update={"log_loss": share * report.base_rate.log_loss})
+    warnings = " ".join(report.model_copy(update={"model": quality}).warnings)
+    assert [each for each in ("hardly better", "worse") if each in warnings] == words
 
 
 def test_the_demo_shop_has_interactions_to_find(shop_model):

@@ -1,7 +1,8 @@
 """All that depends on the kind of label. A subclass is registered in `recsys.fm.OBJECTIVES`."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pkgutil import resolve_name
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -11,9 +12,12 @@ from recsys.core.arrays import Array, Floats
 from recsys.core.errors import RecsysError
 from recsys.fm import OBJECTIVES
 from recsys.fm.inputs.columns import Column
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Task
 
 type ChartPoints = list[tuple[float, float]]
+type Trials = Sequence[tuple[float, float]]
+"""Learning rates and factor penalties, gentlest first."""
 
 
 class _Measure(Protocol):
@@ -55,7 +59,8 @@ class Objective(ABC):
     is_amount: ClassVar[bool] = True  # Whether a label is a number, and not one of two classes.
     is_pairwise: ClassVar[bool] = False  # Whether it learns from `EncodedRows` in pairs.
     boosting: ClassVar[str | None] = None  # LightGBM's name for it, if that is to be a baseline.
-    rate_scale: ClassVar[float] = 1  # Multiplies the learning rates that a solver tries.
+    # While the validation loss has stayed above it, the default patience does not run out.
+    plateau: ClassVar[float] = math.inf
     can_be_sampled: ClassVar[bool] = False  # Whether it has `as_gaussian`.
 
     @abstractmethod
@@ -89,6 +94,10 @@ class Objective(ABC):
         Gives how far that normal's mean lies above the score, and its precision, as float32.
         """
         raise NotImplementedError
+
+    def trials(self, usual: Trials, rows: EncodedRows) -> Trials:
+        """What to try on these rows, given what the solver usually does."""
+        return usual
 
     def diverged_loss(self, labels: Array) -> float:
         """A training loss that only too large steps can cause."""

@@ -3,6 +3,7 @@
 The rows come in pairs, and a score here is how far a row lies above the other of its pair.
 """
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -13,11 +14,14 @@ from recsys.data.types import EVENT_TYPES
 from recsys.fm.inputs.choosing import event_types
 from recsys.fm.inputs.columns import Column
 from recsys.fm.objectives import metrics
-from recsys.fm.objectives.base import Objective, QualityMeasure
+from recsys.fm.objectives.base import Objective, QualityMeasure, Trials
+from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Task
 
 _AUC = "How often an event's item scores above a random item; 0.5 is a guess."
 _LOSS = "The log loss of telling an event's item from a random one; lower is better."
+_BOLDER = 4  # Each of a session's earlier items has only a share of a step.
+_FEW_FEATURES = 30  # Of an item. With more, the gentlest rate falls with the root of their number.
 
 
 def pairs_won(labels: Flags, scores: Floats, weights: Floats | None = None) -> float:
@@ -33,7 +37,7 @@ class Ranking(Objective):
     column, prediction_title, prediction_format = "score", "Score", ".2f"
     sides = ("positive", "negative")
     is_amount, is_pairwise, boosting = False, True, "binary"
-    rate_scale = 4  # Each of a session's earlier items has only a share of a step.
+    plateau = 0.98 * math.log(2)  # Where no item is more popular, only the factors can gain.
 
     gradient = staticmethod(metrics.log_loss_slope)
     row_losses = staticmethod(metrics.row_losses)
@@ -47,6 +51,14 @@ class Ranking(Objective):
             )
         positives = event_types(task.positives) or EVENT_TYPES
         return column.is_in(positives), tuple(positives)
+
+    def trials(self, usual: Trials, rows: EncodedRows) -> Trials:
+        """Bare ids need bold steps. But each attribute takes a step too, and the steps add up."""
+        (gentlest, penalty), some = usual[0], rows.features[rows.sampled(2000)]
+        differing = (some[::2] != some[1::2]).sum(axis=1).mean()
+        gentlest /= max(1, differing / _FEW_FEATURES) ** 0.5
+        bolder = [(_BOLDER * rate, its_penalty) for rate, its_penalty in usual]
+        return [(float(f"{gentlest:.2g}"), penalty), *bolder]
 
     def constant_score(self, labels: Array, weights: Floats | None = None) -> float:
         return 0

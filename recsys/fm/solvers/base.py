@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ import numpy as np
 from recsys.core.arrays import Array, Floats
 from recsys.core.errors import RecsysError
 from recsys.core.files import expect, expect_array
-from recsys.fm.objectives.base import Objective
+from recsys.fm.objectives.base import Objective, Trials
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.settings import Training
@@ -24,6 +24,7 @@ _LARGEST_SPREAD = 0.03
 _FIRST_NOISE = 0.1  # The spread of the scores that the first factors may cause.
 _LEAST_GAIN = 1e-4  # The share by which the loss must fall to renew the patience.
 _PATIENCE = 5
+_GROWN = 1.2  # Times its first value, a training loss has risen by more than the steps' noise.
 MANY_ROWS = 300_000
 """From so many training rows on, a curve is steady enough to be judged early."""
 
@@ -94,7 +95,7 @@ class Solver(ABC):
 
     # Where the settings leave them open: learning rates and factor penalties, gentlest first.
     # The penalty is per standard deviation of the label, which sets the gradients' noise.
-    trials: ClassVar[Sequence[tuple[float, float]]] = ()
+    trials: ClassVar[Trials] = ()
     usual_factors: ClassVar[int] = 32
     can_stop_early: ClassVar[bool] = True
     n_copies: ClassVar[int] = 5  # Of the parameters, held at once: first, current and best so far.
@@ -141,6 +142,8 @@ class Solver(ABC):
             if stops_early and (loss := point["validation_loss"]) < lowest:
                 gained_at = point["epoch"] if loss < lowest * to_beat else gained_at
                 best, lowest = self.so_far(point["epoch"]), loss
+            if stops_early and self.training.patience is None and lowest > self.objective.plateau:
+                gained_at = point["epoch"]
             # Never under an epoch: the loss often rises when rows come round again, and recovers.
             usual = min(max(1, gained_at / 2), _PATIENCE) if is_hasty else _PATIENCE
             patience = self.training.patience or usual
@@ -149,7 +152,26 @@ class Solver(ABC):
         kept = best if stops_early else self.so_far(curve[-1]["epoch"])
         if not all(np.isfinite(array).all() for array in kept.parameters.arrays):
             raise self._diverged(kept.epoch)
-        return replace(kept, curve=curve)
+        kept = replace(kept, curve=curve)
+        if self.training.learning_rate and self._has_only_lost(kept):
+            raise self._diverged(curve[-1]["epoch"])
+        return kept
+
+    def _has_only_lost(self, fit: Fit) -> bool:
+        """Slow divergence: it ends worse than a guess on its own rows, as overfitting never does.
+
+        A model that early stopping took from before the rise is still good.
+        """
+        rows, loss = self.rows, self.objective.curves["loss"].of
+        if self.validation:
+            guessed = base_rate(self.objective, rows, self.validation)["loss"]
+            if fit.point["validation_loss"] < guessed:
+                return False
+        last = fit.curve[-1]["training_loss"] / _GROWN
+        guess = np.array(self.objective.constant_score(rows.labels, rows.weights))
+        if last <= loss(rows.labels, guess, rows.weights):
+            return False
+        return last > loss(rows.labels, self.start.parameters.score(rows), rows.weights)
 
     def _points(self, epochs: range, validation: EncodedRows | None) -> Iterator[CurvePoint]:
         limit = self.objective.diverged_loss(self.rows.labels)

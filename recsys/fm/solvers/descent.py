@@ -1,7 +1,7 @@
 """Gradient steps, a row at a time: plain SGD, and AdaGrad."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from operator import call
 from typing import ClassVar
@@ -11,7 +11,7 @@ import numpy as np
 from recsys.core.arrays import Array, Floats, Ints
 from recsys.core.threads import mapped_ahead
 from recsys.fm.kernel import learning_kernel, shuffle
-from recsys.fm.objectives.base import Objective
+from recsys.fm.objectives.base import Objective, Trials
 from recsys.fm.parameters import Parameters
 from recsys.fm.rows import EncodedRows
 from recsys.fm.solvers.base import Fit, Solver
@@ -26,7 +26,7 @@ _FLOOR = 1e-9  # Keeps penalised factors out of the subnormal floats, which are 
 class Descent(Solver):
     # Dense tables do best with small steps and an early stop; sparse ids with large steps and a
     # strong penalty.
-    trials: ClassVar[Sequence[tuple[float, float]]] = ((0.004, 0.001), (0.015, 0.012), (0.05, 0.04))
+    trials: ClassVar[Trials] = ((0.004, 0.001), (0.015, 0.012), (0.05, 0.04))
     advice = ", or use AdaGrad"
     _squares: Parameters | None = None
 

@@ -147,8 +147,8 @@ def _trials(
         return [training.replace(learning_rate=None, factor_penalty=None)]
     noise = float(rows.labels.std()) / objective.unit(rows.labels, rows.weights)
     options = [
-        (rate * objective.rate_scale, min(1, float(f"{share * noise:.2g}")))
-        for rate, share in solver.trials
+        (rate, min(1, float(f"{share * noise:.2g}")))
+        for rate, share in objective.trials(solver.trials, rows)
     ]
     if start and start.training.optimiser == training.optimiser:
         options = [(start.training.learning_rate or 0, start.training.factor_penalty or 0)]
