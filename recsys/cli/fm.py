@@ -31,10 +31,21 @@ lazy from recsys.fm import api
 lazy from recsys.fm.explanations.frames import study_fm
 lazy from recsys.fm.inputs.tables import labelled
 lazy from recsys.fm.loading import load_fm
+lazy from recsys.fm.report import RIVALS, FmReport
 lazy from recsys.ingest.questions import WhichColumn
 lazy from recsys.workspace.fm_runs import log_source_of
 
 commands = typer.Typer(help="Train and use a factorization machine.", no_args_is_help=True)
+
+_PLAIN_NUMBERS = ("epoch", "stopped_at", "learning_rate", "factor_penalty")
+_LABELS = {
+    "epoch": "epoch kept",
+    "stopped_at": "stopped at epoch",
+    "lift": "lift by decile",
+    "learned_rows": "rows learned from",
+    "unlabelled": "rows with no label",
+    "past_cutoff": "rows cut by the split",
+}
 
 
 @dataclass(frozen=True)
@@ -108,14 +119,16 @@ def train(
     except api.Stopped as stop:
         stop.model.save(kept := _free_name(output))
         note(f"{stop} The model so far is in {kept}, and --continue trains it further.")
-        report(stop.model.report.summary, as_json)
+        _show(stop.model.report, as_json)
         raise typer.Exit(INTERRUPTED) from None
     except Cancelled:
         note("Stopped before there was a model.")
         raise typer.Exit(INTERRUPTED) from None
     model.save(output)
     note(*model.report.warnings)
-    report(model.report.summary, as_json)
+    _show(model.report, as_json)
+    if not as_json:
+        print(f"\nSaved the model to {output}.")
 
 
 @commands.command()
@@ -186,6 +199,29 @@ def to_learn_from(
     if task.label is None:
         raise advice
     return rows, settings.replace(task=task)
+
+
+def _show(trained: FmReport, as_json: bool) -> None:
+    """As text: the findings, each measure beside the rivals', and then what they rest on."""
+    summary = trained.summary
+    if as_json:
+        return report(summary, as_json)
+    interval = ""
+    if bounds := trained.bounds.get("model"):
+        low, high = (f"{end:.{trained.digits}f}" for end in bounds)
+        interval = f" (95% interval {low} to {high})"
+    print(f"{trained.preparation.question}: {trained.headline}{interval}.")
+    print(*trained.findings, "", sep="\n")
+    rivals = {title: rival for name, title in RIVALS.items() if (rival := getattr(trained, name))}
+    figures = {}
+    for name, measure in trained.objective.measures.items():
+        others = ", ".join(f"{title} {each.figures[name]:.4f}" for title, each in rivals.items())
+        figures[measure.title] = f"{trained.model.figures[name]:.4f}   against {others}"
+    summary |= {name: f"{summary[name]:g}" for name in _PLAIN_NUMBERS if summary[name] is not None}
+    summary |= {name: summary[name] or None for name in ("unlabelled", "past_cutoff")}
+    told = {*trained.metrics, "findings"}
+    rest = {_LABELS.get(name, name): each for name, each in summary.items() if name not in told}
+    return report(figures | rest, as_json)
 
 
 def _free_name(output: Path) -> Path:

@@ -26,6 +26,16 @@ def test_a_labelled_table_is_trained_on_and_scored_in_order(run, interaction):
     assert pd.read_parquet("factors.parquet").shape == (96, 4 + load_fm("m").parameters.n_factors)
 
 
+def test_training_prints_its_findings_first_and_its_file_last(run, interaction):
+    interaction[:2000].to_csv("t.csv", index=False)
+    lines = run("train t.csv --label y --epochs 3 --no-early-stopping -o m.npz").splitlines()
+    report = load_fm("m.npz").report
+    assert report.headline in lines[0]
+    assert lines[1 : lines.index("")] == report.findings != []
+    assert "epoch kept 3" in [" ".join(line.split()) for line in lines]
+    assert lines[-1] == "Saved the model to m.npz."
+
+
 def test_the_tutorials_three_files_score_as_their_log_does(run, shop):
     columns = {name: shop.column(name).to_pylist() for name in shop.column_names}
     rows = pd.DataFrame(columns).rename(columns={"user": "user_no"})

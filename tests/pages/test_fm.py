@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -175,6 +176,14 @@ def test_the_context_changes_the_top_items(open_fm):
     before = column(app, "Top items")
     platform.set_value("iOS" if platform.value == "Web" else "Web").run()
     assert column(app, "Top items") != before
+
+
+def test_a_reason_says_what_its_number_is(open_fm):
+    app = open_fm(QUICK | {"features": {"columns": ["item", "price"]}}, fm_view="Top items")
+    texts = [each for place in listed(app)["Top items"] for each in place.values()]
+    with_price = [each for each in texts if re.match(r"Mainly (.* × |[\d.]+$|price)", str(each))]
+    assert with_price
+    assert all(re.search(r"price \d", each) for each in with_price)
 
 
 def test_divergence_gives_advice_and_neither_metrics_nor_a_run(open_fm):

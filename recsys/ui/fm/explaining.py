@@ -1,7 +1,7 @@
 """One prediction, broken into the parts that sum to it."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import altair as alt
 import numpy as np
@@ -41,8 +41,12 @@ def in_words(data: PageData, field: str, cell: str) -> str:
     return ", ".join(value_named(data, field, value).name for value in values)
 
 
-def parts_of(data: PageData, model: FmModel, row: Mapping[str, str | None]) -> pa.Table:
+def parts_of(
+    data: PageData, model: FmModel, row: Mapping[str, str | None], titled: Collection[str] = ()
+) -> pa.Table:
+    """The values of the `titled` fields follow their field's name."""
     texts = {name: in_words(data, name, cell) for name, cell in row.items() if cell}
+    texts |= {name: f"{name} {texts.get(name, '(missing)')}" for name in titled}
     return contributions(model, row, texts)
 
 

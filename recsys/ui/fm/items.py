@@ -15,6 +15,7 @@ from recsys.experiments.scoreboard import sentence
 from recsys.experiments.top_items import evaluate_fm
 from recsys.fm.explanations.items import ItemSpace, RowValues
 from recsys.fm.features.fields import Categories
+from recsys.fm.features.lists import ValueLists
 from recsys.fm.inputs.columns import Column
 from recsys.fm.inputs.derived import AGE_BAND
 from recsys.fm.inputs.lazy_table import ITEM
@@ -107,7 +108,10 @@ def top_items(data: PageData, model: FmModel) -> None:
 
 def _reason(data: PageData, space: ItemSpace, row: RowValues) -> str:
     """The largest part that raises this item's score, and not every item's."""
-    for each in parts_of(data, space.model, row).to_pylist()[1:]:
+    # A bare number, such as a price, would not say what it is.
+    fields = space.model.encoder.fields
+    numbers = [f.name for f in fields if not isinstance(f, Categories | ValueLists)]
+    for each in parts_of(data, space.model, row, numbers).to_pylist()[1:]:
         if each["contribution"] > 0 and {*each["part"].split(" × ")} & {*space.item_fields}:
             return f"Mainly {each['value']}"
     return ""
@@ -201,7 +205,8 @@ def _map(data: PageData, space: ItemSpace, item: str, nearest: list[str]) -> alt
         size=450, color=GREY, strokeWidth=3
     )
     places["is_chosen"] = places["item"] == item
-    label = base.transform_filter(alt.datum.is_chosen).mark_text(
-        dy=-22, color=GREY, fontSize=14, fontWeight="bold"
-    )
-    return alt.LayerChart(layer=[dots, ring, label.encode(text="label:N")])
+    label = base.transform_filter(alt.datum.is_chosen).encode(text="label:N")
+    text = partial(label.mark_text, dy=-24, fontSize=14, fontWeight="bold", limit=280)
+    # Black in a white outline stands out from dots of any colour, in either theme.
+    outline = text(stroke="white", strokeWidth=6, strokeJoin="round")
+    return alt.LayerChart(layer=[dots, ring, outline, text(color="black")])
