@@ -9,7 +9,7 @@ import typer
 
 from recsys.cli.aims import AIM_OPTIONS, aim_options, idle_aims
 from recsys.cli.reading import IN_TEST, Inputs, inputs, tell_left_out
-from recsys.cli.rules import RULE_OPTIONS, Rule, rule_options, with_rules
+from recsys.cli.rules import RULE_OPTIONS, Rule, rule_notes, rule_options, with_rules
 from recsys.cli.terminal import (
     AsJson,
     Given,
@@ -153,7 +153,9 @@ def write_submission(
     def made_on(cluster: Cluster) -> Submission:
         log, sessions = spread_logs(cluster, source, test or [])
         tell_if_absent(sessions)
-        return submit(spread_model.fit(cluster, log, chosen, sessions), sessions or log, progress)
+        model = spread_model.fit(cluster, log, chosen, sessions)
+        note(*model.asked(rule_notes))
+        return submit(model, sessions or log, progress)
 
     def made_here() -> Submission:
         log, sessions = source.log_and_test(test or [], progress)
@@ -161,6 +163,7 @@ def write_submission(
         log = sharing_memory(log, chosen, sessions)
         unused = {"reranking.for_users": False} if chosen.reranker else {}
         model = fitted(log, chosen.replace_each(unused), sessions, goal, progress)
+        note(*rule_notes(model))
         sessions = sessions or log
         del log  # On a large log, this makes room for the lists.
         model = model if chosen.list_rules else replace(model, evidence=None)  # It holds the log.

@@ -11,7 +11,7 @@ lazy import pandas as pd
 from recsys.core.arrays import Array, Floats, Ints, offsets_of
 from recsys.core.memory import require_memory
 from recsys.data.catalogue import Catalogue
-from recsys.data.ids import united
+from recsys.data.ids import codes_in, united
 from recsys.data.types import TARGETS, position_in
 
 Query = Literal["session", "user", "item"]
@@ -85,6 +85,10 @@ class Lists:
         """The long table, `chunk_size` queries at a time, for the `targets` at some positions."""
         is_wanted = np.isin(np.arange(len(self.item)), targets)[:, None]
         role = "neighbour" if self.query == "item" else "item"
+        queries = {str(self.query): self.query_ids}
+        if self.query == "item" and (names := self.catalogue.names) is not None:
+            codes = codes_in(self.catalogue.ids, self.query_ids)
+            queries["item_name"] = names.take(pa.array(codes, mask=codes < 0))
         for first in range(0, len(self), chunk_size):
             item = self.item[:, first : first + chunk_size].swapaxes(0, 1)
             query, target, place = np.nonzero((item >= 0) & is_wanted)
@@ -92,7 +96,7 @@ class Lists:
             listed = self.catalogue.labelled(role, self.item[at])
             yield pa.table(
                 {
-                    self.query: self.query_ids.take(first + query),
+                    **{name: cells.take(first + query) for name, cells in queries.items()},
                     **({"target": pa.array(TARGETS).take(target)} if len(self.item) > 1 else {}),
                     "rank": (place + 1).astype(np.int16),
                     **listed,

@@ -24,6 +24,12 @@ BASELINE_TITLES = {
     "session-knn": "session-kNN",
     "ease": "EASE",
 }
+BASELINE_MEANINGS = {
+    "classic": "Plain co-visitation counts which items follow each other in a session.",
+    "session-knn": "Session-kNN lists what the most similar past sessions held.",
+    "ease": "EASE is a linear model that learns how well each item predicts every other.",
+}
+"""Of those whose title does not say it."""
 
 MOST_COMPARED = 20_000
 """Baselines are scored on a sample of so many queries, since session-kNN is slow."""

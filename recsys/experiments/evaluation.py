@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import pyarrow as pa
 
 from recsys.core.arrays import Ints
 from recsys.core.errors import RecsysError
@@ -16,11 +17,13 @@ from recsys.data.log import EventLog
 from recsys.data.stats import stats_of
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.fitting import fit_regardless
+from recsys.recommend.list_rules.base import excluded_by
 from recsys.recommend.recipes import RecipeLike, load_recipe
 from recsys.recommend.scorers.scorer import are_few
 from recsys.recommend.settings import Recipe
 from recsys.scoring import metrics
 from recsys.scoring.holdout import hold_out
+from recsys.scoring.labels import Labels
 from recsys.scoring.list_files import ListRows, ListsLike, read_list_rows
 from recsys.scoring.metrics import Hits
 from recsys.scoring.outside import leak_warning, lined_up
@@ -79,6 +82,7 @@ class Evaluation:
     flaws: Mapping[str, int] = frozendict()  # of lists that were made elsewhere
     remarks: tuple[str, ...] = ()  # on the lists
     warning: str | None = None  # why the score is not to be trusted
+    ruled_out: int = 0  # labels on items that the list rules keep out
 
     @property
     def score(self) -> float:
@@ -105,7 +109,7 @@ class Evaluation:
             whole = f"the {self.labelled:,} with labels among {whole}"
         counts = ", ".join(f"{target} {count:,}" for target, count in self.labels.items())
         notes = [f"Scored on {whole}, learning only from before: {self.basis} ({counts})."]
-        notes += metrics.thin_evidence(self.labels)
+        notes += metrics.thin_evidence(self.labels) + self.rule_notes()
         if self.unknown_share:
             share = f"{self.unknown_share:.1%}"
             notes.append(f"{share} of their events were dropped: training lacks the item.")
@@ -116,6 +120,10 @@ class Evaluation:
                 "held, one unit each. It is an offline figure, and no forecast of revenue."
             )
         return [*notes, *self.hits.notes(), *self.remarks]
+
+    def rule_notes(self) -> list[str]:
+        """How many of the labels the list rules keep out, if any."""
+        return ruled_out_notes(self.ruled_out, sum(self.labels.values()))
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -235,7 +243,22 @@ def evaluate_on(
     else:
         lists = model.recommend(visible, goal.k, progress=progress)
     scored = _scored(recipe.name, lists, split, goal)
+    if rules := recipe.list_rules:
+        barred = model.catalogue.ids.filter(excluded_by(rules, model.item_facts()))
+        scored = replace(scored, ruled_out=labels_on(barred, split.labels))
     return replace(scored, recipe=recipe, remarks=(shortfall,) if shortfall else ())
+
+
+def labels_on(item_ids: pa.Array, labels: Labels) -> int:
+    return int((codes_in(item_ids, labels.item_ids) >= 0)[labels.item].sum())
+
+
+def ruled_out_notes(ruled_out: int, labels: int) -> list[str]:
+    said = (
+        f"List rules keep out the items of {ruled_out:,} of the {labels:,} labels. "
+        "Those count as misses, for the baselines too."
+    )
+    return [said] if ruled_out else []
 
 
 def _scorable(split: Split, goal: Goal) -> Split:

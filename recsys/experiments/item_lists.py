@@ -12,7 +12,7 @@ from recsys.data.lists import Lists
 from recsys.data.log import EventLog
 from recsys.data.types import CART, CLICK, ORDER, bought_type
 from recsys.experiments.comparison import compare, interval
-from recsys.experiments.evaluation import LEAST_SESSIONS
+from recsys.experiments.evaluation import LEAST_SESSIONS, labels_on, ruled_out_notes
 from recsys.ingest.read import LogLike, as_log
 from recsys.recommend.items.candidates import ItemCandidates, Why
 from recsys.recommend.items.lister import ItemLister, lister_of
@@ -26,6 +26,14 @@ from recsys.sources.covisit.source import Covisitation
 
 _HELD_OUT = {ORDER: "orders", CART: "carts"}
 _BASELINES = {"best_sellers": "recent best sellers", "counts": "plain co-occurrence counts"}
+_WHY_IT_WINS = {
+    "best_sellers": "Best sellers can win where few pairs recur: try a longer log.",
+    "counts": "Counts can win by favouring best sellers, which these lists discount.",
+}
+_VERBS = {"orders": "bought", "carts": "carted", "sessions": "viewed"}
+
+SHOP_WINDOW = Goal(k=8)
+"""What the pages and the report score the lists by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,24 +46,38 @@ class ItemEvaluation:
     held_out: str  # what was held out: orders, carts or sessions
     labels: int
     split_date: str | None
+    ruled_out: int  # labels on items that the list rules keep out
 
     @property
     def score(self) -> float:
         return self.hits.score
 
     @property
+    def outcome(self) -> str:
+        """Against the stronger baseline: "better", "worse" or "too close to call"."""
+        return compare(self, max(self.baselines.values(), key=lambda each: each.score)).verdict
+
+    @property
     def verdict(self) -> str:
-        """The lists against the stronger baseline."""
+        """The lists against the stronger baseline and, if they lose, why it can win."""
         claim = {"better": "beat", "worse": "lose to", "too close to call": "are level with"}
         name = max(self.baselines, key=lambda each: self.baselines[each].score)
         gain = compare(self, other := self.baselines[name])
         digits = max(2, gain.digits)
         sellers = f" Best sellers get {self.baselines['best_sellers'].score:.{digits}f}."
+        title = "similar" if self.kind == "similar" else f"{_VERBS[self.held_out]} together"
         return (
-            f"These lists {claim[gain.verdict]} the strongest baseline ({_BASELINES[name]}): "
+            f"The products' “{title}” lists {claim[gain.verdict]} "
+            f"the strongest baseline ({_BASELINES[name]}): "
             f"{self.hits.goal.title} is {self.score:.{digits}f} against {other.score:.{digits}f}, "
             f"on {len(self.hits.found):,} held-out {self.held_out}."
-        ) + sellers * (name != "best_sellers")
+            + sellers * (name != "best_sellers")
+            + f" {_WHY_IT_WINS[name]}" * (gain.verdict == "worse")
+        )
+
+    def notes(self) -> list[str]:
+        """How to read the score."""
+        return ruled_out_notes(self.ruled_out, self.labels)
 
     def summary(self) -> dict[str, Any]:
         spread = interval(self.hits)
@@ -73,6 +95,7 @@ class ItemEvaluation:
             "split_date": self.split_date,
             "queries": len(self.hits.found),
             "labels": self.labels,
+            "notes": self.notes(),
         }
 
 
@@ -121,7 +144,10 @@ def evaluate_items(
     counts = ItemCandidates.of(pairs.learn(split.train, progress), Why.NEIGHBOUR)
     baselines = {"best_sellers": lister.baseline(), "counts": lister.baseline(counts)}
     others = {name: hits_of(each) for name, each in baselines.items()}
-    return ItemEvaluation(lister.kind, hits_of(lister), others, held_out, len(labels), split.date)
+    ruled_out = labels_on(lister.items.catalogue.ids.filter(lister.selection.excluded), labels)
+    return ItemEvaluation(
+        lister.kind, hits_of(lister), others, held_out, len(labels), split.date, ruled_out
+    )
 
 
 def _as_orders(log: EventLog, code: int) -> EventLog:

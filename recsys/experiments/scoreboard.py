@@ -11,7 +11,12 @@ from recsys.core.arrays import Flags
 from recsys.core.errors import RecsysError
 from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
-from recsys.experiments.baselines import BASELINE_TITLES, baselines, compared_part
+from recsys.experiments.baselines import (
+    BASELINE_MEANINGS,
+    BASELINE_TITLES,
+    baselines,
+    compared_part,
+)
 from recsys.experiments.comparison import Interval, compare, interval
 from recsys.experiments.evaluation import Evaluation
 from recsys.ingest.read import LogLike, as_log
@@ -94,7 +99,13 @@ class Scoreboard:
     def verdict(self) -> str:
         """One sentence on ours against the strongest baseline, and any warning about it."""
         said = sentence(self.compared, self.strongest, self.strongest_title)
+        said = f"On lists for {self.ours.goal.lists_for}, {said}"
         return f"{said} {self.ours.warning}" if self.ours.warning else said
+
+    @property
+    def glossary(self) -> str:
+        """What those of the baselines are whose title does not say it."""
+        return " ".join(said for name, said in BASELINE_MEANINGS.items() if name in self.baselines)
 
     def notes(self) -> list[str]:
         """How to read the scores."""

@@ -16,6 +16,7 @@ from recsys.data.catalogue import Catalogue
 from recsys.data.lists import Lists
 from recsys.data.log import EventLog
 from recsys.experiments.comparison import compare, interval
+from recsys.experiments.item_lists import SHOP_WINDOW, evaluate_items
 from recsys.experiments.scoreboard import METRIC_HELP, OUTCOMES, SLICE_WORDS, Scoreboard, gain_of
 from recsys.experiments.settings import as_flags
 from recsys.fm.report import FmReport
@@ -27,7 +28,9 @@ from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.list_rules.fees import Fees
 from recsys.recommend.model import Model
 from recsys.recommend.settings import Recipe
+from recsys.scoring.settings import Holdout
 from recsys.scoring.slices import slicers_for
+from recsys.scoring.split import TooFewSessions
 from recsys.sources.covisit.associations import default_support, purchases_of, strongest_rules
 
 SAMPLE_ITEMS = 4
@@ -66,7 +69,9 @@ def save_report(
         board=board,
         outcomes=OUTCOMES,
         scores=None if isinstance(board, str) else _scores(board, progress),
-        lists=[*_item_lists(model, item_ids, progress), *_personal_lists(log, model)],
+        products=_products_verdict(log, model.recipe, board, progress),
+        item_lists=list(_item_lists(model, item_ids, progress)),
+        personal_lists=list(_personal_lists(log, model)),
         counted=purchases.kind,
         rules=_rules(purchases.log, model, progress),
         bundles=bundles.table[:_BUNDLES].to_pylist(),
@@ -101,6 +106,21 @@ def _scores(board: Scoreboard, progress: Progress) -> dict[str, Any]:
         "meaning": METRIC_HELP[goal.metric.replace("-", "_")],
         "slices": slices,
     }
+
+
+def _products_verdict(
+    log: EventLog, recipe: Recipe, board: Scoreboard | str, progress: Progress
+) -> dict[str, Any]:
+    holdout = Holdout() if isinstance(board, str) else board.ours.holdout
+    try:
+        scored = evaluate_items(log, recipe, holdout=holdout, goal=SHOP_WINDOW, progress=progress)
+    except TooFewSessions as error:
+        return {
+            "verdict": f"The products' lists have no score. {error}",
+            "outcome": "",
+            "notes": [],
+        }
+    return {"verdict": scored.verdict, "outcome": scored.outcome, "notes": scored.notes()}
 
 
 def _item_lists(model: Model, ids: list[str], progress: Progress) -> Iterator[dict[str, Any]]:

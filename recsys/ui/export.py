@@ -13,6 +13,8 @@ from streamlit.delta_generator import DeltaGenerator
 from recsys.core.memory import format_bytes
 from recsys.core.progress import Progress, Step
 from recsys.data.lists import LIST_SIZE
+from recsys.data.log import EventLog
+from recsys.data.types import TARGETS
 from recsys.experiments.scoreboard import Scoreboard
 from recsys.export.choice import LIST_NAMES, ListChoice, Whom
 from recsys.export.lists import count_rows, positions_of
@@ -51,6 +53,8 @@ _FOR = {
     "kaggle": "Kaggle submission",
     "neighbours": "Neighbour table",
 }
+_FILES = {"sessions": "recommendations", "users": "customer-lists", "items": "product-lists"}
+_IDS = ("session", "user", "item", "neighbour")
 _LISTS_HELP = {
     "sessions": "What a session is likely to click, put in the cart or order next.",
     "users": "A user's likely next order: from all items, those they have bought, or the others.",
@@ -97,7 +101,10 @@ def html_report(dataset: Dataset, recipe: Recipe) -> None:
 def lists(dataset: Dataset, recipe: Recipe) -> None:
     offered = [each for each in _FOR if each != "users" or dataset.log.users]
     about = "Who or what gets a list; or the file for Kaggle's OTTO, or a matrix's raw weights."
-    whom = segments("lists_for", offered, "Lists for", format_func=_FOR.get, help=about)
+    first = "sessions" if dataset.test else "items"
+    whom = segments(
+        "lists_for", offered, "Lists for", first=first, format_func=_FOR.get, help=about
+    )
     if whom == "neighbours":
         _neighbour_table(dataset, recipe)
         return
@@ -128,6 +135,8 @@ def models(dataset: Dataset, recipe: Recipe) -> None:
 def _submission(dataset: Dataset, recipe: Recipe) -> None:
     sessions, inputs = dataset.test or dataset.log, model_key(dataset, recipe)
     _say_which_sessions(dataset, recipe)
+    if not dataset.test:
+        st.caption("For Kaggle, add the competition's test file under My data.")
     model = _model(dataset, recipe, "submission", inputs)
     made = computed("submission", inputs, partial(submit, model, sessions))
     st.success(
@@ -144,7 +153,7 @@ def _submission(dataset: Dataset, recipe: Recipe) -> None:
 
 def _recommendations(dataset: Dataset, recipe: Recipe, whom: Whom) -> None:
     with (row := _row()):
-        choice, sessions = _list_choice(whom), dataset.test or dataset.log
+        choice, sessions = _list_choice(whom, dataset.log), dataset.test or dataset.log
     # One job makes all three of a session's lists.
     inputs = (*model_key(dataset, recipe), replace(choice, name=None) if choice.target else choice)
     if whom == "sessions":
@@ -158,7 +167,7 @@ def _recommendations(dataset: Dataset, recipe: Recipe, whom: Whom) -> None:
     _preview(first, _size_note(rows), feed, *made.notes())
     with row:
         formats = [*_table_formats(rows), "json"]
-        _offer("recommendations", formats, (*inputs, choice), rows, partial(choice.write, made))
+        _offer(_FILES[whom], formats, (*inputs, choice), rows, partial(choice.write, made))
 
 
 def _saved_model(dataset: Dataset, recipe: Recipe) -> None:
@@ -212,7 +221,8 @@ def _preview(table: pa.Table, *notes: str) -> None:
         field.name: Shown(
             spec=",.4g"
             if pa.types.is_floating(field.type)
-            else ".0f" * pa.types.is_integer(field.type)
+            else ".0f" * pa.types.is_integer(field.type),
+            is_id=field.name in _IDS,
         )
         for field in table.schema
     }
@@ -220,9 +230,12 @@ def _preview(table: pa.Table, *notes: str) -> None:
     st.caption(plain(" ".join(["These are the first rows.", *notes])))
 
 
-def _list_choice(whom: Whom) -> ListChoice:
+def _list_choice(whom: Whom, log: EventLog) -> ListChoice:
     names = ["all"] * (whom == "sessions") + [*LIST_NAMES[whom]]
-    name = st.selectbox("Lists", names, help=_LISTS_HELP[whom], width=120, **linked("lists", names))
+    had = [name for name, count in zip(TARGETS, log.type_counts, strict=False) if count]
+    first = had[-1] if whom == "sessions" and 0 < len(had) < len(TARGETS) else None
+    state = linked("lists", names, first)
+    name = st.selectbox("Lists", names, help=_LISTS_HELP[whom], width=120, **state)
     length = links.get("length")
     k = int(length) if length in map(str, range(1, _LONGEST + 1)) else LIST_SIZE
     state = held("length", k, lambda new: links.put(length=str(new)))
@@ -240,12 +253,8 @@ def _say_which_sessions(dataset: Dataset, recipe: Recipe) -> None:
                 "Learn from test events, under More in the sidebar."
             )
     else:
-        st.write(
-            markup(
-                t"For **the log's own {sessions.n_sessions:,} sessions**, since there is no test "
-                t"file. For Kaggle, add the competition's test file under My data."
-            )
-        )
+        count = sessions.n_sessions
+        st.write(markup(t"For **the log's own {count:,} sessions**, since there is no test file."))
 
 
 def _model(dataset: Dataset, recipe: Recipe, purpose: str, inputs: Hashable) -> Model:

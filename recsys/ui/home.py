@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from recsys.recommend.settings import Recipe
-from recsys.ui.common import links, work
+from recsys.ui.common import links, pickers, work
 from recsys.ui.common.text import markup, plain
 from recsys.ui.lists.ranked import named, ranked_list, stay_with_item
 from recsys.ui.lists.rule_notes import offer_fees
@@ -28,7 +28,7 @@ def shop_window(dataset: Dataset, recipe: Recipe) -> None:
     log = dataset.log
     product, picking = st.columns([3, 2], vertical_alignment="bottom")
     with picking:
-        code = shelf.chosen_product(log)
+        code = pickers.item(log)
     with product.container(gap=None):
         st.caption("What the shop would show beside this product, and why")
         st.title(plain(named(log.catalogue, code).name), anchor=False)
@@ -38,15 +38,15 @@ def shop_window(dataset: Dataset, recipe: Recipe) -> None:
         shelf.title_of(log, "together"),
     )
     with st.container(gap="xsmall"):
-        st.markdown(markup(t"**{title}**"))
+        st.markdown(markup(t"**{title}** &ensp; :gray[:small[{shelf.SCORE_MEANINGS['together']}]]"))
         ranked_list(title, places, look="cards", opens=stay_with_item)
     offer_fees(log, places)
-    work.later(partial(shelf.show_verdict, dataset, recipe, "together", recipe, st.markdown))
+    work.later(partial(shelf.show_verdict, dataset, recipe, "together", recipe, "text"))
     with st.container(horizontal=True):
         for page, label in (
             ("products", "More on this product"),
             ("recommendations", "Lists for a session or customer"),
-            ("experiments", "All scores and baselines"),
+            ("experiments", "Verdicts on these and sessions' lists"),
         ):
             if st.button(label, icon=":material/arrow_forward:", icon_position="right"):
                 links.go(page, **{page: None})

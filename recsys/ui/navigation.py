@@ -41,7 +41,7 @@ _MOVED: dict[tuple[str, str], _Place] = {
     ("fm", "Explain"): ("fm", {"fm_view": "Predict"}),
     ("fm", "Save"): ("export", {"export": "Models"}),
     ("export", "Submission"): ("export", {"export": "Lists", "lists_for": "kaggle"}),
-    ("export", "Recommendations"): ("export", {"export": "Lists"}),
+    ("export", "Recommendations"): ("export", {"export": "Lists", "lists_for": "sessions"}),
     ("export", "Neighbour table"): ("export", {"export": "Lists", "lists_for": "neighbours"}),
 }
 """From a page and its view, "" for its first, to the page and the names that show it now."""

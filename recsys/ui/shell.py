@@ -16,6 +16,7 @@ _STYLE = """<style>
 [data-testid=stSidebarUserContent] { padding-bottom: 1rem }
 .stSidebar .stVerticalBlock { gap: 0.5rem }
 .stSidebar .stSlider { margin-bottom: -0.6rem }
+.stSidebar [data-testid=stSliderTickBar] { visibility: hidden }  /* It covers the next label. */
 .stSidebar [data-testid=stMetricLabel] * { white-space: normal }
 .st-key-score { min-height: 7.6rem }  /* So that no slider moves while it is worked out. */
 .stElementContainer:has(> .stHtml > script) { display: none }

@@ -13,11 +13,11 @@ from tests.driving import choose, download, settle
 def test_a_goal_is_chosen_and_outside_lists_are_scored_by_it(page, server, tmp_path):
     page.goto(f"{server.url}/experiments")
     main = page.get_by_test_id("stMain")
-    expect(main.get_by_text("the strongest baseline")).to_contain_text("Recall@20")
+    expect(main.get_by_text("On lists for sessions")).to_contain_text("Recall@20")
     page.get_by_role("button", name="Goal").click()
     choose(page, "Metric", "NDCG")
     page.get_by_text("Unseen only").click()
-    expect(main.get_by_text("the strongest baseline")).to_contain_text("NDCG@20 of unseen items")
+    expect(main.get_by_text("On lists for sessions")).to_contain_text("NDCG@20 of unseen items")
     page.keyboard.press("Escape")
 
     main.get_by_text("Outside lists").click()

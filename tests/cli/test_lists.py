@@ -17,7 +17,7 @@ READERS = {
     "xlsx": lambda path: pd.read_excel(path, dtype=str),
     "parquet": pd.read_parquet,
 }
-COLUMNS = {"items": ["item", "rank", "neighbour"], "users": ["user", "rank", "item"]}
+COLUMNS = {"items": ["item", "item_name", "rank", "neighbour"], "users": ["user", "rank", "item"]}
 
 
 @pytest.fixture(autouse=True)
@@ -82,8 +82,9 @@ def test_other_lists_are_pythons_from_a_log_or_a_model_with_rules(cli, whom, nam
     expected = recommend(k=6, exclude=["a/b 37"], **{"kind": name} if name else {}).to_dict()
     assert expected != recommend(k=6, **{"kind": name} if name else {}).to_dict()
     table = READERS["csv"]("a.csv")
-    query, listed = COLUMNS[whom][0], COLUMNS[whom][2]
-    assert list(table)[:6] == [*COLUMNS[whom], f"{listed}_name", "score", "reason"]
+    query, listed = COLUMNS[whom][0], COLUMNS[whom][-1]
+    headings = [*COLUMNS[whom], f"{listed}_name", "score", "reason"]
+    assert list(table)[: len(headings)] == headings
     assert table.groupby(query)[listed].agg(list).to_dict() == expected
     cli("recommend", "--model", "ruled.npz", *chosen, "-o", "feed.json")
     assert json.loads(Path("feed.json").read_bytes()) == expected

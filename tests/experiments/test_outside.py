@@ -128,7 +128,8 @@ def test_any_object_with_fit_and_recommend_is_evaluated(shop, goal):
     given, ours = (recsys.evaluate(shop, each, goal=goal) for each in (Wrapped(), "popular"))
     assert (given.name, given.metrics) == ("Wrapped", ours.metrics)
     assert bool(given.flaws.get("seen_items")) == goal.unseen_only
-    assert recsys.scoreboard(shop, given).verdict.startswith("Wrapped loses to")
+    verdict = recsys.scoreboard(shop, given).verdict
+    assert verdict.startswith(f"On lists for {goal.lists_for}, Wrapped loses to")
     with pytest.raises(RecsysError, match="as an object"):
         recsys.evaluate(shop, Wrapped)
 

@@ -53,6 +53,17 @@ def test_it_opens_with_the_verdict_of_evaluate(cli, report):
     assert "<script" not in text
 
 
+def test_the_products_lists_have_their_own_verdict_first_and_beside_them(cli, report):
+    options = "dataset:demo", "--exclude", "1002"
+    text = html.unescape(report(*options, "--recipe", "classic"))
+    scored = json.loads(cli("evaluate", *options, "--for", "items", "-k", "8", "--json").out)
+    assert scored["verdict"] in text.split("<h2>")[0]
+    above_lists = text.split("<h2>Sample lists")[1].split("<h3>")[0]
+    assert f"{scored['verdict']} {scored['notes'][0]}" in above_lists
+    assert "On lists for sessions, classic" in text
+    assert "EASE is a linear model" in text
+
+
 def test_its_rules_are_true_of_the_orders_and_follow_the_list_rules(report):
     events = demo_shop().to_frame()
     orders = events[events["type"] == "order"].groupby("item_name")["session"].agg(set)
@@ -80,7 +91,7 @@ def test_it_names_no_customer_and_says_why_a_small_log_has_no_verdict(cli, repor
     frame = pd.DataFrame(rows, columns=["user", "session", "item", "ts"])
     frame.assign(ts=frame["ts"] * 60 + 1_700_000_000).to_csv("log.csv", index=False)
     text = report("log.csv")
-    assert "There is no verdict." in text
+    assert "The other lists have no verdict." in text
     assert "For a regular customer" in text
     assert "shop.example" not in text
     assert "<b>1" not in text

@@ -74,7 +74,7 @@ def test_another_encoding_is_offered_with_a_preview(open_page):
     app = upload(open_page("data", data="Import"), {"a.csv": "세션,상품\n1,텐트\n".encode("cp949")})
     assert "not UTF-8" in said(app.main.error)
     labelled(app.selectbox, "Encoding").select("cp949").run()
-    assert app.main.dataframe[0].value["상품"].tolist() == ["텐트"]
+    assert app.main.table[0].value.values.tolist() == [["세션", "1"], ["상품", "텐트"]]
     press(app, "Import")
     assert loaded(app).log.item_ids.to_pylist() == ["텐트"]
 

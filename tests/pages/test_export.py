@@ -41,8 +41,11 @@ def both(cli, open_page, tmp_path):
 )
 def test_lists(both, whom, name, ending):
     command = f"recommend --for {whom} -k 8" + f" --list {name}" * bool(name)
-    address = {"lists_for": whom, "lists": name, "length": "8", "as": ending}
-    app = both(command, f"recommendations.{ending}", export="Lists", **address)
+    address = {"lists_for": whom, "lists": name or "all", "length": "8", "as": ending}
+    file = {"sessions": "recommendations", "users": "customer-lists", "items": "product-lists"}[
+        whom
+    ]
+    app = both(command, f"{file}.{ending}", export="Lists", **address)
     assert "reason" in app.main.table[0].value
     assert not labelled(app.number_input, "Length").set_value(3).run().exception
     assert app.main.table[0].value["rank"].max() == 3

@@ -45,6 +45,7 @@ LINKS = {
         "segmented_control": {"Of": "Factorization machines"},
     },
     "export?export=Recommendations&lists=orders&as=parquet&recipe=popular": {
+        "segmented_control": {"Lists for": "sessions"},
         "selectbox": {"Lists": "orders", "Format": "parquet"},
     },
     "export?export=Submission&as=csv.gz&recipe=popular": {

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import recsys
+from recsys.ui.common.text import plain
 from recsys.workspace.datasets import add_dataset, open_dataset
 from tests.pages.widgets import column, labelled, listed, press, said
 
@@ -44,6 +45,48 @@ def test_the_shop_window_opens_on_a_product_and_leads_to_the_import(open_page, s
     app = open_page("home", dataset=shop)
     assert said(app.title) in {"Green *tent*", "Pegs", "Mat"}
     assert press(app, "Load your own file").file_uploader
+
+
+def test_every_view_starts_on_one_product_though_a_fee_is_more_frequent(open_page):
+    rows = [(n, item) for n in range(60) for item in ["POST", "ab"[n % 3 == 0], "cde"[n % 3]]]
+    events = pd.DataFrame(rows, columns=["invoice", "sku"])
+    log = recsys.import_log(events.assign(description=events["sku"].replace("POST", "Postage")))
+    dataset = add_dataset("fees", recsys.Reading(), log)
+    assert said(open_page("home", dataset=dataset).title) == "a"
+    for view in ("Lists", "Neighbours"):
+        app = open_page("products", dataset=dataset, products=view)
+        assert labelled(app.selectbox, "Item").value.startswith("a")
+    for address, first in (({}, "p1: a"), ({"item": "d"}, "p1: d")):
+        app = open_page("products", dataset=dataset, products="Basket", **address)
+        assert app.main.slider[0].label.replace("\\", "").startswith(first)
+
+
+def test_the_verdicts_say_which_lists_and_how_many_labels_the_rules_keep_out(open_page, shop):
+    rules, log = [{"kind": "fees"}], open_dataset(shop).log
+    app = open_page("experiments", dataset=shop, settings=json.dumps({"list_rules": rules}))
+    text = said([*app.main.success, *app.main.info, *app.main.warning])
+    assert recsys.evaluate_items(log, goal=recsys.Goal(k=8), list_rules=rules).verdict in text
+    assert "The products' “bought together” lists" in text
+    assert "On lists for sessions, blend" in text
+    labels = recsys.hold_out(log).labels
+    fees = labels.item_ids.take(labels.item).to_pylist().count("POST")
+    assert f"keep out the items of {fees} of the {len(labels)} labels" in text
+    assert not recsys.evaluate(log).rule_notes()
+
+
+def test_a_shop_of_orders_takes_away_named_products_lists_or_sessions_orders(open_page, shop):
+    table = open_page("export", dataset=shop, export="Lists").main.table[0].value
+    assert table["item\\_name"][0] == plain(NAMES[table["item"][0]])
+    assert "neighbour" in table
+    app = open_page("export", dataset=shop, export="Lists", lists_for="sessions")
+    assert labelled(app.selectbox, "Lists").value == "orders"
+    assert "Kaggle" not in said([*app.main.markdown, *app.main.caption])
+
+
+def test_submit_warns_of_fees(cli, shop, tmp_path):
+    command = "submit", f"dataset:{shop}", "--recipe", "classic", "-o", tmp_path / "s.csv"
+    assert "look like fees" in cli(*command).err
+    assert "look like fees" not in cli(*command, "--exclude-fees").err
 
 
 def test_a_product_without_events_is_found_and_has_alternatives(open_page, shop):

@@ -1,9 +1,11 @@
 """Choose an item, a session or a matrix, without ever sending a whole catalogue to a widget."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 import streamlit as st
 from pydantic import TypeAdapter, ValidationError
@@ -11,6 +13,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from recsys.core.arrays import Ints
 from recsys.data.log import EventLog
+from recsys.experiments.rule_effects import likely_fees
 from recsys.recommend.settings import Recipe
 from recsys.sources.base import ItemSource
 from recsys.ui.common import links
@@ -24,11 +27,20 @@ _IDS = TypeAdapter(list[str])
 
 
 def search_items(log: EventLog, text: str = "") -> Ints:
-    """The most popular items whose id or name holds the text."""
-    limit = _OFFERED if text else _POPULAR_OFFERED
-    return log.memo.get(
-        ("search", text), lambda: log.catalogue.search(text, log.item_counts, limit)
-    )
+    """The most popular items whose id or name holds the text. Without one, fees come last."""
+
+    def search() -> Ints:
+        if text:
+            return log.catalogue.search(text, log.item_counts, _OFFERED)
+        codes = log.catalogue.search("", log.item_counts, _POPULAR_OFFERED)
+        is_fee = np.isin(log.item_ids.take(codes).to_pylist(), fee_lines(log)["item"].tolist())
+        return codes[np.argsort(is_fee, kind="stable")]
+
+    return log.memo.get(("search", text), search)
+
+
+def fee_lines(log: EventLog) -> pd.DataFrame:
+    return log.memo.get("likely fees", partial(likely_fees, log))
 
 
 def code_of(log: EventLog, item_id: str) -> int:
@@ -95,18 +107,18 @@ def choose_id(
     )
 
 
-def linked_id(ids: Ids, name: str, last: Container[str] = ()) -> str:
-    """The id under `name` in the address, or else the first usual one that is not among `last`."""
+def linked_id(ids: Ids, name: str) -> str:
+    """The id under `name` in the address, or else the first usual one."""
     if (chosen := links.get(name)) and not ids.label(chosen):
         _say_absent(ids, chosen)
         links.put(**{name: None})
-    chosen = links.get(name) or min(ids.search(""), key=last.__contains__)
+    chosen = links.get(name) or next(iter(ids.search("")))
     choose_id(ids, ids.noun.title(), name, chosen, lambda new: links.put(**{name: new}))
     return chosen
 
 
-def item(log: EventLog, last: Container[str] = ()) -> int:
-    return code_of(log, linked_id(item_ids(log), "item", last))
+def item(log: EventLog) -> int:
+    return code_of(log, linked_id(item_ids(log), "item"))
 
 
 def items(

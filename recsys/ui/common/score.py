@@ -177,6 +177,10 @@ def _metric(place: DeltaGenerator, now: Evaluation, change: Interval | None = No
     )
 
 
+def verdict_banner(sentence: str, verdict: str) -> None:
+    {"better": st.success, "worse": st.warning}.get(verdict, st.info)(plain(sentence))
+
+
 def change_in_words(change: Interval) -> str:
     return _CHANGES[change.verdict] if change.value else "as at the start"
 

@@ -13,6 +13,7 @@ from recsys.export.tables import FORMATS, XLSX_ROWS, Tables, table_bytes
 from recsys.ui.common.text import plain
 
 _LABELS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
+_LONGEST_UNBROKEN = 20
 
 
 class Shown(NamedTuple):
@@ -22,6 +23,7 @@ class Shown(NamedTuple):
     spec: str = ""
     help: str | None = None
     width: int | None = None
+    is_id: bool = False  # Short ones then stay on one line.
 
 
 def wrapped_table(
@@ -32,13 +34,16 @@ def wrapped_table(
     Python spells the numbers, since the browser's formats give -0 and uneven percentages.
     """
     frame = table.to_pandas() if isinstance(table, pa.Table) else table
-    cells, specs = {}, dict[Any, Any]()
+    cells, specs, unbroken = {}, dict[Any, Any](), list[Any]()
     for name, shown in columns.items():
         if name in frame:
             title = plain(shown.title or name)
             cells[title] = frame[name] if shown.spec else frame[name].fillna("").map(plain)
             specs |= {title: partial(_number, shown.spec)} if shown.spec else {}
+            if shown.is_id and (frame[name].str.len() <= _LONGEST_UNBROKEN).all():
+                unbroken.append(title)
     styled = pd.DataFrame(cells).style.format(specs, na_rep="–")
+    styled.map(lambda _: "white-space: nowrap", subset=unbroken)
     st.table(styled, border="horizontal", hide_index=True, **options)
 
 

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 from functools import partial
 
+import pyarrow as pa
 import streamlit as st
 
 from recsys.core.errors import Cancelled, RecsysError
@@ -18,13 +19,14 @@ from recsys.ingest.questions import (
 from recsys.ingest.settings import DATE_ORDER_NAMES
 from recsys.ui.common import links, state
 from recsys.ui.common.fields import bound
+from recsys.ui.common.tables import Shown, wrapped_table
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.work import PATIENCE, follow_job
 from recsys.ui.data import draft, files, mapping, options, stored
 from recsys.ui.data.draft import CHOICES
 from recsys.workspace.jobs import find_job, forget_job, start_job
 
-_SHOWN_ROWS = 100
+_SHOWN_COLUMNS, _SHOWN_VALUES, _SHOWN_LETTERS = 200, 3, 40
 
 
 def take_result() -> None:
@@ -72,6 +74,20 @@ def form() -> None:
         stored.show_datasets()
 
 
+def _show_columns(rows: pa.Table) -> None:
+    """A line for each of the file's columns, so that a wide file needs no scrolling sideways."""
+
+    def first_values(cells: pa.ChunkedArray) -> str:
+        values = [*filter(None, cells.unique().to_pylist())][:_SHOWN_VALUES]
+        return " · ".join(v[:_SHOWN_LETTERS] + "…" * (len(v) > _SHOWN_LETTERS) for v in values)
+
+    table = {
+        "Column": rows.column_names[:_SHOWN_COLUMNS],
+        "First values": [first_values(each) for each in rows.columns[:_SHOWN_COLUMNS]],
+    }
+    wrapped_table(pa.table(table), dict.fromkeys(table, Shown()), height=270)
+
+
 def _mapping(failure: Exception | None) -> None:
     choices = CHOICES.get()
     try:
@@ -90,7 +106,8 @@ def _mapping(failure: Exception | None) -> None:
                 mapping.role(shown, roles, name)
     with controls:
         mapping.rows_as_orders(roles)
-    rows.dataframe(shown.rows[:_SHOWN_ROWS], height=236, placeholder="")
+    with rows:
+        _show_columns(shown.rows)
 
     if lacking := mapping.lacking(shown, roles):
         st.info(lacking)

@@ -101,9 +101,8 @@ def _top_items(log: EventLog, facts: Overview) -> None:
     codes = facts.top_items[:_TOP_ITEMS]
     places = places_of(log.catalogue, codes, log.item_counts[codes].tolist())
     st.markdown("**Top items, by their events**")
-    ranked_list(
-        "Top items", [each._replace(figure=f"{each.score:,}") for each in places], height=320
-    )
+    places = [each._replace(figure=f"{each.score:,}") for each in places]
+    ranked_list("Top items", places, measure="Events", height=320)
 
 
 def _chart_specs(log: EventLog, facts: Overview, zone: str) -> list[tuple[str, dict[str, Any]]]:

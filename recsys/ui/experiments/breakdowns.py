@@ -32,14 +32,10 @@ _OF_A_COLUMN = "A product column describes the wanted item, and any other the la
 _COLOURS = {"better": charts.BLUE, "too close to call": charts.GREY, "worse": charts.ORANGE}
 
 
-def show_verdict(sentence: str, verdict: str) -> None:
-    {"better": st.success, "worse": st.warning}.get(verdict, st.info)(plain(sentence))
-
-
 def show_metrics(columns: Mapping[str, Mapping[str, Any]], digits: int) -> None:
     """A row for each metric that the first of some methods has, and a column for each method."""
     names = [name for name in METRIC_TITLES if next(iter(columns.values())).get(name) is not None]
-    table = {" ": [METRIC_TITLES[name] for name in names]} | {
+    table = {"Metric": [METRIC_TITLES[name] for name in names]} | {
         title: [f"{figures[n]:,.{0 if n == 'hit_value' else digits}f}" for n in names]
         for title, figures in columns.items()
     }
@@ -65,7 +61,7 @@ def slices_view(dataset: Dataset, board: Scoreboard) -> None:
             **linked("slice", list(words)),
         )
     rows = work.computed("slices", (dataset.id, board.ours, by), lambda _: board.slices(by))
-    _table(rows, [row["slice"] for row in rows])
+    _table(rows, "Slice", [row["slice"] for row in rows])
     st.caption(markup(t"{words[by][1]} The baseline is {BASELINE_TITLES[board.strongest.name]}."))
     download_table("slices", lambda: pa.Table.from_pylist(rows))
 
@@ -90,19 +86,19 @@ def folds_view(dataset: Dataset, board: Scoreboard) -> None:
     ]
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        _table(folds.rows, starts)
+        _table(folds.rows, "Period", starts)
     right.altair_chart(_gains(pd.DataFrame(folds.rows).assign(label=starts)))
     download_table("folds", lambda: pa.Table.from_pylist(folds.rows))
 
 
-def _table(rows: Sequence[Row], labels: list[str]) -> None:
+def _table(rows: Sequence[Row], heading: str, labels: list[str]) -> None:
     """The baselines are named where they differ."""
     is_one = len({row["against"] for row in rows}) == 1
 
     def cells(label: str, row: Row) -> dict[str, str]:
         digits, against = gain_of(row).digits, BASELINE_TITLES[row["against"]]
         return {
-            " ": label,
+            heading: label,
             "Labels": f"{row['labels']:,}",
             "Yours": f"{row['score']:.{digits}f}",
             "Baseline": f"{row['its_score']:.{digits}f}" + ("" if is_one else f" ({against})"),

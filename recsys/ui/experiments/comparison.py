@@ -103,5 +103,5 @@ def _side_by_side(dataset: Dataset, recipes: list[Recipe]) -> None:
             columns[side] = places_of(dataset.log.catalogue, matrix.row(at)[0][:20])
     for column, side in zip(st.columns(2, gap="medium"), "AB", strict=True):
         with column:
-            st.markdown(f"**Run {side}**")
+            st.markdown(markup(t"**Run {side}**"))
             ranked_list(f"Run {side}", columns.get(side, []))

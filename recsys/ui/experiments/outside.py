@@ -19,9 +19,10 @@ from recsys.export.splits import SPLIT_FILES, write_split
 from recsys.scoring.list_files import read_list_rows
 from recsys.scoring.settings import Goal, Holdout
 from recsys.ui.common import score, work
+from recsys.ui.common.score import verdict_banner
 from recsys.ui.common.text import markup, plain
 from recsys.ui.common.uploads import receive
-from recsys.ui.experiments.breakdowns import show_metrics, show_verdict
+from recsys.ui.experiments.breakdowns import show_metrics
 from recsys.workspace.datasets import Dataset
 
 _KEPT = "outside lists"
@@ -57,7 +58,7 @@ def outside_view(dataset: Dataset, board: Scoreboard) -> None:
 
     given, ours = work.followed(_KEPT, (dataset.id, recipe, holdout, goal, rows), score_both)
     gain = compare(ours, given)
-    show_verdict(sentence(ours, given, given.name), gain.verdict)
+    verdict_banner(sentence(ours, given, given.name), gain.verdict)
     if given.warning:
         st.error(plain(given.warning))
     show_metrics({f"{ours.name} (yours)": ours.metrics, given.name: given.metrics}, gain.digits)

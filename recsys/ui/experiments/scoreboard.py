@@ -15,20 +15,22 @@ from recsys.ui.common import charts, score
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import markup, plain, show_errors
 from recsys.ui.common.widgets import sections
-from recsys.ui.common.work import ask
+from recsys.ui.common.work import ask, later
 from recsys.ui.experiments import breakdowns, outside
 from recsys.ui.experiments.kinds import scoring_controls
+from recsys.ui.products import shelf
 from recsys.workspace.datasets import Dataset
 from recsys.workspace.runs import update_run
 
 
 def verdict_view(dataset: Dataset, recipe: Recipe) -> None:
     scoring_controls(dataset)
+    later(partial(shelf.show_verdict, dataset, recipe, "together", recipe, "banner"))
     if len(dataset.log) > score.LARGE_LOG:
         ask("Score this large log", "scores", score.inputs_of(dataset, recipe))
     board = score.beside_baselines(dataset, score.scored(dataset, recipe))
     gain = compare(board.compared, board.strongest)
-    breakdowns.show_verdict(board.verdict, gain.verdict)
+    score.verdict_banner(" ".join([board.verdict, *board.ours.rule_notes()]), gain.verdict)
     left, right = st.columns(2, gap="large")
     with left:
         _beside_baselines(board, gain.digits)
@@ -50,7 +52,8 @@ def verdict_view(dataset: Dataset, recipe: Recipe) -> None:
 def _beside_baselines(board: Scoreboard, digits: int) -> None:
     goal = board.ours.goal
     meaning = METRIC_HELP[goal.metric.replace("-", "_")]
-    st.subheader(markup(t"{goal.title} beside the baselines"), help=meaning)
+    title = markup(t"{goal.title} of the lists for {goal.lists_for}")
+    st.subheader(title, help=markup(t"{meaning} {board.glossary}"))
     st.altair_chart(_bars(board, digits), height="content")
     spread, thin = interval(board.ours.hits), thin_evidence(board.ours.labels)
     st.caption(

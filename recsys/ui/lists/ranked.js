@@ -21,10 +21,14 @@ export default function ({ data, parentElement, setTriggerValue }) {
     return link;
   };
 
+  // A card has no column to be headed, so it carries its own labels.
+  const isCards = data.look === "cards";
+  const label = (text) => isCards && make("span", "label", text);
+
   const bar = ({ score, figure }) => {
     const fill = make("span", score < 0 ? "below" : "");
     fill.style.width = `${Math.max(2, 100 * Math.abs(score))}%`;
-    return make("span", "score", make("span", "bar", fill), figure && make("span", "figure", figure));
+    return make("span", "score", label(data.measure), make("span", "bar", fill), figure && make("span", "figure", figure));
   };
 
   const row = (place, at) => {
@@ -35,7 +39,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const line = make("li", hit ? "hit" : "",
       make("span", "rank", place.lead ?? `${at + 1}`),
       make("span", "name", ...names, ...marks),
-      make("span", "price", place.price),
+      make("span", "price", place.price && label("Price "), place.price),
       place.score !== null && bar(place),
       place.reason && reason);
     if (parts.length) {
@@ -58,6 +62,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const has = (test, name) => (data.places.some(test) ? name : "");
   const kinds = [data.look, has((p) => p.score !== null, "scored"), has((p) => p.reason, "reasoned")];
   const list = make("ol", kinds.join(" "), ...data.places.map(row));
+  if (!isCards && data.places.some((place) => place.price)) {
+    const measure = kinds.includes("scored") && make("span", "", data.measure);
+    const headings = make("li", "headings label", make("span", "price", "Price"), measure);
+    list.prepend(Object.assign(headings, { ariaHidden: "true" }));
+  }
   Object.assign(list, { drawn, ariaLabel: data.title });
   if (data.height) list.style.maxHeight = `${data.height}px`;
   old?.remove();

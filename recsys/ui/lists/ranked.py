@@ -108,16 +108,20 @@ def ranked_list(
     opens: Callable[[str], None] = open_item,
     look: Literal["rows", "cards"] = "rows",
     joint: str = "+",
+    measure: str = "Score",
     height: int | None = None,
 ) -> None:
-    """`title` names it for screen readers, and is unique on its page. It scrolls past `height`."""
+    """`title` names it for screen readers, and is unique on its page. It scrolls past `height`.
+
+    `measure` says what the bars show, where they stand beside prices.
+    """
     longest = max((abs(each.score or 0) for each in places), default=0) or 1
     rows = [
         each._asdict() | {"score": None if each.score is None else float(each.score / longest)}
         for each in places
     ]
     data = {"title": title, "places": rows, "look": look, "joint": joint, "height": height}
-    mount("ranked", title, data, opens)
+    mount("ranked", title, data | {"measure": measure}, opens)
 
 
 def mount(name: str, key: str, data: dict[str, Any], opens: Callable[[str], None]) -> None:

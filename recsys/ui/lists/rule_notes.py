@@ -1,18 +1,16 @@
 """Beside a list: what the list rules keep out of it, and what they might."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from recsys.data.log import EventLog
-from recsys.experiments.rule_effects import likely_fees
 from recsys.recommend.list_rules.base import selection_of
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.list_rules.matching import in_short
 from recsys.recommend.settings import Recipe
+from recsys.ui.common.pickers import fee_lines
 from recsys.ui.common.state import RECIPE
 from recsys.ui.common.text import markup
 from recsys.ui.lists.ranked import Place
@@ -24,10 +22,6 @@ def show_list_rules(recipe: Recipe, items: ItemFacts) -> None:
         count = selection_of(rules, items).excluded.sum()
         note = t"List rules ({kinds}) keep {count:,} of {len(items):,} items out of every list."
         st.caption(markup(note))
-
-
-def fee_lines(log: EventLog) -> pd.DataFrame:
-    return log.memo.get("likely fees", partial(likely_fees, log))
 
 
 def offer_fees(log: EventLog, places: Iterable[Place] | None = None) -> None:

@@ -23,7 +23,7 @@ _MOST_IN_BASKET = 8
 
 def show_basket(dataset: Dataset, _: Recipe) -> None:
     log, catalogue = told_purchases(dataset.log), dataset.log.catalogue
-    preferences = _preferences(log)
+    preferences = _preferences(dataset.log)
 
     def change(code: int, weight: float | None) -> None:
         changed = {**preferences, code: weight}
@@ -62,12 +62,14 @@ def show_basket(dataset: Dataset, _: Recipe) -> None:
 
 
 def _preferences(log: EventLog) -> dict[int, float]:
-    """The basket in the address, or else two popular items."""
+    """The basket in the address, or else the page's product and a popular one."""
     try:
         given = list(json.loads(links.get("basket")).items())[:_MOST_IN_BASKET]
         codes = {pickers.code_of(log, id_): max(-5.0, min(5.0, float(p))) for id_, p in given}
     except ValueError, TypeError, AttributeError:
-        codes = dict(zip(pickers.search_items(log).tolist(), (2.0, 1.0), strict=False))
+        usual = [pickers.code_of(log, links.get("item")), *pickers.search_items(log).tolist()]
+        known = dict.fromkeys(code for code in usual if code >= 0)
+        codes = dict(zip(known, (2.0, 1.0), strict=False))
     return {code: weight for code, weight in codes.items() if code >= 0}
 
 
@@ -80,7 +82,8 @@ def _worked_out(basket: associations.Basket, catalogue: Catalogue) -> None:
     ]
     places = places_of(catalogue, basket.best, basket.totals, sums)
     st.markdown("**The best items to add**")
-    ranked_list("The best items to add", [p._replace(figure=f"{p.score:,.1f}") for p in places])
+    places = [each._replace(figure=f"{each.score:,.1f}") for each in places]
+    ranked_list("The best items to add", places, measure="R")
     st.caption(
         "R = C · p, where C counts the sessions that hold both items, and p is your preference."
     )

@@ -12,7 +12,7 @@ from recsys.ui.common import links
 from recsys.ui.common.widgets import held, linked
 from recsys.ui.lists.ranked import Named, Place
 
-_TITLES = {
+TITLES = {
     "weight": "Co-visitation weight",
     "count": "Support",
     "confidence": "Confidence",
@@ -33,7 +33,7 @@ _COUNTED = frozendict(
 
 
 def chosen_measure(name: str, among: Sequence[str]) -> Any:
-    options: dict[str, Any] = {"format_func": _TITLES.get, "help": _MEANINGS, "width": 200}
+    options: dict[str, Any] = {"format_func": TITLES.get, "help": _MEANINGS, "width": 200}
     return st.selectbox("Sort by", among, **options, **linked(name, among))
 
 

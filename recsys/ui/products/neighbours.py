@@ -66,10 +66,11 @@ def _by_weight(dataset: Dataset, recipe: Recipe, item: int) -> None:
             notes.append(ranked.changes_in_words(places))
     left, right = st.columns([9, 11], gap="medium")
     with left:
-        ranked.ranked_list("Neighbours", places, opens=ranked.stay_with_item, height=_HEIGHT)
+        _show_list(places, "Weight")
     with right:
         ring = [item, *codes[:INNER_RING].tolist()]
         neighbour_graph(rows("graph's rows", recipe, ring), log.catalogue, item)
+    notes.append("A weight is no plain count, so fewer shared sessions can rank higher.")
     if isinstance(source, Covisitation):
         notes.append(_build_facts(learned, recipe, source))
     st.caption(plain(" ".join(notes)))
@@ -110,8 +111,13 @@ def _by_measure(log: EventLog, item: int, order: Measure, row: DeltaGenerator) -
     ]
     prices = (ranked.price_of(log.catalogue, code) for code in codes)
     places = [each._replace(price=price) for each, price in zip(places, prices, strict=True)]
-    ranked.ranked_list("Neighbours", places, opens=ranked.stay_with_item, height=_HEIGHT)
+    _show_list(places, measures.TITLES[order])
     _offer_more(log, item, table)
+
+
+def _show_list(places: Sequence[ranked.Place], measure: str) -> None:
+    opens = ranked.stay_with_item
+    ranked.ranked_list("Neighbours", places, opens=opens, measure=measure, height=_HEIGHT)
 
 
 def _offer_more(log: EventLog, item: int, table: pa.Table) -> None:

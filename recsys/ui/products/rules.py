@@ -18,6 +18,7 @@ from recsys.ingest.stock import read_stock
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.settings import Recipe
 from recsys.scoring.settings import Goal
+from recsys.ui.common import pickers
 from recsys.ui.common.goal import GOAL, SPLIT
 from recsys.ui.common.score import LARGE_LOG
 from recsys.ui.common.tables import Shown, wrapped_table
@@ -27,7 +28,6 @@ from recsys.ui.common.widgets import segments
 from recsys.ui.common.work import ask, computed
 from recsys.ui.lists.rule_notes import (
     add_rule,
-    fee_lines,
     has_rule,
     offer_fees,
     offer_rule,
@@ -61,8 +61,8 @@ def show_rules(dataset: Dataset, recipe: Recipe) -> None:
     with show_errors():
         show_list_rules(recipe, ItemFacts.of(log))
     warn_if_too_long()
-    if len(fees := fee_lines(log)):
-        with st.expander(markup(t"The {len(fees):,} lines that look like fees or postage")):
+    if len(fees := pickers.fee_lines(log)):
+        with st.expander(markup(t"Lines that look like fees or postage: {len(fees):,}")):
             wrapped_table(fees, _FEES)
             st.caption("If one is a product, name it under *Not fees* in the rule fees.")
     with st.expander("List only what is in stock"):

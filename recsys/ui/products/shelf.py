@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +12,29 @@ from recsys.core.progress import Progress, silent
 from recsys.data.log import EventLog
 from recsys.data.types import CART, CLICK, ORDER, bought_type
 from recsys.experiments.comparison import compare
-from recsys.experiments.item_lists import ItemEvaluation, evaluate_items
+from recsys.experiments.item_lists import SHOP_WINDOW, ItemEvaluation, evaluate_items
 from recsys.recommend.items.lister import lister_of
 from recsys.recommend.list_rules.facts import ItemFacts
 from recsys.recommend.settings import ITEM_LISTS, ItemList, Recipe
-from recsys.scoring.settings import Goal
 from recsys.scoring.split import TooFewSessions
 from recsys.ui import sidebar
 from recsys.ui.common import pickers, state, work
 from recsys.ui.common.fields import control
 from recsys.ui.common.goal import SPLIT
-from recsys.ui.common.score import LARGE_LOG, change_in_words
+from recsys.ui.common.score import LARGE_LOG, change_in_words, verdict_banner
 from recsys.ui.common.tables import download_table
 from recsys.ui.common.text import halt, markup, plain
 from recsys.ui.lists import ranked
 from recsys.ui.lists.ranked import Place
-from recsys.ui.lists.rule_notes import fee_lines, offer_fees, show_list_rules
+from recsys.ui.lists.rule_notes import offer_fees, show_list_rules
 from recsys.workspace.datasets import Dataset
 
-PLACES = 8
-
-
-def chosen_product(log: EventLog) -> int:
-    """The one in the address, or else the most popular that is no fee."""
-    return pickers.item(log, set(fee_lines(log)["item"]))
+PLACES = SHOP_WINDOW.k
+SCORE_MEANINGS = frozendict(
+    together="The score weighs shared orders against how often each product sells, "
+    "so fewer can rank higher.",
+    similar="The score joins shared views with how alike the descriptions and prices are.",
+)
 
 
 def facts_of(log: EventLog, code: int) -> str:
@@ -42,7 +42,8 @@ def facts_of(log: EventLog, code: int) -> str:
     items, count = ItemFacts.of(log), log.item_counts[code]
     category = items.category and items.columns[items.category][code].as_py()
     events = f"{count:,} event{'s' * int(count != 1)}" if count else "New: it has no events yet"
-    return " · ".join(filter(None, [ranked.price_of(log.catalogue, code), category, events]))
+    price = ranked.price_of(log.catalogue, code)
+    return " · ".join(filter(None, [price and f"Price {price}", category, events]))
 
 
 def title_of(log: EventLog, kind: ItemList) -> str:
@@ -71,7 +72,7 @@ def show_lists(dataset: Dataset, recipe: Recipe) -> None:
         show_list_rules(recipe, ItemFacts.of(log))
     picking, about = st.columns(2, gap="medium", vertical_alignment="bottom")
     with picking:
-        code = chosen_product(log)
+        code = pickers.item(log)
     about.caption(plain(facts_of(log, code)))
     shelves = {kind: shelf_of(dataset, recipe, kind, code) for kind in ITEM_LISTS}
     offer_fees(log, [place for places, _ in shelves.values() for place in places])
@@ -81,7 +82,7 @@ def show_lists(dataset: Dataset, recipe: Recipe) -> None:
             before = shelf_of(dataset, start, kind, code, "starting lists")[0]
             places = ranked.with_changes(places, [each.items[0].id for each in before])
         with column.container(gap="xsmall"):
-            st.markdown(markup(t"**{title_of(log, kind)}**"))
+            st.markdown(markup(t"**{title_of(log, kind)}**"), help=SCORE_MEANINGS[kind])
             ranked.ranked_list(title_of(log, kind), places, opens=ranked.stay_with_item)
             if kind == "together" or log.type_counts[CLICK]:  # Orders say little of alternatives.
                 work.later(partial(show_verdict, dataset, recipe, kind, start))
@@ -93,10 +94,10 @@ def show_verdict(
     recipe: Recipe,
     kind: ItemList,
     start: Recipe,
-    write: Callable[..., object] = st.caption,
+    look: Literal["caption", "text", "banner"] = "caption",
 ) -> None:
     """How all products' lists of a kind do against the baselines, and against those of `start`."""
-    holdout, goal = SPLIT.get(), Goal(k=PLACES)
+    holdout, goal = SPLIT.get(), SHOP_WINDOW
 
     def job(
         purpose: str, settings: Recipe
@@ -119,7 +120,11 @@ def show_verdict(
         "Recall@8 is the share of the other items that its list holds. "
         "The baselines list the best sellers, or what most often came with the item."
     )
-    write(plain(now.verdict), help=meaning)
+    said = " ".join([now.verdict, *now.notes()])
+    if look == "banner":
+        verdict_banner(said, now.outcome)
+    else:
+        (st.markdown if look == "text" else st.caption)(plain(said), help=meaning)
     if start != recipe:
         change = compare(now, work.followed(*job("starting item score", start)))
         st.caption(markup(t"Its change is {change.text('+')}: {change_in_words(change)}."))
