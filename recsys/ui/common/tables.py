@@ -41,9 +41,10 @@ def wrapped_table(
             cells[title] = frame[name] if shown.spec else frame[name].fillna("").map(plain)
             specs |= {title: partial(_number, shown.spec)} if shown.spec else {}
             if shown.is_id and (frame[name].str.len() <= _LONGEST_UNBROKEN).all():
-                unbroken.append(title)
+                selector = f"td:nth-of-type({len(cells)}) p"
+                unbroken.append({"selector": selector, "props": "white-space: nowrap"})
     styled = pd.DataFrame(cells).style.format(specs, na_rep="–")
-    styled.map(lambda _: "white-space: nowrap", subset=unbroken)
+    styled.set_table_styles(unbroken)
     st.table(styled, border="horizontal", hide_index=True, **options)
 
 
